@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file A bounded cursor for all binary parsing, in the host's byte order.
+ *
+ * Reading past the end gives zeros and sets `overrun`, so a parser checks once, at its end.
+ */
+#ifndef CB_BASE_CURSOR_H
+#define CB_BASE_CURSOR_H
+
+#include "base/util.h"
+
+struct cb_cursor {
+    const unsigned char *next;
+    size_t left;
+    bool overrun;
+};
+
+static inline struct cb_cursor cb_cursor_over(const void *data, size_t size)
+{
+    return (struct cb_cursor){.next = data, .left = size};
+}
+
+/** Steps over @p size bytes and returns them, or null if there are fewer. */
+static inline const void *cb_cursor_take(struct cb_cursor *cursor, size_t size)
+{
+    if (size > cursor->left) {
+        cursor->overrun = true;
+        cursor->left = 0;
+        return NULL;
+    }
+    const void *taken = cursor->next;
+    cursor->next += size;
+    cursor->left -= size;
+    return taken;
+}
+
+#define CB_DEFINE_CURSOR_READ(bits)                                                                \
+    static inline uint##bits##_t cb_cursor_u##bits(struct cb_cursor *cursor)                       \
+    {                                                                                              \
+        uint##bits##_t value = 0;                                                                  \
+        const void *bytes = cb_cursor_take(cursor, sizeof(value));                                 \
+        if (bytes)                                                                                 \
+            memcpy(&value, bytes, sizeof(value));                                                  \
+        return value;                                                                              \
+    }
+CB_DEFINE_CURSOR_READ(8)
+CB_DEFINE_CURSOR_READ(16)
+CB_DEFINE_CURSOR_READ(32)
+CB_DEFINE_CURSOR_READ(64)
+
+/** Steps over a string and its terminator. Gives "" if there is no terminator. */
+static inline const char *cb_cursor_string(struct cb_cursor *cursor)
+{
+    size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+    const char *text = cb_cursor_take(cursor, length + 1);
+    return text ? text : "";
+}
+
+#endif
