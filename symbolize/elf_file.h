@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/** @file An open ELF file, and the search for the file that holds its debug information. */
+#ifndef CB_SYMBOLIZE_ELF_FILE_H
+#define CB_SYMBOLIZE_ELF_FILE_H
+
+#include <gelf.h>
+#include <time.h>
+
+#include "base/arena.h"
+
+/** Closed when `elf` is null. */
+struct cb_elf_file {
+    Elf *elf;
+    int fd;
+    uint64_t size;
+    struct timespec modified;
+};
+
+/** Opens for reading without ever blocking. -1 unless @p path is a regular file. */
+int cb_open_regular_file(const char *path);
+
+/** Takes @p fd, and closes it at once if it is not an ELF file. */
+bool cb_elf_file_init(struct cb_elf_file *file, int fd);
+void cb_elf_file_deinit(struct cb_elf_file *file);
+
+/** Null if the section's header is damaged. */
+const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr *header);
+/** The section with that name, if it has contents in the file. */
+Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_Shdr *header_ret);
+/** In hexadecimal, or null. */
+const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *arena);
+bool cb_elf_has_dwarf(const struct cb_elf_file *file);
+
+/** Looks by build id, then by debug link, and accepts only a file made from @p file. */
+bool cb_elf_find_debug_file(const struct cb_elf_file *file, const char *path,
+                            struct cb_elf_file *ret);
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/** @file What the files of symbolize/ know about a module. */
+#ifndef CB_SYMBOLIZE_MODULE_PRIVATE_H
+#define CB_SYMBOLIZE_MODULE_PRIVATE_H
+
+#include "base/vector.h"
+#include "symbolize/elf_file.h"
+#include "symbolize/module.h"
+
+struct cb_symbol {
+    uint64_t address, size;
+    const char *name;
+    /** Among aliases the lowest rank wins. */
+    unsigned rank;
+};
+
+typedef CB_VECTOR(struct cb_symbol) cb_symbol_vector;
+typedef CB_VECTOR(struct cb_variable) cb_variable_vector;
+
+struct cb_module {
+    struct cb_arena arena;
+    const char *path, *build_id;
+    struct cb_elf_file file, debug_file;
+    CB_VECTOR(struct cb_segment) segments;
+    unsigned machine;
+    bool has_interpreter;
+    /** The C library, a language runtime or an allocator. Its DWARF is never read. */
+    bool is_runtime;
+    /** The address of .eh_frame_hdr, or 0. */
+    uint64_t unwind_index_address;
+
+    /* The rest loads on first use. */
+    bool sought_build_id, sought_debug_file, sought_dwarf, loaded_symbols, loaded_variables;
+    cb_symbol_vector functions, objects;
+    bool has_fortran;
+    cb_variable_vector variables;
+    struct cb_unwind_table *unwind_table;
+    struct cb_dwarf *dwarf;
+};
+
+/** The separate debug file if there is one, otherwise the module's own. */
+const struct cb_elf_file *cb_module_debug_file(struct cb_module *module);
+/** Null if there is none, or if the module is a runtime library. */
+struct cb_dwarf *cb_module_dwarf(struct cb_module *module);
+/** The segment whose file contents include @p address, or null. */
+const struct cb_segment *cb_module_segment_at(const struct cb_module *module, uint64_t address);
+
+/** The function symbol that covers @p address, or null. */
+const struct cb_symbol *cb_module_function_at(struct cb_module *module, uint64_t address);
+
+/**
+ * How many elements have a key of at most @p key. The key is an element's first member, a uint64_t,
+ * and the array is sorted by it.
+ */
+static inline size_t cb_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+/** The last element of such a vector with a key of at most @p key, or null. */
+#define cb_vector_floor(vector, key)                                                               \
+    ({                                                                                             \
+        size_t below_ =                                                                            \
+            cb_count_up_to((vector)->items, (vector)->count, sizeof(*(vector)->items), (key));     \
+        below_ ? &(vector)->items[below_ - 1] : NULL;                                              \
+    })
+
+/** Orders such elements, for qsort. */
+static inline int cb_compare_keys(const void *a, const void *b)
+{
+    return CB_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+#endif
