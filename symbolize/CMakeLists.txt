@@ -1,4 +1,19 @@
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(pointer_flow pointer_flow_x86_64.c)
+else()
+  set(pointer_flow pointer_flow_generic.c)
+endif()
+
 add_library(cb_symbolize STATIC
-            demangle.c elf_file.c known_code.c module.c namer.c symbols.c unwind_table.c)
+            # ELF
+            elf_file.c module.c symbols.c unwind_table.c
+            # DWARF
+            debug_info.c die.c scopes.c types.c
+            # Source text
+            expression.c source.c statement_c.c statement_fortran.c tokens.c
+            # Machine code
+            holder.c ${pointer_flow}
+            # Names
+            demangle.c known_code.c namer.c site.c verdict.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base
                       PRIVATE deps::dwarf deps::elf deps::iberty deps::zydis)

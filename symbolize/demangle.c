@@ -86,6 +86,23 @@ const char *cb_readable_symbol(struct cb_arena *arena, const char *symbol)
     return bare;
 }
 
+const char *cb_readable_variable(struct cb_arena *arena, const char *symbol)
+{
+    const char *name = cb_readable_symbol(arena, symbol);
+    if (!name)
+        return NULL;
+    if (cb_starts_with(symbol, "_ZZ") && strstr(name, "::")) {
+        const char *own = cb_unqualified(name);
+        return cb_arena_printf(arena, "%s (in %.*s)", own, (int)(own - name - 2), name);
+    }
+    /* In C, Clang writes "parse.count", and GCC "count.0". */
+    const char *dot = strchr(symbol, '.');
+    if (!dot || dot == symbol || cb_starts_with(symbol, "_Z") || cb_starts_with(symbol, "_R") ||
+        dot[1] < 'A' || cb_starts_with(dot, ".lto_priv.") || cb_starts_with(dot, ".llvm."))
+        return name;
+    return cb_arena_printf(arena, "%.*s (in %s)", (int)strcspn(dot + 1, "."), dot + 1, name);
+}
+
 void cb_strip_templates(const char *name, char *buffer, size_t size)
 {
     size_t used = 0;

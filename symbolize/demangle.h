@@ -8,6 +8,9 @@
 /** Demangles C++, Rust and Fortran module names, and drops the suffixes of compiler-made copies. */
 const char *cb_readable_symbol(struct cb_arena *arena, const char *symbol);
 
+/** The same for a variable. A function's static one is "count (in parse)" if the symbol says so. */
+const char *cb_readable_variable(struct cb_arena *arena, const char *symbol);
+
 /** Drops parameter lists, ABI tags and anonymous namespaces, and shortens template arguments. */
 const char *cb_simplify_name(struct cb_arena *arena, const char *name);
 

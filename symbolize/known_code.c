@@ -44,7 +44,8 @@ bool cb_is_runtime_function(const char *function)
     if (*function == '<')
         return has_any_prefix(function + 1, "std:: core:: alloc:: hashbrown::") ||
                strstr(function, " as alloc::");
-    return has_any_prefix(function,
+    return cb_is_word_in(function, "_start") ||
+           has_any_prefix(function,
                           "std:: __gnu_cxx:: __cxxabiv1:: __cxa_ core::ops:: core::iter:: "
                           "core::ptr:: alloc:: hashbrown:: __rust __rdl_ _gfortran "
                           "__libc_ _IO_ _dl_ GOMP_ gomp_ __kmp");
@@ -118,6 +119,21 @@ bool cb_is_growth_method(const char *function)
         return false;
     return cb_is_constructor(function) || cb_is_growth_word(method, strlen(method)) ||
            cb_is_word_in(method, "operator= operator[] operator+= capacity init");
+}
+
+bool cb_hands_block_to_caller(const char *function)
+{
+    return cb_is_system_allocator(function) ||
+           cb_is_word_in(function + strspn(function, "_"),
+                         "wcsdup getline getdelim asprintf vasprintf asprintf_chk vasprintf_chk "
+                         "realpath getcwd scandir scandir64");
+}
+
+bool cb_never_returns(const char *symbol)
+{
+    return has_any_prefix(symbol, "_gfortran_runtime_error _gfortran_os_error _gfortran_stop "
+                                  "__cxa_throw _Unwind_Resume __assert_fail") ||
+           strstr(symbol, "__throw_") || cb_is_word_in(symbol, "abort exit");
 }
 
 const char *cb_runtime_block_label(const char *function)

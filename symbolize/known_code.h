@@ -24,6 +24,11 @@ bool cb_is_named_like_allocator(const char *function);
 bool cb_is_growth_method(const char *function);
 bool cb_is_constructor(const char *function);
 
+/** A function of the C library, such as strdup, whose block is the caller's to name. */
+bool cb_hands_block_to_caller(const char *function);
+/** Whether the function with this symbol reports a failure and does not come back. */
+bool cb_never_returns(const char *symbol);
+
 /** "qsort scratch" for a runtime function that keeps the block to itself, otherwise null. */
 const char *cb_runtime_block_label(const char *function);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/module_private.h"
 
+#include "symbolize/debug_info.h"
 #include "symbolize/known_code.h"
 #include "symbolize/unwind_table.h"
 
@@ -62,8 +63,10 @@ void cb_module_destroy(struct cb_module *module)
 {
     if (!module)
         return;
+    cb_dwarf_destroy(module->dwarf);
     cb_unwind_table_destroy(module->unwind_table);
     cb_vector_deinit(&module->variables);
+    cb_vector_deinit(&module->imports);
     cb_vector_deinit(&module->objects);
     cb_vector_deinit(&module->functions);
     cb_vector_deinit(&module->segments);
@@ -103,6 +106,14 @@ const struct cb_elf_file *cb_module_debug_file(struct cb_module *module)
         cb_elf_find_debug_file(&module->file, module->path, &module->debug_file);
     module->sought_debug_file = true;
     return module->debug_file.elf ? &module->debug_file : &module->file;
+}
+
+struct cb_dwarf *cb_module_dwarf(struct cb_module *module)
+{
+    if (!module->sought_dwarf && !module->is_runtime)
+        module->dwarf = cb_dwarf_create(cb_module_debug_file(module), module->path);
+    module->sought_dwarf = true;
+    return module->dwarf;
 }
 
 bool cb_module_function_bounds(struct cb_module *module, uint64_t address, uint64_t *start_ret,

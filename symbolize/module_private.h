@@ -14,6 +14,14 @@ struct cb_symbol {
     unsigned rank;
 };
 
+/** A slot of the global offset table. */
+struct cb_import {
+    uint64_t slot;
+    const char *name;
+    /** Where the module itself defines the symbol, or 0. */
+    uint64_t address;
+};
+
 typedef CB_VECTOR(struct cb_symbol) cb_symbol_vector;
 typedef CB_VECTOR(struct cb_variable) cb_variable_vector;
 
@@ -32,7 +40,8 @@ struct cb_module {
     /* The rest loads on first use. */
     bool sought_build_id, sought_debug_file, sought_dwarf, loaded_symbols, loaded_variables;
     cb_symbol_vector functions, objects;
-    bool has_fortran;
+    bool has_fortran, loaded_imports;
+    CB_VECTOR(struct cb_import) imports;
     cb_variable_vector variables;
     struct cb_unwind_table *unwind_table;
     struct cb_dwarf *dwarf;
@@ -47,6 +56,7 @@ const struct cb_segment *cb_module_segment_at(const struct cb_module *module, ui
 
 /** The function symbol that covers @p address, or null. */
 const struct cb_symbol *cb_module_function_at(struct cb_module *module, uint64_t address);
+const struct cb_import *cb_module_import_at(struct cb_module *module, uint64_t slot);
 
 /**
  * How many elements have a key of at most @p key. The key is an element's first member, a uint64_t,

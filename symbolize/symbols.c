@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/** @file A module's function symbols and its sorted array of variables. */
+/** @file A module's function symbols, its imports and its sorted array of variables. */
+#include "symbolize/debug_info.h"
 #include "symbolize/module_private.h"
 
 /* Of several names for one address, the public one: `malloc` before `__libc_malloc`. */
@@ -36,9 +37,9 @@ static bool read_symbol_table(struct cb_module *module, Elf *elf, unsigned secti
         bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC;
         if (!is_code && type != STT_OBJECT && type != STT_COMMON)
             continue;
-        /* A library of Fortran routines need not call the runtime at all. */
-        if (!is_code && cb_ends_with(name, "_") && !module->is_runtime &&
-            GELF_ST_BIND(entry.st_info) == STB_GLOBAL && !cb_starts_with(name, "_"))
+        /* Fortran routines need not call the runtime, but COMMON blocks are named like this. */
+        if (!is_code && cb_ends_with(name, "_") && GELF_ST_BIND(entry.st_info) == STB_GLOBAL &&
+            (name[0] != '_' || strcmp(name, "__BLNK__") == 0))
             module->has_fortran = true;
         cb_symbol_vector *symbols = is_code ? &module->functions : &module->objects;
         if (!cb_vector_push(symbols, symbol))
@@ -88,6 +89,45 @@ const struct cb_symbol *cb_module_function_at(struct cb_module *module, uint64_t
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
+static void read_relocations(struct cb_module *module, Elf_Scn *section, size_t symbols_index)
+{
+    Elf *elf = module->file.elf;
+    Elf_Scn *symbols = elf_getscn(elf, symbols_index);
+    GElf_Shdr header;
+    if (!gelf_getshdr(symbols, &header) || header.sh_type != SHT_DYNSYM)
+        return;
+    Elf_Data *relocations = elf_getdata(section, NULL), *table = elf_getdata(symbols, NULL);
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        GElf_Sym symbol;
+        if (!GELF_R_SYM(relocation.r_info) || relocation.r_addend ||
+            !gelf_getsym(table, GELF_R_SYM(relocation.r_info), &symbol))
+            continue;
+        struct cb_import import = {relocation.r_offset,
+                                   elf_strptr(elf, header.sh_link, symbol.st_name),
+                                   symbol.st_shndx == SHN_UNDEF ? 0 : symbol.st_value};
+        /* A copy relocation names the variable itself, not a slot that points to it. */
+        if (import.name && import.address != import.slot &&
+            !cb_vector_push(&module->imports, import))
+            break;
+    }
+}
+
+const struct cb_import *cb_module_import_at(struct cb_module *module, uint64_t slot)
+{
+    if (!module->loaded_imports) {
+        module->loaded_imports = true;
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(module->file.elf, section));) {
+            GElf_Shdr header;
+            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+                read_relocations(module, section, header.sh_link);
+        }
+        cb_vector_sort(&module->imports, cb_compare_keys);
+    }
+    const struct cb_import *import = cb_vector_floor(&module->imports, slot);
+    return import && import->slot == slot ? import : NULL;
+}
+
 static void read_sections(const struct cb_elf_file *file, cb_symbol_vector *sections)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
@@ -123,6 +163,10 @@ static void load_variables(struct cb_module *module)
     CB_AUTO_FREE cb_symbol_vector sections = {0};
     read_sections(&module->file, &sections);
     CB_AUTO_FREE cb_symbol_vector members = {0};
+    if (module->has_fortran && cb_module_dwarf(module)) {
+        cb_dwarf_common_members(module->dwarf, &members);
+        sort_and_drop_overlaps(&members);
+    }
 
     cb_vector_for_each (segment, &module->segments) {
         uint64_t segment_end = segment->address + segment->memory_size;

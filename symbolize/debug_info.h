@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file A module's DWARF: its units, lines, functions and variables.
+ *
+ * Each unit, and each part of one, loads on first use. Damage and lack of memory both lower the
+ * detail of answers. Results live as long as the struct cb_dwarf.
+ */
+#ifndef CB_SYMBOLIZE_DEBUG_INFO_H
+#define CB_SYMBOLIZE_DEBUG_INFO_H
+
+#include "base/map.h"
+#include "symbolize/die.h"
+#include "symbolize/module_private.h"
+
+/** An entry that covers some addresses. */
+struct cb_die_extent {
+    uint64_t start, end, offset;
+};
+typedef CB_VECTOR(struct cb_die_extent) cb_die_extent_vector;
+
+struct cb_unit {
+    /** Of its root in the module's own DWARF, which for a split unit is only a skeleton. */
+    uint64_t offset;
+    uint64_t base_address, split_id;
+    /** Where its entries are. Set by cb_unit_root. */
+    cb_die_file *file;
+    uint64_t root_offset;
+    bool loaded_lines, loaded_functions, loaded_variables;
+    struct cb_line_table lines;
+    cb_die_extent_vector functions, variables;
+};
+
+struct cb_split_file {
+    int fd;
+    cb_die_file *file;
+};
+
+struct cb_dwarf {
+    struct cb_arena arena;
+    const char *module_path;
+    cb_die_file *file;
+    CB_VECTOR(struct cb_unit) units;
+    /** Here `offset` is an index into `units`. */
+    cb_die_extent_vector unit_ranges;
+    CB_VECTOR(struct cb_split_file) split_files;
+    /** How many more bytes of units may be read only to look for variables. */
+    int64_t search_budget;
+    /** Line table files that have a checksum, by the hash of their path. */
+    struct cb_map files;
+    /** The next three are keyed by an entry's file and offset. */
+    struct cb_map children, functions, scopes;
+};
+
+struct cb_position {
+    /** Null if unknown. */
+    const char *file;
+    unsigned line, column;
+};
+
+/** Null if @p file has no readable DWARF. Both arguments must outlive the result. */
+struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *module_path);
+void cb_dwarf_destroy(struct cb_dwarf *dwarf);
+
+/** The unit whose code includes @p address, or null. */
+struct cb_unit *cb_dwarf_unit_at(struct cb_dwarf *dwarf, uint64_t address);
+/** The unit that holds @p die, or null. */
+struct cb_unit *cb_dwarf_unit_of(struct cb_dwarf *dwarf, struct cb_die die);
+struct cb_die cb_unit_root(struct cb_dwarf *dwarf, struct cb_unit *unit);
+bool cb_dwarf_is_fortran(struct cb_dwarf *dwarf, struct cb_unit *unit);
+
+struct cb_position cb_dwarf_position_at(struct cb_dwarf *dwarf, uint64_t address);
+struct cb_position cb_dwarf_declared_at(struct cb_dwarf *dwarf, struct cb_die die);
+/** Where the inlined call @p die was made. */
+struct cb_position cb_dwarf_called_at(struct cb_dwarf *dwarf, struct cb_die die);
+/** The checksum of @p path in the line tables read so far, or null. */
+const struct cb_line_file *cb_dwarf_find_file(const struct cb_dwarf *dwarf, const char *path);
+
+/** The out-of-line function around @p address. */
+struct cb_die cb_dwarf_function_at(struct cb_dwarf *dwarf, uint64_t address);
+/** The global or static variable that starts at @p address. */
+struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address);
+/** The entry that has @p die as a child. */
+struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die);
+
+/** Appends the members of every Fortran COMMON block, once for each routine that declares it. */
+void cb_dwarf_common_members(struct cb_dwarf *dwarf, cb_symbol_vector *members);
+
+#endif

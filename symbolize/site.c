@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Picks the frame of a stack that names an allocation. */
+#include <inttypes.h>
+
+#include "symbolize/known_code.h"
+#include "symbolize/namer_private.h"
+
+/* User-space pointers leave their top bits free for the argument's number. */
+enum {
+    ARGUMENT_SHIFT = 56
+};
+
+static struct cb_error *verdict_on(struct cb_namer *namer, struct cb_frame frame,
+                                   unsigned out_argument, const struct cb_verdict **ret)
+{
+    uint64_t key = (uintptr_t)frame.module ^ (uint64_t)out_argument << ARGUMENT_SHIFT;
+    struct cb_verdict *verdict = cb_map_get(&namer->verdicts, key, frame.address);
+    if (!verdict) {
+        CB_TRY_ALLOC(verdict = cb_arena_new(&namer->arena, struct cb_verdict));
+        CB_TRY(cb_judge_frame(namer, frame, out_argument, verdict));
+        CB_TRY_ALLOC(cb_map_put(&namer->verdicts, key, frame.address, verdict));
+    }
+    *ret = verdict;
+    return NULL;
+}
+
+/* The first function of the program, from @p frames outwards, that has a name. Otherwise null. */
+static struct cb_error *nearest_named(struct cb_namer *namer, const struct cb_frame *frames,
+                                      size_t count, const char **ret)
+{
+    *ret = NULL;
+    for (size_t i = 0; i < count && !*ret; i++) {
+        const struct cb_chain *chain;
+        CB_TRY(
+            cb_chain_at(namer, (struct cb_frame){frames[i].module, frames[i].address - 1}, &chain));
+        const struct cb_place *outermost = &chain->places[chain->count - 1];
+        bool is_runtime = chain->has_name && (frames[i].module->is_runtime ||
+                                              cb_is_runtime_function(outermost->function));
+        if (chain->has_name && (!i || !is_runtime))
+            *ret = outermost->function;
+    }
+    return NULL;
+}
+
+/* Says where a block without a variable came from. @p frames starts at the site. */
+static struct cb_error *describe(struct cb_namer *namer, const struct cb_verdict *verdict,
+                                 const struct cb_frame *frames, size_t count, const char **ret)
+{
+    const struct cb_place *place = &verdict->place;
+    const char *function = place->function;
+    if (!place->line)
+        CB_TRY(nearest_named(namer, frames, count, &function));
+    if ((*ret = cb_map_get(&namer->descriptions, (uintptr_t)verdict, (uintptr_t)function)))
+        return NULL;
+
+    struct cb_arena *arena = &namer->arena;
+    const char *module = frames->module ? cb_base_name(frames->module->path) : "[generated code]";
+    const char *where =
+        place->line ? cb_arena_printf(arena, "%s:%u", cb_base_name(place->file), place->line)
+                    : cb_arena_printf(arena, "%s+0x%" PRIx64, module, frames->address);
+    *ret = where && function ? cb_arena_printf(arena, "%s (%s)", function, where) : where;
+    CB_TRY_ALLOC(*ret && cb_map_put(&namer->descriptions, (uintptr_t)verdict, (uintptr_t)function,
+                                    (void *)*ret));
+    return NULL;
+}
+
+/* For a block that was allocated inside the C library, under the call that @p verdict is on. */
+static struct cb_error *label_library_block(struct cb_namer *namer,
+                                            const struct cb_verdict *verdict, const char **ret)
+{
+    const char *callee = verdict->callee;
+    if (!callee || cb_hands_block_to_caller(callee) || (*ret = cb_runtime_block_label(callee)) ||
+        (*ret = cb_map_get(&namer->descriptions, (uintptr_t)callee, 0)))
+        return NULL;
+    *ret = cb_arena_printf(&namer->arena, "%s buffer", callee + strspn(callee, "_"));
+    CB_TRY_ALLOC(*ret && cb_map_put(&namer->descriptions, (uintptr_t)callee, 0, (void *)*ret));
+    return NULL;
+}
+
+static bool is_in_c_library(struct cb_frame frame)
+{
+    return frame.module && cb_starts_with(cb_base_name(frame.module->path), "libc.so");
+}
+
+struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *frames, size_t count,
+                              struct cb_site_name *ret)
+{
+    const char *label = NULL;
+    const struct cb_verdict *chosen = NULL;
+    size_t index = 0;
+    unsigned out_argument = 0;
+    bool chosen_is_runtime = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct cb_verdict *verdict;
+        CB_TRY(verdict_on(namer, frames[i], out_argument, &verdict));
+        out_argument = verdict->out_argument;
+        label = verdict->label ?: label;
+        bool is_runtime = frames[i].module && frames[i].module->is_runtime;
+        if (!label && !is_runtime && i && is_in_c_library(frames[i - 1]) && chosen_is_runtime)
+            CB_TRY(label_library_block(namer, verdict, &label));
+        /* A name from a wrapper beats none, and any frame of the program beats the runtime. */
+        if (!chosen || verdict->name ||
+            (!chosen->name && (verdict->is_site || (chosen_is_runtime && !is_runtime)))) {
+            chosen = verdict;
+            chosen_is_runtime = is_runtime;
+            index = i;
+        }
+        if (verdict->is_site)
+            break;
+    }
+    if (!chosen) {
+        *ret = (struct cb_site_name){.name = "[no stack]"};
+        return NULL;
+    }
+    *ret = (struct cb_site_name){
+        .name = label ?: chosen->name,
+        .names_variable = !label && chosen->name,
+        .place = chosen->place,
+        .frame_index = index,
+    };
+    return ret->name ? NULL : describe(namer, chosen, frames + index, count - index, &ret->name);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Source files, read once, and only if they are what a module was compiled from. */
+#ifndef CB_SYMBOLIZE_SOURCE_H
+#define CB_SYMBOLIZE_SOURCE_H
+
+#include "base/map.h"
+#include "symbolize/module.h"
+#include "symbolize/statement.h"
+
+struct cb_source;
+
+/** Zeroed, it is empty. */
+struct cb_source_cache {
+    struct cb_map files;
+};
+
+void cb_source_cache_deinit(struct cb_source_cache *cache);
+
+/** Null if the file is missing, unreadable or stale. */
+struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module *module,
+                                 const char *path);
+/** Records that the file contradicts the debug information, so that it is not found again. */
+void cb_source_mark_stale(struct cb_source *source);
+
+/** A line without the blanks around it, not terminated. Null if the file is shorter. */
+const char *cb_source_text(const struct cb_source *source, unsigned line, size_t *length_ret);
+
+/** Whether @p word, in any letter case, or a macro that could expand to it is on @p line. */
+bool cb_source_mentions(const struct cb_source *source, unsigned line, const char *word);
+
+void cb_source_parse(struct cb_source *source, const struct cb_call *call,
+                     struct cb_statement *ret);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/** @file A short name under construction. A zeroed one is empty; what does not fit is dropped. */
+#ifndef CB_SYMBOLIZE_TEXT_H
+#define CB_SYMBOLIZE_TEXT_H
+
+#include "base/util.h"
+
+struct cb_text {
+    size_t length;
+    char chars[120];
+};
+
+static inline void cb_text_append_bytes(struct cb_text *text, const char *bytes, size_t length)
+{
+    length = CB_MIN(length, sizeof(text->chars) - 1 - text->length);
+    memcpy(text->chars + text->length, bytes, length);
+    text->length += length;
+    text->chars[text->length] = '\0';
+}
+
+static inline void cb_text_append(struct cb_text *text, const char *string)
+{
+    cb_text_append_bytes(text, string, strlen(string));
+}
+
+#endif

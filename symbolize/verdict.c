@@ -1,0 +1,440 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file Decides whether a frame names a block or only hands it on.
+ *
+ * Each function of the frame is judged in turn, from the innermost inlined one outwards: by its
+ * statement if the source is at hand, and otherwise by what its code does with the result.
+ */
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "symbolize/demangle.h"
+#include "symbolize/holder.h"
+#include "symbolize/known_code.h"
+#include "symbolize/namer_private.h"
+#include "symbolize/types.h"
+
+enum {
+    SMALL_FUNCTION_LINES = 25,
+    SMALL_FUNCTION_BYTES = 320,
+    LONGEST_NAME = 256
+};
+
+/** One function of a frame. */
+struct level {
+    struct cb_namer *namer;
+    struct cb_frame frame;
+    const struct cb_flow *flow;
+    struct cb_scope *scope;
+    const struct cb_place *place;
+    struct cb_call call;
+    bool is_inlined, has_name;
+    /** Qualified, without template arguments. */
+    char function[LONGEST_NAME];
+};
+
+/** What a function does with the block. */
+struct finding {
+    bool hands_on;
+    unsigned out_argument;
+    struct cb_text name;
+};
+
+static const struct cb_local *find_local(const struct level *level, const char *name, size_t length)
+{
+    const struct cb_local *found = NULL;
+    for (const struct cb_local *local = cb_scope_locals(level->frame.module->dwarf, level->scope);
+         local; local = local->next) {
+        /* Fortran's names are in lower case here, whatever the source has. */
+        bool exact = strncmp(local->name, name, length) == 0;
+        if (strlen(local->name) == length &&
+            (exact ||
+             (level->frame.module->has_fortran && !strncasecmp(local->name, name, length))) &&
+            (!found || cb_scope_contains(local->scope, level->frame.address - 1)))
+            found = local;
+    }
+    return found;
+}
+
+/* The local that @p name is, or with a leading star points through. Null for a longer path. */
+static const struct cb_local *plain_local(const struct level *level, const char *name)
+{
+    name += *name == '*';
+    const struct cb_local *local = find_local(level, name, strlen(name));
+    return local && !local->is_static ? local : NULL;
+}
+
+static struct cb_die type_of(const struct cb_local *local)
+{
+    CB_AUTO_DIE die = local ? cb_die_at(local->scope->file, local->offset) : (struct cb_die){0};
+    return cb_die_type(die);
+}
+
+static enum cb_pointer_kind pointer_kind_of(const struct cb_local *local)
+{
+    CB_AUTO_DIE type = type_of(local);
+    return cb_type_pointer_kind(type);
+}
+
+static enum cb_pointer_kind returned_kind(const struct level *level)
+{
+    CB_AUTO_DIE function = cb_scope_die(level->scope);
+    CB_AUTO_DIE type = cb_die_type(function);
+    return cb_type_pointer_kind(type);
+}
+
+static bool is_reference(const struct cb_local *local)
+{
+    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE pointee = cb_type_pointee(type);
+    return pointee.handle && !cb_type_pointer_kind(type);
+}
+
+/* A class with one block is known by its objects' names; one with several, by its members'. */
+static bool is_container_method(const struct level *level)
+{
+    if (!cb_is_growth_method(level->function))
+        return false;
+    CB_AUTO_DIE self = type_of(find_local(level, "this", strlen("this")));
+    CB_AUTO_DIE record = cb_type_pointee(self);
+    if (!record.handle)
+        return !cb_is_constructor(level->function);
+    bool is_template = strchr(cb_die_name(record) ?: "", '<');
+    return cb_type_count_owners(record) <= 1 ||
+           (is_template && !cb_is_constructor(level->function));
+}
+
+/* `n` means nothing in a table, but "n (struct node)" does. */
+static void add_type_to_name(const struct level *level, const struct cb_local *local,
+                             struct cb_text *name)
+{
+    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE record = cb_type_pointee(type);
+    if (cb_die_tag(record) == DW_TAG_const_type)
+        cb_die_replace(&record, cb_die_type(record));
+    struct cb_text longer = *name;
+    cb_text_append(&longer, " (");
+    if (!cb_type_append_name(record,
+                             cb_ends_with(level->place->file ?: "", ".c") ||
+                                 cb_ends_with(level->place->file ?: "", ".h"),
+                             &longer))
+        return;
+    cb_text_append(&longer, ")");
+    *name = longer;
+}
+
+/** The evidence about a block, from either source. */
+struct evidence {
+    struct cb_text name;
+    bool returned, passed, is_small, may_be_single;
+};
+
+static struct finding weigh(const struct level *level, const struct evidence *evidence)
+{
+    struct finding finding = {.name = evidence->name};
+    const char *name = evidence->name.chars;
+    const struct cb_local *local = plain_local(level, name);
+    bool is_named_wrapper = level->has_name && cb_is_named_like_allocator(level->function);
+    bool is_generic = cb_is_generic_name(name + (*name == '*'));
+
+    if (local && local->parameter_number &&
+        (*name == '*' || (evidence->passed && !evidence->returned) ||
+         (evidence->is_small && (is_reference(local) || level->frame.module->has_fortran)))) {
+        finding.hands_on = true;
+        finding.out_argument = local->parameter_number;
+    } else if (!*name) {
+        finding.hands_on = evidence->returned || is_named_wrapper || is_container_method(level) ||
+                           returned_kind(level) == CB_POINTS_TO_VOID;
+    } else if (!local) {
+        finding.hands_on = is_container_method(level);
+    } else if (pointer_kind_of(local) == CB_POINTS_TO_RECORD && evidence->may_be_single &&
+               returned_kind(level) != CB_POINTS_TO_VOID) {
+        /* The nodes of a list or tree are one data structure, whoever asks for each. */
+        if (is_generic || evidence->name.length == 1)
+            add_type_to_name(level, local, &finding.name);
+    } else {
+        finding.hands_on = is_named_wrapper || is_container_method(level) ||
+                           (evidence->returned && (evidence->is_small || is_generic ||
+                                                   returned_kind(level) == CB_POINTS_TO_VOID));
+    }
+    if (finding.hands_on && (is_generic || is_named_wrapper || finding.out_argument ||
+                             returned_kind(level) == CB_POINTS_TO_VOID))
+        finding.name = (struct cb_text){0};
+    return finding;
+}
+
+static struct cb_holder find_holder(const struct level *level)
+{
+    if (level->call.out_argument)
+        return (struct cb_holder){0};
+    return cb_find_holder(level->frame.module, level->scope, level->flow);
+}
+
+static bool stores_outside_stack(const struct cb_flow *flow)
+{
+    for (size_t i = 0; i < flow->step_count; i++) {
+        if (flow->steps[i].stores && !flow->steps[i].on_stack)
+            return true;
+    }
+    return false;
+}
+
+static struct finding judge_by_code(const struct level *level)
+{
+    struct evidence evidence = {.name = find_holder(level).name, .may_be_single = true};
+    uint64_t start, end;
+    evidence.is_small =
+        level->is_inlined ||
+        (cb_module_function_bounds(level->frame.module, level->frame.address - 1, &start, &end) &&
+         end - start <= SMALL_FUNCTION_BYTES);
+    if (level->scope)
+        evidence.returned = returned_kind(level) && (level->is_inlined || level->flow->returned);
+    else
+        evidence.returned =
+            evidence.is_small && level->flow->returned && !stores_outside_stack(level->flow);
+    /* The code after an inlined wrapper is its caller's, and so is any global that it stores to. */
+    if (level->is_inlined && evidence.returned && !plain_local(level, evidence.name.chars) &&
+        !strpbrk(evidence.name.chars, "-"))
+        evidence.name = (struct cb_text){0};
+    return weigh(level, &evidence);
+}
+
+static bool is_same_statement(const struct level *level, uint64_t return_address, size_t depth)
+{
+    const struct cb_chain *chain;
+    struct cb_frame frame = {level->frame.module, return_address - 1};
+    struct cb_error *error = cb_chain_at(level->namer, frame, &chain);
+    cb_error_destroy(error);
+    if (error || chain->count < depth)
+        return false;
+    size_t index = chain->count - depth;
+    return chain->scopes[index] == level->scope &&
+           chain->places[index].line == level->place->line &&
+           chain->columns[index] == level->call.column;
+}
+
+/*
+ * How many calls of the same function the statement makes after this one. Addresses alone do not
+ * tell, since compilers reorder and duplicate blocks.
+ */
+static size_t count_later_calls(const struct level *level)
+{
+    struct cb_module *module = level->frame.module;
+    const char *callee = cb_called_symbol(module, level->frame.address);
+    size_t depth = 0;
+    for (const struct cb_scope *scope = level->scope; scope; scope = cb_scope_caller(scope))
+        depth++;
+    if (!callee || !depth)
+        return SIZE_MAX;
+
+    struct {
+        uint64_t address;
+        size_t distance;
+    } queue[4 * CB_MOST_TARGETS] = {{level->frame.address, 0}};
+    size_t queued = 1, farthest = 0, above = 0;
+    bool in_loop = false;
+    for (size_t i = 0; i < queued; i++) {
+        uint64_t calls[CB_MOST_NEXT_CALLS];
+        for (size_t n = cb_next_calls(module, queue[i].address, calls); n--;) {
+            size_t known = 0;
+            while (known < queued && queue[known].address != calls[n])
+                known++;
+            in_loop |= !known;
+            if (known < queued || queued == CB_ARRAY_SIZE(queue) ||
+                !is_same_statement(level, calls[n], depth))
+                continue;
+            const char *other = cb_called_symbol(module, calls[n]);
+            if (!other || cb_never_returns(other))
+                continue;
+            bool counts = strcmp(other, callee) == 0;
+            queue[queued].address = calls[n];
+            queue[queued++].distance = queue[i].distance + counts;
+            farthest = CB_MAX(farthest, queue[i].distance + counts);
+            above += counts && calls[n] > level->frame.address;
+        }
+    }
+    return in_loop ? above : farthest;
+}
+
+/* Compares two paths, such as `g(i)%x` and `G%X`, without their subscripts. */
+static bool is_same_path(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        while (*a == '(' || *a == '[')
+            a += strcspn(a, ")]") + (strpbrk(a, ")]") != NULL);
+        while (*b == '(' || *b == '[')
+            b += strcspn(b, ")]") + (strpbrk(b, ")]") != NULL);
+        if (!*a || strncasecmp(a, b, 1) != 0)
+            return !*a && !*b;
+    }
+}
+
+/* Which of a statement's allocations this call is. Null if that cannot be told. */
+static const struct cb_target *choose_target(const struct level *level,
+                                             const struct cb_statement *statement)
+{
+    const struct cb_target *first = statement->targets;
+    if (!statement->count || (statement->count == 1 && !first->guessed))
+        return statement->count ? first : NULL;
+    struct cb_holder holder = find_holder(level);
+    const struct cb_target *match = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; holder.name.length && i < statement->count; i++) {
+        if (is_same_path(first[i].name.chars, holder.name.chars)) {
+            match = &first[i];
+            matches++;
+        }
+    }
+    if (matches == 1 || (holder.name.length && first->guessed))
+        return match;
+    if (statement->count == 1)
+        return first;
+    size_t later = count_later_calls(level);
+    return later < statement->count && !first->guessed ? &first[statement->count - 1 - later]
+                                                       : NULL;
+}
+
+/* A file can be older than the program and still not be its source, as after a checkout. */
+static bool declares_function(const struct level *level, const struct cb_source *source)
+{
+    CB_AUTO_DIE function = cb_scope_die(level->scope);
+    CB_AUTO_DIE artificial = cb_die_source_of(function, DW_AT_artificial);
+    const char *name = cb_unqualified(level->function);
+    if (!level->call.function_line || artificial.handle || strpbrk(name, "{.") ||
+        cb_starts_with(name, "operator") || strpbrk(cb_die_name(function) ?: ".", ".") ||
+        cb_starts_with(name, "MAIN_") || cb_starts_with(name, "__"))
+        return true;
+    /* gfortran may give the last line of a long heading. */
+    for (unsigned back = 0; back <= (level->frame.module->has_fortran ? 40 : 0); back++) {
+        if (cb_source_mentions(source, level->call.function_line - back, name))
+            return true;
+    }
+    return false;
+}
+
+static bool contradicts_debug_info(const struct level *level, const struct cb_target *target)
+{
+    const char *name = target->name.chars;
+    if (!target->declared || !level->call.function_line || find_local(level, name, strlen(name)))
+        return false;
+    /* Optimisation can drop a variable, but it cannot put another one on its line. */
+    struct cb_dwarf *dwarf = level->frame.module->dwarf;
+    const struct cb_local *holder = find_holder(level).root;
+    CB_AUTO_DIE die = holder ? cb_die_at(holder->scope->file, holder->offset) : (struct cb_die){0};
+    return holder && cb_dwarf_declared_at(dwarf, die).line == level->place->line;
+}
+
+static bool judge_by_source(struct level *level, struct finding *ret)
+{
+    struct cb_module *module = level->frame.module;
+    struct cb_source *source = cb_source_find(&level->namer->sources, module, level->place->file);
+    if (!source || !level->place->line)
+        return false;
+    CB_AUTO_DIE function = cb_scope_die(level->scope);
+    struct cb_position start = cb_dwarf_declared_at(module->dwarf, function);
+    if (start.file && strcmp(start.file, level->place->file) == 0)
+        level->call.function_line = start.line;
+    if (!declares_function(level, source))
+        return false;
+
+    struct cb_statement statement;
+    cb_source_parse(source, &level->call, &statement);
+    const struct cb_target *target = choose_target(level, &statement);
+    if (target && contradicts_debug_info(level, target)) {
+        cb_source_mark_stale(source);
+        return false;
+    }
+    if (!target || (!target->name.length && !target->returned))
+        return false;
+
+    struct evidence evidence = {
+        .name = target->name,
+        .returned = target->returned,
+        .passed = target->passed,
+        .is_small = statement.function_lines && statement.function_lines <= SMALL_FUNCTION_LINES,
+        .may_be_single = target->single,
+    };
+    /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
+    const struct cb_local *local = plain_local(level, target->name.chars);
+    bool is_node = target->single && pointer_kind_of(local) == CB_POINTS_TO_RECORD;
+    if (local && target->copied_to.length &&
+        (target->copied_to.chars[0] == '*' ? !is_node
+                                           : !is_node && !target->returned &&
+                                                 (cb_is_generic_name(target->name.chars) ||
+                                                  pointer_kind_of(local) == CB_POINTS_TO_VOID))) {
+        evidence.name = target->copied_to;
+        evidence.passed = false;
+    }
+    *ret = weigh(level, &evidence);
+    return true;
+}
+
+static bool is_listed_wrapper(const struct level *level)
+{
+    cb_vector_for_each (pattern, &level->namer->wrappers) {
+        if (fnmatch(*pattern, level->function, 0) == 0 ||
+            fnmatch(*pattern, level->place->function, 0) == 0 ||
+            fnmatch(*pattern, cb_unqualified(level->function), 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct finding judge_level(struct level *level, struct cb_verdict *verdict)
+{
+    struct finding finding = {.hands_on = true};
+    if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
+        verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
+        return finding;
+    }
+    if (cb_is_system_allocator(level->function) || is_listed_wrapper(level) ||
+        judge_by_source(level, &finding))
+        return finding;
+    return judge_by_code(level);
+}
+
+struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
+                                unsigned out_argument, struct cb_verdict *ret)
+{
+    const struct cb_chain *chain;
+    CB_TRY(cb_chain_at(namer, (struct cb_frame){frame.module, frame.address - 1}, &chain));
+    *ret = (struct cb_verdict){.is_site = !frame.module, .place = chain->places[chain->count - 1]};
+    if (!frame.module)
+        return NULL;
+
+    struct cb_flow flow;
+    flow.returned = false;
+    flow.step_count = 0;
+    char callee[LONGEST_NAME] = "";
+    if (!frame.module->is_runtime) {
+        cb_follow_result(frame.module, frame.address, &flow);
+        const char *symbol = cb_called_symbol(frame.module, frame.address);
+        CB_TRY_ALLOC(!symbol || (ret->callee = cb_readable_symbol(&namer->arena, symbol)));
+        cb_strip_templates(ret->callee ?: "", callee, sizeof(callee));
+    }
+    for (size_t i = 0; i < chain->count && !ret->is_site; i++) {
+        struct level level = {
+            .namer = namer,
+            .frame = frame,
+            .flow = &flow,
+            .scope = chain->scopes[i],
+            .place = &chain->places[i],
+            .call = {.line = chain->places[i].line,
+                     .column = chain->columns[i],
+                     .callee = *callee ? cb_unqualified(callee) : NULL,
+                     .out_argument = out_argument},
+            .is_inlined = i + 1 < chain->count,
+            .has_name = chain->has_name,
+        };
+        cb_strip_templates(level.place->function, level.function, sizeof(level.function));
+        struct finding finding = judge_level(&level, ret);
+        ret->is_site = !finding.hands_on;
+        if (finding.name.length || (ret->is_site && !ret->name))
+            ret->place = *level.place;
+        if (finding.name.length)
+            CB_TRY_ALLOC(ret->name = cb_arena_strdup(&namer->arena, finding.name.chars));
+        ret->out_argument = out_argument = finding.out_argument;
+        memcpy(callee, level.function, sizeof(callee));
+    }
+    return NULL;
+}
