@@ -9,11 +9,10 @@ enum {
     VARIABLE_SEARCH_BYTES = 8 << 20,
 };
 
-static void add_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t base,
-                        uint64_t offset)
+static void add_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t offset)
 {
     CB_AUTO_FREE cb_range_vector ranges = {0};
-    cb_die_ranges(die, base, &ranges);
+    cb_die_ranges(die, &ranges);
     cb_vector_for_each (range, &ranges) {
         if (!cb_vector_push(extents, (struct cb_die_extent){range->start, range->end, offset}))
             break;
@@ -39,10 +38,9 @@ static void list_units(struct cb_dwarf *dwarf)
         struct cb_unit unit = {0};
         CB_AUTO_DIE root = cb_die_next_unit(dwarf->file, &unit.split_id);
         unit.offset = cb_die_offset(root);
-        unit.base_address = cb_die_low_pc(root);
         if (!root.handle || !cb_vector_push(&dwarf->units, unit))
             break;
-        add_extents(&dwarf->unit_ranges, root, unit.base_address, dwarf->units.count - 1);
+        add_extents(&dwarf->unit_ranges, root, dwarf->units.count - 1);
     }
     cb_vector_sort(&dwarf->unit_ranges, compare_extents);
 }
@@ -52,7 +50,7 @@ struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *mod
     struct cb_dwarf *dwarf = cb_elf_has_dwarf(file) ? calloc(1, sizeof(*dwarf)) : NULL;
     if (!dwarf)
         return NULL;
-    dwarf->file = cb_die_file_create(file->fd, NULL);
+    dwarf->file = cb_die_file_create(file, (struct cb_die){0});
     if (!dwarf->file) {
         free(dwarf);
         return NULL;
@@ -75,7 +73,7 @@ void cb_dwarf_destroy(struct cb_dwarf *dwarf)
     }
     cb_vector_for_each (split, &dwarf->split_files) {
         cb_die_file_destroy(split->file);
-        close(split->fd);
+        cb_elf_file_deinit(&split->elf);
     }
     cb_die_file_destroy(dwarf->file);
     cb_vector_deinit(&dwarf->split_files);
@@ -111,8 +109,11 @@ struct cb_unit *cb_dwarf_unit_of(struct cb_dwarf *dwarf, struct cb_die die)
 /* The id keeps out a .dwo file left by another build. */
 static bool attach_split_file(struct cb_dwarf *dwarf, struct cb_unit *unit, const char *path)
 {
-    CB_AUTO_CLOSE int fd = cb_open_regular_file(path);
-    cb_die_file *file = fd >= 0 ? cb_die_file_create(fd, dwarf->file) : NULL;
+    struct cb_elf_file elf;
+    if (!cb_elf_file_init(&elf, cb_open_regular_file(path)))
+        return false;
+    CB_AUTO_DIE skeleton = cb_die_at(dwarf->file, unit->offset);
+    cb_die_file *file = cb_die_file_create(&elf, skeleton);
     uint64_t root_offset = 0;
     while (file && !root_offset) {
         uint64_t id;
@@ -122,11 +123,12 @@ static bool attach_split_file(struct cb_dwarf *dwarf, struct cb_unit *unit, cons
         if (id == unit->split_id)
             root_offset = cb_die_offset(root);
     }
-    if (!root_offset || !cb_vector_push(&dwarf->split_files, (struct cb_split_file){fd, file})) {
+    if (!root_offset || !cb_vector_push(&dwarf->split_files, (struct cb_split_file){elf, file})) {
         cb_die_file_destroy(file);
+        cb_elf_file_deinit(&elf);
         return false;
     }
-    fd = -1;
+    dwarf->search_budget -= elf.size;
     unit->file = file;
     unit->root_offset = root_offset;
     return true;
@@ -286,7 +288,7 @@ static void walk_unit(struct cb_dwarf *dwarf, struct walk walk)
 
 static void add_function(struct walk *walk, struct cb_die die)
 {
-    add_extents(&walk->unit->functions, die, walk->unit->base_address, cb_die_offset(die));
+    add_extents(&walk->unit->functions, die, cb_die_offset(die));
 }
 
 struct cb_die cb_dwarf_function_at(struct cb_dwarf *dwarf, uint64_t address)
@@ -336,10 +338,7 @@ struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address)
         if (unit->loaded_variables)
             continue;
         die = variable_in_unit(dwarf, unit, address);
-        struct cb_split_file *split = dwarf->split_files.items;
-        if (unit->file != dwarf->file)
-            dwarf->search_budget -= lseek(split[dwarf->split_files.count - 1].fd, 0, SEEK_END);
-        else if (i + 1 < dwarf->units.count)
+        if (i + 1 < dwarf->units.count)
             dwarf->search_budget -= unit[1].offset - unit->offset;
     }
     return die;

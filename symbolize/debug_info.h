@@ -21,7 +21,7 @@ typedef CB_VECTOR(struct cb_die_extent) cb_die_extent_vector;
 struct cb_unit {
     /** Of its root in the module's own DWARF, which for a split unit is only a skeleton. */
     uint64_t offset;
-    uint64_t base_address, split_id;
+    uint64_t split_id;
     /** Where its entries are. Set by cb_unit_root. */
     cb_die_file *file;
     uint64_t root_offset;
@@ -31,7 +31,7 @@ struct cb_unit {
 };
 
 struct cb_split_file {
-    int fd;
+    struct cb_elf_file elf;
     cb_die_file *file;
 };
 

@@ -3,17 +3,15 @@
 
 #include <libdwarf.h>
 
+#include "symbolize/module_private.h"
+
 /* Releases named by date came before 0.1.0, which changed these calls. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 #define start_reading(fd, ...) dwarf_init_b((fd), __VA_ARGS__)
 #define finish_reading dwarf_finish
-#define release_ranges dwarf_dealloc_ranges
-#define release_locations dwarf_dealloc_loc_head_c
 #else
 #define start_reading(fd, ...) dwarf_init_b((fd), DW_DLC_READ, __VA_ARGS__)
 #define finish_reading(file) dwarf_finish((file), NULL)
-#define release_ranges dwarf_ranges_dealloc
-#define release_locations dwarf_loc_head_c_dealloc
 #endif
 
 #define OK(call) ((call) == DW_DLV_OK)
@@ -30,24 +28,70 @@ static void ignore_error(Dwarf_Error error __attribute__((unused)),
 {
 }
 
-cb_die_file *cb_die_file_create(int fd, cb_die_file *skeleton)
+/** A list section, and where the unit's table of offsets into it is. */
+struct list_section {
+    struct cb_cursor bytes;
+    uint64_t table;
+};
+
+struct unit {
+    uint64_t offset;
+    unsigned offset_size;
+    struct cb_list_context context;
+    struct list_section ranges;
+    uint64_t location_table;
+    /** In DWARF 4, the part of .debug_ranges that belongs to the unit's .dwo file. */
+    struct cb_cursor split_ranges;
+};
+
+struct cb_die_file {
+    Dwarf_Debug debug;
+    struct cb_elf_file elf;
+    bool is_split;
+    struct unit skeleton;
+    CB_VECTOR(struct unit) units;
+    struct cb_cursor addresses, ranges, rnglists, lines;
+    /** These are large and seldom needed, so they load on first use. By version: 4, then 5. */
+    struct cb_cursor locations[2];
+};
+
+static const struct unit *unit_of(struct cb_die die)
 {
-    Dwarf_Debug file = NULL;
+    static const struct unit none;
+    return (die.handle ? cb_vector_floor(&die.file->units, cb_die_offset(die)) : NULL) ?: &none;
+}
+
+cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die skeleton)
+{
+    cb_die_file *file = calloc(1, sizeof(*file));
+    if (!file)
+        return NULL;
     Dwarf_Error error = NULL;
-    int status = start_reading(fd, DW_GROUPNUMBER_ANY, ignore_error, NULL, &file, &error);
+    int status =
+        start_reading(elf->fd, DW_GROUPNUMBER_ANY, ignore_error, NULL, &file->debug, &error);
     if (status == DW_DLV_ERROR)
         dwarf_dealloc_error(NULL, error);
-    if (!OK(status))
+    if (!OK(status)) {
+        free(file);
         return NULL;
-    if (skeleton)
-        dwarf_set_tied_dbg(file, skeleton, NULL);
+    }
+    bool is_split = file->is_split = skeleton.handle;
+    file->skeleton = *unit_of(skeleton);
+    file->addresses = cb_elf_contents(elf, ".debug_addr");
+    file->lines = cb_elf_contents(elf, ".debug_line");
+    file->ranges = cb_elf_contents(elf, ".debug_ranges");
+    file->rnglists = cb_elf_contents(elf, is_split ? ".debug_rnglists.dwo" : ".debug_rnglists");
+    file->elf = *elf;
     return file;
 }
 
 void cb_die_file_destroy(cb_die_file *file)
 {
-    if (file)
-        finish_reading(file);
+    if (!file)
+        return;
+    finish_reading(file->debug);
+    cb_vector_deinit(&file->units);
+    free(file);
 }
 
 static Dwarf_Attribute find_attribute(struct cb_die die, unsigned name)
@@ -68,6 +112,69 @@ static unsigned form_of(Dwarf_Attribute attribute)
     return attribute && OK(dwarf_whatform(attribute, &form, NULL)) ? form : 0;
 }
 
+/* The value of an attribute that is an offset into a section or an index. */
+static uint64_t reference_of(Dwarf_Attribute attribute)
+{
+    Dwarf_Unsigned value;
+    if (!attribute)
+        return 0;
+    return OK(form_of(attribute) == DW_FORM_sec_offset
+                  ? dwarf_global_formref(attribute, &value, NULL)
+                  : dwarf_formudata(attribute, &value, NULL))
+               ? value
+               : 0;
+}
+
+static uint64_t section_offset(struct cb_die die, unsigned name)
+{
+    AUTO_ATTRIBUTE attribute = find_attribute(die, name);
+    return reference_of(attribute);
+}
+
+/* False if the attribute is missing or is not an address. */
+static bool read_address(struct cb_die die, const struct cb_list_context *context, unsigned name,
+                         uint64_t *ret)
+{
+    AUTO_ATTRIBUTE attribute = find_attribute(die, name);
+    unsigned form = form_of(attribute);
+    Dwarf_Unsigned value;
+    if (form == DW_FORM_addr && OK(dwarf_formaddr(attribute, &value, NULL)))
+        *ret = value;
+    else if ((form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
+              (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4)) &&
+             OK(dwarf_get_debug_addr_index(attribute, &value, NULL)))
+        *ret = cb_indexed_address(context, value);
+    else
+        return false;
+    return true;
+}
+
+static struct unit describe_unit(struct cb_die root, unsigned version, unsigned offset_size)
+{
+    const cb_die_file *file = root.file;
+    struct unit unit = {.offset = cb_die_offset(root), .offset_size = offset_size};
+    unit.ranges.bytes = version < 5 ? file->ranges : file->rnglists;
+    if (file->is_split) {
+        unit.context = file->skeleton.context;
+        unit.context.is_split = true;
+        if (version < 5)
+            unit.ranges.bytes = file->skeleton.split_ranges;
+        /* The tables follow the headers of the sections. */
+        unit.ranges.table = unit.location_table = offset_size == 4 ? 12 : 20;
+    } else {
+        unit.context.addresses =
+            cb_cursor_from(file->addresses, section_offset(root, version < 5 ? DW_AT_GNU_addr_base
+                                                                             : DW_AT_addr_base));
+        read_address(root, &unit.context, DW_AT_low_pc, &unit.context.base_address);
+        unit.split_ranges =
+            cb_cursor_from(file->ranges, section_offset(root, DW_AT_GNU_ranges_base));
+        unit.ranges.table = section_offset(root, DW_AT_rnglists_base);
+        unit.location_table = section_offset(root, DW_AT_loclists_base);
+    }
+    unit.context.version = version;
+    return unit;
+}
+
 struct cb_die cb_die_next_unit(cb_die_file *file, uint64_t *id_ret)
 {
     Dwarf_Unsigned length, type_offset, next;
@@ -75,22 +182,24 @@ struct cb_die cb_die_next_unit(cb_die_file *file, uint64_t *id_ret)
     Dwarf_Off abbreviations;
     Dwarf_Sig8 id = {0};
     Dwarf_Die root;
-    if (!OK(dwarf_next_cu_header_d(file, true, &length, &version, &abbreviations, &address_size,
-                                   &offset_size, &extension_size, &id, &type_offset, &next, &type,
-                                   NULL)) ||
-        !OK(dwarf_siblingof_b(file, NULL, true, &root, NULL)))
+    if (!OK(dwarf_next_cu_header_d(file->debug, true, &length, &version, &abbreviations,
+                                   &address_size, &offset_size, &extension_size, &id, &type_offset,
+                                   &next, &type, NULL)) ||
+        !OK(dwarf_siblingof_b(file->debug, NULL, true, &root, NULL)))
         return (struct cb_die){0};
     struct cb_die die = {file, root};
     memcpy(id_ret, id.signature, sizeof(*id_ret));
     if (version < 5)
         *id_ret = cb_die_number(die, DW_AT_GNU_dwo_id);
+    if (!cb_vector_push(&file->units, describe_unit(die, version, offset_size)))
+        cb_die_deinit(&die);
     return die;
 }
 
 struct cb_die cb_die_at(cb_die_file *file, uint64_t offset)
 {
     Dwarf_Die found;
-    bool exists = file && offset && OK(dwarf_offdie_b(file, offset, true, &found, NULL));
+    bool exists = file && offset && OK(dwarf_offdie_b(file->debug, offset, true, &found, NULL));
     return (struct cb_die){file, exists ? found : NULL};
 }
 
@@ -110,7 +219,8 @@ struct cb_die cb_die_child(struct cb_die die)
 struct cb_die cb_die_sibling(struct cb_die die)
 {
     Dwarf_Die next;
-    bool exists = die.handle && OK(dwarf_siblingof_b(die.file, die.handle, true, &next, NULL));
+    bool exists =
+        die.handle && OK(dwarf_siblingof_b(die.file->debug, die.handle, true, &next, NULL));
     struct cb_die sibling = {die.file, exists ? next : NULL};
     if (cb_die_offset(sibling) <= cb_die_offset(die))
         cb_die_deinit(&sibling);
@@ -127,13 +237,6 @@ uint64_t cb_die_offset(struct cb_die die)
 {
     Dwarf_Off offset;
     return die.handle && OK(dwarf_dieoffset(die.handle, &offset, NULL)) ? offset : 0;
-}
-
-unsigned cb_die_version(struct cb_die die)
-{
-    Dwarf_Half version, offset_size;
-    return die.handle && OK(dwarf_get_version_of_die(die.handle, &version, &offset_size)) ? version
-                                                                                          : 0;
 }
 
 bool cb_die_has(struct cb_die die, unsigned attribute)
@@ -158,12 +261,6 @@ uint64_t cb_die_number(struct cb_die die, unsigned attribute)
     if (form == DW_FORM_sdata || form == DW_FORM_implicit_const)
         return OK(dwarf_formsdata(found, &signed_value, NULL)) ? signed_value : 0;
     return form && form != DW_FORM_exprloc && OK(dwarf_formudata(found, &value, NULL)) ? value : 0;
-}
-
-uint64_t cb_die_low_pc(struct cb_die die)
-{
-    Dwarf_Addr address;
-    return die.handle && OK(dwarf_lowpc(die.handle, &address, NULL)) ? address : 0;
 }
 
 struct cb_die cb_die_follow(struct cb_die die, unsigned attribute)
@@ -220,169 +317,63 @@ struct cb_die cb_die_type(struct cb_die die)
     return cb_die_follow(source, DW_AT_type);
 }
 
-/* Linkers move the ranges of discarded code to 0, to 1 or to the top of the address space. */
-static void add_range(cb_range_vector *ranges, uint64_t start, uint64_t end)
+static struct cb_cursor find_list(const struct unit *unit, struct list_section section,
+                                  Dwarf_Attribute attribute)
 {
-    if (start > 1 && start < end)
-        (void)cb_vector_push(ranges, (struct cb_range){start, end});
+    uint64_t value = reference_of(attribute);
+    unsigned form = form_of(attribute);
+    if (form != DW_FORM_rnglistx && form != DW_FORM_loclistx)
+        return cb_cursor_from(section.bytes, value);
+    struct cb_cursor table = cb_cursor_from(section.bytes, section.table);
+    struct cb_cursor entry = cb_cursor_from(table, value * unit->offset_size);
+    return cb_cursor_from(table,
+                          unit->offset_size == 4 ? cb_cursor_u32(&entry) : cb_cursor_u64(&entry));
 }
 
-static void read_ranges_v4(struct cb_die die, uint64_t offset, uint64_t base,
-                           cb_range_vector *ranges)
+void cb_die_ranges(struct cb_die die, cb_range_vector *ranges)
 {
-    Dwarf_Ranges *list;
-    Dwarf_Signed count;
-    Dwarf_Unsigned bytes;
-    Dwarf_Off real_offset;
-    if (!OK(dwarf_get_ranges_b(die.file, offset, die.handle, &real_offset, &list, &count, &bytes,
-                               NULL)))
-        return;
-    for (Dwarf_Signed i = 0; i < count; i++) {
-        if (list[i].dwr_type == DW_RANGES_ADDRESS_SELECTION)
-            base = list[i].dwr_addr2;
-        else if (list[i].dwr_type == DW_RANGES_ENTRY)
-            add_range(ranges, base + list[i].dwr_addr1, base + list[i].dwr_addr2);
-    }
-    release_ranges(die.file, list, count);
-}
-
-static void read_ranges_v5(Dwarf_Attribute attribute, uint64_t value, uint64_t base,
-                           cb_range_vector *ranges)
-{
-    Dwarf_Rnglists_Head list;
-    Dwarf_Unsigned count, offset;
-    if (!OK(dwarf_rnglists_get_rle_head(attribute, form_of(attribute), value, &list, &count,
-                                        &offset, NULL)))
-        return;
-    for (Dwarf_Unsigned i = 0; i < count; i++) {
-        unsigned size, kind;
-        Dwarf_Unsigned first, second, start, end;
-        Dwarf_Bool unavailable = false;
-        if (!OK(dwarf_get_rnglists_entry_fields_a(list, i, &size, &kind, &first, &second,
-                                                  &unavailable, &start, &end, NULL)))
-            break;
-        /* libdwarf does not know the base of a split unit. */
-        if (kind == DW_RLE_offset_pair)
-            add_range(ranges, base + first, base + second);
-        else if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx)
-            base = start;
-        else if (kind != DW_RLE_end_of_list && !unavailable)
-            add_range(ranges, start, end);
-    }
-    dwarf_dealloc_rnglists_head(list);
-}
-
-void cb_die_ranges(struct cb_die die, uint64_t base, cb_range_vector *ranges)
-{
+    const struct unit *unit = unit_of(die);
     AUTO_ATTRIBUTE list = find_attribute(die, DW_AT_ranges);
-    if (!list) {
-        uint64_t start = cb_die_low_pc(die);
-        Dwarf_Addr end;
-        Dwarf_Half form;
-        enum Dwarf_Form_Class form_class;
-        if (start && OK(dwarf_highpc_b(die.handle, &end, &form, &form_class, NULL)))
-            add_range(ranges, start, form_class == DW_FORM_CLASS_CONSTANT ? start + end : end);
-        return;
+    uint64_t start, end;
+    if (list) {
+        cb_read_range_list(&unit->context, find_list(unit, unit->ranges, list), ranges);
+    } else if (read_address(die, &unit->context, DW_AT_low_pc, &start)) {
+        if (!read_address(die, &unit->context, DW_AT_high_pc, &end))
+            end = start + cb_die_number(die, DW_AT_high_pc);
+        cb_add_range(ranges, start, end);
     }
-    Dwarf_Unsigned value;
-    if (!OK(form_of(list) == DW_FORM_sec_offset ? dwarf_global_formref(list, &value, NULL)
-                                                : dwarf_formudata(list, &value, NULL)))
-        return;
-    if (cb_die_version(die) >= 5)
-        read_ranges_v5(list, value, base, ranges);
-    else
-        read_ranges_v4(die, value, base, ranges);
 }
 
-/* Reads the operation that starts a simple location. */
-static bool start_location(struct cb_die die, unsigned operation, uint64_t operand,
-                           struct cb_location *location)
+static struct cb_cursor location_section(cb_die_file *file, unsigned version)
 {
-    Dwarf_Addr address;
-    location->offset = operand;
-    location->indirect = false;
-    if (operation >= DW_OP_reg0 && operation <= DW_OP_reg31) {
-        location->kind = CB_IN_REGISTER;
-        location->reg = operation - DW_OP_reg0;
-        location->offset = 0;
-    } else if (operation >= DW_OP_breg0 && operation <= DW_OP_breg31) {
-        location->kind = CB_AT_REGISTER;
-        location->reg = operation - DW_OP_breg0;
-    } else if (operation == DW_OP_fbreg) {
-        location->kind = CB_AT_FRAME_BASE;
-    } else if (operation == DW_OP_call_frame_cfa) {
-        location->kind = CB_AT_CALL_FRAME;
-        location->offset = 0;
-    } else if (operation == DW_OP_addr) {
-        location->kind = CB_AT_ADDRESS;
-    } else if ((operation == DW_OP_addrx || operation == DW_OP_GNU_addr_index) &&
-               OK(dwarf_debug_addr_index_to_addr(die.handle, operand, &address, NULL))) {
-        location->kind = CB_AT_ADDRESS;
-        location->offset = address;
-    } else {
-        return false;
-    }
-    return true;
-}
-
-static void read_expression(struct cb_die die, Dwarf_Locdesc_c expression, size_t length,
-                            struct cb_range code, cb_location_vector *locations)
-{
-    struct cb_location location = {.code = code};
-    enum {
-        EMPTY,
-        SIMPLE,
-        COMPLEX
-    } state = EMPTY;
-    for (size_t i = 0; i < length; i++) {
-        Dwarf_Small operation;
-        Dwarf_Unsigned operand, second, third, branch;
-        if (!OK(dwarf_get_location_op_value_c(expression, i, &operation, &operand, &second, &third,
-                                              &branch, NULL)))
-            return;
-        if (operation == DW_OP_piece) {
-            location.piece_size = operand;
-            if (state == SIMPLE && !cb_vector_push(locations, location))
-                return;
-            location.piece_offset += operand;
-            state = EMPTY;
-        } else if (state == EMPTY) {
-            state = start_location(die, operation, operand, &location) ? SIMPLE : COMPLEX;
-        } else if (operation == DW_OP_deref && !location.indirect) {
-            location.indirect = true;
-        } else if (operation == DW_OP_plus_uconst && !location.indirect) {
-            location.offset += operand;
-        } else {
-            state = COMPLEX;
-        }
-    }
-    if (state == SIMPLE)
-        (void)cb_vector_push(locations, location);
+    static const char *const names[2][2] = {{".debug_loc", ".debug_loc.dwo"},
+                                            {".debug_loclists", ".debug_loclists.dwo"}};
+    struct cb_cursor *section = &file->locations[version >= 5];
+    if (!section->left)
+        *section = cb_elf_contents(&file->elf, names[version >= 5][file->is_split]);
+    return *section;
 }
 
 void cb_die_locations(struct cb_die die, unsigned attribute, cb_location_vector *locations)
 {
+    const struct unit *unit = unit_of(die);
+    const struct cb_range everywhere = {0, UINT64_MAX};
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
-    Dwarf_Loc_Head_c list;
-    Dwarf_Unsigned count;
-    if (!found || !OK(dwarf_get_loclist_c(found, &list, &count, NULL)))
-        return;
-    for (Dwarf_Unsigned i = 0; i < count; i++) {
-        Dwarf_Small kind, source;
-        Dwarf_Unsigned first, second, length, expression_offset, entry_offset;
-        Dwarf_Bool unavailable = false;
-        Dwarf_Addr start, end;
-        Dwarf_Locdesc_c expression;
-        if (!OK(dwarf_get_locdesc_entry_d(list, i, &kind, &first, &second, &unavailable, &start,
-                                          &end, &length, &expression, &source, &expression_offset,
-                                          &entry_offset, NULL)))
-            break;
-        if (source == DW_LKIND_expression)
-            read_expression(die, expression, length, (struct cb_range){0, UINT64_MAX}, locations);
-        else if (!unavailable)
-            read_expression(die, expression, length, (struct cb_range){start, end}, locations);
+    unsigned form = form_of(found);
+    Dwarf_Unsigned size;
+    Dwarf_Ptr bytes;
+    Dwarf_Block *block;
+    if (form == DW_FORM_exprloc && OK(dwarf_formexprloc(found, &size, &bytes, NULL))) {
+        cb_read_location(&unit->context, cb_cursor_over(bytes, size), everywhere, locations);
+    } else if (form == DW_FORM_block1 && OK(dwarf_formblock(found, &block, NULL))) {
+        cb_read_location(&unit->context, cb_cursor_over(block->bl_data, block->bl_len), everywhere,
+                         locations);
+        dwarf_dealloc(die.file->debug, block, DW_DLA_BLOCK);
+    } else if (form == DW_FORM_sec_offset || form == DW_FORM_loclistx || form == DW_FORM_data4) {
+        struct list_section section = {location_section(die.file, unit->context.version),
+                                       unit->location_table};
+        cb_read_location_list(&unit->context, find_list(unit, section, found), locations);
     }
-    release_locations(list);
 }
 
 uint64_t cb_die_static_address(struct cb_die die)
@@ -397,78 +388,23 @@ uint64_t cb_die_static_address(struct cb_die die)
     return is_static ? locations.items[0].offset : 0;
 }
 
-static void read_files(struct cb_die unit, Dwarf_Line_Context context, struct cb_arena *arena,
-                       struct cb_line_table *table)
-{
-    Dwarf_Signed first, listed, end, count;
-    char **paths;
-    if (!OK(dwarf_srclines_files_indexes(context, &first, &listed, &end, NULL)) ||
-        (first && !cb_vector_push(&table->files, (struct cb_line_file){0})) ||
-        !OK(dwarf_srcfiles(unit.handle, &paths, &count, NULL)))
-        return;
-    bool has_room = cb_vector_reserve(&table->files, (size_t)count + 1);
-    for (Dwarf_Signed i = 0; i < count; i++) {
-        struct cb_line_file file = {.path = cb_arena_strdup(arena, paths[i])};
-        dwarf_dealloc(unit.file, paths[i], DW_DLA_STRING);
-        const char *name;
-        Dwarf_Unsigned folder, modified, size;
-        Dwarf_Form_Data16 *md5 = NULL;
-        file.has_md5 = OK(dwarf_srclines_files_data_b(context, first + i, &name, &folder, &modified,
-                                                      &size, &md5, NULL)) &&
-                       md5;
-        if (file.has_md5)
-            memcpy(file.md5, md5, sizeof(file.md5));
-        if (has_room)
-            table->files.items[table->files.count++] = file;
-    }
-    dwarf_dealloc(unit.file, paths, DW_DLA_LIST);
-}
-
-/* At one address, the end of a sequence comes first and the row that applies comes last. */
-static int compare_rows(const void *left, const void *right)
-{
-    const struct cb_line_row *a = left, *b = right;
-    return CB_COMPARE(a->address, b->address) ?: CB_COMPARE(a->order, b->order);
-}
-
-static void read_rows(Dwarf_Line_Context context, struct cb_line_table *table)
-{
-    Dwarf_Line *lines;
-    Dwarf_Signed count;
-    if (!OK(dwarf_srclines_from_linecontext(context, &lines, &count, NULL)) ||
-        !cb_vector_reserve(&table->rows, (size_t)count))
-        return;
-    bool starts_sequence = true, discarded = false;
-    for (Dwarf_Signed i = 0; i < count; i++) {
-        Dwarf_Addr address;
-        Dwarf_Unsigned file, line, column;
-        Dwarf_Bool ends;
-        if (!OK(dwarf_lineaddr(lines[i], &address, NULL)) ||
-            !OK(dwarf_line_srcfileno(lines[i], &file, NULL)) ||
-            !OK(dwarf_lineno(lines[i], &line, NULL)) ||
-            !OK(dwarf_lineoff_b(lines[i], &column, NULL)) ||
-            !OK(dwarf_lineendsequence(lines[i], &ends, NULL)))
-            break;
-        if (starts_sequence)
-            discarded = !address;
-        else if (!discarded && table->rows.items[table->rows.count - 1].address == address)
-            table->rows.count--;
-        starts_sequence = ends;
-        if (!discarded)
-            table->rows.items[table->rows.count++] = (struct cb_line_row){
-                address, ends ? UINT32_MAX : file, line, column, ends ? 0 : i + 1};
-    }
-    cb_vector_sort(&table->rows, compare_rows);
-}
-
 void cb_die_line_table(struct cb_die unit, struct cb_arena *arena, struct cb_line_table *table)
 {
-    Dwarf_Unsigned version;
-    Dwarf_Small table_count;
-    Dwarf_Line_Context context;
-    if (!unit.handle || !OK(dwarf_srclines_b(unit.handle, &version, &table_count, &context, NULL)))
+    if (!cb_die_has(unit, DW_AT_stmt_list))
         return;
-    read_files(unit, context, arena, table);
-    read_rows(context, table);
-    dwarf_srclines_dealloc_b(context);
+    size_t first = cb_run_line_program(
+        cb_cursor_from(unit.file->lines, section_offset(unit, DW_AT_stmt_list)), table);
+    char **paths;
+    Dwarf_Signed count;
+    if (!OK(dwarf_srcfiles(unit.handle, &paths, &count, NULL)))
+        return;
+    while (table->files.count < first + count &&
+           cb_vector_push(&table->files, (struct cb_line_file){0}))
+        ;
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        if (first + i < table->files.count)
+            table->files.items[first + i].path = cb_arena_strdup(arena, paths[i]);
+        dwarf_dealloc(unit.file->debug, paths[i], DW_DLA_STRING);
+    }
+    dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);
 }

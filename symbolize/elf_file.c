@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/cursor.h"
-
 #define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
 
 int cb_open_regular_file(const char *path)
@@ -63,6 +61,16 @@ Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_S
     return NULL;
 }
 
+struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = cb_elf_section(file, name, &header);
+    if (!section || ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+        return (struct cb_cursor){0};
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? cb_cursor_over(data->d_buf, data->d_size) : (struct cb_cursor){0};
+}
+
 static const char *build_id_in_notes(Elf_Data *notes, struct cb_arena *arena)
 {
     GElf_Nhdr note;
@@ -99,8 +107,7 @@ const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *are
 bool cb_elf_has_dwarf(const struct cb_elf_file *file)
 {
     GElf_Shdr header;
-    return cb_elf_section(file, ".debug_info", &header) ||
-           cb_elf_section(file, ".zdebug_info", &header);
+    return cb_elf_section(file, ".debug_info", &header);
 }
 
 static uint32_t file_crc32(int fd)
@@ -149,11 +156,7 @@ bool cb_elf_find_debug_file(const struct cb_elf_file *file, const char *path,
             return true;
     }
 
-    GElf_Shdr header;
-    Elf_Data *link = elf_getdata(cb_elf_section(file, ".gnu_debuglink", &header), NULL);
-    if (!link || !link->d_buf)
-        return false;
-    struct cb_cursor cursor = cb_cursor_over(link->d_buf, link->d_size);
+    struct cb_cursor cursor = cb_elf_contents(file, ".gnu_debuglink");
     const char *name = cb_cursor_string(&cursor);
     cb_cursor_take(&cursor, 3 - strlen(name) % 4);
     uint32_t crc = cb_cursor_u32(&cursor);

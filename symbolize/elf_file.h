@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/arena.h"
+#include "base/cursor.h"
 
 /** Closed when `elf` is null. */
 struct cb_elf_file {
@@ -27,6 +28,8 @@ void cb_elf_file_deinit(struct cb_elf_file *file);
 const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr *header);
 /** The section with that name, if it has contents in the file. */
 Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_Shdr *header_ret);
+/** The decompressed contents of a section, which live as long as the file. Empty if missing. */
+struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name);
 /** In hexadecimal, or null. */
 const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *arena);
 bool cb_elf_has_dwarf(const struct cb_elf_file *file);

@@ -22,7 +22,7 @@ struct search {
 bool cb_is_generic_name(const char *name)
 {
     return cb_is_word_in(name, "p q r n e pp np ptr tmp temp ret retval res result rv mem new "
-                               "newp new_ptr newptr new_data new_mem pNew raw block addr");
+                               "newp new_ptr newptr new_data new_mem pNew raw block addr out");
 }
 
 static bool covers(const struct cb_location *location, uint64_t address)

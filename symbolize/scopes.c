@@ -18,12 +18,11 @@ static void *copy_to_arena(struct cb_arena *arena, const void *items, size_t siz
 static struct cb_scope *scope_create(struct cb_dwarf *dwarf, struct cb_die die,
                                      struct cb_scope *parent)
 {
-    struct cb_unit *unit = cb_dwarf_unit_of(dwarf, die);
-    struct cb_scope *scope = unit ? cb_arena_new(&dwarf->arena, struct cb_scope) : NULL;
+    struct cb_scope *scope = die.handle ? cb_arena_new(&dwarf->arena, struct cb_scope) : NULL;
     if (!scope)
         return NULL;
     CB_AUTO_FREE cb_range_vector ranges = {0};
-    cb_die_ranges(die, unit->base_address, &ranges);
+    cb_die_ranges(die, &ranges);
     scope->file = die.file;
     scope->offset = cb_die_offset(die);
     scope->is_block = cb_die_tag(die) == DW_TAG_lexical_block;

@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "base/cursor.h"
+#include "symbolize/leb128.h"
 #include "symbolize/module_private.h"
 
 struct indexed_function {
@@ -26,26 +26,13 @@ struct description {
     struct cb_cursor initial_rules, rules;
 };
 
-static uint64_t read_leb128(struct cb_cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64;) {
-        uint8_t byte = cb_cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        shift += 7;
-        if (!(byte & 0x80))
-            return is_signed && (byte & 0x40) && shift < 64 ? value | UINT64_MAX << shift : value;
-    }
-    return value;
-}
-
 static uint64_t read_encoded(struct cb_cursor *cursor, uint8_t encoding, uint64_t own_address)
 {
     uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? own_address : 0;
     switch (encoding & 0x0f) {
     case DW_EH_PE_uleb128:
     case DW_EH_PE_sleb128:
-        return base + read_leb128(cursor, (encoding & 0x0f) == DW_EH_PE_sleb128);
+        return base + cb_cursor_leb128(cursor, (encoding & 0x0f) == DW_EH_PE_sleb128);
     case DW_EH_PE_udata2:
         return base + cb_cursor_u16(cursor);
     case DW_EH_PE_sdata2:
@@ -69,7 +56,7 @@ static struct cb_cursor record_at(const struct cb_unwind_table *table, size_t of
 
 static uint8_t read_address_encoding(struct cb_cursor *cie, const char *augmentation)
 {
-    size_t size = read_leb128(cie, false);
+    size_t size = cb_cursor_uleb(cie);
     const void *bytes = cb_cursor_take(cie, size);
     if (!bytes)
         return DW_EH_PE_absptr;
@@ -95,16 +82,16 @@ static bool read_description(const struct cb_unwind_table *table, size_t offset,
     struct cb_cursor cie = record_at(table, offset + 4 - distance);
     cb_cursor_take(&cie, 5); /* Its id and version. */
     const char *augmentation = cb_cursor_string(&cie);
-    ret->code_factor = read_leb128(&cie, false);
-    ret->data_factor = read_leb128(&cie, true);
-    read_leb128(&cie, false); /* The return address register. */
+    ret->code_factor = cb_cursor_uleb(&cie);
+    ret->data_factor = cb_cursor_sleb(&cie);
+    cb_cursor_uleb(&cie); /* The return address register. */
     bool augmented = *augmentation == 'z';
     uint8_t encoding = augmented ? read_address_encoding(&cie, augmentation) : DW_EH_PE_absptr;
 
     ret->start = read_encoded(&fde, encoding, table->address + offset + 8);
     ret->size = read_encoded(&fde, encoding & 0x0f, 0);
     if (augmented)
-        cb_cursor_take(&fde, read_leb128(&fde, false));
+        cb_cursor_take(&fde, cb_cursor_uleb(&fde));
     ret->initial_rules = cie;
     ret->rules = fde;
     return !cie.overrun && !fde.overrun;
@@ -205,24 +192,24 @@ static bool skip_rule(struct cb_cursor *rules, uint8_t opcode)
     case DW_CFA_undefined:
     case DW_CFA_same_value:
     case DW_CFA_GNU_args_size:
-        read_leb128(rules, false);
+        cb_cursor_uleb(rules);
         return true;
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
     case DW_CFA_register:
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
-        read_leb128(rules, false);
-        read_leb128(rules, false);
+        cb_cursor_uleb(rules);
+        cb_cursor_uleb(rules);
         return true;
     case DW_CFA_expression:
     case DW_CFA_val_expression:
-        read_leb128(rules, false);
-        cb_cursor_take(rules, read_leb128(rules, false));
+        cb_cursor_uleb(rules);
+        cb_cursor_take(rules, cb_cursor_uleb(rules));
         return true;
     default:
         if ((opcode & 0xc0) == DW_CFA_offset)
-            read_leb128(rules, false);
+            cb_cursor_uleb(rules);
         return opcode & 0xc0;
     }
 }
@@ -247,21 +234,21 @@ static bool apply_rule(struct rule_machine *machine, const struct description *d
         return true;
     case DW_CFA_def_cfa:
         rule->known = true;
-        rule->base = read_leb128(rules, false);
-        rule->offset = read_leb128(rules, false);
+        rule->base = cb_cursor_uleb(rules);
+        rule->offset = cb_cursor_uleb(rules);
         return true;
     case DW_CFA_def_cfa_register:
-        rule->base = read_leb128(rules, false);
+        rule->base = cb_cursor_uleb(rules);
         return true;
     case DW_CFA_def_cfa_offset:
-        rule->offset = read_leb128(rules, false);
+        rule->offset = cb_cursor_uleb(rules);
         return true;
     case DW_CFA_def_cfa_offset_sf:
-        rule->offset = read_leb128(rules, true) * description->data_factor;
+        rule->offset = cb_cursor_sleb(rules) * description->data_factor;
         return true;
     case DW_CFA_def_cfa_expression:
         rule->known = false;
-        cb_cursor_take(rules, read_leb128(rules, false));
+        cb_cursor_take(rules, cb_cursor_uleb(rules));
         return true;
     case DW_CFA_remember_state:
         if (machine->depth == CB_ARRAY_SIZE(machine->remembered))

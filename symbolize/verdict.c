@@ -157,7 +157,7 @@ static struct finding weigh(const struct level *level, const struct evidence *ev
                            (evidence->returned && (evidence->is_small || is_generic ||
                                                    returned_kind(level) == CB_POINTS_TO_VOID));
     }
-    if (finding.hands_on && (is_generic || is_named_wrapper || finding.out_argument ||
+    if (finding.hands_on && (is_generic || is_named_wrapper || *name == '*' || evidence->passed ||
                              returned_kind(level) == CB_POINTS_TO_VOID))
         finding.name = (struct cb_text){0};
     return finding;
