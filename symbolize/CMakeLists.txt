@@ -8,7 +8,7 @@ add_library(cb_symbolize STATIC
             # ELF
             elf_file.c module.c symbols.c unwind_table.c
             # DWARF
-            debug_info.c die.c dwarf_lists.c line_program.c scopes.c types.c
+            debug_info.c die.c dwarf_lists.c libdwarf_open.c line_program.c scopes.c types.c
             # Source text
             expression.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code

@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/die.h"
 
-#include <libdwarf.h>
-
+#include "symbolize/libdwarf_open.h"
 #include "symbolize/module_private.h"
-
-/* Releases named by date came before 0.1.0, which changed these calls. */
-#ifdef DW_LIBDWARF_VERSION_MAJOR
-#define start_reading(fd, ...) dwarf_init_b((fd), __VA_ARGS__)
-#define finish_reading dwarf_finish
-#else
-#define start_reading(fd, ...) dwarf_init_b((fd), DW_DLC_READ, __VA_ARGS__)
-#define finish_reading(file) dwarf_finish((file), NULL)
-#endif
 
 #define OK(call) ((call) == DW_DLV_OK)
 #define AUTO_ATTRIBUTE CB_CLEANUP(release_attribute) Dwarf_Attribute
@@ -21,12 +11,6 @@
 enum {
     LONGEST_ORIGIN_CHAIN = 8
 };
-
-/* Without a handler, libdwarf prints and aborts. The file owns the error. */
-static void ignore_error(Dwarf_Error error __attribute__((unused)),
-                         Dwarf_Ptr argument __attribute__((unused)))
-{
-}
 
 /** A list section, and where the unit's table of offsets into it is. */
 struct list_section {
@@ -45,6 +29,7 @@ struct unit {
 };
 
 struct cb_die_file {
+    struct cb_libdwarf *reader;
     Dwarf_Debug debug;
     struct cb_elf_file elf;
     bool is_split;
@@ -66,16 +51,13 @@ cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die ske
     cb_die_file *file = calloc(1, sizeof(*file));
     if (!file)
         return NULL;
-    Dwarf_Error error = NULL;
-    int status =
-        start_reading(elf->fd, DW_GROUPNUMBER_ANY, ignore_error, NULL, &file->debug, &error);
-    if (status == DW_DLV_ERROR)
-        dwarf_dealloc_error(NULL, error);
-    if (!OK(status)) {
+    bool is_split = file->is_split = skeleton.handle;
+    file->reader = cb_libdwarf_create(elf, is_split);
+    if (!file->reader) {
         free(file);
         return NULL;
     }
-    bool is_split = file->is_split = skeleton.handle;
+    file->debug = cb_libdwarf_handle(file->reader);
     file->skeleton = *unit_of(skeleton);
     file->addresses = cb_elf_contents(elf, ".debug_addr");
     file->lines = cb_elf_contents(elf, ".debug_line");
@@ -89,7 +71,7 @@ void cb_die_file_destroy(cb_die_file *file)
 {
     if (!file)
         return;
-    finish_reading(file->debug);
+    cb_libdwarf_destroy(file->reader);
     cb_vector_deinit(&file->units);
     free(file);
 }

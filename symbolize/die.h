@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file The part of libdwarf that we use, the same for every version of it.
+ * @file DWARF entries and their attributes, read through libdwarf.
  *
  * Nothing here fails: what is missing or damaged reads as an empty entry, null, 0 or an empty
  * list, and every function accepts an empty entry.

@@ -176,7 +176,7 @@ static bool is_declarator(const struct parser *parser, int first)
             return false;
         first = cb_expression_start(parser->tokens, first - 2);
     }
-    return !IS(first - 1, "* & &&") && ends_type(parser, first - 1);
+    return !IS(first - 1, "* & && struct class union") && ends_type(parser, first - 1);
 }
 
 /* The `new` whose type starts at @p first, or -1. */

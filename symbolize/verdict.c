@@ -83,6 +83,13 @@ static enum cb_pointer_kind returned_kind(const struct level *level)
     return cb_type_pointer_kind(type);
 }
 
+static bool is_number(const struct cb_local *local)
+{
+    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE bare = cb_type_strip(type);
+    return cb_die_tag(bare) == DW_TAG_base_type;
+}
+
 static bool is_reference(const struct cb_local *local)
 {
     CB_AUTO_DIE type = type_of(local);
@@ -179,10 +186,25 @@ static bool stores_outside_stack(const struct cb_flow *flow)
     return false;
 }
 
+/*
+ * Without DWARF, a result that is merely left in its register looks like one that is returned. But
+ * a wrapper makes at most one other call before it allocates.
+ */
+static bool is_early_call(struct cb_frame frame, uint64_t from, unsigned calls_before)
+{
+    uint64_t calls[CB_MOST_NEXT_CALLS];
+    for (size_t n = cb_next_calls(frame.module, from, calls); n--;) {
+        if (calls[n] == frame.address ||
+            (calls_before && is_early_call(frame, calls[n], calls_before - 1)))
+            return true;
+    }
+    return false;
+}
+
 static struct finding judge_by_code(const struct level *level)
 {
     struct evidence evidence = {.name = find_holder(level).name, .may_be_single = true};
-    uint64_t start, end;
+    uint64_t start = 0, end;
     evidence.is_small =
         level->is_inlined ||
         (cb_module_function_bounds(level->frame.module, level->frame.address - 1, &start, &end) &&
@@ -190,8 +212,9 @@ static struct finding judge_by_code(const struct level *level)
     if (level->scope)
         evidence.returned = returned_kind(level) && (level->is_inlined || level->flow->returned);
     else
-        evidence.returned =
-            evidence.is_small && level->flow->returned && !stores_outside_stack(level->flow);
+        evidence.returned = evidence.is_small && level->flow->returned &&
+                            !stores_outside_stack(level->flow) &&
+                            is_early_call(level->frame, start, 1);
     /* The code after an inlined wrapper is its caller's, and so is any global that it stores to. */
     if (level->is_inlined && evidence.returned && !plain_local(level, evidence.name.chars) &&
         !strpbrk(evidence.name.chars, "-"))
@@ -312,7 +335,8 @@ static bool declares_function(const struct level *level, const struct cb_source 
     return false;
 }
 
-static bool contradicts_debug_info(const struct level *level, const struct cb_target *target)
+static bool contradicts_debug_info(const struct level *level, const struct cb_source *source,
+                                   const struct cb_target *target)
 {
     const char *name = target->name.chars;
     if (!target->declared || !level->call.function_line || find_local(level, name, strlen(name)))
@@ -321,7 +345,8 @@ static bool contradicts_debug_info(const struct level *level, const struct cb_ta
     struct cb_dwarf *dwarf = level->frame.module->dwarf;
     const struct cb_local *holder = find_holder(level).root;
     CB_AUTO_DIE die = holder ? cb_die_at(holder->scope->file, holder->offset) : (struct cb_die){0};
-    return holder && cb_dwarf_declared_at(dwarf, die).line == level->place->line;
+    return holder && cb_dwarf_declared_at(dwarf, die).line == level->place->line &&
+           !cb_source_mentions(source, level->place->line, holder->name);
 }
 
 static bool judge_by_source(struct level *level, struct finding *ret)
@@ -340,7 +365,7 @@ static bool judge_by_source(struct level *level, struct finding *ret)
     struct cb_statement statement;
     cb_source_parse(source, &level->call, &statement);
     const struct cb_target *target = choose_target(level, &statement);
-    if (target && contradicts_debug_info(level, target)) {
+    if (target && contradicts_debug_info(level, source, target)) {
         cb_source_mark_stale(source);
         return false;
     }
@@ -354,14 +379,16 @@ static bool judge_by_source(struct level *level, struct finding *ret)
         .is_small = statement.function_lines && statement.function_lines <= SMALL_FUNCTION_LINES,
         .may_be_single = target->single,
     };
-    /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
     const struct cb_local *local = plain_local(level, target->name.chars);
+    /* In `total = sum(copy_of_vector)`, the block is an argument's. */
+    if (is_number(local) && !module->has_fortran)
+        return false;
+    /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
     bool is_node = target->single && pointer_kind_of(local) == CB_POINTS_TO_RECORD;
-    if (local && target->copied_to.length &&
-        (target->copied_to.chars[0] == '*' ? !is_node
-                                           : !is_node && !target->returned &&
-                                                 (cb_is_generic_name(target->name.chars) ||
-                                                  pointer_kind_of(local) == CB_POINTS_TO_VOID))) {
+    bool is_temporary = !target->returned && (cb_is_generic_name(target->name.chars) ||
+                                              pointer_kind_of(local) == CB_POINTS_TO_VOID);
+    if (local && !is_node && target->copied_to.length &&
+        (is_temporary || target->copied_to.chars[0] == '*')) {
         evidence.name = target->copied_to;
         evidence.passed = false;
     }

@@ -60,12 +60,20 @@ APART void prepare(std::vector<int> &out)
     out.assign(size, 1);
 }
 
+APART long consume(std::vector<int> values)
+{
+    KEEP(values);
+    return values[0];
+}
+
 APART void containers()
 {
     std::vector<int> sized(size); // => sized
     KEEP(sized);
     std::vector<int> copied = sized; // => copied
     KEEP(copied);
+    long total = consume(sized); // => containers (sites.cpp:75)
+    KEEP(total);
     std::vector<Large> pushed;
     pushed.push_back(Large()); // => pushed
     KEEP(pushed);
