@@ -15,6 +15,7 @@ struct search {
     /** The function's frame base, if it has a single one. */
     const struct cb_location *frame_base;
     uint64_t call;
+    unsigned line;
     /** "." or Fortran's "%". */
     const char *separator;
 };
@@ -30,9 +31,11 @@ static bool covers(const struct cb_location *location, uint64_t address)
     return address >= location->code.start && address < location->code.end;
 }
 
-/* Variables of neighbouring blocks may share one slot. */
+/* One slot may serve the variables of neighbouring blocks, or a temporary and a later variable. */
 static bool is_visible(const struct search *search, const struct cb_local *local, uint64_t address)
 {
+    if (search->line && local->line > search->line && !local->parameter_number)
+        return false;
     return !local->scope->is_block || !local->scope->range_count ||
            cb_scope_contains(local->scope, address) ||
            cb_scope_contains(local->scope, search->call);
@@ -213,10 +216,10 @@ static bool is_provisional(const struct cb_holder *holder)
     return cb_type_pointer_kind(type) != CB_POINTS_TO_RECORD;
 }
 
-struct cb_holder cb_find_holder(struct cb_module *module, struct cb_scope *scope,
+struct cb_holder cb_find_holder(struct cb_module *module, struct cb_scope *scope, unsigned line,
                                 const struct cb_flow *flow)
 {
-    struct search search = {.module = module, .separator = "."};
+    struct search search = {.module = module, .line = line, .separator = "."};
     CB_AUTO_FREE cb_location_vector bases = {0};
     if (scope && flow->step_count) {
         search.call = flow->steps[0].address - 1;

@@ -264,17 +264,16 @@ static bool run_move(const struct reader *reader, struct path *path, struct cb_f
     unsigned target = operand_register(to), source = operand_register(from);
     if (reader->instruction.operand_count_visible != 2)
         return false;
+    bool fills_register = target != CB_NO_REGISTER && to->size >= 64 && from->size >= 64;
     if (target != CB_NO_REGISTER && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         forget(path, target, reader->next);
         path->values[target] =
             (struct cb_access){.reg = CB_NO_REGISTER, .offsets = {from->imm.value.u}};
     } else if (to->size >= 64 && is_plain_memory(to)) {
         run_store(reader, path, source, step);
-    } else if (to->size < 64 || from->size < 64 || target == CB_NO_REGISTER) {
-        return false;
-    } else if (source != CB_NO_REGISTER) {
+    } else if (fills_register && source != CB_NO_REGISTER) {
         run_copy(reader, path, target, source);
-    } else if (is_plain_memory(from)) {
+    } else if (fills_register && is_plain_memory(from)) {
         run_load(reader, path, target);
     } else {
         return false;

@@ -107,6 +107,8 @@ static struct cb_local *local_create(struct cb_dwarf *dwarf, struct cb_die die,
         return NULL;
     CB_AUTO_FREE cb_location_vector locations = {0};
     cb_die_locations(die, DW_AT_location, &locations);
+    CB_AUTO_DIE with_line = cb_die_source_of(die, DW_AT_decl_line);
+    local->line = cb_die_number(with_line, DW_AT_decl_line);
     local->name = name;
     local->offset = cb_die_offset(die);
     local->scope = scope;

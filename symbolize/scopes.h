@@ -28,6 +28,8 @@ struct cb_local {
     const struct cb_scope *scope;
     /** Counts from 1 without `this`. 0 for a variable. */
     unsigned parameter_number;
+    /** Where it is declared, or 0. */
+    unsigned line;
     bool is_static;
     const struct cb_location *locations;
     size_t location_count;

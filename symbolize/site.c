@@ -24,6 +24,11 @@ static struct cb_error *verdict_on(struct cb_namer *namer, struct cb_frame frame
     return NULL;
 }
 
+static bool is_in_runtime(struct cb_frame frame)
+{
+    return frame.module && frame.module->is_runtime;
+}
+
 /* The first function of the program, from @p frames outwards, that has a name. Otherwise null. */
 static struct cb_error *nearest_named(struct cb_namer *namer, const struct cb_frame *frames,
                                       size_t count, const char **ret)
@@ -34,8 +39,7 @@ static struct cb_error *nearest_named(struct cb_namer *namer, const struct cb_fr
         CB_TRY(
             cb_chain_at(namer, (struct cb_frame){frames[i].module, frames[i].address - 1}, &chain));
         const struct cb_place *outermost = &chain->places[chain->count - 1];
-        bool is_runtime = chain->has_name && (frames[i].module->is_runtime ||
-                                              cb_is_runtime_function(outermost->function));
+        bool is_runtime = is_in_runtime(frames[i]) || cb_is_runtime_function(outermost->function);
         if (chain->has_name && (!i || !is_runtime))
             *ret = outermost->function;
     }
@@ -95,7 +99,7 @@ struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *fra
         CB_TRY(verdict_on(namer, frames[i], out_argument, &verdict));
         out_argument = verdict->out_argument;
         label = verdict->label ?: label;
-        bool is_runtime = frames[i].module && frames[i].module->is_runtime;
+        bool is_runtime = is_in_runtime(frames[i]);
         if (!label && !is_runtime && i && is_in_c_library(frames[i - 1]) && chosen_is_runtime)
             CB_TRY(label_library_block(namer, verdict, &label));
         /* A name from a wrapper beats none, and any frame of the program beats the runtime. */

@@ -146,6 +146,8 @@ static void read_sections(const struct cb_elf_file *file, cb_symbol_vector *sect
 /* The name of the extent around @p address, or null. Lowers @p end to where that changes. */
 static const char *name_until(const cb_symbol_vector *extents, uint64_t address, uint64_t *end)
 {
+    if (!extents->items)
+        return NULL;
     size_t next = cb_count_up_to(extents->items, extents->count, sizeof(*extents->items), address);
     const struct cb_symbol *extent = next ? &extents->items[next - 1] : NULL;
     if (extent && address - extent->address < extent->size) {

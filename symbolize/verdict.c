@@ -174,7 +174,7 @@ static struct cb_holder find_holder(const struct level *level)
 {
     if (level->call.out_argument)
         return (struct cb_holder){0};
-    return cb_find_holder(level->frame.module, level->scope, level->flow);
+    return cb_find_holder(level->frame.module, level->scope, level->place->line, level->flow);
 }
 
 static bool stores_outside_stack(const struct cb_flow *flow)
@@ -342,10 +342,8 @@ static bool contradicts_debug_info(const struct level *level, const struct cb_so
     if (!target->declared || !level->call.function_line || find_local(level, name, strlen(name)))
         return false;
     /* Optimisation can drop a variable, but it cannot put another one on its line. */
-    struct cb_dwarf *dwarf = level->frame.module->dwarf;
     const struct cb_local *holder = find_holder(level).root;
-    CB_AUTO_DIE die = holder ? cb_die_at(holder->scope->file, holder->offset) : (struct cb_die){0};
-    return holder && cb_dwarf_declared_at(dwarf, die).line == level->place->line &&
+    return holder && holder->line == level->place->line &&
            !cb_source_mentions(source, level->place->line, holder->name);
 }
 

@@ -26,9 +26,9 @@ static CB_VECTOR(struct cb_module *) modules;
 static struct cb_error *take_frame(char **fields, struct cb_frame *ret)
 {
     const char *path = strsep(fields, "\t"), *address = strsep(fields, "\t");
+    *ret = (struct cb_frame){NULL, address ? strtoull(address, NULL, 16) : 0};
     if (!path || !address)
         return cb_error_create("expected a path and an address");
-    *ret = (struct cb_frame){NULL, strtoull(address, NULL, 16)};
     cb_vector_for_each (module, &modules) {
         if (strcmp(cb_module_path(*module), path) == 0)
             ret->module = *module;
