@@ -229,8 +229,7 @@ struct cb_holder cb_find_holder(struct cb_module *module, struct cb_scope *scope
         CB_AUTO_DIE function = cb_scope_die(scope);
         cb_die_locations(function, DW_AT_frame_base, &bases);
         search.frame_base = bases.count == 1 ? bases.items : NULL;
-        struct cb_unit *unit = cb_dwarf_unit_of(module->dwarf, function);
-        if (unit && cb_dwarf_is_fortran(module->dwarf, unit))
+        if (cb_scope_is_fortran(module->dwarf, scope))
             search.separator = "%";
     }
 

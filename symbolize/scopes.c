@@ -95,6 +95,13 @@ struct cb_scope *cb_scope_caller(const struct cb_scope *scope)
     return caller;
 }
 
+bool cb_scope_is_fortran(struct cb_dwarf *dwarf, const struct cb_scope *scope)
+{
+    CB_AUTO_DIE die = cb_scope_die(scope);
+    struct cb_unit *unit = cb_dwarf_unit_of(dwarf, die);
+    return unit && cb_dwarf_is_fortran(dwarf, unit);
+}
+
 static struct cb_local *local_create(struct cb_dwarf *dwarf, struct cb_die die,
                                      const struct cb_scope *scope)
 {

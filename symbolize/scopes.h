@@ -41,6 +41,9 @@ struct cb_scope *cb_scope_at(struct cb_dwarf *dwarf, uint64_t address);
 struct cb_scope *cb_scope_caller(const struct cb_scope *scope);
 bool cb_scope_contains(const struct cb_scope *scope, uint64_t address);
 
+/** False for a null scope. */
+bool cb_scope_is_fortran(struct cb_dwarf *dwarf, const struct cb_scope *scope);
+
 static inline struct cb_die cb_scope_die(const struct cb_scope *scope)
 {
     return scope ? cb_die_at(scope->file, scope->offset) : (struct cb_die){0};

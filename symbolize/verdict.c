@@ -28,7 +28,7 @@ struct level {
     struct cb_scope *scope;
     const struct cb_place *place;
     struct cb_call call;
-    bool is_inlined, has_name;
+    bool is_inlined, has_name, is_fortran;
     /** Qualified, without template arguments. */
     char function[LONGEST_NAME];
 };
@@ -48,8 +48,7 @@ static const struct cb_local *find_local(const struct level *level, const char *
         /* Fortran's names are in lower case here, whatever the source has. */
         bool exact = strncmp(local->name, name, length) == 0;
         if (strlen(local->name) == length &&
-            (exact ||
-             (level->frame.module->has_fortran && !strncasecmp(local->name, name, length))) &&
+            (exact || (level->is_fortran && !strncasecmp(local->name, name, length))) &&
             (!found || cb_scope_contains(local->scope, level->frame.address - 1)))
             found = local;
     }
@@ -146,7 +145,7 @@ static struct finding weigh(const struct level *level, const struct evidence *ev
 
     if (local && local->parameter_number &&
         (*name == '*' || (evidence->passed && !evidence->returned) ||
-         (evidence->is_small && (is_reference(local) || level->frame.module->has_fortran)))) {
+         (evidence->is_small && (is_reference(local) || level->is_fortran)))) {
         finding.hands_on = true;
         finding.out_argument = local->parameter_number;
     } else if (!*name) {
@@ -328,7 +327,7 @@ static bool declares_function(const struct level *level, const struct cb_source 
         cb_starts_with(name, "MAIN_") || cb_starts_with(name, "__"))
         return true;
     /* gfortran may give the last line of a long heading. */
-    for (unsigned back = 0; back <= (level->frame.module->has_fortran ? 40 : 0); back++) {
+    for (unsigned back = 0; back <= (level->is_fortran ? 40 : 0); back++) {
         if (cb_source_mentions(source, level->call.function_line - back, name))
             return true;
     }
@@ -379,7 +378,7 @@ static bool judge_by_source(struct level *level, struct finding *ret)
     };
     const struct cb_local *local = plain_local(level, target->name.chars);
     /* In `total = sum(copy_of_vector)`, the block is an argument's. */
-    if (is_number(local) && !module->has_fortran)
+    if (is_number(local) && !level->is_fortran)
         return false;
     /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
     bool is_node = target->single && pointer_kind_of(local) == CB_POINTS_TO_RECORD;
@@ -437,6 +436,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
         CB_TRY_ALLOC(!symbol || (ret->callee = cb_readable_symbol(&namer->arena, symbol)));
         cb_strip_templates(ret->callee ?: "", callee, sizeof(callee));
     }
+    bool is_fortran = cb_scope_is_fortran(frame.module->dwarf, chain->scopes[0]);
     for (size_t i = 0; i < chain->count && !ret->is_site; i++) {
         struct level level = {
             .namer = namer,
@@ -450,6 +450,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
                      .out_argument = out_argument},
             .is_inlined = i + 1 < chain->count,
             .has_name = chain->has_name,
+            .is_fortran = is_fortran,
         };
         cb_strip_templates(level.place->function, level.function, sizeof(level.function));
         struct finding finding = judge_level(&level, ret);
