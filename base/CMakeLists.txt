@@ -1,1 +1,1 @@
-add_library(cb_base STATIC arena.c error.c map.c vector.c)
+add_library(cb_base STATIC arena.c error.c host_caches.c map.c process.c vector.c)

@@ -24,7 +24,7 @@
 
 /** Declares @p item as a pointer to each element in turn. */
 #define cb_vector_for_each(item, vector)                                                           \
-    for (__typeof__((vector)->items)(item) = (vector)->items;                                      \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define cb_vector_sort(vector, compare)                                                            \

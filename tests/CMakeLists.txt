@@ -6,3 +6,5 @@ function(cb_unit_test name)
 endfunction()
 
 cb_unit_test(containers cb_base)
+cb_unit_test(object_map cb_symbolize)
+add_subdirectory(naming)

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file The records in which every source tells the collector what happened. Needs no libc.
+ *
+ * A record is a whole number of 8-byte words. Records of one stream are in time order. They never
+ * reach a disk, so their layout is free to change.
+ */
+#ifndef CB_BASE_EVENT_H
+#define CB_BASE_EVENT_H
+
+#include <stdint.h>
+
+/** The most return addresses in a call path. */
+#define CB_MAX_FRAMES 24
+/** Each thread numbers its call paths from 0 to this, exclusive, and reuses the numbers. */
+#define CB_PATH_SLOT_BITS 12
+#define CB_PATH_SLOTS (1u << CB_PATH_SLOT_BITS)
+
+enum cb_event_type {
+    /* From the interposer. Each belongs to the thread that the stream's last THREAD named. */
+    CB_EVENT_THREAD,        /**< cb_task_event */
+    CB_EVENT_PATH,          /**< cb_path_event; `value` is the slot that it defines */
+    CB_EVENT_ALLOC,         /**< cb_range_event; `value` is a path slot */
+    CB_EVENT_FREE,          /**< cb_address_event */
+    CB_EVENT_REALLOC_BEGIN, /**< cb_address_event: the old block */
+    CB_EVENT_REALLOC_END,   /**< as ALLOC: the new block */
+    CB_EVENT_RESIZE_FAILED, /**< cb_address_event: realloc or mremap left things as they were */
+    CB_EVENT_MAP,           /**< as ALLOC */
+    CB_EVENT_UNMAP,         /**< cb_range_event */
+    CB_EVENT_REMAP_BEGIN,   /**< cb_range_event: the old pages */
+    CB_EVENT_REMAP_END,     /**< as ALLOC: the new pages */
+    CB_EVENT_REGION,        /**< cb_region_event; `value` is a cb_region_kind */
+    CB_EVENT_SETUP,         /**< cb_event; `value` is a cb_setup_stage */
+
+    /* From the kernel or the tracer. */
+    CB_EVENT_FORK,      /**< cb_task_event: a new thread or process */
+    CB_EVENT_EXIT,      /**< cb_task_event */
+    CB_EVENT_NAME,      /**< cb_name_event; `value` is 1 for an exec */
+    CB_EVENT_MAPPING,   /**< cb_mapping_event; `value` is 1 if executable */
+    CB_EVENT_SAMPLE,    /**< cb_sample_event; `value` is the metric */
+    CB_EVENT_LOST,      /**< cb_event; `value` records were dropped */
+    CB_EVENT_THROTTLED, /**< cb_event: the kernel paused sampling */
+};
+
+enum cb_region_kind {
+    CB_REGION_STACK,
+    CB_REGION_TLS,
+    /** The interposer's own memory. */
+    CB_REGION_PROFILER,
+};
+
+enum cb_setup_stage {
+    /** What the thread does until the next stage is the profiler's work. */
+    CB_SETUP_STARTED,
+    CB_SETUP_DONE,
+    /** Done, but another malloc comes before the interposer's. */
+    CB_SETUP_DONE_WITHOUT_HEAP,
+    /** Done, but libunwind could not be loaded. */
+    CB_SETUP_DONE_WITHOUT_UNWINDER,
+};
+
+struct cb_event {
+    uint16_t type;
+    /** In bytes, with this header. */
+    uint16_t size;
+    uint32_t value;
+    uint64_t time;
+};
+
+struct cb_address_event {
+    struct cb_event header;
+    uint64_t address;
+};
+
+struct cb_range_event {
+    struct cb_event header;
+    uint64_t address, size;
+};
+
+struct cb_region_event {
+    struct cb_event header;
+    uint64_t address, size;
+    /** For a stack, its thread's start routine. */
+    uint64_t code;
+};
+
+struct cb_path_event {
+    struct cb_event header;
+    /** Innermost first; as many as the size allows. */
+    uint64_t return_addresses[CB_MAX_FRAMES];
+};
+
+struct cb_task_event {
+    struct cb_event header;
+    uint32_t pid, tid;
+    /** Only for FORK. */
+    uint32_t parent_pid, parent_tid;
+};
+
+struct cb_name_event {
+    struct cb_event header;
+    uint32_t pid, tid;
+    char name[16];
+};
+
+struct cb_mapping_event {
+    struct cb_event header;
+    uint32_t pid, tid;
+    uint64_t address, size, file_offset;
+    /** As in /proc/PID/maps: a path, "[heap]", "[stack]", or empty. Ends within the record. */
+    char path[];
+};
+
+struct cb_sample_event {
+    struct cb_event header;
+    uint32_t pid, tid;
+    uint64_t code;
+    /** The data address, or 0 if it has to be worked out from the registers. */
+    uint64_t address;
+    /** How many of the metric's units the sample stands for. */
+    uint64_t weight;
+    uint64_t registers[];
+};
+
+#endif

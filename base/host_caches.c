@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/host_caches.h"
+
+#include "base/process.h"
+
+static uint64_t read_number(const char *folder, unsigned index, const char *name)
+{
+    char text[32], *suffix;
+    cb_read_small_file(text, sizeof(text), "%s/index%u/%s", folder, index, name);
+    uint64_t number = strtoull(text, &suffix, 10);
+    return number << (*suffix == 'K' ? 10 : *suffix == 'M' ? 20 : 0);
+}
+
+size_t cb_read_host_caches(const char *folder, struct cb_host_cache ret[CB_MAX_CACHE_LEVELS])
+{
+    memset(ret, 0, CB_MAX_CACHE_LEVELS * sizeof(*ret));
+    char type[32];
+    for (unsigned i = 0; cb_read_small_file(type, sizeof(type), "%s/index%u/type", folder, i) > 0;
+         i++) {
+        uint64_t level = read_number(folder, i, "level");
+        if (strcmp(type, "Instruction") != 0 && level >= 1 && level <= CB_MAX_CACHE_LEVELS)
+            ret[level - 1] = (struct cb_host_cache){read_number(folder, i, "size"),
+                                                    read_number(folder, i, "ways_of_associativity"),
+                                                    read_number(folder, i, "coherency_line_size")};
+    }
+    size_t count = 0;
+    while (count < CB_MAX_CACHE_LEVELS && ret[count].size)
+        count++;
+    return count;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/** @file This machine's data caches, as the kernel describes them. */
+#ifndef CB_BASE_HOST_CACHES_H
+#define CB_BASE_HOST_CACHES_H
+
+#include "base/util.h"
+
+#define CB_HOST_CACHE_FOLDER "/sys/devices/system/cpu/cpu0/cache"
+#define CB_MAX_CACHE_LEVELS 4
+
+struct cb_host_cache {
+    uint64_t size;
+    /** 0 if the kernel does not say. */
+    unsigned ways, line_size;
+};
+
+/** Reads a folder like CB_HOST_CACHE_FOLDER, nearest level first. Returns how many levels it has.
+ */
+size_t cb_read_host_caches(const char *folder, struct cb_host_cache ret[CB_MAX_CACHE_LEVELS]);
+
+#endif

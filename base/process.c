@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+ssize_t cb_read_small_file(char *buffer, size_t capacity, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof(path), path_format, arguments);
+    va_end(arguments);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, buffer, capacity - 1);
+    int saved_errno = errno;
+    cb_close_pointee(&fd);
+    errno = saved_errno;
+    if (length > 0 && buffer[length - 1] == '\n')
+        length--;
+    buffer[CB_MAX(length, 0)] = '\0';
+    return length;
+}
+
+bool cb_process_is_running(pid_t pid)
+{
+    if (pid <= 0)
+        return false;
+    char status[4096];
+    if (cb_read_small_file(status, sizeof(status), "/proc/%d/status", pid) < 0)
+        return kill(pid, 0) == 0 || errno == EPERM;
+    return !strstr(status, "\nState:\tZ") || !strstr(status, "\nThreads:\t1\n");
+}
+
+const char *cb_host_name(void)
+{
+    static char name[HOST_NAME_MAX + 1];
+    if (!*name)
+        gethostname(name, HOST_NAME_MAX);
+    return name;
+}
+
+void cb_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}

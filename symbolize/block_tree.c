@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbolize/block_tree.h"
+
+enum {
+    LEFT,
+    RIGHT
+};
+
+/** Marks a spare node. */
+#define NO_CHILD UINT32_MAX
+
+/** Where a block ends for the purpose of overlap. */
+static inline uint64_t reach(const struct cb_block *block)
+{
+    return block->start + CB_MAX(block->size, 1);
+}
+
+void cb_block_tree_deinit(struct cb_block_tree *tree)
+{
+    cb_vector_deinit(&tree->nodes);
+    *tree = (struct cb_block_tree){0};
+}
+
+bool cb_block_tree_copy(const struct cb_block_tree *tree, struct cb_block_tree *ret)
+{
+    *ret = (struct cb_block_tree){0};
+    if (!tree->count)
+        return true;
+    if (!cb_vector_reserve(&ret->nodes, tree->nodes.count) || !ret->nodes.items)
+        return false;
+    memcpy(ret->nodes.items, tree->nodes.items, tree->nodes.count * sizeof(*tree->nodes.items));
+    ret->nodes.count = tree->nodes.count;
+    ret->root = tree->root;
+    ret->spare = tree->spare;
+    ret->count = tree->count;
+    return true;
+}
+
+static inline int side_of(const struct cb_block_node *nodes, uint32_t node)
+{
+    return nodes[nodes[node].parent].children[RIGHT] == node;
+}
+
+/** Puts @p heir, which may be the leaf, where @p node hangs. */
+static void transplant(struct cb_block_tree *tree, uint32_t node, uint32_t heir)
+{
+    struct cb_block_node *nodes = tree->nodes.items;
+    uint32_t parent = nodes[node].parent;
+    if (parent)
+        nodes[parent].children[side_of(nodes, node)] = heir;
+    else
+        tree->root = heir;
+    nodes[heir].parent = parent;
+}
+
+/** Moves @p node down towards @p side. */
+static void rotate(struct cb_block_tree *tree, uint32_t node, int side)
+{
+    struct cb_block_node *nodes = tree->nodes.items;
+    uint32_t riser = nodes[node].children[!side], inner = nodes[riser].children[side];
+    nodes[node].children[!side] = inner;
+    if (inner)
+        nodes[inner].parent = node;
+    transplant(tree, node, riser);
+    nodes[riser].children[side] = node;
+    nodes[node].parent = riser;
+}
+
+static void balance_after_insert(struct cb_block_tree *tree, uint32_t node)
+{
+    struct cb_block_node *nodes = tree->nodes.items;
+    while (nodes[nodes[node].parent].red) {
+        uint32_t parent = nodes[node].parent, grandparent = nodes[parent].parent;
+        int side = side_of(nodes, parent);
+        uint32_t uncle = nodes[grandparent].children[!side];
+        nodes[grandparent].red = true;
+        if (nodes[uncle].red) {
+            nodes[parent].red = nodes[uncle].red = false;
+            node = grandparent;
+            continue;
+        }
+        if (side_of(nodes, node) != side) {
+            rotate(tree, parent, side);
+            parent = node;
+        }
+        nodes[parent].red = false;
+        rotate(tree, grandparent, !side);
+        break;
+    }
+    nodes[tree->root].red = false;
+}
+
+/** Paths through @p node, which may be the leaf, are one black node short. */
+static void balance_after_remove(struct cb_block_tree *tree, uint32_t node)
+{
+    struct cb_block_node *nodes = tree->nodes.items;
+    while (node != tree->root && !nodes[node].red) {
+        uint32_t parent = nodes[node].parent;
+        int side = side_of(nodes, node);
+        uint32_t sibling = nodes[parent].children[!side];
+        if (nodes[sibling].red) {
+            nodes[sibling].red = false;
+            nodes[parent].red = true;
+            rotate(tree, parent, side);
+            sibling = nodes[parent].children[!side];
+        }
+        uint32_t near = nodes[sibling].children[side], far = nodes[sibling].children[!side];
+        if (!nodes[near].red && !nodes[far].red) {
+            nodes[sibling].red = true;
+            node = parent;
+            continue;
+        }
+        if (!nodes[far].red) {
+            rotate(tree, sibling, !side);
+            far = sibling;
+            sibling = near;
+        }
+        nodes[sibling].red = nodes[parent].red;
+        nodes[parent].red = nodes[far].red = false;
+        rotate(tree, parent, side);
+        node = tree->root;
+    }
+    nodes[node].red = false;
+}
+
+static void remove_node(struct cb_block_tree *tree, uint32_t node)
+{
+    struct cb_block_node *nodes = tree->nodes.items;
+    if (nodes[node].children[LEFT] && nodes[node].children[RIGHT]) {
+        uint32_t successor = nodes[node].children[RIGHT];
+        while (nodes[successor].children[LEFT])
+            successor = nodes[successor].children[LEFT];
+        nodes[node].block = nodes[successor].block;
+        node = successor;
+    }
+    uint32_t heir = nodes[node].children[LEFT] | nodes[node].children[RIGHT];
+    transplant(tree, node, heir);
+    if (!nodes[node].red)
+        balance_after_remove(tree, heir);
+    nodes[node].children[LEFT] = NO_CHILD;
+    nodes[node].parent = tree->spare;
+    tree->spare = node;
+    tree->count--;
+}
+
+/** Makes sure that there is a spare node. */
+static bool reserve_node(struct cb_block_tree *tree)
+{
+    if (tree->spare)
+        return true;
+    if (!tree->nodes.count && !cb_vector_push(&tree->nodes, (struct cb_block_node){0}))
+        return false;
+    struct cb_block_node spare = {.children = {NO_CHILD}};
+    if (tree->nodes.count == NO_CHILD || !cb_vector_push(&tree->nodes, spare))
+        return false;
+    tree->spare = tree->nodes.count - 1;
+    return true;
+}
+
+bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *block,
+                          cb_block_visitor *removed, void *context)
+{
+    if (!reserve_node(tree))
+        return false;
+    struct cb_block_node *nodes = tree->nodes.items;
+    uint64_t start = block->start, end = reach(block);
+    uint32_t parent = 0;
+    int side = LEFT;
+    /* The descent passes both neighbours, so it meets an overlapping block if there is one. */
+    for (uint32_t node = tree->root; node;) {
+        const struct cb_block *other = &nodes[node].block;
+        if (cb_unlikely((other->start < end) & (start < reach(other)))) {
+            if (removed)
+                removed(context, other);
+            remove_node(tree, node);
+            parent = 0;
+            node = tree->root;
+            continue;
+        }
+        parent = node;
+        side = start > other->start;
+        node = nodes[node].children[side];
+    }
+    uint32_t node = tree->spare;
+    tree->spare = nodes[node].parent;
+    nodes[node] = (struct cb_block_node){.block = *block, .parent = parent, .red = true};
+    if (parent)
+        nodes[parent].children[side] = node;
+    else
+        tree->root = node;
+    tree->count++;
+    balance_after_insert(tree, node);
+    return true;
+}
+
+bool cb_block_tree_remove(struct cb_block_tree *tree, uint64_t start, struct cb_block *ret)
+{
+    const struct cb_block_node *nodes = tree->nodes.items;
+    uint32_t node = tree->root;
+    while (node && nodes[node].block.start != start)
+        node = nodes[node].children[start > nodes[node].block.start];
+    if (!node)
+        return false;
+    *ret = nodes[node].block;
+    remove_node(tree, node);
+    return true;
+}
+
+bool cb_block_tree_carve(struct cb_block_tree *tree, struct cb_extent extent,
+                         cb_block_visitor *removed, void *context)
+{
+    const struct cb_block *next;
+    while (extent.start < extent.end && (next = cb_block_tree_next(tree, extent.start)) &&
+           next->start < extent.end) {
+        struct cb_block whole = *next, cut = whole, rest = whole;
+        uint64_t end = whole.start + whole.size;
+        cb_block_tree_remove(tree, whole.start, &whole);
+        cut.start = CB_MAX(whole.start, extent.start);
+        cut.size = CB_MIN(end, extent.end) - cut.start;
+        if (removed)
+            removed(context, &cut);
+        rest.size = cut.start - whole.start;
+        if (rest.size && !cb_block_tree_insert(tree, &rest, NULL, NULL))
+            return false;
+        rest.start = cut.start + cut.size;
+        rest.size = end - rest.start;
+        if (rest.size && !cb_block_tree_insert(tree, &rest, NULL, NULL))
+            return false;
+    }
+    return true;
+}
+
+const struct cb_block *cb_block_tree_find(const struct cb_block_tree *tree, uint64_t address,
+                                          struct cb_extent *extent)
+{
+    const struct cb_block_node *nodes = tree->nodes.items;
+    for (uint32_t node = tree->root; node;) {
+        const struct cb_block *block = &nodes[node].block;
+        uint64_t end = block->start + block->size;
+        if (address - block->start < block->size) {
+            extent->start = CB_MAX(extent->start, block->start);
+            extent->end = CB_MIN(extent->end, end);
+            return block;
+        }
+        bool after = address >= block->start;
+        extent->start = after && end > extent->start ? end : extent->start;
+        extent->end = !after && block->start < extent->end ? block->start : extent->end;
+        node = nodes[node].children[after];
+    }
+    return NULL;
+}
+
+const struct cb_block *cb_block_tree_next(const struct cb_block_tree *tree, uint64_t address)
+{
+    const struct cb_block *next = NULL;
+    for (uint32_t node = tree->root; node;) {
+        const struct cb_block *block = &tree->nodes.items[node].block;
+        bool before = reach(block) <= address;
+        if (!before)
+            next = block;
+        node = tree->nodes.items[node].children[before];
+    }
+    return next;
+}
+
+void cb_block_tree_visit(const struct cb_block_tree *tree, cb_block_visitor *visit, void *context)
+{
+    for (size_t node = 1; node < tree->nodes.count; node++) {
+        if (tree->nodes.items[node].children[LEFT] != NO_CHILD)
+            visit(context, &tree->nodes.items[node].block);
+    }
+}
