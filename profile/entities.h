@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The rows of a profile's tables. A null string or a zero line is unknown. */
+#ifndef CB_PROFILE_ENTITIES_H
+#define CB_PROFILE_ENTITIES_H
+
+#include "base/util.h"
+#include "profile/schema.h"
+
+/** Something that was counted. A profile's first metric ranks it by default. */
+struct cb_metric {
+    const char *level, *unit;
+    /** Every occurrence was counted, so there is no sampling error. */
+    bool exact;
+};
+
+struct cb_source_place {
+    const char *module, *function, *file;
+    unsigned line;
+};
+
+struct cb_profile_object {
+    const char *name, *kind;
+    /** Where it is allocated or declared. */
+    struct cb_source_place place;
+    /** The most that was alive at once. */
+    uint64_t bytes;
+    /** How many allocations it had. */
+    uint64_t blocks;
+    /** If not 0, its samples are likely hits, since they fell in about this many bytes. */
+    uint64_t hit_footprint;
+};
+
+struct cb_profile_location {
+    struct cb_source_place place;
+    uint64_t address;
+    const char *text;
+};
+
+/** A sum of weighted samples. */
+struct cb_amount {
+    uint64_t value, samples;
+    /** The sum of the squared weights, from which the sampling error follows. */
+    double squares;
+};
+
+static inline void cb_amount_add(struct cb_amount *sum, struct cb_amount more)
+{
+    sum->value += more.value;
+    sum->samples += more.samples;
+    sum->squares += more.squares;
+}
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/query.h"
+
+#include <sqlite3.h>
+
+static void finalize(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}
+
+struct cb_error *cb_query(struct cb_profile *profile, const char *sql, const int64_t *parameters,
+                          int parameter_count, cb_result_handler *handle, void *context)
+{
+    CB_CLEANUP(finalize) sqlite3_stmt *statement = NULL;
+    int status = sqlite3_prepare_v2(profile->database, sql, -1, &statement, NULL);
+    if (status == SQLITE_OK) {
+        for (int i = 0; i < parameter_count && i < sqlite3_bind_parameter_count(statement); i++)
+            sqlite3_bind_int64(statement, i + 1, parameters[i]);
+        while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+            struct cb_result result = {.profile = profile, .statement = statement};
+            CB_TRY(handle(&result, context));
+            CB_TRY_ALLOC(!result.out_of_memory);
+        }
+    }
+    if (status == SQLITE_DONE)
+        return NULL;
+    CB_TRY_ALLOC(status != SQLITE_NOMEM);
+    return cb_error_create("%s is damaged: %s", profile->name, sqlite3_errmsg(profile->database));
+}
+
+int64_t cb_result_number(struct cb_result *result)
+{
+    return sqlite3_column_int64(result->statement, result->column++);
+}
+
+double cb_result_real(struct cb_result *result)
+{
+    return sqlite3_column_double(result->statement, result->column++);
+}
+
+const char *cb_result_text(struct cb_result *result, const char *if_null)
+{
+    const char *text = (const char *)sqlite3_column_text(result->statement, result->column++);
+    const char *copy = text ? cb_arena_strdup(&result->profile->strings, text) : NULL;
+    result->out_of_memory |= text && !copy;
+    return copy ? copy : if_null;
+}

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/ranking.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/map.h"
+#include "profile/query.h"
+
+#define Z_95 1.959964
+#define MIN_SIBLINGS 3
+
+const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line", "thread", "process"};
+
+/** Gives each location the id of the first one in its function and on its line. */
+#define WITH_PLACES                                                                                \
+    "WITH place AS (SELECT *, min(id) OVER (PARTITION BY module, function) AS function_id,"        \
+    " min(id) OVER (PARTITION BY module, function, file, line) AS line_id FROM location) "
+#define FROM_COUNTS                                                                                \
+    " FROM count c JOIN object o ON o.id = c.object JOIN place l ON l.id = c.location"             \
+    " JOIN thread t ON t.id = c.thread JOIN process p ON p.id = t.process WHERE c.metric = ?1"
+#define WITHOUT_HITS " AND o.hit_footprint IS NULL"
+#define SUMS "sum(c.value), sum(c.samples), sum(c.squares), count(DISTINCT c.thread)"
+
+static const struct view_sql {
+    const char *key;
+    /** The name, module, function, file, line, text, pid and tid. */
+    const char *columns;
+} views[CB_VIEWS] = {
+    [CB_BY_OBJECT] = {"o.id", "o.name, o.module, o.function, o.file, o.line, NULL, 0, 0, o.kind,"
+                              " o.bytes, o.blocks, o.hit_footprint"},
+    [CB_BY_FUNCTION] = {"l.function_id",
+                        "l.function, l.module, l.function, l.file, min(l.line), NULL, 0, 0"},
+    [CB_BY_LINE] = {"l.line_id", "l.function, l.module, l.function, l.file, l.line, l.text, 0, 0"},
+    [CB_BY_THREAD] = {"t.id", "t.name, NULL, NULL, NULL, 0, NULL, p.pid, t.tid"},
+    [CB_BY_PROCESS] = {"p.id", "p.name, NULL, NULL, NULL, 0, NULL, p.pid, 0"},
+};
+
+struct builder {
+    struct cb_ranking *ranking;
+    struct cb_map rows_by_id;
+};
+
+static struct cb_source_place take_place(struct cb_result *result)
+{
+    struct cb_source_place place;
+    place.module = cb_result_text(result, NULL);
+    place.function = cb_result_text(result, NULL);
+    place.file = cb_result_text(result, NULL);
+    place.line = cb_result_number(result);
+    return place;
+}
+
+static struct cb_amount take_amount(struct cb_result *result)
+{
+    struct cb_amount amount;
+    amount.value = cb_result_number(result);
+    amount.samples = cb_result_number(result);
+    amount.squares = cb_result_real(result);
+    return amount;
+}
+
+static const char *site_of(struct cb_profile *profile, const struct cb_source_place *place)
+{
+    if (place->file && place->line)
+        return cb_arena_printf(&profile->strings, "%s:%u", cb_base_name(place->file), place->line);
+    return place->module ? cb_base_name(place->module) : "";
+}
+
+static struct cb_error *take_row(struct cb_result *result, void *context)
+{
+    struct cb_ranking *ranking = ((struct builder *)context)->ranking;
+    struct cb_row row = {.id = cb_result_number(result)};
+    row.amount = take_amount(result);
+    row.threads = cb_result_number(result);
+    row.name = cb_result_text(result, "unknown");
+    row.place = take_place(result);
+    CB_TRY_ALLOC(row.site = site_of(result->profile, &row.place));
+    row.text = cb_result_text(result, NULL);
+    row.pid = cb_result_number(result);
+    row.tid = cb_result_number(result);
+    if (ranking->view == CB_BY_LINE && row.place.line)
+        row.name = row.site;
+    if (ranking->view == CB_BY_OBJECT) {
+        row.kind = cb_result_text(result, CB_KIND_UNKNOWN);
+        row.bytes = cb_result_number(result);
+        row.blocks = cb_result_number(result);
+        row.hit_footprint = cb_result_number(result);
+    }
+    if (row.hit_footprint)
+        row.amount.value = 0;
+    else
+        cb_amount_add(&ranking->total, row.amount);
+    CB_TRY_ALLOC(cb_vector_push(&ranking->rows, row));
+    return NULL;
+}
+
+static struct cb_error *take_part(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
+    struct cb_part part = {.value = cb_result_number(result)};
+    part.name = cb_result_text(result, "unknown");
+    struct cb_source_place place = take_place(result);
+    part.text = cb_result_text(result, NULL);
+    CB_TRY_ALLOC(part.site = site_of(result->profile, &place));
+    CB_TRY_ALLOC(!row || cb_vector_push(&row->parts, part));
+    return NULL;
+}
+
+static struct cb_error *take_likely_hits(struct cb_result *result, void *context)
+{
+    ((struct cb_ranking *)context)->likely_hits = take_amount(result);
+    return NULL;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct cb_row *a = left, *b = right;
+    if (a->amount.value != b->amount.value)
+        return CB_COMPARE(b->amount.value, a->amount.value);
+    if (a->amount.samples != b->amount.samples)
+        return CB_COMPARE(b->amount.samples, a->amount.samples);
+    int order = strcmp(a->name, b->name);
+    return order ? order : CB_COMPARE(a->id, b->id);
+}
+
+/** The stack and the unknown are listed even when empty: that they are empty is news too. */
+static struct cb_error *add_standing_rows(struct cb_ranking *ranking)
+{
+    const char *const kinds[] = {CB_KIND_STACK, CB_KIND_UNKNOWN};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(kinds); i++) {
+        bool present = false;
+        cb_vector_for_each (row, &ranking->rows)
+            present |= strcmp(row->kind, kinds[i]) == 0;
+        struct cb_row row = {.id = -1 - (int64_t)i, .name = kinds[i], .site = "", .kind = kinds[i]};
+        CB_TRY_ALLOC(present || cb_vector_push(&ranking->rows, row));
+    }
+    return NULL;
+}
+
+static int compare_siblings(const void *left, const void *right)
+{
+    const struct cb_row *a = *(struct cb_row *const *)left, *b = *(struct cb_row *const *)right;
+    int order = strcmp(a->place.function, b->place.function);
+    return order ? order : CB_COMPARE(a->bytes, b->bytes);
+}
+
+struct sibling_run {
+    size_t first, end;
+    uint64_t value;
+};
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct sibling_run *a = left, *b = right;
+    return a->value != b->value ? CB_COMPARE(b->value, a->value) : CB_COMPARE(a->first, b->first);
+}
+
+static struct cb_error *group_siblings(struct cb_ranking *ranking)
+{
+    CB_AUTO_VECTOR(struct cb_row *) rows = {0};
+    CB_AUTO_VECTOR(struct sibling_run) runs = {0};
+    cb_vector_for_each (row, &ranking->rows) {
+        if (row->place.function && row->bytes && row->amount.value)
+            CB_TRY_ALLOC(cb_vector_push(&rows, row));
+    }
+    cb_vector_sort(&rows, compare_siblings);
+    for (struct sibling_run run = {0}; run.end < rows.count;) {
+        run = (struct sibling_run){run.end, run.end, 0};
+        for (; run.end < rows.count &&
+               !compare_siblings(&rows.items[run.first], &rows.items[run.end]);
+             run.end++)
+            run.value += rows.items[run.end]->amount.value;
+        CB_TRY_ALLOC(run.end - run.first < MIN_SIBLINGS || cb_vector_push(&runs, run));
+    }
+    cb_vector_sort(&runs, compare_runs);
+    cb_vector_for_each (run, &runs) {
+        const struct cb_row *first = rows.items[run->first];
+        struct cb_group group = {first->place.function, first->bytes, run->value,
+                                 run->end - run->first};
+        CB_TRY_ALLOC(cb_vector_push(&ranking->groups, group));
+        for (size_t i = run->first; i < run->end; i++)
+            rows.items[i]->group = ranking->groups.count;
+    }
+    return NULL;
+}
+
+static struct cb_error *add_parts(struct cb_profile *profile, struct builder *builder,
+                                  int64_t metric)
+{
+    struct cb_ranking *ranking = builder->ranking;
+    cb_vector_for_each (row, &ranking->rows)
+        CB_TRY_ALLOC(cb_map_put(&builder->rows_by_id, row->id, 0, row));
+    bool lines = ranking->view == CB_BY_OBJECT;
+    char sql[1024];
+    snprintf(sql, sizeof(sql),
+             WITH_PLACES "SELECT %s, sum(c.value), %s" FROM_COUNTS WITHOUT_HITS
+                         " GROUP BY 1, %s ORDER BY 2 DESC, 3, 7",
+             views[ranking->view].key,
+             lines ? "l.function, l.module, NULL, l.file, l.line, l.text"
+                   : "o.name, o.module, NULL, o.file, o.line, NULL",
+             views[lines ? CB_BY_LINE : CB_BY_OBJECT].key);
+    return cb_query(profile, sql, &metric, 1, take_part, builder);
+}
+
+struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
+                                 struct cb_ranking *ret)
+{
+    ret->view = view;
+    ret->metric = &profile->metrics.items[metric];
+    struct builder builder = {.ranking = ret};
+    int64_t metric_id = (int64_t)metric;
+    char sql[1024];
+    snprintf(sql, sizeof(sql), WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_COUNTS "%s GROUP BY 1",
+             views[view].key, views[view].columns, view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
+    CB_TRY(cb_query(profile, sql, &metric_id, 1, take_row, &builder));
+    CB_TRY(cb_query(profile,
+                    "SELECT " SUMS " FROM count c JOIN object o ON o.id = c.object"
+                    " WHERE c.metric = ?1 AND o.hit_footprint IS NOT NULL",
+                    &metric_id, 1, take_likely_hits, ret));
+    if (view == CB_BY_OBJECT)
+        CB_TRY(add_standing_rows(ret));
+    cb_vector_sort(&ret->rows, compare_rows);
+    cb_vector_for_each (row, &ret->rows) {
+        if (!row->hit_footprint)
+            row->share = cb_share_of(row->amount, ret->total);
+        if (ret->metric->exact)
+            row->share.low = row->share.high = row->share.value;
+    }
+    if (view == CB_BY_OBJECT)
+        CB_TRY(group_siblings(ret));
+    struct cb_error *error = add_parts(profile, &builder, metric_id);
+    cb_map_deinit(&builder.rows_by_id);
+    return error;
+}
+
+void cb_ranking_deinit(struct cb_ranking *ranking)
+{
+    cb_vector_for_each (row, &ranking->rows)
+        cb_vector_deinit(&row->parts);
+    cb_vector_deinit(&ranking->rows);
+    cb_vector_deinit(&ranking->groups);
+}
+
+struct cb_share cb_share_of(struct cb_amount part, struct cb_amount total)
+{
+    if (!total.value)
+        return (struct cb_share){0};
+    double weight = (double)total.value, share = (double)part.value / weight, rest = 1 - share;
+    if (!(total.squares > 0))
+        return (struct cb_share){share, share, share};
+    /* As many equal samples as would give the ratio's variance under these weights. */
+    double spread = part.squares * rest * rest + (total.squares - part.squares) * share * share;
+    double samples = weight * weight * (spread > 0 ? share * rest / spread : 1 / total.squares);
+    double pull = Z_95 * Z_95 / samples;
+    double centre = (share + pull / 2) / (1 + pull);
+    double radius = sqrt(pull * share * rest + pull * pull / 4) / (1 + pull);
+    return (struct cb_share){share, fmin(share, fmax(0, centre - radius)),
+                             fmax(share, fmin(1, centre + radius))};
+}

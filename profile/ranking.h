@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/** @file A profile's counts, summed by one of its dimensions and ranked. */
+#ifndef CB_PROFILE_RANKING_H
+#define CB_PROFILE_RANKING_H
+
+#include "profile/reader.h"
+
+enum cb_view {
+    CB_BY_OBJECT,
+    CB_BY_FUNCTION,
+    CB_BY_LINE,
+    CB_BY_THREAD,
+    CB_BY_PROCESS,
+    CB_VIEWS
+};
+
+extern const char *const cb_view_names[CB_VIEWS];
+
+/** A share and its 95% interval, as fractions. */
+struct cb_share {
+    double value, low, high;
+};
+
+/** A part of a row: a line that accesses an object, or an object that other rows access. */
+struct cb_part {
+    /** The line's function, or the object's name. */
+    const char *name;
+    const char *site, *text;
+    uint64_t value;
+};
+
+struct cb_row {
+    /** Unique in the view. */
+    int64_t id;
+    const char *name;
+    /** "file:line", or else the module; "" if neither applies. */
+    const char *site;
+    struct cb_source_place place;
+    /** The value is 0 for likely hits, whose samples are still given. */
+    struct cb_amount amount;
+    struct cb_share share;
+    /** Largest first. */
+    CB_VECTOR(struct cb_part) parts;
+    /** How many threads have counts in it. */
+    uint64_t threads;
+
+    /* Objects. */
+    const char *kind;
+    uint64_t bytes, blocks, hit_footprint;
+    /** Its set of siblings, counted from 1, or 0. */
+    size_t group;
+    /* Lines. */
+    const char *text;
+    /* Threads and processes. */
+    uint32_t pid, tid;
+};
+
+/** Objects of one size from one function, which are likely to have one cause. */
+struct cb_group {
+    const char *function;
+    uint64_t bytes, value;
+    size_t members;
+};
+
+struct cb_ranking {
+    enum cb_view view;
+    const struct cb_metric *metric;
+    /** Largest first. */
+    CB_VECTOR(struct cb_row) rows;
+    CB_VECTOR(struct cb_group) groups;
+    /** The sum of the rows, and what was set apart from it. */
+    struct cb_amount total, likely_hits;
+};
+
+/** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */
+struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
+                                 struct cb_ranking *ret);
+void cb_ranking_deinit(struct cb_ranking *ranking);
+
+/** The share that @p part has of @p total, with a Wilson interval for weighted samples. */
+struct cb_share cb_share_of(struct cb_amount part, struct cb_amount total);
+
+#endif

@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/reader.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/process.h"
+#include "profile/query.h"
+
+#define SQLITE_MAGIC "SQLite format 3"
+#define HEADER_SIZE 100
+#define PAGE_SIZE_OFFSET 16
+#define PAGE_COUNT_OFFSET 28
+#define USER_VERSION_OFFSET 60
+#define APPLICATION_ID_OFFSET 68
+
+static uint32_t header_field(const unsigned char *header, size_t offset)
+{
+    uint32_t field;
+    memcpy(&field, header + offset, sizeof(field));
+    return be32toh(field);
+}
+
+/** Tells apart the files that people mix up with a profile, before any of them is read whole. */
+static struct cb_error *check_header(int fd, const char *name, uint64_t *size_ret)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode))
+        return cb_error_from_errno(EISDIR, "cannot read %s", name);
+    if (!S_ISREG(status.st_mode))
+        return cb_error_create("cannot read %s: not a regular file", name);
+    unsigned char header[HEADER_SIZE] = {0};
+    ssize_t length = pread(fd, header, sizeof(header), 0);
+    if (length < 0)
+        return cb_error_from_errno(errno, "cannot read %s", name);
+    if (length == 0)
+        return cb_error_create("%s is empty, not a cacheblame profile", name);
+    if (memcmp(header, SQLITE_MAGIC, CB_MIN((size_t)length, sizeof(SQLITE_MAGIC))) != 0)
+        return cb_error_create("%s is not a cacheblame profile%s", name,
+                               memcmp(header, "PERFILE", 7) ? "" : ": it was written by perf");
+    if (length < HEADER_SIZE)
+        return cb_error_create("%s is truncated: it has only %zd bytes", name, length);
+    if (header_field(header, APPLICATION_ID_OFFSET) != CB_PROFILE_APPLICATION_ID)
+        return cb_error_create("%s is not a cacheblame profile: it is another program's SQLite "
+                               "database",
+                               name);
+    uint32_t version = header_field(header, USER_VERSION_OFFSET);
+    if (version != CB_PROFILE_FORMAT_VERSION)
+        return cb_error_create("%s has format version %u, and this cacheblame reads version %d; "
+                               "use a newer cacheblame",
+                               name, version, CB_PROFILE_FORMAT_VERSION);
+    uint64_t page_size = header_field(header, PAGE_SIZE_OFFSET) >> 16;
+    *size_ret = (page_size == 1 ? 65536 : page_size) * header_field(header, PAGE_COUNT_OFFSET);
+    if ((uint64_t)status.st_size < *size_ret)
+        return cb_error_create("%s is truncated: it has %jd of %ju bytes", name,
+                               (intmax_t)status.st_size, (uintmax_t)*size_ret);
+    return NULL;
+}
+
+/** From memory, so that SQLite needs no locks, which cluster file systems often lack. */
+static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64_t size)
+{
+    CB_TRY_ALLOC(sqlite3_open(":memory:", &profile->database) == SQLITE_OK);
+    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    unsigned char *content = sqlite3_malloc64(CB_MAX(size, HEADER_SIZE));
+    CB_TRY_ALLOC(content);
+    for (uint64_t done = 0; done < size;) {
+        ssize_t length = pread(fd, content + done, size - done, (off_t)done);
+        if (length <= 0) {
+            sqlite3_free(content);
+            return cb_error_from_errno(length ? errno : EIO, "cannot read %s", profile->name);
+        }
+        done += length;
+    }
+    /* A tool may have left the file in write-ahead mode, which needs a real file. */
+    content[18] = content[19] = 1;
+    CB_TRY_ALLOC(sqlite3_deserialize(
+                     profile->database, "main", content, (sqlite3_int64)size, (sqlite3_int64)size,
+                     SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY) == SQLITE_OK);
+    return NULL;
+}
+
+static struct cb_error *take_meta(struct cb_result *result, void *context)
+{
+    struct cb_profile *profile = context;
+    struct cb_meta_entry entry;
+    entry.key = cb_result_text(result, "");
+    entry.number = cb_result_number(result);
+    entry.text = cb_result_text(result, "");
+    CB_TRY_ALLOC(cb_vector_push(&profile->meta, entry));
+    return NULL;
+}
+
+static struct cb_error *take_note(struct cb_result *result, void *context)
+{
+    struct cb_profile *profile = context;
+    const char *note = cb_result_text(result, "");
+    CB_TRY_ALLOC(cb_vector_push(&profile->notes, note));
+    return NULL;
+}
+
+static struct cb_error *take_metric(struct cb_result *result, void *context)
+{
+    struct cb_profile *profile = context;
+    if (cb_result_number(result) != (int64_t)profile->metrics.count)
+        return cb_error_create("%s is damaged: a metric is missing", profile->name);
+    struct cb_metric metric;
+    metric.level = cb_result_text(result, NULL);
+    metric.unit = cb_result_text(result, "");
+    metric.exact = cb_result_number(result);
+    CB_TRY_ALLOC(cb_vector_push(&profile->metrics, metric));
+    return NULL;
+}
+
+struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret)
+{
+    uint64_t size = 0;
+    CB_TRY(check_header(fd, name, &size));
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
+    CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)));
+    CB_TRY(load_database(profile, fd, size));
+    CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
+    CB_TRY(cb_query(profile, "SELECT text FROM note ORDER BY id", NULL, 0, take_note, profile));
+    CB_TRY(cb_query(profile, "SELECT id, level, unit, exact FROM metric ORDER BY id", NULL, 0,
+                    take_metric, profile));
+    if (!profile->metrics.count)
+        return cb_error_create("%s is damaged: it has no metric", name);
+    *ret = CB_TAKE(profile);
+    return NULL;
+}
+
+void cb_profile_destroy(struct cb_profile *profile)
+{
+    if (!profile)
+        return;
+    sqlite3_close(profile->database);
+    cb_vector_deinit(&profile->metrics);
+    cb_vector_deinit(&profile->notes);
+    cb_vector_deinit(&profile->meta);
+    cb_arena_deinit(&profile->strings);
+    free(profile);
+}
+
+/** Whether the writer of a locked profile has nothing left to do but write it once more. */
+static bool is_being_finished(int fd)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    cb_error_destroy(cb_profile_read(fd, "", &profile));
+    if (!profile)
+        return false;
+    const char *state = cb_profile_text(profile, "state");
+    if (strcmp(state, CB_STATE_RUNNING) != 0)
+        return strcmp(state, CB_STATE_COMPLETE) == 0;
+    return strcmp(cb_profile_text(profile, "host"), cb_host_name()) == 0 &&
+           !cb_process_is_running((pid_t)cb_profile_number(profile, "pid"));
+}
+
+static bool is_same_file(int fd, int folder, const char *path)
+{
+    struct stat opened, named;
+    return fstat(fd, &opened) != 0 || fstatat(folder, path, &named, 0) != 0 ||
+           opened.st_ino == named.st_ino;
+}
+
+int cb_profile_await(int folder, const char *path, bool *being_written_ret)
+{
+    for (;;) {
+        /* Without O_NONBLOCK, a pipe given by mistake would hang. */
+        int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        *being_written_ret = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        if (fd < 0)
+            return fd;
+        if (!*being_written_ret)
+            flock(fd, LOCK_UN);
+        /* A writer also lets go of a version when it has stored the next. */
+        if (*being_written_ret ? !is_being_finished(fd) : is_same_file(fd, folder, path))
+            return fd;
+        close(fd);
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    }
+}
+
+struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret)
+{
+    bool being_written;
+    CB_AUTO_CLOSE int fd = cb_profile_await(AT_FDCWD, path, &being_written);
+    if (fd < 0)
+        return cb_error_from_errno(errno, "cannot open %s", path);
+    CB_TRY(cb_profile_read(fd, path, ret));
+    (*ret)->being_written = being_written;
+    return NULL;
+}
+
+struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const char *level,
+                                       size_t *ret)
+{
+    char levels[256] = "";
+    for (size_t i = 0; i < profile->metrics.count; i++) {
+        const struct cb_metric *metric = &profile->metrics.items[i];
+        if (!metric->level || strcmp(metric->unit, CB_UNIT_MISSES) != 0)
+            continue;
+        *ret = i;
+        if (strcasecmp(metric->level, level) == 0)
+            return NULL;
+        size_t used = strlen(levels);
+        snprintf(levels + used, sizeof(levels) - used, "%s%s", used ? ", " : "", metric->level);
+    }
+    if (*levels)
+        return cb_error_create("%s has no level '%s'; it has %s", profile->name, level, levels);
+    return cb_error_create("%s has no level '%s': its source, %s, does not tell cache levels apart",
+                           profile->name, level, cb_profile_text(profile, "source"));
+}
+
+static const struct cb_meta_entry *find_meta(const struct cb_profile *profile, const char *key)
+{
+    cb_vector_for_each (entry, &profile->meta) {
+        if (strcmp(entry->key, key) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+const char *cb_profile_text(const struct cb_profile *profile, const char *key)
+{
+    const struct cb_meta_entry *entry = find_meta(profile, key);
+    return entry ? entry->text : "";
+}
+
+int64_t cb_profile_number(const struct cb_profile *profile, const char *key)
+{
+    const struct cb_meta_entry *entry = find_meta(profile, key);
+    return entry ? entry->number : 0;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Opens a stored profile. Strings live as long as the profile. */
+#ifndef CB_PROFILE_READER_H
+#define CB_PROFILE_READER_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+#include "profile/entities.h"
+
+struct cb_meta_entry {
+    const char *key, *text;
+    int64_t number;
+};
+
+struct cb_profile {
+    const char *name;
+    /** Whether its collector was still running when it was opened. */
+    bool being_written;
+    /** Indexed by id. There is at least one. */
+    CB_VECTOR(struct cb_metric) metrics;
+    CB_VECTOR(const char *) notes;
+    CB_VECTOR(struct cb_meta_entry) meta;
+    struct sqlite3 *database;
+    struct cb_arena strings;
+};
+
+/** Waits first if the program has ended and its collector is finishing the profile. */
+struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret);
+/** Reads the whole of @p fd, and leaves it open. */
+struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret);
+void cb_profile_destroy(struct cb_profile *profile);
+
+static inline void cb_profile_cleanup(struct cb_profile **profile)
+{
+    cb_profile_destroy(*profile);
+}
+
+/** Opens a file as openat does, after the same wait, and says whether it is still being written. */
+int cb_profile_await(int folder, const char *path, bool *being_written_ret);
+
+/** The metric that ranks by a cache level, whose name may be in any letter case. */
+struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const char *level,
+                                       size_t *ret);
+
+/** "" if missing. */
+const char *cb_profile_text(const struct cb_profile *profile, const char *key);
+/** 0 if missing. */
+int64_t cb_profile_number(const struct cb_profile *profile, const char *key);
+
+#endif

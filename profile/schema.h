@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The profile's tables and vocabulary. docs/profile-format.md describes them. */
+#ifndef CB_PROFILE_SCHEMA_H
+#define CB_PROFILE_SCHEMA_H
+
+/** "CBLM" */
+#define CB_PROFILE_APPLICATION_ID 0x43424c4d
+#define CB_PROFILE_FORMAT_VERSION 1
+#define CB_DEFAULT_PROFILE "cacheblame.db"
+
+#define CB_PROFILE_SCHEMA                                                                          \
+    "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"                                \
+    "CREATE TABLE note(id INTEGER PRIMARY KEY, text TEXT NOT NULL);"                               \
+    "CREATE TABLE metric(id INTEGER PRIMARY KEY, level TEXT, unit TEXT NOT NULL,"                  \
+    " exact INTEGER NOT NULL);"                                                                    \
+    "CREATE TABLE process(id INTEGER PRIMARY KEY, pid INTEGER, name TEXT NOT NULL);"               \
+    "CREATE TABLE thread(id INTEGER PRIMARY KEY, process INTEGER NOT NULL REFERENCES process,"     \
+    " tid INTEGER, name TEXT NOT NULL);"                                                           \
+    "CREATE TABLE object(id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL,"          \
+    " module TEXT, function TEXT, file TEXT, line INTEGER, bytes INTEGER NOT NULL,"                \
+    " blocks INTEGER NOT NULL, hit_footprint INTEGER);"                                            \
+    "CREATE TABLE location(id INTEGER PRIMARY KEY, module TEXT, address INTEGER NOT NULL,"         \
+    " function TEXT, file TEXT, line INTEGER, text TEXT);"                                         \
+    "CREATE TABLE count(metric INTEGER NOT NULL REFERENCES metric,"                                \
+    " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
+    " thread INTEGER NOT NULL REFERENCES thread, value INTEGER NOT NULL,"                          \
+    " samples INTEGER NOT NULL, squares REAL NOT NULL,"                                            \
+    " PRIMARY KEY(metric, object, location, thread)) WITHOUT ROWID;"
+
+/** Values of the meta key "state". */
+#define CB_STATE_RUNNING "running"
+/** The first process has ended, and its descendants are still followed. */
+#define CB_STATE_FOLLOWING "following"
+#define CB_STATE_COMPLETE "complete"
+
+/** Values of object.kind. */
+#define CB_KIND_GLOBAL "global"
+#define CB_KIND_HEAP "heap"
+#define CB_KIND_MMAP "mmap"
+#define CB_KIND_STACK "stack"
+#define CB_KIND_TLS "tls"
+#define CB_KIND_UNKNOWN "unknown"
+
+/** Values of metric.unit. Stalls are nanoseconds. */
+#define CB_UNIT_MISSES "misses"
+#define CB_UNIT_FAULTS "faults"
+#define CB_UNIT_STALLS "stalls"
+
+#endif

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/writer.h"
+
+#include <sqlite3.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum table {
+    META,
+    NOTE,
+    METRIC,
+    PROCESS,
+    THREAD,
+    OBJECT,
+    LOCATION,
+    COUNT,
+    TABLES
+};
+
+static const char *const inserts[TABLES] = {
+    [META] = "REPLACE INTO meta VALUES(?, ?)",
+    [NOTE] = "INSERT INTO note(text) VALUES(?)",
+    [METRIC] = "INSERT INTO metric VALUES(?, ?, ?, ?)",
+    [PROCESS] = "INSERT INTO process VALUES(?, nullif(?, 0), ?)",
+    [THREAD] = "INSERT INTO thread VALUES(?, ?, nullif(?, 0), ?)",
+    [OBJECT] = "INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0))",
+    [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?)",
+    /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
+    [COUNT] = "INSERT INTO count VALUES(?, ?, ?, ?, ?, ?, ?)"
+              " ON CONFLICT(metric, object, location, thread) DO UPDATE SET"
+              " value = value + excluded.value, samples = samples + excluded.samples,"
+              " squares = squares + excluded.squares",
+};
+
+struct cb_writer {
+    sqlite3 *database;
+    sqlite3_stmt *inserts[TABLES];
+    /** The first failure. */
+    int status;
+    /** The statement being filled, and how many values it has. */
+    sqlite3_stmt *row;
+    int column;
+};
+
+static struct cb_error *failure(const struct cb_writer *writer)
+{
+    return cb_error_create("cannot build the profile: %s", sqlite3_errstr(writer->status));
+}
+
+static void check(struct cb_writer *writer, int status)
+{
+    if (writer->status == SQLITE_OK && status != SQLITE_DONE)
+        writer->status = status;
+}
+
+struct cb_error *cb_writer_create(struct cb_writer **ret)
+{
+    CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = calloc(1, sizeof(*writer));
+    CB_TRY_ALLOC(writer);
+    char setup[128];
+    snprintf(setup, sizeof(setup),
+             "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d",
+             CB_PROFILE_APPLICATION_ID, CB_PROFILE_FORMAT_VERSION);
+    check(writer, sqlite3_open(":memory:", &writer->database));
+    check(writer, sqlite3_exec(writer->database, setup, NULL, NULL, NULL));
+    check(writer, sqlite3_exec(writer->database, "BEGIN;" CB_PROFILE_SCHEMA, NULL, NULL, NULL));
+    for (int i = 0; i < TABLES; i++)
+        check(writer,
+              sqlite3_prepare_v2(writer->database, inserts[i], -1, &writer->inserts[i], NULL));
+    if (writer->status != SQLITE_OK)
+        return failure(writer);
+    *ret = CB_TAKE(writer);
+    return NULL;
+}
+
+struct cb_error *cb_writer_finish(struct cb_writer *writer, struct cb_output *output)
+{
+    check(writer, sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL));
+    if (writer->status != SQLITE_OK)
+        return failure(writer);
+    sqlite3_int64 size;
+    unsigned char *content = sqlite3_serialize(writer->database, "main", &size, 0);
+    CB_TRY_ALLOC(content);
+    struct cb_error *error = cb_output_store(output, content, size);
+    sqlite3_free(content);
+    return error;
+}
+
+void cb_writer_destroy(struct cb_writer *writer)
+{
+    if (!writer)
+        return;
+    for (int i = 0; i < TABLES; i++)
+        sqlite3_finalize(writer->inserts[i]);
+    sqlite3_close(writer->database);
+    free(writer);
+}
+
+static void begin_row(struct cb_writer *writer, enum table table)
+{
+    writer->row = writer->inserts[table];
+    writer->column = 0;
+}
+
+static void add_number(struct cb_writer *writer, uint64_t number)
+{
+    check(writer, sqlite3_bind_int64(writer->row, ++writer->column, (sqlite3_int64)number));
+}
+
+static void add_text(struct cb_writer *writer, const char *text)
+{
+    check(writer, sqlite3_bind_text(writer->row, ++writer->column, text, -1, SQLITE_STATIC));
+}
+
+static void end_row(struct cb_writer *writer)
+{
+    if (writer->status == SQLITE_OK)
+        check(writer, sqlite3_step(writer->row));
+    sqlite3_reset(writer->row);
+}
+
+void cb_write_meta_text(struct cb_writer *writer, const char *key, const char *value)
+{
+    begin_row(writer, META);
+    add_text(writer, key);
+    add_text(writer, value);
+    end_row(writer);
+}
+
+void cb_write_meta_number(struct cb_writer *writer, const char *key, int64_t value)
+{
+    begin_row(writer, META);
+    add_text(writer, key);
+    add_number(writer, value);
+    end_row(writer);
+}
+
+void cb_write_note(struct cb_writer *writer, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    begin_row(writer, NOTE);
+    add_text(writer, text);
+    end_row(writer);
+}
+
+void cb_write_metric(struct cb_writer *writer, uint32_t id, const struct cb_metric *metric)
+{
+    begin_row(writer, METRIC);
+    add_number(writer, id);
+    add_text(writer, metric->level);
+    add_text(writer, metric->unit);
+    add_number(writer, metric->exact);
+    end_row(writer);
+}
+
+void cb_write_process(struct cb_writer *writer, uint32_t id, uint32_t pid, const char *name)
+{
+    begin_row(writer, PROCESS);
+    add_number(writer, id);
+    add_number(writer, pid);
+    add_text(writer, name);
+    end_row(writer);
+}
+
+void cb_write_thread(struct cb_writer *writer, uint32_t id, uint32_t process, uint32_t tid,
+                     const char *name)
+{
+    begin_row(writer, THREAD);
+    add_number(writer, id);
+    add_number(writer, process);
+    add_number(writer, tid);
+    add_text(writer, name);
+    end_row(writer);
+}
+
+static void add_source_line(struct cb_writer *writer, const struct cb_source_place *place)
+{
+    add_text(writer, place->function);
+    add_text(writer, place->file);
+    add_number(writer, place->line);
+}
+
+void cb_write_object(struct cb_writer *writer, uint32_t id, const struct cb_profile_object *object)
+{
+    begin_row(writer, OBJECT);
+    add_number(writer, id);
+    add_text(writer, object->name);
+    add_text(writer, object->kind);
+    add_text(writer, object->place.module);
+    add_source_line(writer, &object->place);
+    add_number(writer, object->bytes);
+    add_number(writer, object->blocks);
+    add_number(writer, object->hit_footprint);
+    end_row(writer);
+}
+
+void cb_write_location(struct cb_writer *writer, uint32_t id,
+                       const struct cb_profile_location *location)
+{
+    begin_row(writer, LOCATION);
+    add_number(writer, id);
+    add_text(writer, location->place.module);
+    add_number(writer, location->address);
+    add_source_line(writer, &location->place);
+    add_text(writer, location->text);
+    end_row(writer);
+}
+
+void cb_write_count(struct cb_writer *writer, struct cb_count_key key, struct cb_amount amount)
+{
+    begin_row(writer, COUNT);
+    add_number(writer, key.metric);
+    add_number(writer, key.object);
+    add_number(writer, key.location);
+    add_number(writer, key.thread);
+    add_number(writer, amount.value);
+    add_number(writer, amount.samples);
+    check(writer, sqlite3_bind_double(writer->row, ++writer->column, amount.squares));
+    end_row(writer);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file Builds a profile in memory.
+ *
+ * After the first failure the other calls do nothing, and cb_writer_finish reports it.
+ */
+#ifndef CB_PROFILE_WRITER_H
+#define CB_PROFILE_WRITER_H
+
+#include "profile/entities.h"
+#include "profile/output.h"
+
+struct cb_writer;
+
+struct cb_error *cb_writer_create(struct cb_writer **ret);
+/** Stores the profile as the new content of @p output. */
+struct cb_error *cb_writer_finish(struct cb_writer *writer, struct cb_output *output);
+void cb_writer_destroy(struct cb_writer *writer);
+
+static inline void cb_writer_cleanup(struct cb_writer **writer)
+{
+    cb_writer_destroy(*writer);
+}
+
+void cb_write_meta_text(struct cb_writer *writer, const char *key, const char *value);
+void cb_write_meta_number(struct cb_writer *writer, const char *key, int64_t value);
+/** A sentence on what the profile lacks, shown with every report. */
+void cb_write_note(struct cb_writer *writer, const char *format, ...) CB_PRINTF(2, 3);
+void cb_write_metric(struct cb_writer *writer, uint32_t id, const struct cb_metric *metric);
+void cb_write_process(struct cb_writer *writer, uint32_t id, uint32_t pid, const char *name);
+void cb_write_thread(struct cb_writer *writer, uint32_t id, uint32_t process, uint32_t tid,
+                     const char *name);
+void cb_write_object(struct cb_writer *writer, uint32_t id, const struct cb_profile_object *object);
+void cb_write_location(struct cb_writer *writer, uint32_t id,
+                       const struct cb_profile_location *location);
+
+struct cb_count_key {
+    uint32_t metric, object, location, thread;
+};
+
+/** Adds to whatever the key already has. */
+void cb_write_count(struct cb_writer *writer, struct cb_count_key key, struct cb_amount amount);
+
+#endif
