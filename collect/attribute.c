@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/attribute.h"
+
+/** Covers a chunk header before a block, and padding and the next header after it. */
+#define HEADER_REACH 40
+/** Anonymous memory this close to a live block is taken to be the allocator's. */
+#define ARENA_REACH (1 << 20)
+/** The kernel leaves at least this much free below the main stack, and reports growth late. */
+#define STACK_GAP (128 << 20)
+#define MAX_PENDING (1 << 20)
+
+static struct cb_error *find_variable(struct cb_collector *collector,
+                                      const struct cb_block *segment, uint64_t address,
+                                      struct cb_attribution *found)
+{
+    struct cb_frame frame = cb_segment_frame(&collector->modules, segment, address);
+    const struct cb_variable *variable = cb_module_variable_at(frame.module, frame.address);
+    if (!variable)
+        return NULL;
+    uint64_t start = address - (frame.address - variable->address);
+    found->extent.start = CB_MAX(found->extent.start, start);
+    found->extent.end = CB_MIN(found->extent.end, start + variable->size);
+    CB_TRY_ALLOC(found->object = cb_objects_variable(&collector->objects, frame.module, variable));
+    return NULL;
+}
+
+/** For memory of a tracked process that no call accounts for. */
+static uint32_t explain_untracked(const struct cb_map_hit *hit, uint64_t address)
+{
+    if (hit->block->id == CB_OBJECT_UNTRACKED_HEAP || address - hit->heap_gap.start < ARENA_REACH ||
+        hit->heap_gap.end - address < ARENA_REACH)
+        return CB_OBJECT_ALLOCATOR;
+    return CB_OBJECT_UNKNOWN;
+}
+
+struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
+                              uint64_t address, struct cb_attribution *ret)
+{
+    if (process->map->nursery && process->map->nursery->count)
+        CB_TRY_ALLOC(cb_object_map_settle(process->map));
+    struct cb_map_hit hit = cb_object_map_find(process->map, address);
+    if (!hit.block) {
+        const struct cb_block *above =
+            cb_block_tree_next(&process->map->layers[CB_LAYER_MAPPINGS], address);
+        if (above && above->id == CB_OBJECT_MAIN_STACK && above->start - address < STACK_GAP)
+            hit.block = above;
+        hit.extent = (struct cb_extent){address, address + 1};
+    }
+    bool tracked = process->tracking == CB_TRACKS_HEAP;
+    uint32_t id = hit.block ? hit.block->id : CB_OBJECT_UNKNOWN;
+    if (hit.layer == CB_LAYER_MODULES)
+        id = cb_segment_is_profiler(hit.block) ? CB_OBJECT_PROFILER : CB_OBJECT_UNKNOWN;
+    else if (tracked && (id == CB_OBJECT_UNTRACKED_HEAP || id == CB_OBJECT_UNTRACKED_ANONYMOUS))
+        id = explain_untracked(&hit, address);
+    *ret =
+        (struct cb_attribution){.object = collector->objects.all.items[id], .extent = hit.extent};
+    if (hit.layer == CB_LAYER_MODULES && id == CB_OBJECT_UNKNOWN)
+        return find_variable(collector, hit.block, address, ret);
+    ret->provisional = tracked && (id == CB_OBJECT_UNKNOWN || id == CB_OBJECT_ALLOCATOR);
+
+    /* A stack's size is how deep it was seen to go, not what was reserved for it. */
+    struct cb_object *object = ret->object;
+    if (hit.block && (id == CB_OBJECT_MAIN_STACK || object->origin == CB_ORIGIN_THREAD_STACK)) {
+        ret->extent.start = CB_MAX(ret->extent.start, cb_align_down(address, 4096));
+        uint64_t depth = hit.block->start + hit.block->size - cb_align_down(address, 4096);
+        object->usage.peak = CB_MAX(object->usage.peak, depth);
+    }
+    return NULL;
+}
+
+static struct cb_error *count(struct cb_collector *collector, struct cb_thread *thread,
+                              struct cb_object *object, const struct cb_pending_sample *sample)
+{
+    struct cb_count_key key = {sample->metric, object->id, sample->location, 0};
+    CB_TRY(cb_thread_row(thread, &key.thread));
+    struct cb_amount *amount = cb_tally_amount(&collector->tally, key);
+    CB_TRY_ALLOC(amount);
+    double weight = (double)sample->weight;
+    cb_amount_add(amount, (struct cb_amount){sample->weight, 1, weight * weight});
+    object->sampled = true;
+    if (object->path && !object->path->site)
+        CB_TRY(cb_path_resolve(&collector->objects, object->path));
+    uint64_t capacity = collector->options.hit_capacity;
+    if (capacity && sample->precise)
+        CB_TRY_ALLOC(cb_footprint_add(&object->footprint, sample->address, capacity));
+    else
+        object->footprint.vague++;
+    return NULL;
+}
+
+struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thread *thread,
+                                   const struct cb_block *blocks, size_t block_count)
+{
+    cb_vector_for_each (sample, &thread->pending) {
+        uint32_t id = sample->fallback;
+        for (const struct cb_block *block = blocks; block < blocks + block_count; block++) {
+            if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH)
+                id = block->id;
+        }
+        CB_TRY(count(collector, thread, collector->objects.all.items[id], sample));
+    }
+    thread->pending.count = 0;
+    return NULL;
+}
+
+/** Leaves the object null if the registers lead to none. */
+static struct cb_error *follow_guess(struct cb_collector *collector, struct cb_process *process,
+                                     const struct cb_address_guess *guess,
+                                     struct cb_pending_sample *sample, struct cb_attribution *ret)
+{
+    if (guess->thread_local) {
+        ret->object = collector->objects.all.items[CB_OBJECT_TLS];
+        return NULL;
+    }
+    for (unsigned i = 0; i < guess->count; i++) {
+        sample->address = guess->addresses[i];
+        sample->precise = guess->precise && i == 0;
+        CB_TRY(cb_attribute(collector, process, sample->address, ret));
+        /* A vague address that is in no object was probably an index, and no address at all. */
+        if (sample->precise || (!ret->provisional && ret->object->id != CB_OBJECT_UNKNOWN))
+            return NULL;
+    }
+    ret->object = NULL;
+    return NULL;
+}
+
+struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_thread *thread,
+                                 const struct cb_sample_event *event)
+{
+    struct cb_process *process = thread->process;
+    struct cb_address_finder *finder = collector->options.finder;
+    bool in_profiler;
+    struct cb_frame code = cb_frame_at(&collector->modules, process, event->code, &in_profiler);
+    in_profiler |= thread->in_setup;
+    struct cb_pending_sample sample = {.address = event->address,
+                                       .weight = event->weight,
+                                       .metric = event->header.value,
+                                       .precise = true};
+    struct cb_attribution found = {0};
+    if (!in_profiler && event->address) {
+        CB_TRY(cb_attribute(collector, process, event->address, &found));
+    } else if (!in_profiler && finder && code.module) {
+        struct cb_address_guess guess = {.code = code.address};
+        CB_TRY(finder->find(finder, event, code, &guess));
+        code.address = guess.code;
+        CB_TRY(follow_guess(collector, process, &guess, &sample, &found));
+    }
+
+    collector->samples++;
+    if (in_profiler || (found.object && found.object->id == CB_OBJECT_PROFILER)) {
+        collector->samples_in_profiler++;
+        return NULL;
+    }
+    if (!found.object) {
+        collector->samples_without_address++;
+        return NULL;
+    }
+    CB_TRY(cb_tally_location(&collector->tally, code, &sample.location));
+    if (!found.provisional)
+        return count(collector, thread, found.object, &sample);
+    sample.fallback = found.object->id;
+    CB_TRY_ALLOC(cb_vector_push(&thread->pending, sample));
+    return thread->pending.count < MAX_PENDING ? NULL
+                                               : cb_settle_pending(collector, thread, NULL, 0);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Gives each sample to the object that was at its address at that moment. */
+#ifndef CB_COLLECT_ATTRIBUTE_H
+#define CB_COLLECT_ATTRIBUTE_H
+
+#include "collect/state.h"
+
+struct cb_attribution {
+    struct cb_object *object;
+    /** The addresses that have the same object until the process's map changes. */
+    struct cb_extent extent;
+    /** The address is in no block, but may be in one that the thread is allocating. */
+    bool provisional;
+};
+
+struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
+                              uint64_t address, struct cb_attribution *ret);
+
+struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_thread *thread,
+                                 const struct cb_sample_event *event);
+
+/**
+ * Counts the thread's pending samples. Those in or right beside one of @p blocks were the
+ * allocator's work on it: clearing, copying, or writing its header. They go to its object.
+ */
+struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thread *thread,
+                                   const struct cb_block *blocks, size_t block_count);
+
+#endif

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/collector.h"
+
+#include "base/process.h"
+#include "collect/attribute.h"
+#include "collect/heap.h"
+#include "collect/preload/protocol.h"
+#include "collect/rows.h"
+
+#define RECOVERY_INTERVAL_NS 200000000
+
+struct cb_error *cb_collector_create(const struct cb_collector_options *options,
+                                     struct cb_collector **ret)
+{
+    struct cb_collector *collector = calloc(1, sizeof(*collector));
+    CB_TRY_ALLOC(collector);
+    collector->options = *options;
+    collector->tasks.objects = &collector->objects;
+    struct cb_error *error =
+        cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
+            ?: cb_objects_init(&collector->objects, collector->namer);
+    if (error)
+        cb_collector_destroy(collector);
+    else
+        *ret = collector;
+    return error;
+}
+
+void cb_collector_destroy(struct cb_collector *collector)
+{
+    if (!collector)
+        return;
+    cb_tasks_deinit(&collector->tasks);
+    cb_tally_deinit(&collector->tally);
+    cb_objects_deinit(&collector->objects);
+    cb_namer_destroy(collector->namer);
+    cb_modules_deinit(&collector->modules);
+    free(collector);
+}
+
+static struct cb_error *end_thread(struct cb_collector *collector, struct cb_thread *thread)
+{
+    CB_TRY(cb_settle_pending(collector, thread, NULL, 0));
+    CB_TRY(cb_remove_thread_regions(thread));
+    cb_thread_destroy(thread);
+    return NULL;
+}
+
+static struct cb_error *end_process(struct cb_collector *collector, uint32_t pid)
+{
+    struct cb_process *process;
+    while ((process = cb_find_process(&collector->tasks, pid)))
+        CB_TRY(end_thread(collector, process->threads));
+    return NULL;
+}
+
+/** Finds a thread, or makes do with /proc if it began before recording or its birth was lost. */
+static struct cb_error *meet_thread(struct cb_collector *collector, uint32_t pid, uint32_t tid,
+                                    struct cb_thread **ret)
+{
+    if ((*ret = cb_find_thread(&collector->tasks, tid)))
+        return NULL;
+    bool process_known = cb_find_process(&collector->tasks, pid);
+    CB_TRY(cb_thread_create(&collector->tasks, pid, tid, NULL, ret));
+    char name[CB_TASK_NAME_SIZE + 1];
+    if (cb_read_small_file(name, sizeof(name), "/proc/%u/task/%u/comm", pid, tid) > 0)
+        cb_thread_rename(*ret, name);
+    return process_known ? NULL : cb_read_mappings(&collector->modules, *ret);
+}
+
+struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid)
+{
+    struct cb_thread *thread;
+    return meet_thread(collector, pid, pid, &thread);
+}
+
+static struct cb_error *apply_fork(struct cb_collector *collector,
+                                   const struct cb_task_event *event)
+{
+    /* The ids may be in use if the exit that freed them was lost. */
+    if (event->pid != event->parent_pid)
+        CB_TRY(end_process(collector, event->pid));
+    struct cb_thread *parent, *thread = cb_find_thread(&collector->tasks, event->tid);
+    if (thread)
+        CB_TRY(end_thread(collector, thread));
+    CB_TRY(meet_thread(collector, event->parent_pid, event->parent_tid, &parent));
+    return cb_thread_create(&collector->tasks, event->pid, event->tid, parent, &thread);
+}
+
+static struct cb_error *apply_name(struct cb_collector *collector,
+                                   const struct cb_name_event *event)
+{
+    struct cb_thread *thread;
+    if (event->header.value) {
+        CB_TRY(end_process(collector, event->pid));
+        CB_TRY(cb_thread_create(&collector->tasks, event->pid, event->tid, NULL, &thread));
+    } else {
+        CB_TRY(meet_thread(collector, event->pid, event->tid, &thread));
+    }
+    cb_thread_rename(thread, event->name);
+    return NULL;
+}
+
+static struct cb_error *apply_mapping(struct cb_collector *collector,
+                                      const struct cb_mapping_event *event)
+{
+    if (!memchr(event->path, '\0', event->header.size - sizeof(*event)))
+        return NULL;
+    struct cb_thread *thread;
+    CB_TRY(meet_thread(collector, event->pid, event->tid, &thread));
+    struct cb_mapping mapping = {event->address, event->size, event->file_offset,
+                                 event->header.value, event->path};
+    return cb_apply_mapping(&collector->modules, thread, &mapping);
+}
+
+/** News of a library may have been among the records that were lost. */
+static struct cb_error *recover_from_loss(struct cb_collector *collector)
+{
+    uint64_t now = cb_clock_nanoseconds();
+    if (now - collector->last_recovery < RECOVERY_INTERVAL_NS)
+        return NULL;
+    collector->last_recovery = now;
+    cb_map_for_each (entry, &collector->tasks.processes)
+        CB_TRY(cb_read_mappings(&collector->modules, ((struct cb_process *)entry->value)->threads));
+    return NULL;
+}
+
+static struct cb_error *apply_event(struct cb_collector *collector, struct cb_event_span *span,
+                                    const struct cb_event *event)
+{
+    const struct cb_task_event *task = (const struct cb_task_event *)event;
+    const struct cb_sample_event *sample = (const struct cb_sample_event *)event;
+    struct cb_thread *thread;
+    switch (event->type) {
+    case CB_EVENT_THREAD:
+        CB_TRY(meet_thread(collector, task->pid, task->tid, &thread));
+        span->tid = task->tid;
+        return NULL;
+    case CB_EVENT_FORK:
+        return apply_fork(collector, task);
+    case CB_EVENT_EXIT:
+        thread = cb_find_thread(&collector->tasks, task->tid);
+        return thread ? end_thread(collector, thread) : NULL;
+    case CB_EVENT_NAME:
+        return apply_name(collector, (const struct cb_name_event *)event);
+    case CB_EVENT_MAPPING:
+        return apply_mapping(collector, (const struct cb_mapping_event *)event);
+    case CB_EVENT_SAMPLE:
+        CB_TRY(meet_thread(collector, sample->pid, sample->tid, &thread));
+        return cb_apply_sample(collector, thread, sample);
+    case CB_EVENT_LOST:
+        collector->lost += event->value;
+        return recover_from_loss(collector);
+    case CB_EVENT_THROTTLED:
+        collector->throttled++;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+struct cb_error *cb_collector_apply(struct cb_collector *collector, struct cb_event_span *span,
+                                    uint64_t until)
+{
+    while (span->next < span->end) {
+        if (!cb_event_is_whole(span))
+            return cb_error_create(
+                "the program overwrote the memory that it shares with cacheblame");
+        const struct cb_event *event = (const struct cb_event *)span->next;
+        if (event->time > until)
+            break;
+        struct cb_thread *thread =
+            cb_is_heap_event(event) ? cb_find_thread(&collector->tasks, span->tid) : NULL;
+        if (thread) {
+            CB_TRY(cb_apply_heap_events(collector, thread, span, until));
+            continue;
+        }
+        span->next += event->size;
+        collector->objects.now = event->time;
+        CB_TRY(apply_event(collector, span, event));
+    }
+    return NULL;
+}
+
+struct cb_error *cb_collector_finish(struct cb_collector *collector)
+{
+    cb_map_for_each (entry, &collector->tasks.threads)
+        CB_TRY(cb_settle_pending(collector, entry->value, NULL, 0));
+    return NULL;
+}
+
+struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_writer *writer)
+{
+    CB_AUTO_FREE uint32_t *row_ids = calloc(collector->objects.all.count, sizeof(*row_ids));
+    CB_TRY_ALLOC(row_ids);
+    CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer, row_ids));
+    CB_TRY(cb_tally_write(&collector->tally, collector->namer, row_ids, writer));
+    cb_tasks_write(&collector->tasks, writer);
+    if (collector->lacks_unwinder)
+        cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "
+                              "wrappers and containers have poor names. Install libunwind8.");
+    cb_write_meta_number(writer, "samples", (int64_t)collector->samples);
+    cb_write_meta_number(writer, "no_address", (int64_t)collector->samples_without_address);
+    cb_write_meta_number(writer, "in_profiler", (int64_t)collector->samples_in_profiler);
+    cb_write_meta_number(writer, "lost", (int64_t)collector->lost);
+    cb_write_meta_number(writer, "throttled", (int64_t)collector->throttled);
+    if (collector->options.hit_capacity)
+        cb_write_meta_number(writer, "hit_capacity", (int64_t)collector->options.hit_capacity);
+    return NULL;
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file Turns events into counts for each data structure.
+ *
+ * The collector follows processes and their object maps through events that it is given in time
+ * order. It knows nothing of where they come from. Not thread-safe.
+ */
+#ifndef CB_COLLECT_COLLECTOR_H
+#define CB_COLLECT_COLLECTOR_H
+
+#include "base/event.h"
+#include "profile/writer.h"
+#include "symbolize/namer.h"
+
+struct cb_collector;
+
+/** What a sample's registers say about the data that it was waiting for. */
+struct cb_address_guess {
+    /** Best first. None if the sample was not at a memory instruction. */
+    uint64_t addresses[2];
+    unsigned count;
+    /** The first address is the very one accessed, and not just one in the same object. */
+    bool precise;
+    /** The access was relative to the thread pointer. */
+    bool thread_local;
+    /** The instruction that made the access, in the module's addresses. */
+    uint64_t code;
+};
+
+/** Works out the address of a sample that has registers in its place. */
+struct cb_address_finder {
+    struct cb_error *(*find)(struct cb_address_finder *finder, const struct cb_sample_event *sample,
+                             struct cb_frame at, struct cb_address_guess *ret);
+};
+
+struct cb_collector_options {
+    /** Patterns for more functions to skip when naming an allocation. */
+    const char *const *wrappers;
+    size_t wrapper_count;
+    /** Null if samples always have an address. */
+    struct cb_address_finder *finder;
+    /** If not 0, objects whose footprint fits this many bytes are set apart as likely hits. */
+    uint64_t hit_capacity;
+};
+
+struct cb_error *cb_collector_create(const struct cb_collector_options *options,
+                                     struct cb_collector **ret);
+void cb_collector_destroy(struct cb_collector *collector);
+
+/** Events of one stream that have yet to be applied. */
+struct cb_event_span {
+    const char *next, *end;
+    /** The thread that the stream's last THREAD event named. Starts as 0. */
+    uint32_t tid;
+};
+
+/** Applies events from @p span until it ends or one is later than @p until. */
+struct cb_error *cb_collector_apply(struct cb_collector *collector, struct cb_event_span *span,
+                                    uint64_t until);
+
+/** Learns the threads and mappings of a process that is already running. */
+struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid);
+
+/** Call after the last event. */
+struct cb_error *cb_collector_finish(struct cb_collector *collector);
+
+/** Writes what has been counted so far, with its names. The metrics are the source's to write. */
+struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_writer *writer);
+
+#endif

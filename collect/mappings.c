@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/mappings.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* In the module layer, a block's id is the module's index, and its owner the segment's. */
+#define PROFILER_FLAG (1u << 31)
+
+void cb_modules_deinit(struct cb_modules *modules)
+{
+    cb_vector_for_each (module, &modules->all)
+        cb_module_destroy(*module);
+    cb_vector_deinit(&modules->all);
+    cb_map_deinit(&modules->numbers_by_file);
+}
+
+bool cb_segment_is_profiler(const struct cb_block *segment)
+{
+    return segment->owner & PROFILER_FLAG;
+}
+
+static const struct cb_segment *segment_of(const struct cb_modules *modules,
+                                           const struct cb_block *block)
+{
+    size_t count;
+    return &cb_module_segments(modules->all.items[block->id],
+                               &count)[block->owner & ~PROFILER_FLAG];
+}
+
+struct cb_frame cb_segment_frame(const struct cb_modules *modules, const struct cb_block *segment,
+                                 uint64_t address)
+{
+    return (struct cb_frame){modules->all.items[segment->id],
+                             address - segment->start + segment_of(modules, segment)->address};
+}
+
+struct cb_frame cb_frame_at(const struct cb_modules *modules, const struct cb_process *process,
+                            uint64_t address, bool *in_profiler_ret)
+{
+    struct cb_extent extent = {0, UINT64_MAX};
+    const struct cb_block *segment =
+        cb_block_tree_find(&process->map->layers[CB_LAYER_MODULES], address, &extent);
+    if (in_profiler_ret)
+        *in_profiler_ret = segment && cb_segment_is_profiler(segment);
+    return segment ? cb_segment_frame(modules, segment, address) : (struct cb_frame){NULL, address};
+}
+
+/** Sets @p number_ret to one more than the module's index, or to 0 if the file is of no use. */
+static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, const char *path,
+                                    uintptr_t *number_ret)
+{
+    *number_ret = 0;
+    /* The process may have a root of its own, or be gone by now. */
+    CB_AUTO_FREE char *inside = NULL;
+    CB_TRY_ALLOC(asprintf(&inside, "/proc/%u/root%s", pid, path) > 0);
+    struct stat status;
+    const char *reachable = stat(inside, &status) == 0 ? inside : path;
+    if (stat(reachable, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
+                                   status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
+    *number_ret = (uintptr_t)cb_map_get(&modules->numbers_by_file, status.st_ino, version);
+    if (*number_ret)
+        return NULL;
+    int fd = open(reachable, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        return NULL;
+    struct cb_module *module = NULL;
+    cb_error_destroy(cb_module_create(path, fd, &module));
+    if (!module)
+        return NULL;
+    if (!cb_vector_push(&modules->all, module)) {
+        cb_module_destroy(module);
+        return &cb_out_of_memory;
+    }
+    *number_ret = modules->all.count;
+    CB_TRY_ALLOC(
+        cb_map_put(&modules->numbers_by_file, status.st_ino, version, (void *)*number_ret));
+    return NULL;
+}
+
+static void unload(const struct cb_modules *modules, struct cb_block_tree *layer,
+                   const struct cb_block *block)
+{
+    uint64_t bias = block->start - segment_of(modules, block)->address;
+    size_t count;
+    const struct cb_segment *segments = cb_module_segments(modules->all.items[block->id], &count);
+    struct cb_block removed;
+    for (size_t i = 0; i < count; i++)
+        cb_block_tree_remove(layer, bias + segments[i].address, &removed);
+}
+
+/**
+ * Nothing announces that a library is unloaded, but another mapping in its place shows it. Only the
+ * file's part counts: the kernel reports a .bss merged with its anonymous neighbours.
+ */
+static void unload_overwritten(const struct cb_modules *modules, struct cb_block_tree *layer,
+                               struct cb_extent extent, const char *unless_path)
+{
+    const struct cb_block *block;
+    for (uint64_t at = extent.start;
+         (block = cb_block_tree_next(layer, at)) && block->start < extent.end;) {
+        at = block->start + CB_MAX(block->size, 1);
+        uint64_t file_size = segment_of(modules, block)->file_size;
+        if (!unless_path || (file_size && block->start + file_size > extent.start &&
+                             strcmp(cb_module_path(modules->all.items[block->id]), unless_path)))
+            unload(modules, layer, block);
+    }
+}
+
+static bool find_bias(const struct cb_segment *segments, size_t count,
+                      const struct cb_mapping *mapping, uint64_t *ret)
+{
+    for (const struct cb_segment *segment = segments; segment < segments + count; segment++) {
+        if (segment->executable &&
+            mapping->file_offset >= cb_align_down(segment->file_offset, getpagesize()) &&
+            mapping->file_offset < segment->file_offset + segment->file_size) {
+            *ret =
+                mapping->address - mapping->file_offset + segment->file_offset - segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct cb_error *load(struct cb_modules *modules, struct cb_thread *thread,
+                             const struct cb_mapping *mapping)
+{
+    struct cb_process *process = thread->process;
+    uintptr_t number;
+    CB_TRY(find_module(modules, process->pid, mapping->path, &number));
+    if (!number)
+        return NULL;
+    size_t count;
+    const struct cb_segment *segments = cb_module_segments(modules->all.items[number - 1], &count);
+    uint64_t bias;
+    if (!find_bias(segments, count, mapping, &bias))
+        return NULL;
+    struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MODULES];
+    const struct cb_block *known = cb_block_tree_next(layer, bias + segments[0].address);
+    if (known && known->id == number - 1 && known->start == bias + segments[0].address)
+        return NULL;
+
+    bool profiler =
+        thread->in_setup || cb_starts_with(cb_base_name(mapping->path), "libcacheblame.so");
+    for (size_t i = 0; i < count; i++) {
+        struct cb_block block = {bias + segments[i].address, segments[i].memory_size, number - 1,
+                                 i | (profiler ? PROFILER_FLAG : 0)};
+        struct cb_extent extent = {block.start, block.start + block.size};
+        unload_overwritten(modules, layer, extent, NULL);
+        CB_TRY_ALLOC(cb_block_tree_carve(&process->map->layers[CB_LAYER_REGIONS], extent,
+                                         cb_process_release_visitor, process));
+        CB_TRY_ALLOC(!block.size || cb_block_tree_insert(layer, &block, NULL, NULL));
+    }
+    return NULL;
+}
+
+static struct cb_object *object_for(struct cb_objects *objects, const char *path)
+{
+    if (strcmp(path, "[stack]") == 0)
+        return objects->all.items[CB_OBJECT_MAIN_STACK];
+    if (strcmp(path, "[heap]") == 0)
+        return objects->all.items[CB_OBJECT_UNTRACKED_HEAP];
+    if (!*path || cb_starts_with(path, "/dev/zero") || cb_starts_with(path, "/anon_hugepage"))
+        return objects->all.items[CB_OBJECT_UNTRACKED_ANONYMOUS];
+    return cb_objects_mapped_file(objects, path);
+}
+
+struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *thread,
+                                  const struct cb_mapping *mapping)
+{
+    struct cb_process *process = thread->process;
+    CB_TRY_ALLOC(cb_process_own_map(process));
+    struct cb_extent extent = {mapping->address, mapping->address + mapping->size};
+    unload_overwritten(modules, &process->map->layers[CB_LAYER_MODULES], extent, mapping->path);
+    if (mapping->executable && mapping->path[0] == '/')
+        CB_TRY(load(modules, thread, mapping));
+
+    struct cb_object *object = object_for(process->tasks->objects, mapping->path);
+    CB_TRY_ALLOC(object);
+    struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MAPPINGS];
+    struct cb_block block = {mapping->address, mapping->size, object->id, 0};
+    CB_TRY_ALLOC(cb_block_tree_carve(layer, extent, NULL, NULL) &&
+                 cb_block_tree_insert(layer, &block, NULL, NULL));
+    return NULL;
+}
+
+struct cb_error *cb_read_mappings(struct cb_modules *modules, struct cb_thread *thread)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%u/maps", thread->process->pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    CB_AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    struct cb_error *error = NULL;
+    while (!error && getline(&line, &capacity, file) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        uint64_t start, end, offset;
+        char permissions[5];
+        int path_start = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &start, &end,
+                   permissions, &offset, &path_start) < 4 ||
+            !path_start)
+            continue;
+        struct cb_mapping mapping = {start, end - start, offset, strchr(permissions, 'x') != NULL,
+                                     line + path_start};
+        error = cb_apply_mapping(modules, thread, &mapping);
+    }
+    fclose(file);
+    return error;
+}

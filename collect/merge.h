@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Merges streams of events by time. A zeroed merger is empty. */
+#ifndef CB_COLLECT_MERGE_H
+#define CB_COLLECT_MERGE_H
+
+#include "base/vector.h"
+#include "collect/collector.h"
+
+/** Whole events of one stream, in memory from malloc. */
+struct cb_chunk {
+    struct cb_chunk *next;
+    uint32_t stream;
+    size_t size;
+    uint64_t data[];
+};
+
+struct cb_stream {
+    /** The span runs over the first chunk. */
+    struct cb_chunk *first, *last;
+    struct cb_event_span span;
+};
+
+struct cb_merger {
+    CB_VECTOR(struct cb_stream) streams;
+    /** A binary heap of the streams that have events, earliest first. */
+    CB_VECTOR(uint32_t) waiting;
+};
+
+void cb_merger_deinit(struct cb_merger *merger);
+
+/** Takes @p chunk, even after an error. */
+struct cb_error *cb_merger_add(struct cb_merger *merger, struct cb_chunk *chunk);
+
+/** Applies every event up to @p watermark, before which no stream may have more to come. */
+struct cb_error *cb_merger_run(struct cb_merger *merger, struct cb_collector *collector,
+                               uint64_t watermark);
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file The things that samples are counted against.
+ *
+ * Objects are finer than the rows of the report. An allocation site has a call path for each way of
+ * reaching it, and a path has one object for its small blocks and one for each large block that is
+ * alive at the same time. collect/rows.c decides which of them belong together.
+ */
+#ifndef CB_COLLECT_OBJECTS_H
+#define CB_COLLECT_OBJECTS_H
+
+#include "base/arena.h"
+#include "base/vector.h"
+#include "collect/collector.h"
+#include "collect/footprint.h"
+
+#define CB_LARGE_BLOCK (64 << 10)
+#define CB_MAX_LARGE_PARTS 8
+/** Naming costs a look at DWARF, which a path earns with a sample or this many live bytes. */
+#define CB_BYTES_WORTH_A_NAME 4096
+
+struct cb_usage {
+    uint64_t live, peak, blocks;
+};
+
+struct cb_site {
+    struct cb_site_name name;
+    struct cb_module *module;
+    struct cb_usage usage;
+    struct cb_call_path *paths;
+    /** How many large blocks are alive, since when, and for how long one or several have been. */
+    unsigned large_alive;
+    uint64_t large_since, time_with_large, time_with_several;
+};
+
+struct cb_call_path {
+    /** CB_KIND_HEAP or CB_KIND_MMAP, once it has allocated. */
+    const char *kind;
+    struct cb_usage usage;
+    /** Null until it has been named. */
+    struct cb_site *site;
+    size_t site_frame;
+    struct cb_call_path *next_of_site;
+    /** The swarm of small blocks, then the large ones. Null until used. */
+    struct cb_object *parts[1 + CB_MAX_LARGE_PARTS];
+    size_t frame_count;
+    struct cb_frame frames[];
+};
+
+enum cb_origin {
+    CB_ORIGIN_ALLOCATION,
+    CB_ORIGIN_VARIABLE,
+    CB_ORIGIN_THREAD_STACK,
+    CB_ORIGIN_LABEL,
+};
+
+struct cb_object {
+    uint32_t id;
+    enum cb_origin origin;
+    const char *kind;
+    struct cb_usage usage;
+    bool sampled;
+    struct cb_footprint footprint;
+
+    /* Allocations. */
+    struct cb_call_path *path;
+    bool large, size_varies;
+    /** A variable, or the start routine of the threads whose stacks these are. */
+    struct cb_frame frame;
+    const struct cb_variable *variable;
+    const char *label;
+};
+
+/** Objects that always exist, by id. */
+enum cb_standing_object {
+    CB_OBJECT_UNKNOWN,
+    /** The profiler's own memory, which is in no row. */
+    CB_OBJECT_PROFILER,
+    CB_OBJECT_MAIN_STACK,
+    CB_OBJECT_TLS,
+    CB_OBJECT_ALLOCATOR,
+    CB_OBJECT_UNTRACKED_HEAP,
+    CB_OBJECT_UNTRACKED_ANONYMOUS,
+    CB_STANDING_OBJECTS,
+};
+
+struct cb_objects {
+    struct cb_namer *namer;
+    struct cb_arena arena;
+    /** Indexed by id. */
+    CB_VECTOR(struct cb_object *) all;
+    CB_VECTOR(struct cb_site *) sites;
+    struct cb_map objects_by_key, paths_by_hash, sites_by_key;
+    /** The time of the event being applied. */
+    uint64_t now;
+};
+
+struct cb_error *cb_objects_init(struct cb_objects *objects, struct cb_namer *namer);
+void cb_objects_deinit(struct cb_objects *objects);
+
+/* Each of these finds the thing or makes it. Null if memory ran out. */
+struct cb_call_path *cb_objects_path(struct cb_objects *objects, const struct cb_frame *frames,
+                                     size_t count);
+struct cb_object *cb_objects_variable(struct cb_objects *objects, struct cb_module *module,
+                                      const struct cb_variable *variable);
+struct cb_object *cb_objects_thread_stack(struct cb_objects *objects, struct cb_frame routine);
+struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char *path);
+struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *path,
+                               const char *kind, uint64_t size);
+
+/** Names the path and joins it to its site. */
+struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path *path);
+
+/** Brings the site's clocks up to date, and then changes its count of large blocks. */
+void cb_site_count_large(struct cb_site *site, uint64_t now, int change);
+
+static inline void cb_usage_grow(struct cb_usage *usage, uint64_t bytes, unsigned blocks)
+{
+    usage->live += bytes;
+    usage->peak = CB_MAX(usage->peak, usage->live);
+    usage->blocks += blocks;
+}
+
+/** @p blocks is 1 for a new block and 0 for one that was resized. */
+static inline struct cb_error *cb_object_grow(struct cb_objects *objects, struct cb_object *object,
+                                              uint64_t bytes, unsigned blocks)
+{
+    struct cb_call_path *path = object->path;
+    if (cb_unlikely(!path->site && path->usage.live + bytes >= CB_BYTES_WORTH_A_NAME))
+        CB_TRY(cb_path_resolve(objects, path));
+    if (cb_unlikely(object->large)) {
+        object->size_varies |= object->usage.peak && object->usage.peak != bytes;
+        cb_site_count_large(path->site, objects->now, !object->usage.live && bytes);
+    }
+    cb_usage_grow(&object->usage, bytes, blocks);
+    cb_usage_grow(&path->usage, bytes, blocks);
+    if (path->site)
+        cb_usage_grow(&path->site->usage, bytes, blocks);
+    return NULL;
+}
+
+static inline void cb_object_shrink(struct cb_objects *objects, uint32_t id, uint64_t bytes)
+{
+    struct cb_object *object = objects->all.items[id];
+    struct cb_call_path *path = object->path;
+    object->usage.live -= bytes;
+    path->usage.live -= bytes;
+    if (path->site)
+        path->site->usage.live -= bytes;
+    if (cb_unlikely(object->large) && bytes && !object->usage.live)
+        cb_site_count_large(path->site, objects->now, -1);
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/preload/channel.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "collect/preload/call_path.h"
+
+#define LIVENESS_CHECK_MS 50
+
+struct cb_process_state *cb_process;
+struct cb_session_memory *cb_session;
+bool cb_count_cycles;
+
+/** Recycled with the channel, so that threads that come and go leak nothing. */
+static struct cb_path_cache *path_caches[CB_CHANNELS];
+
+static void forget_process(void)
+{
+    *cb_process = (struct cb_process_state){0};
+}
+
+bool cb_session_join(const char *id)
+{
+    char *end;
+    long number = strtol(id, &end, 10);
+    if (end == id || *end)
+        return false;
+    struct cb_session_memory *session = shmat((int)number, NULL, 0);
+    if (session == (void *)-1)
+        return false;
+    size_t page_size = getpagesize();
+    if (session->magic != CB_SESSION_MAGIC || !(cb_process = cb_map_private(page_size))) {
+        shmdt(session);
+        return false;
+    }
+    madvise(session, session->size, MADV_DONTDUMP);
+    if (madvise(cb_process, page_size, MADV_WIPEONFORK) != 0)
+        pthread_atfork(NULL, NULL, forget_process);
+    cb_session = session;
+    cb_count_cycles = session->count_cycles;
+    return cb_session_is_open();
+}
+
+bool cb_session_is_open(void)
+{
+    if (!cb_load_acquire(&cb_session->closed) && cb_try_take(&cb_session->collector)) {
+        cb_store_release(&cb_session->closed, true);
+        pthread_mutex_unlock(&cb_session->collector);
+    }
+    return !cb_load_acquire(&cb_session->closed);
+}
+
+static uint64_t current_epoch(void)
+{
+    /* A child inherits this counter, so its epoch differs from the one in its copied TLS. */
+    static uint64_t epochs_given;
+    uint64_t epoch = cb_load_acquire(&cb_process->epoch);
+    if (epoch)
+        return epoch;
+    cb_store_relaxed(&cb_process->pid, getpid());
+    uint64_t fresh = __atomic_add_fetch(&epochs_given, 1, __ATOMIC_RELAXED);
+    return __atomic_compare_exchange_n(&cb_process->epoch, &epoch, fresh, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE)
+               ? fresh
+               : epoch;
+}
+
+static void start_producing(unsigned index, struct cb_path_cache *paths)
+{
+    uint32_t used = cb_load_relaxed(&cb_session->channels_used);
+    while (used <= index &&
+           !__atomic_compare_exchange_n(&cb_session->channels_used, &used, index + 1, true,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        continue;
+    struct cb_channel *channel = &cb_session->channels[index];
+    cb_self.channel = channel;
+    cb_self.paths = paths;
+    cb_self.words = (uint64_t *)((char *)cb_session + cb_session->data_offsets[index]);
+    cb_self.word_mask = cb_channel_size(index) / sizeof(uint64_t) - 1;
+    cb_self.head = cb_self.limit = cb_load_acquire(&channel->ring.head);
+    uint64_t ids = cb_load_relaxed(&cb_process->pid) | (uint64_t)syscall(SYS_gettid) << 32;
+    cb_channel_send(CB_EVENT_THREAD, 0, cb_stamp_in_order(), (uint64_t[]){ids, 0}, 2);
+}
+
+static bool take_own_channel(void)
+{
+    for (unsigned i = 0; i < CB_SHARED_CHANNEL; i++) {
+        if (!cb_try_take(&cb_session->channels[i].owner))
+            continue;
+        if (!cb_path_cache_reset(&path_caches[i])) {
+            pthread_mutex_unlock(&cb_session->channels[i].owner);
+            return false;
+        }
+        start_producing(i, path_caches[i]);
+        return true;
+    }
+    return false;
+}
+
+static bool borrow_shared_channel(void)
+{
+    pthread_mutex_t *owner = &cb_session->channels[CB_SHARED_CHANNEL].owner;
+    int status = pthread_mutex_lock(owner);
+    if (status != 0 && (status != EOWNERDEAD || pthread_mutex_consistent(owner) != 0))
+        return false;
+    start_producing(CB_SHARED_CHANNEL, NULL);
+    return true;
+}
+
+bool cb_channel_open_slowly(void)
+{
+    if (cb_load_acquire(&cb_session->closed))
+        return false;
+    int saved_errno = errno;
+    uint64_t epoch = current_epoch();
+    /* The complement marks a thread that found no channel of its own in this process. */
+    if (cb_self.epoch != ~epoch)
+        cb_self.epoch = take_own_channel() ? epoch : ~epoch;
+    bool opened = cb_self.epoch != ~epoch || borrow_shared_channel();
+    errno = saved_errno;
+    return opened;
+}
+
+void cb_channel_release_shared(void)
+{
+    pthread_mutex_unlock(&cb_session->channels[CB_SHARED_CHANNEL].owner);
+}
+
+bool cb_channel_make_room(size_t size)
+{
+    struct cb_ring *ring = &cb_self.channel->ring;
+    uint64_t capacity = (cb_self.word_mask + 1) * sizeof(uint64_t), head = cb_self.head;
+    int saved_errno = errno;
+    bool open = !cb_load_acquire(&cb_session->closed);
+    while (open) {
+        uint32_t heard = cb_bell_listen(&ring->room);
+        uint64_t tail = cb_load_acquire(&ring->tail);
+        if (head - tail >= capacity / 8)
+            cb_bell_wake(&cb_session->drain);
+        if (head + size - tail <= capacity) {
+            /* Come back early, to wake the collector long before the ring is full. */
+            cb_self.limit = CB_MIN(tail + capacity, head + capacity / 4);
+            break;
+        }
+        /* Wait, since a lost free would corrupt every later answer. */
+        cb_bell_sleep(&ring->room, heard, LIVENESS_CHECK_MS);
+        open = cb_session_is_open();
+    }
+    if (!open)
+        cb_self.epoch = UINT64_MAX;
+    errno = saved_errno;
+    return open;
+}

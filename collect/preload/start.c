@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Starts tracking. The loader runs a preloaded library's constructor after those of the program's
+ * other libraries, so their first allocation starts it instead, if they make one.
+ */
+#include <dlfcn.h>
+
+#include "collect/preload/channel.h"
+#include "collect/preload/frame_rule.h"
+#include "collect/preload/hook_new.h"
+#include "collect/preload/hook_thread.h"
+#include "collect/preload/spawn.h"
+
+CB_THREAD_LOCAL struct cb_thread_state cb_self = {.epoch = UINT64_MAX};
+
+/** Defined by the cacheblame command, which an exported LD_PRELOAD must not profile. */
+extern const char cb_command_marker __attribute__((weak, visibility("default")));
+
+static enum {
+    UNSTARTED,
+    STARTING,
+    TRACKING,
+    OFF
+} phase;
+
+/** Not getenv: shells define their own, which does not work before their main. */
+static const char *find_session_id(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (cb_starts_with(*entry, CB_SESSION_VARIABLE "="))
+            return *entry + sizeof(CB_SESSION_VARIABLE);
+    }
+    return NULL;
+}
+
+static bool start_tracking(void)
+{
+    if (&cb_command_marker)
+        return false;
+    const char *id = find_session_id();
+    if (!id)
+        id = cb_spawn_collector();
+    if (!id || !cb_session_join(id) || !cb_channel_open())
+        return false;
+    cb_channel_send_region(CB_REGION_PROFILER, cb_stamp(), (uintptr_t)cb_session, cb_session->size,
+                           0);
+    cb_channel_send(CB_EVENT_SETUP, CB_SETUP_STARTED, cb_stamp(), NULL, 0);
+    cb_threads_init();
+    size_t private_before = cb_private_used();
+    enum cb_setup_stage outcome =
+        cb_frame_rules_init() ? CB_SETUP_DONE : CB_SETUP_DONE_WITHOUT_UNWINDER;
+    /* The loader has just allocated, through whichever malloc the program uses. */
+    if (cb_private_used() == private_before)
+        outcome = CB_SETUP_DONE_WITHOUT_HEAP;
+    cb_channel_send(CB_EVENT_SETUP, outcome, cb_stamp(), NULL, 0);
+    cb_channel_close();
+    return true;
+}
+
+/** libc and the loader allocate while they hold locks that loading a library would need. */
+static bool may_start_under(uintptr_t return_address)
+{
+    return return_address && environ && !cb_span_has(cb_host.libc, return_address) &&
+           !cb_span_has(cb_host.loader, return_address) &&
+           !cb_span_has(cb_host.allocator, return_address);
+}
+
+static void prepare(uintptr_t return_address)
+{
+    int saved_errno = errno;
+    cb_self.mode = CB_MODE_LOADING;
+    cb_host_resolve();
+    __typeof__(phase) expected = UNSTARTED;
+    if (may_start_under(return_address) &&
+        __atomic_compare_exchange_n(&phase, &expected, STARTING, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_RELAXED)) {
+        cb_operators_resolve();
+        cb_store_release(&phase, start_tracking() ? TRACKING : OFF);
+        /* A look-up that failed must not be there for the program's own dlerror to find. */
+        while (dlerror())
+            continue;
+    }
+    cb_self.mode = CB_MODE_NEW;
+    errno = saved_errno;
+}
+
+bool cb_enter_slowly(uintptr_t return_address)
+{
+    if (cb_self.mode != CB_MODE_NEW)
+        return false;
+    if (cb_load_acquire(&phase) == UNSTARTED)
+        prepare(return_address);
+    if (cb_load_acquire(&phase) == OFF)
+        cb_self.mode = CB_MODE_OFF;
+    return cb_load_acquire(&phase) == TRACKING;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    if (cb_enter((uintptr_t)start))
+        cb_leave();
+}

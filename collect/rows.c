@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/rows.h"
+
+/** How many callers out a site's blocks may be told apart. */
+#define MAX_CONTEXT_DEPTH 6
+
+struct row_writer {
+    struct cb_objects *objects;
+    uint64_t hit_capacity;
+    struct cb_writer *writer;
+    uint32_t *row_ids;
+    uint32_t rows;
+    struct cb_arena names;
+};
+
+typedef CB_VECTOR(struct cb_object *) object_list;
+
+static struct cb_error *find_hit_footprint(const struct row_writer *out,
+                                           struct cb_object *const *members, size_t count,
+                                           struct cb_profile_object *row)
+{
+    if (!out->hit_capacity || strcmp(row->kind, CB_KIND_UNKNOWN) == 0)
+        return NULL;
+    if (row->bytes && row->bytes <= out->hit_capacity) {
+        row->hit_footprint = row->bytes;
+        return NULL;
+    }
+    CB_CLEANUP(cb_footprint_deinit) struct cb_footprint footprint = {0};
+    for (size_t i = 0; i < count; i++)
+        CB_TRY_ALLOC(cb_footprint_merge(&footprint, &members[i]->footprint));
+    row->hit_footprint = cb_footprint_if_fits(&footprint, out->hit_capacity);
+    return NULL;
+}
+
+static struct cb_error *write_row(struct row_writer *out, struct cb_object *const *members,
+                                  size_t count, struct cb_profile_object row)
+{
+    CB_TRY_ALLOC(row.name);
+    bool sampled = false;
+    for (size_t i = 0; i < count; i++) {
+        out->row_ids[members[i]->id] = out->rows;
+        sampled |= members[i]->sampled;
+    }
+    if (!sampled)
+        return NULL;
+    CB_TRY(find_hit_footprint(out, members, count, &row));
+    cb_write_object(out->writer, out->rows++, &row);
+    return NULL;
+}
+
+static struct cb_error *write_lone_object(struct row_writer *out, struct cb_object *object)
+{
+    struct cb_namer *namer = out->objects->namer;
+    struct cb_profile_object row = {
+        .name = object->label, .kind = object->kind, .bytes = object->usage.peak};
+    if (object->origin == CB_ORIGIN_VARIABLE) {
+        struct cb_variable_name name;
+        CB_TRY(cb_name_variable(namer, object->frame.module, object->variable, &name));
+        row.name = name.name;
+        row.place = cb_place_in(object->frame.module, name.place);
+    } else if (object->origin == CB_ORIGIN_THREAD_STACK) {
+        struct cb_place routine;
+        CB_TRY(cb_name_code(namer, object->frame, &routine));
+        row.name = cb_arena_printf(&out->names, "stack of %s threads", routine.function ?: "other");
+        row.place = cb_place_in(object->frame.module, routine);
+    }
+    return write_row(out, &object, 1, row);
+}
+
+/** A call path of a site, and a caller further out that may tell it from the others. */
+struct context {
+    struct cb_call_path *path;
+    /** The caller's frame in the path, and what it does with the block. */
+    size_t frame;
+    struct cb_site_name name;
+};
+
+typedef CB_VECTOR(struct context) context_list;
+
+static int compare_contexts(const void *left, const void *right)
+{
+    const struct context *first = left, *second = right;
+    struct cb_frame a = first->path->frames[first->frame], b = second->path->frames[second->frame];
+    return a.module != b.module ? CB_COMPARE((uintptr_t)a.module, (uintptr_t)b.module)
+                                : CB_COMPARE(a.address, b.address);
+}
+
+static bool has_large_blocks(const struct cb_call_path *path)
+{
+    return path->parts[1];
+}
+
+/** Whether the site's large blocks live side by side, and not just while one replaces another. */
+static bool has_lasting_company(const struct cb_site *site)
+{
+    return site->time_with_several && site->time_with_several * 2 >= site->time_with_large;
+}
+
+/** Moves each context outwards until two paths with large blocks part ways. */
+static struct cb_error *find_parting(struct cb_namer *namer, context_list *contexts,
+                                     bool *found_ret)
+{
+    *found_ret = false;
+    for (int depth = 0; depth <= MAX_CONTEXT_DEPTH && !*found_ret; depth++) {
+        const struct context *first_large = NULL;
+        cb_vector_for_each (context, contexts) {
+            const struct cb_call_path *path = context->path;
+            size_t next = context->frame + 1;
+            if (next < path->frame_count) {
+                CB_TRY(cb_name_site(namer, path->frames + next, path->frame_count - next,
+                                    &context->name));
+                context->frame = next + context->name.frame_index;
+            }
+            if (!has_large_blocks(path))
+                continue;
+            *found_ret |= first_large && compare_contexts(first_large, context);
+            first_large = first_large ?: context;
+        }
+    }
+    return NULL;
+}
+
+/** Whether the callers make different things, and do not just reach one thing in several ways. */
+static bool contexts_differ(const struct cb_site *site, const context_list *contexts)
+{
+    if (!site->name.names_variable)
+        return true;
+    const struct context *first = NULL;
+    cb_vector_for_each (context, contexts) {
+        if (!has_large_blocks(context->path))
+            continue;
+        first = first ?: context;
+        if (first->name.names_variable && context->name.names_variable &&
+            strcmp(first->name.name, context->name.name) != 0)
+            return true;
+        if (has_lasting_company(site) &&
+            first->path->parts[1]->usage.peak != context->path->parts[1]->usage.peak)
+            return true;
+    }
+    return false;
+}
+
+/** Whether the path holds a few large blocks, each of a size of its own. */
+static bool parts_differ(const struct cb_call_path *path)
+{
+    bool differ = false;
+    for (size_t i = 1; i <= CB_MAX_LARGE_PARTS && path->parts[i]; i++) {
+        if (path->parts[i]->size_varies)
+            return false;
+        differ |= path->parts[i]->usage.peak != path->parts[1]->usage.peak;
+    }
+    bool crowded = path->parts[CB_MAX_LARGE_PARTS] && path->parts[0];
+    return differ && !crowded && has_lasting_company(path->site);
+}
+
+static struct cb_error *write_parts(struct row_writer *out, const struct cb_call_path *path,
+                                    struct cb_profile_object whole)
+{
+    for (size_t i = 0; i <= CB_MAX_LARGE_PARTS; i++) {
+        if (!path->parts[i])
+            continue;
+        struct cb_profile_object row = whole;
+        if (i)
+            row.name = cb_arena_printf(&out->names, "%s #%zu", whole.name, i);
+        row.bytes = path->parts[i]->usage.peak;
+        row.blocks = path->parts[i]->usage.blocks;
+        CB_TRY(write_row(out, &path->parts[i], 1, row));
+    }
+    return NULL;
+}
+
+static struct cb_error *write_paths(struct row_writer *out, const struct context *contexts,
+                                    size_t count, struct cb_profile_object row)
+{
+    CB_TRY_ALLOC(row.name);
+    if (count == 1 && parts_differ(contexts->path))
+        return write_parts(out, contexts->path, row);
+    CB_AUTO_FREE object_list members = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t part = 0; part <= CB_MAX_LARGE_PARTS; part++) {
+            struct cb_object *object = contexts[i].path->parts[part];
+            CB_TRY_ALLOC(!object || cb_vector_push(&members, object));
+        }
+    }
+    return write_row(out, members.items, members.count, row);
+}
+
+static struct cb_profile_object describe_context(struct row_writer *out, const struct cb_site *site,
+                                                 const struct context *context,
+                                                 struct cb_profile_object row)
+{
+    const struct cb_site_name *outer = &context->name;
+    if (context->frame == context->path->site_frame)
+        return row;
+    if (!site->name.names_variable && (outer->names_variable || !site->name.place.line)) {
+        row.name = outer->name;
+        row.place = cb_place_in(context->path->frames[context->frame].module, outer->place);
+    } else if (outer->names_variable || !outer->place.file) {
+        row.name = cb_arena_printf(&out->names, "%s (%s)", row.name, outer->name);
+    } else {
+        row.name = cb_arena_printf(&out->names, "%s (from %s:%u)", row.name,
+                                   cb_base_name(outer->place.file), outer->place.line);
+    }
+    return row;
+}
+
+static struct cb_error *write_site(struct row_writer *out, struct cb_site *site)
+{
+    CB_AUTO_FREE context_list contexts = {0};
+    size_t with_large = 0;
+    bool sampled = false;
+    for (struct cb_call_path *path = site->paths; path; path = path->next_of_site) {
+        CB_TRY_ALLOC(
+            cb_vector_push(&contexts, (struct context){path, path->site_frame, site->name}));
+        with_large += has_large_blocks(path);
+        for (size_t part = 0; part <= CB_MAX_LARGE_PARTS; part++)
+            sampled |= path->parts[part] && path->parts[part]->sampled;
+    }
+    if (!sampled)
+        return NULL;
+    cb_site_count_large(site, out->objects->now, 0);
+    struct cb_profile_object whole = {.name = site->name.name,
+                                      .kind = site->paths->kind,
+                                      .place = cb_place_in(site->module, site->name.place),
+                                      .bytes = site->usage.peak,
+                                      .blocks = site->usage.blocks};
+    bool parted = false;
+    if (with_large > 1)
+        CB_TRY(find_parting(out->objects->namer, &contexts, &parted));
+    if (!parted || !contexts_differ(site, &contexts))
+        return write_paths(out, contexts.items, contexts.count, whole);
+
+    cb_vector_sort(&contexts, compare_contexts);
+    for (size_t first = 0, end = 0; first < contexts.count; first = end) {
+        struct cb_profile_object row = describe_context(out, site, &contexts.items[first], whole);
+        row.bytes = row.blocks = 0;
+        for (; end < contexts.count &&
+               !compare_contexts(&contexts.items[first], &contexts.items[end]);
+             end++) {
+            row.bytes = CB_MAX(row.bytes, contexts.items[end].path->usage.peak);
+            row.blocks += contexts.items[end].path->usage.blocks;
+        }
+        CB_TRY(write_paths(out, &contexts.items[first], end - first, row));
+    }
+    return NULL;
+}
+
+static struct cb_error *write_all(struct row_writer *out)
+{
+    cb_vector_for_each (entry, &out->objects->all) {
+        struct cb_object *object = *entry;
+        if (!object->sampled)
+            continue;
+        if (object->origin != CB_ORIGIN_ALLOCATION)
+            CB_TRY(write_lone_object(out, object));
+        else if (!object->path->site)
+            CB_TRY(cb_path_resolve(out->objects, object->path));
+    }
+    cb_vector_for_each (site, &out->objects->sites)
+        CB_TRY(write_site(out, *site));
+    return NULL;
+}
+
+struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
+                               struct cb_writer *writer, uint32_t *row_ids)
+{
+    struct row_writer out = {objects, hit_capacity, writer, row_ids, 0, {0}};
+    struct cb_error *error = write_all(&out);
+    cb_arena_deinit(&out.names);
+    return error;
+}

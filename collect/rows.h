@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Merges and splits objects into the rows that a user would draw up, and names them. */
+#ifndef CB_COLLECT_ROWS_H
+#define CB_COLLECT_ROWS_H
+
+#include "collect/objects.h"
+
+/** Writes the rows that have samples. @p row_ids gets the row of each sampled object, by its id. */
+struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
+                               struct cb_writer *writer, uint32_t *row_ids);
+
+static inline struct cb_source_place cb_place_in(const struct cb_module *module,
+                                                 struct cb_place place)
+{
+    return (struct cb_source_place){module ? cb_module_path(module) : NULL, place.function,
+                                    place.file, place.line};
+}
+
+#endif

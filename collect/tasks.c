@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/tasks.h"
+
+#include <stdio.h>
+
+/** Keeps a program that starts threads or processes without end from growing its profile. */
+#define MAX_ROWS 1024
+
+void cb_process_release_visitor(void *process, const struct cb_block *block)
+{
+    cb_process_release(process, block);
+}
+
+static void destroy_process(struct cb_process *process)
+{
+    struct cb_object_map *map = process->map;
+    /* A shared map is settled, and a process that never changed it owns nothing in it. */
+    if (map && map->context == process && cb_object_map_settle(map)) {
+        cb_block_tree_visit(&map->layers[CB_LAYER_HEAP], cb_process_release_visitor, process);
+        cb_block_tree_visit(&map->layers[CB_LAYER_REGIONS], cb_process_release_visitor, process);
+        map->context = NULL;
+    }
+    cb_object_map_destroy(map);
+    cb_map_remove(&process->tasks->processes, process->pid, 0);
+    free(process);
+}
+
+static struct cb_process *create_process(struct cb_tasks *tasks, uint32_t pid,
+                                         const struct cb_thread *parent)
+{
+    struct cb_process *process = malloc(sizeof(*process));
+    if (!process)
+        return NULL;
+    *process = (struct cb_process){.serial = ++tasks->serials, .pid = pid, .tasks = tasks};
+    if (parent) {
+        process->map = cb_object_map_share(parent->process->map);
+        process->tracking = parent->process->tracking;
+        memcpy(process->name, parent->name, sizeof(process->name));
+    } else {
+        process->map = cb_object_map_create(cb_process_release_visitor, process);
+    }
+    if (process->map && cb_map_put(&tasks->processes, pid, 0, process))
+        return process;
+    destroy_process(process);
+    return NULL;
+}
+
+struct cb_error *cb_thread_create(struct cb_tasks *tasks, uint32_t pid, uint32_t tid,
+                                  const struct cb_thread *parent, struct cb_thread **ret)
+{
+    CB_AUTO_FREE struct cb_thread *thread = calloc(1, sizeof(*thread));
+    CB_TRY_ALLOC(thread);
+    struct cb_process *process = cb_find_process(tasks, pid);
+    CB_TRY_ALLOC(process || (process = create_process(tasks, pid, parent)));
+    if (!cb_map_put(&tasks->threads, tid, 0, thread)) {
+        if (!process->threads)
+            destroy_process(process);
+        return &cb_out_of_memory;
+    }
+    thread->tid = tid;
+    thread->process = process;
+    memcpy(thread->name, parent ? parent->name : process->name, sizeof(thread->name));
+    thread->next = process->threads;
+    process->threads = thread;
+    *ret = CB_TAKE(thread);
+    return NULL;
+}
+
+void cb_thread_destroy(struct cb_thread *thread)
+{
+    struct cb_process *process = thread->process;
+    struct cb_thread **link = &process->threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    cb_map_remove(&process->tasks->threads, thread->tid, 0);
+    cb_vector_deinit(&thread->pending);
+    free(thread->paths);
+    free(thread);
+    if (!process->threads)
+        destroy_process(process);
+}
+
+void cb_tasks_deinit(struct cb_tasks *tasks)
+{
+    /* Nobody needs live sizes any more, so skip the walk over every block. */
+    cb_map_for_each (entry, &tasks->processes) {
+        struct cb_process *process = entry->value;
+        cb_object_map_destroy(CB_TAKE(process->map));
+    }
+    while (tasks->threads.count)
+        cb_thread_destroy(cb_map_next(&tasks->threads, NULL)->value);
+    cb_map_deinit(&tasks->threads);
+    cb_map_deinit(&tasks->processes);
+    cb_vector_deinit(&tasks->process_rows);
+    cb_vector_deinit(&tasks->thread_rows);
+}
+
+static void set_name(char *to, const char *name)
+{
+    snprintf(to, CB_TASK_NAME_SIZE, "%.*s", CB_TASK_NAME_SIZE - 1, name);
+}
+
+void cb_thread_rename(struct cb_thread *thread, const char *name)
+{
+    struct cb_process *process = thread->process;
+    struct cb_tasks *tasks = process->tasks;
+    set_name(thread->name, name);
+    if (thread->row && thread->row <= MAX_ROWS)
+        set_name(tasks->thread_rows.items[thread->row - 1].name, name);
+    if (thread->tid != process->pid)
+        return;
+    set_name(process->name, name);
+    if (process->row && process->row <= MAX_ROWS)
+        set_name(tasks->process_rows.items[process->row - 1].name, name);
+}
+
+void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracking)
+{
+    process->tracking = tracking;
+    if (process->row)
+        process->tasks->process_rows.items[process->row - 1].tracking = tracking;
+}
+
+static bool add_process_row(struct cb_tasks *tasks, struct cb_process *process)
+{
+    struct cb_task_row row = {.id = process->pid, .tracking = process->tracking};
+    set_name(row.name, process->name);
+    if (tasks->process_rows.count == MAX_ROWS)
+        row = (struct cb_task_row){.tracking = CB_TRACKS_HEAP, .name = "(others)"};
+    if (tasks->process_rows.count <= MAX_ROWS && !cb_vector_push(&tasks->process_rows, row))
+        return false;
+    process->row = tasks->process_rows.count;
+    return true;
+}
+
+struct cb_error *cb_thread_row(struct cb_thread *thread, uint32_t *ret)
+{
+    struct cb_process *process = thread->process;
+    struct cb_tasks *tasks = process->tasks;
+    if (!thread->row) {
+        CB_TRY_ALLOC(process->row || add_process_row(tasks, process));
+        struct cb_task_row row = {.id = thread->tid, .process = process->row - 1};
+        set_name(row.name, thread->name);
+        size_t index = tasks->thread_rows.count;
+        if (index >= MAX_ROWS) {
+            /* One row for the rest of each process, so that processes still add up. */
+            row = (struct cb_task_row){.process = row.process, .name = "(others)"};
+            for (index = MAX_ROWS; index < tasks->thread_rows.count &&
+                                   tasks->thread_rows.items[index].process != row.process;)
+                index++;
+        }
+        CB_TRY_ALLOC(index < tasks->thread_rows.count || cb_vector_push(&tasks->thread_rows, row));
+        thread->row = index + 1;
+    }
+    *ret = thread->row - 1;
+    return NULL;
+}
+
+static void write_note(const struct cb_tasks *tasks, enum cb_tracking tracking, const char *what,
+                       struct cb_writer *writer)
+{
+    const char *name = NULL;
+    bool several = false;
+    cb_vector_for_each (row, &tasks->process_rows) {
+        if (row->tracking != tracking)
+            continue;
+        name = name ?: row->name;
+        several |= strcmp(name, row->name) != 0;
+    }
+    if (name)
+        cb_write_note(writer, "%s%s %s", name, several ? " and other programs" : "", what);
+}
+
+void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer)
+{
+    for (size_t i = 0; i < tasks->process_rows.count; i++) {
+        const struct cb_task_row *row = &tasks->process_rows.items[i];
+        cb_write_process(writer, i, row->id, row->name);
+    }
+    for (size_t i = 0; i < tasks->thread_rows.count; i++) {
+        const struct cb_task_row *row = &tasks->thread_rows.items[i];
+        cb_write_thread(writer, i, row->process, row->id, row->name);
+    }
+    write_note(tasks, CB_TRACKS_NOTHING,
+               "did not load libcacheblame.so, so heap blocks there have no names. Static and "
+               "set-ID programs ignore LD_PRELOAD, and a cleared environment drops it.",
+               writer);
+    write_note(tasks, CB_TRACKS_MAPPINGS,
+               "used a malloc that comes before libcacheblame.so, so heap blocks there have no "
+               "names. It is defined in the executable, or earlier in LD_PRELOAD.",
+               writer);
+}

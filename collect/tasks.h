@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The processes and threads that are being followed. */
+#ifndef CB_COLLECT_TASKS_H
+#define CB_COLLECT_TASKS_H
+
+#include "base/map.h"
+#include "collect/objects.h"
+#include "symbolize/object_map.h"
+
+#define CB_TASK_NAME_SIZE 16
+
+enum cb_tracking {
+    /** The interposer is not in the process. */
+    CB_TRACKS_NOTHING,
+    CB_TRACKS_MAPPINGS,
+    CB_TRACKS_HEAP,
+};
+
+/** What the profile keeps of a thread or process that had a sample. */
+struct cb_task_row {
+    /** The pid or tid, or 0 in the row that stands for all beyond the limit. */
+    uint32_t id;
+    /** For a thread, its process's row. */
+    uint32_t process;
+    /** For a process. */
+    enum cb_tracking tracking;
+    char name[CB_TASK_NAME_SIZE];
+};
+
+/** One program image: an exec ends it and starts another. */
+struct cb_process {
+    /** Marks its blocks, to tell them from those that it inherited. Unique, unlike the pid. */
+    uint32_t serial;
+    uint32_t pid;
+    /** One more than its row's index, or 0. */
+    uint32_t row;
+    enum cb_tracking tracking;
+    char name[CB_TASK_NAME_SIZE];
+    struct cb_object_map *map;
+    struct cb_thread *threads;
+    struct cb_tasks *tasks;
+};
+
+/** A sample that fell in no block, kept in case an allocation under way will account for it. */
+struct cb_pending_sample {
+    uint64_t address;
+    uint64_t weight;
+    uint32_t location, fallback;
+    uint16_t metric;
+    bool precise;
+};
+
+struct cb_thread {
+    uint32_t tid, row;
+    char name[CB_TASK_NAME_SIZE];
+    struct cb_process *process;
+    struct cb_thread *next;
+    /** CB_PATH_SLOTS entries, or null. */
+    struct cb_call_path **paths;
+    /** The block or pages being resized; its start is 0 if there are none. */
+    struct cb_block moving;
+    enum cb_layer moving_layer;
+    CB_VECTOR(struct cb_pending_sample) pending;
+    /** Regions that end with the thread. */
+    struct cb_extent stack, tls;
+    /** The interposer is setting itself up on this thread. */
+    bool in_setup;
+};
+
+struct cb_tasks {
+    struct cb_objects *objects;
+    struct cb_map processes, threads;
+    CB_VECTOR(struct cb_task_row) process_rows, thread_rows;
+    uint32_t serials;
+};
+
+void cb_tasks_deinit(struct cb_tasks *tasks);
+
+static inline struct cb_thread *cb_find_thread(const struct cb_tasks *tasks, uint32_t tid)
+{
+    return cb_map_get(&tasks->threads, tid, 0);
+}
+
+static inline struct cb_process *cb_find_process(const struct cb_tasks *tasks, uint32_t pid)
+{
+    return cb_map_get(&tasks->processes, pid, 0);
+}
+
+/** Adds a thread, and its process if that is new: a copy of @p parent's, or empty without one. */
+struct cb_error *cb_thread_create(struct cb_tasks *tasks, uint32_t pid, uint32_t tid,
+                                  const struct cb_thread *parent, struct cb_thread **ret);
+/** Its process ends with its last thread. */
+void cb_thread_destroy(struct cb_thread *thread);
+
+void cb_thread_rename(struct cb_thread *thread, const char *name);
+void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracking);
+
+/** The index of the thread's row, which is made on first use. */
+struct cb_error *cb_thread_row(struct cb_thread *thread, uint32_t *ret);
+
+/** Takes a block that leaves the process's heap or regions off its object's live size. */
+static inline void cb_process_release(struct cb_process *process, const struct cb_block *block)
+{
+    if (block->owner == process->serial)
+        cb_object_shrink(process->tasks->objects, block->id, block->size);
+}
+
+/** The same as a cb_block_visitor. */
+void cb_process_release_visitor(void *process, const struct cb_block *block);
+
+/** Call before any change to the process's map. */
+CB_MUST_CHECK static inline bool cb_process_own_map(struct cb_process *process)
+{
+    if (cb_unlikely(process->map->sharers > 1) && !cb_object_map_unshare(&process->map))
+        return false;
+    process->map->context = process;
+    return true;
+}
+
+void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer);
+
+#endif
