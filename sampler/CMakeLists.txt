@@ -1,0 +1,9 @@
+add_library(cb_sampler STATIC
+  perf_events.c perf_record.c perf_ring.c period.c refusal.c sampler.c source.c)
+target_link_libraries(cb_sampler PUBLIC cb_collect)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_sources(cb_sampler PRIVATE x86_64/arrival.c x86_64/code.c x86_64/formula.c x86_64/timer.c)
+  target_link_libraries(cb_sampler PUBLIC deps::zydis)
+else()
+  target_sources(cb_sampler PRIVATE timer_generic.c)
+endif()

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file The perf events of a plan, open on a process and inherited by all that it starts.
+ *
+ * An inherited event can be mapped only if it is bound to a processor, so there is one of each for
+ * every processor and every thread that exists at first. Those of a processor share one ring.
+ */
+#ifndef CB_SAMPLER_PERF_EVENTS_H
+#define CB_SAMPLER_PERF_EVENTS_H
+
+#include <sys/types.h>
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "sampler/perf_ring.h"
+#include "sampler/source.h"
+
+struct cb_perf_event {
+    int fd;
+    /** Null for the event that reports tasks and mappings. */
+    struct cb_sampling_stage *stage;
+};
+
+struct cb_processor_ring {
+    int cpu, fd;
+    struct cb_perf_ring ring;
+};
+
+struct cb_perf_events {
+    struct cb_sampling_plan *plan;
+    CB_VECTOR(struct cb_perf_event) events;
+    CB_VECTOR(struct cb_processor_ring) rings;
+    struct cb_map stages_by_id;
+    /** The kernel can be asked how many records it dropped. */
+    bool counts_losses;
+};
+
+/** With @p from_exec they start at the process's next exec, and otherwise at once. */
+struct cb_error *cb_perf_events_init(struct cb_perf_events *events, struct cb_sampling_plan *plan,
+                                     pid_t pid, bool from_exec);
+/** Call even after an error. */
+void cb_perf_events_deinit(struct cb_perf_events *events);
+
+/** Samples by @p stage alone from now on. */
+void cb_perf_events_switch(struct cb_perf_events *events, const struct cb_sampling_stage *stage);
+
+/** Counts even losses that the rings had no room to report. 0 before Linux 6.0. */
+uint64_t cb_perf_events_lost(const struct cb_perf_events *events);
+
+#endif

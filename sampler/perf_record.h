@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Turns the kernel's records into the collector's events. */
+#ifndef CB_SAMPLER_PERF_RECORD_H
+#define CB_SAMPLER_PERF_RECORD_H
+
+#include <linux/perf_event.h>
+
+#include "base/event.h"
+#include "base/util.h"
+
+/** No event is larger than its record by more than this. */
+#define CB_EVENT_GROWTH sizeof(struct cb_sample_event)
+
+/** The id of the event that a sample came from, if it was recorded with PERF_SAMPLE_IDENTIFIER. */
+uint64_t cb_perf_sample_id(const struct perf_event_header *record);
+
+/**
+ * Decodes a record made under @p attributes into @p ret, with the kernel's time and a weight of 0.
+ * False if the record is malformed, or of no interest.
+ */
+bool cb_perf_decode(const struct perf_event_attr *attributes,
+                    const struct perf_event_header *record, struct cb_event *ret);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/** @file A perf_event ring. The memory ordering is that of base/ring.h. */
+#ifndef CB_SAMPLER_PERF_RING_H
+#define CB_SAMPLER_PERF_RING_H
+
+#include <linux/perf_event.h>
+
+#include "base/util.h"
+
+struct cb_perf_ring {
+    struct perf_event_mmap_page *control;
+    const char *data;
+    uint64_t size;
+    /** The records between these have been seen to be there, and not yet given back. */
+    uint64_t tail, head;
+};
+
+/** Room for any record that wraps around the ring's end. */
+typedef uint64_t cb_perf_record_buffer[(UINT16_MAX + 1) / sizeof(uint64_t)];
+
+/** @p size is a power of two pages. Returns 0 or a negative errno. */
+int cb_perf_ring_map(struct cb_perf_ring *ring, int fd, size_t size);
+/** Accepts a zeroed ring. */
+void cb_perf_ring_unmap(struct cb_perf_ring *ring);
+
+/** Starts a pass over the records that are there now. Returns their size. */
+size_t cb_perf_ring_begin(struct cb_perf_ring *ring);
+/** The next record of the pass, valid until the pass ends or @p buffer is reused. Null at the end.
+ */
+const struct perf_event_header *cb_perf_ring_next(struct cb_perf_ring *ring, void *buffer);
+/** Gives the room of the records that were taken back to the kernel. */
+void cb_perf_ring_end(struct cb_perf_ring *ring);
+
+#endif

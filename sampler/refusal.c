@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/refusal.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+
+#include "base/process.h"
+
+static uint64_t status_field(const char *status, const char *label)
+{
+    const char *field = strstr(status, label);
+    return field ? strtoull(field + strlen(label), NULL, 16) : 0;
+}
+
+struct cb_perf_permissions cb_read_perf_permissions(void)
+{
+    char paranoid[32], status[8192];
+    cb_read_small_file(paranoid, sizeof(paranoid), "/proc/sys/kernel/perf_event_paranoid");
+    cb_read_small_file(status, sizeof(status), "/proc/self/status");
+    return (struct cb_perf_permissions){
+        .supported = *paranoid,
+        .paranoid = (int)strtol(paranoid, NULL, 10),
+        .administrator = status_field(status, "\nCapEff:") >> CAP_SYS_ADMIN & 1,
+        .seccomp = status_field(status, "\nSeccomp:") != 0,
+    };
+}
+
+static struct cb_error *explain(int errnum, struct cb_perf_permissions permissions)
+{
+    if (errnum == EMFILE || errnum == ENFILE)
+        return cb_error_create("perf_event_open ran out of file descriptors; it needs up to three "
+                               "for each processor, so raise `ulimit -n`");
+    if (errnum != EACCES && errnum != EPERM && errnum != ENOSYS)
+        return cb_error_from_errno(errnum, "perf_event_open failed");
+    if (errnum == EACCES && permissions.paranoid > 2 && !permissions.administrator)
+        return cb_error_create("perf_event_open is refused because kernel.perf_event_paranoid is "
+                               "%d; run `sudo sysctl kernel.perf_event_paranoid=2` to let users "
+                               "profile their own programs",
+                               permissions.paranoid);
+    if (permissions.seccomp && (permissions.supported || errnum != ENOSYS))
+        return cb_error_create("perf_event_open is refused by a seccomp filter, as in a container; "
+                               "start the container with `--cap-add PERFMON`");
+    if (errnum == ENOSYS)
+        return cb_error_create("perf_event_open is missing: this kernel or sandbox has no "
+                               "perf_event; use a kernel with CONFIG_PERF_EVENTS");
+    return cb_error_create(
+        "perf_event_open is refused although kernel.perf_event_paranoid is %d; "
+        "check the SELinux or AppArmor policy, and that the program is not set-ID",
+        permissions.paranoid);
+}
+
+struct cb_error *cb_explain_refusal(int errnum, struct cb_perf_permissions permissions)
+{
+    struct cb_error *error = explain(errnum, permissions);
+    if (error != &cb_out_of_memory)
+        error->errnum = errnum;
+    return error;
+}

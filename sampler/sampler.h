@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Live sampling: the feed that turns a plan's perf events into the collector's events. */
+#ifndef CB_SAMPLER_SAMPLER_H
+#define CB_SAMPLER_SAMPLER_H
+
+#include "collect/pump.h"
+#include "sampler/source.h"
+
+struct cb_sampler;
+
+/**
+ * Samples @p pid and all that it starts; with @p from_exec, from its next exec on. @p drain_bell is
+ * rung when a ring fills, and when the last task has ended.
+ */
+struct cb_error *cb_sampler_create(const struct cb_sampling_plan *plan, pid_t pid, bool from_exec,
+                                   struct cb_bell *drain_bell, struct cb_sampler **ret);
+void cb_sampler_destroy(struct cb_sampler *sampler);
+
+struct cb_feed *cb_sampler_feed(struct cb_sampler *sampler);
+
+/** Whether every task that was sampled has ended. */
+bool cb_sampler_is_done(const struct cb_sampler *sampler);
+
+/** Writes the source, its metric and its period. Call after cb_collector_write. */
+void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/source.h"
+
+#include "sampler/timer.h"
+
+/** The kernel rounds shorter timer periods up to this, in nanoseconds. */
+#define SHORTEST_TIMER_PERIOD 10000
+/** An interrupt costs a guest up to 40 microseconds: at most 4% here, and 0.05 s in the first
+ * stage. */
+#define TIMER_PERIOD 1000000
+#define DENSE_TIMER_PERIOD 250000
+#define DENSE_TIMER_NS 400000000
+/** A random timer period is made of about this many of the kernel's. */
+#define TICKS_PER_RANDOM_PERIOD 4
+
+const char *const cb_source_names[CB_SOURCES] = {"auto", "timer", "faults"};
+
+static struct cb_sampling_stage *add_stage(struct cb_sampling_plan *plan,
+                                           const struct cb_sampling_request *request,
+                                           uint64_t event, uint64_t period)
+{
+    struct cb_sampling_stage *stage = &plan->stages[plan->stage_count++];
+    cb_period_init(&stage->period, request->period_mode, period, request->seed);
+    /* No PERF_SAMPLE_PERIOD: with it, a software event samples every occurrence. */
+    stage->attributes = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = event,
+        .sample_period = stage->period.mean,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    return stage;
+}
+
+static void add_timer_stage(struct cb_sampling_plan *plan,
+                            const struct cb_sampling_request *request, uint64_t period)
+{
+    struct cb_sampling_stage *stage = add_stage(plan, request, PERF_COUNT_SW_TASK_CLOCK, period);
+    stage->attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+    stage->attributes.sample_regs_user = cb_timer_registers;
+    if (request->period_mode == CB_PERIOD_RANDOM)
+        stage->attributes.sample_period = cb_next_prime(period / TICKS_PER_RANDOM_PERIOD);
+}
+
+static struct cb_error *plan_timer(const struct cb_sampling_request *request,
+                                   struct cb_sampling_plan *plan)
+{
+    if (!cb_timer_registers)
+        return cb_error_create("the timer source needs an x86-64 processor; try --source faults");
+    bool random = request->period_mode == CB_PERIOD_RANDOM;
+    unsigned shortest = SHORTEST_TIMER_PERIOD * (random ? TICKS_PER_RANDOM_PERIOD : 1);
+    if (request->period && request->period < shortest)
+        return cb_error_create("the timer's --period is in nanoseconds and must be at least %u%s",
+                               shortest, random ? " when it is random" : "");
+    plan->metric.unit = CB_UNIT_STALLS;
+    plan->infers_addresses = true;
+    plan->ring_size = 512 << 10;
+    if (!request->period && !random) {
+        add_timer_stage(plan, request, DENSE_TIMER_PERIOD);
+        plan->first_stage_ns = DENSE_TIMER_NS;
+    }
+    add_timer_stage(plan, request, request->period ?: TIMER_PERIOD);
+    return NULL;
+}
+
+static void plan_faults(const struct cb_sampling_request *request, struct cb_sampling_plan *plan)
+{
+    /* A sample costs little beside the fault itself, so the default is to take them all. */
+    struct cb_sampling_stage *stage =
+        add_stage(plan, request, PERF_COUNT_SW_PAGE_FAULTS, request->period ?: 1);
+    stage->attributes.sample_type |= PERF_SAMPLE_ADDR;
+    if (request->period_mode == CB_PERIOD_RANDOM)
+        stage->attributes.sample_period = 1;
+    plan->metric = (struct cb_metric){.unit = CB_UNIT_FAULTS, .exact = stage->period.mean == 1};
+    plan->ring_size = 4 << 20;
+}
+
+struct cb_error *cb_plan_sampling(const struct cb_sampling_request *request,
+                                  struct cb_sampling_plan *ret)
+{
+    *ret = (struct cb_sampling_plan){.source = request->source};
+    if (ret->source == CB_SOURCE_AUTO)
+        ret->source = cb_timer_registers ? CB_SOURCE_TIMER : CB_SOURCE_FAULTS;
+    if (ret->source == CB_SOURCE_TIMER)
+        return plan_timer(request, ret);
+    plan_faults(request, ret);
+    return NULL;
+}

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/x86_64/arrival.h"
+
+#include <sys/uio.h>
+
+enum {
+    RSI = 6,
+    RDI = 7
+};
+
+/** The condition code of a conditional jump, or -1. */
+static int condition_of(const struct cb_instruction *instruction)
+{
+    const ZydisDecodedInstruction *info = &instruction->info;
+    unsigned family = info->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
+    return info->meta.category == ZYDIS_CATEGORY_COND_BR && (info->opcode & 0xf0) == family
+               ? info->opcode & 0xf
+               : -1;
+}
+
+static bool condition_holds(int condition, uint64_t flags)
+{
+    bool carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1, sign = flags >> 7 & 1,
+         overflow = flags >> 11 & 1;
+    const bool tests[] = {overflow,
+                          carry,
+                          zero,
+                          carry || zero,
+                          sign,
+                          parity,
+                          sign != overflow,
+                          zero || sign != overflow};
+    return condition < 0 || tests[condition / 2] != (condition & 1);
+}
+
+/** Adds the way through the instruction at @p from, which is a taken branch if @p taken. */
+static void add_arrival(const struct cb_code *code, size_t from, bool taken, bool backward,
+                        struct cb_arrivals *arrivals)
+{
+    if (arrivals->count == CB_MAX_ARRIVALS)
+        return;
+    struct cb_instruction instruction;
+    cb_code_decode(code, from, &instruction);
+    if (!taken && !cb_falls_through(&instruction))
+        return;
+    struct cb_arrival *way = &arrivals->ways[arrivals->count++];
+    int condition = condition_of(&instruction);
+    *way = (struct cb_arrival){.condition = taken || condition < 0 ? condition : condition ^ 1,
+                               .closes_loop = backward && condition >= 0};
+    if (condition < 0) {
+        if (!taken)
+            cb_formula_after(code, from, &way->formula);
+        return;
+    }
+    /* A comparison and its jump fuse into one operation, and retire together. */
+    if (from)
+        cb_code_decode(code, from - 1, &instruction);
+    if (instruction.info.mnemonic == ZYDIS_MNEMONIC_CMP ||
+        instruction.info.mnemonic == ZYDIS_MNEMONIC_TEST)
+        cb_formula_after(code, from - 1, &way->formula);
+}
+
+static void note_repeat(const struct cb_instruction *instruction, struct cb_arrivals *arrivals)
+{
+    arrivals->repeats = instruction->info.meta.category == ZYDIS_CATEGORY_STRINGOP &&
+                        (instruction->info.attributes &
+                         (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE));
+    for (unsigned i = 0; arrivals->repeats && i < instruction->info.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+            continue;
+        arrivals->reads_source |= operand->mem.base == ZYDIS_REGISTER_RSI;
+        arrivals->uses_destination |= operand->mem.base == ZYDIS_REGISTER_RDI;
+    }
+}
+
+void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_arrivals *ret)
+{
+    *ret = (struct cb_arrivals){0};
+    size_t index = cb_code_index(code, address), count;
+    if (index == CB_NO_INSTRUCTION)
+        return;
+    struct cb_instruction sampled;
+    cb_code_decode(code, index, &sampled);
+    note_repeat(&sampled, ret);
+    if (index)
+        add_arrival(code, index - 1, false, false, ret);
+    const struct cb_branch *branches = cb_code_branches_to(code, index, &count);
+    /* Last first, so that there is room for those that close a loop. */
+    while (count--)
+        add_arrival(code, branches[count].source_index, true, branches[count].source_index >= index,
+                    ret);
+}
+
+static bool read_pointer(pid_t pid, uint64_t address, uint64_t *ret)
+{
+    struct iovec local = {ret, sizeof(*ret)}, remote = {(void *)address, sizeof(*ret)};
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == sizeof(*ret);
+}
+
+static void evaluate(const struct cb_formula *formula, const struct cb_machine_state *state,
+                     bool certain, struct cb_address_guess *guess)
+{
+    guess->code = formula->code;
+    guess->thread_local = formula->thread_local;
+    guess->precise = certain && !formula->incomplete && !formula->base_in_memory;
+    uint64_t address = cb_sum_value(&formula->sum, state->inputs), base = 0;
+    /* The pointer is read some milliseconds late, when it most likely points into the same object.
+     */
+    if ((!formula->incomplete || formula->has_base) &&
+        (!formula->base_in_memory ||
+         read_pointer(state->pid, cb_sum_value(&formula->pointer_at, state->inputs), &base)))
+        guess->addresses[guess->count++] = base + address;
+    if (!guess->precise && formula->next_node >= 0)
+        guess->addresses[guess->count++] = state->inputs[formula->next_node];
+}
+
+void cb_guess_address(const struct cb_arrivals *arrivals, const struct cb_machine_state *state,
+                      struct cb_address_guess *ret)
+{
+    if (arrivals->repeats) {
+        /* A copy waits for both of its ends, and they share the samples. */
+        bool source = arrivals->reads_source && (!arrivals->uses_destination || state->toss & 1);
+        ret->addresses[ret->count++] = state->inputs[source ? RSI : RDI];
+        ret->precise = true;
+        return;
+    }
+    const struct cb_arrival *chosen = NULL;
+    unsigned possible = 0;
+    for (const struct cb_arrival *way = arrivals->ways; way < arrivals->ways + arrivals->count;
+         way++) {
+        if (!condition_holds(way->condition, state->flags))
+            continue;
+        if (way->closes_loop) {
+            /* A loop's head is reached from its end far more often than from before it. */
+            chosen = way;
+            possible = 1;
+            break;
+        }
+        possible++;
+        if (!chosen || !chosen->formula.code)
+            chosen = way;
+    }
+    if (chosen && chosen->formula.code)
+        evaluate(&chosen->formula, state, possible == 1, ret);
+}

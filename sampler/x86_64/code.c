@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/x86_64/code.h"
+
+static ZydisDecoder make_decoder(void)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return decoder;
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+    const struct cb_branch *a = left, *b = right;
+    return a->target_offset != b->target_offset ? CB_COMPARE(a->target_offset, b->target_offset)
+                                                : CB_COMPARE(a->source_index, b->source_index);
+}
+
+struct cb_error *cb_code_init(struct cb_code *code, uint64_t start, const unsigned char *bytes,
+                              size_t size)
+{
+    *code = (struct cb_code){.start = start, .bytes = bytes, .size = size};
+    ZydisDecoder decoder = make_decoder();
+    ZydisDecodedInstruction info;
+    for (size_t offset = 0; offset < size; offset += info.length) {
+        if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + offset,
+                                                        size - offset, &info)))
+            break;
+        uint64_t target = offset + info.length + info.raw.imm[0].value.s;
+        if (info.raw.imm[0].is_relative && info.meta.category != ZYDIS_CATEGORY_CALL &&
+            target < size)
+            CB_TRY_ALLOC(
+                cb_vector_push(&code->branches, (struct cb_branch){target, code->offsets.count}));
+        CB_TRY_ALLOC(cb_vector_push(&code->offsets, offset));
+    }
+    cb_vector_sort(&code->branches, compare_branches);
+    return NULL;
+}
+
+void cb_code_deinit(struct cb_code *code)
+{
+    cb_vector_deinit(&code->offsets);
+    cb_vector_deinit(&code->branches);
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    return CB_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+size_t cb_code_index(const struct cb_code *code, uint64_t address)
+{
+    uint32_t offset = address - code->start;
+    const uint32_t *found = code->offsets.count
+                                ? bsearch(&offset, code->offsets.items, code->offsets.count,
+                                          sizeof(offset), compare_offsets)
+                                : NULL;
+    return found ? (size_t)(found - code->offsets.items) : CB_NO_INSTRUCTION;
+}
+
+void cb_code_decode(const struct cb_code *code, size_t index, struct cb_instruction *ret)
+{
+    ZydisDecoder decoder = make_decoder();
+    uint32_t offset = code->offsets.items[index];
+    ret->address = code->start + offset;
+    ZydisDecoderDecodeFull(&decoder, code->bytes + offset, code->size - offset, &ret->info,
+                           ret->operands);
+}
+
+const struct cb_branch *cb_code_branches_to(const struct cb_code *code, size_t index,
+                                            size_t *count_ret)
+{
+    uint32_t offset = code->offsets.items[index];
+    size_t first = 0;
+    for (size_t end = code->branches.count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (code->branches.items[middle].target_offset < offset)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (*count_ret = 0; first + *count_ret < code->branches.count &&
+                         code->branches.items[first + *count_ret].target_offset == offset;)
+        ++*count_ret;
+    return *count_ret ? &code->branches.items[first] : NULL;
+}
+
+bool cb_falls_through(const struct cb_instruction *instruction)
+{
+    switch (instruction->info.meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+    case ZYDIS_CATEGORY_RET:
+    case ZYDIS_CATEGORY_UNCOND_BR:
+    case ZYDIS_CATEGORY_SYSCALL:
+        return false;
+    default:
+        return true;
+    }
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/x86_64/formula.h"
+
+#define MAX_STEPS_BACK 12
+
+struct search {
+    struct cb_formula *formula;
+    /** The registers that were written between the point reached and the sample. */
+    uint32_t overwritten;
+    /** The factors of overwritten registers, whose definitions are still being looked for. */
+    int64_t wanted[CB_FORMULA_INPUTS];
+};
+
+/** -1 if it is no general register. */
+static int number_of(ZydisRegister reg)
+{
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+    return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15
+               ? (int)(whole - ZYDIS_REGISTER_RAX)
+               : -1;
+}
+
+static int register_operand(const ZydisDecodedOperand *operand, unsigned bits)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size == bits
+               ? number_of(operand->reg.value)
+               : -1;
+}
+
+static uint32_t written_by(const struct cb_instruction *instruction)
+{
+    uint32_t written = 0;
+    for (unsigned i = 0; i < instruction->info.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        int number = register_operand(operand, operand->size);
+        if (number >= 0 && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            written |= 1u << number;
+    }
+    return written;
+}
+
+static const ZydisDecodedOperand *accessed_memory(const struct cb_instruction *instruction)
+{
+    ZydisInstructionCategory category = instruction->info.meta.category;
+    if (category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_WIDENOP)
+        return NULL;
+    for (unsigned i = 0; i < instruction->info.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
+             operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB))
+            return operand;
+    }
+    return NULL;
+}
+
+static void add_term(struct search *search, struct cb_term term)
+{
+    struct cb_formula *formula = search->formula;
+    bool intact = !(search->overwritten >> term.input & 1);
+    if (!intact && term.part == CB_WHOLE)
+        search->wanted[term.input] += term.factor;
+    else if (intact && formula->sum.count < CB_MAX_TERMS)
+        formula->sum.terms[formula->sum.count++] = term;
+    else
+        formula->incomplete = true;
+}
+
+static void add_register(struct search *search, ZydisRegister reg, int64_t factor)
+{
+    int number = number_of(reg);
+    if (number >= 0)
+        add_term(search, (struct cb_term){factor, number, CB_WHOLE});
+    else if (reg != ZYDIS_REGISTER_NONE)
+        search->formula->incomplete = true; /* The vector of a gather's indices. */
+}
+
+static void add_address(struct search *search, const struct cb_instruction *instruction,
+                        const ZydisDecodedOperand *operand, int64_t factor)
+{
+    int64_t displacement = operand->mem.disp.value;
+    if (operand->mem.base == ZYDIS_REGISTER_RIP) {
+        displacement += (int64_t)(instruction->address + instruction->info.length);
+        add_term(search, (struct cb_term){factor, CB_BIAS, CB_WHOLE});
+    } else {
+        add_register(search, operand->mem.base, factor);
+    }
+    add_register(search, operand->mem.index, factor * operand->mem.scale);
+    search->formula->sum.constant += factor * displacement;
+}
+
+static bool wants_any(const struct search *search)
+{
+    for (int number = 0; number < CB_GENERAL_REGISTERS; number++) {
+        if (search->wanted[number])
+            return true;
+    }
+    return false;
+}
+
+/** Notes where a base pointer was loaded from, if the registers still tell. */
+static bool add_loaded_pointer(struct search *search, const struct cb_instruction *instruction,
+                               int64_t factor)
+{
+    const ZydisDecodedOperand *source = &instruction->operands[1];
+    if (factor != 1 || search->formula->base_in_memory ||
+        source->mem.segment == ZYDIS_REGISTER_FS || source->mem.segment == ZYDIS_REGISTER_GS)
+        return false;
+    struct cb_formula place = {0};
+    struct search inner = {.formula = &place, .overwritten = search->overwritten};
+    add_address(&inner, instruction, source, 1);
+    if (place.incomplete || wants_any(&inner))
+        return false;
+    search->formula->base_in_memory = true;
+    search->formula->pointer_at = place.sum;
+    return true;
+}
+
+/** Replaces a register by what @p instruction computed it from. False if that is beyond us. */
+static bool substitute(struct search *search, const struct cb_instruction *instruction, int number,
+                       int64_t factor)
+{
+    const ZydisDecodedOperand *target = &instruction->operands[0],
+                              *source = &instruction->operands[1];
+    ZydisMnemonic mnemonic = instruction->info.mnemonic;
+    int low_source = register_operand(source, 32), whole_source = register_operand(source, 64);
+    bool immediate = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    if (mnemonic == ZYDIS_MNEMONIC_MOV && register_operand(target, 32) == number &&
+        low_source >= 0) {
+        add_term(search, (struct cb_term){factor, low_source, CB_LOW_UNSIGNED});
+        return true;
+    }
+    if (register_operand(target, 64) != number)
+        return false;
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_LEA:
+        add_address(search, instruction, source, factor);
+        return true;
+    case ZYDIS_MNEMONIC_MOVSXD:
+        if (low_source >= 0)
+            add_term(search, (struct cb_term){factor, low_source, CB_LOW_SIGNED});
+        return low_source >= 0;
+    case ZYDIS_MNEMONIC_SHL:
+        if (!immediate || source->imm.value.u >= 16 || factor != (int16_t)factor)
+            return false;
+        search->wanted[number] += factor * (1 << source->imm.value.u);
+        return true;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+        search->wanted[number] += factor;
+        factor = mnemonic == ZYDIS_MNEMONIC_SUB ? -factor : factor;
+        /* fallthrough */
+    case ZYDIS_MNEMONIC_MOV:
+        if (immediate)
+            search->formula->sum.constant += (int64_t)((uint64_t)factor * source->imm.value.u);
+        else if (whole_source >= 0)
+            add_term(search, (struct cb_term){factor, whole_source, CB_WHOLE});
+        else
+            return source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                   add_loaded_pointer(search, instruction, factor);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void step_back(struct search *search, const struct cb_instruction *instruction)
+{
+    /* A copy of a wanted register may have survived. */
+    int target = register_operand(&instruction->operands[0], 64);
+    int source = register_operand(&instruction->operands[1], 64);
+    if (instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV && target >= 0 && source >= 0 &&
+        search->wanted[source] && !(search->overwritten >> target & 1)) {
+        add_term(search, (struct cb_term){search->wanted[source], target, CB_WHOLE});
+        search->wanted[source] = 0;
+    }
+    uint32_t written = written_by(instruction);
+    search->overwritten |= written;
+    for (int number = 0; number < CB_GENERAL_REGISTERS; number++) {
+        int64_t factor = search->wanted[number];
+        if (!(written >> number & 1) || !factor)
+            continue;
+        search->wanted[number] = 0;
+        search->formula->incomplete |= !substitute(search, instruction, number, factor);
+    }
+}
+
+/** Push, pop and the string instructions move their pointer by one element, which is near enough.
+ */
+static bool steps_its_pointer(const ZydisDecodedOperand *memory)
+{
+    return memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+}
+
+void cb_formula_after(const struct cb_code *code, size_t index, struct cb_formula *ret)
+{
+    *ret = (struct cb_formula){.next_node = -1};
+    struct cb_instruction instruction;
+    cb_code_decode(code, index, &instruction);
+    const ZydisDecodedOperand *memory = accessed_memory(&instruction);
+    if (!memory)
+        return;
+    ret->code = instruction.address;
+    ret->thread_local =
+        memory->mem.segment == ZYDIS_REGISTER_FS || memory->mem.segment == ZYDIS_REGISTER_GS;
+    struct search search = {.formula = ret};
+    if (steps_its_pointer(memory)) {
+        bool leaves = instruction.info.mnemonic == ZYDIS_MNEMONIC_LEAVE;
+        add_register(&search, leaves ? ZYDIS_REGISTER_RSP : memory->mem.base, 1);
+        ret->has_base = true;
+        return;
+    }
+    search.overwritten = written_by(&instruction);
+    add_address(&search, &instruction, memory, 1);
+    int base = number_of(memory->mem.base);
+    if (instruction.info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+        memory->mem.index == ZYDIS_REGISTER_NONE &&
+        register_operand(&instruction.operands[0], 64) == base)
+        ret->next_node = base;
+
+    for (int steps = 0; steps < MAX_STEPS_BACK && index && wants_any(&search); steps++) {
+        size_t joins;
+        cb_code_branches_to(code, index, &joins);
+        cb_code_decode(code, --index, &instruction);
+        if (joins || !cb_falls_through(&instruction))
+            break;
+        step_back(&search, &instruction);
+    }
+    ret->incomplete |= wants_any(&search);
+    /* Code that is not position-independent has its arrays' addresses as constants. */
+    ret->has_base = ret->base_in_memory || ret->sum.constant > UINT16_MAX;
+    for (unsigned i = 0; i < ret->sum.count; i++)
+        ret->has_base |= ret->sum.terms[i].factor == 1 && ret->sum.terms[i].part == CB_WHOLE;
+}
+
+uint64_t cb_sum_value(const struct cb_sum *sum, const uint64_t inputs[CB_FORMULA_INPUTS])
+{
+    uint64_t total = sum->constant;
+    for (const struct cb_term *term = sum->terms; term < sum->terms + sum->count; term++) {
+        uint64_t value = inputs[term->input];
+        if (term->part != CB_WHOLE)
+            value = term->part == CB_LOW_SIGNED ? (uint64_t)(int32_t)value : (uint32_t)value;
+        total += value * (uint64_t)term->factor;
+    }
+    return total;
+}
