@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* The collector that a bare LD_PRELOAD starts. It has no terminal, and prints nothing. */
+#include <libiberty.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/process.h"
+#include "tools/recording.h"
+#include "tools/text.h"
+
+#define OPTIONS_VARIABLE "CACHEBLAME_OPTIONS"
+
+static volatile sig_atomic_t told_to_stop;
+
+static void note_stop(int number)
+{
+    told_to_stop = number;
+}
+
+static struct cb_error *parse_environment(struct cb_recording *recording)
+{
+    static char **words;
+    words = cb_or_die(buildargv(cb_format("record %s", getenv(OPTIONS_VARIABLE) ?: "")));
+    struct cb_error *error = cb_recording_parse(recording, countargv(words), words);
+    if (!error && words[optind] && *words[optind])
+        error = cb_error_create("'%s' is not an option", words[optind]);
+    return error ? cb_error_wrap(error, OPTIONS_VARIABLE) : NULL;
+}
+
+static struct cb_error *begin(struct cb_recording *recording, pid_t host)
+{
+    static char line[32768];
+    CB_AUTO_VECTOR(char *) command = {0};
+    ssize_t length = cb_read_small_file(line, sizeof(line), "/proc/%d/cmdline", host);
+    for (char *word = line; word < line + length; word += strlen(word) + 1)
+        CB_TRY_ALLOC(cb_vector_push(&command, word));
+    CB_TRY_ALLOC(cb_vector_push(&command, NULL));
+    return cb_measurement_begin(&recording->measurement, command.items, host);
+}
+
+/** Follows the host and its descendants to the end, since it may be a server that detaches. */
+static struct cb_error *follow(struct cb_recording *recording, pid_t host)
+{
+    struct cb_measurement *measurement = &recording->measurement;
+    for (uint64_t next_check = 0; !told_to_stop && !cb_sampler_is_done(recording->sampler) &&
+                                  !cb_load_acquire(&recording->session.memory->finish_requested);) {
+        CB_TRY(cb_recording_step(recording));
+        if (cb_clock_nanoseconds() < next_check)
+            continue;
+        next_check = cb_clock_nanoseconds() + 100000000;
+        if (!cb_process_is_running(host) && !cb_sampler_is_done(recording->sampler)) {
+            next_check = UINT64_MAX;
+            CB_TRY(cb_recording_step(recording));
+            cb_error_destroy(cb_measurement_save(measurement, CB_STATE_FOLLOWING));
+        }
+    }
+    return NULL;
+}
+
+static struct cb_error *collect(struct cb_recording *recording, pid_t host)
+{
+    CB_TRY(parse_environment(recording));
+    CB_TRY(cb_recording_prepare(recording));
+    CB_TRY(cb_collector_adopt(recording->measurement.collector, host));
+    CB_TRY(cb_recording_attach(recording, host, false));
+    CB_TRY(begin(recording, host));
+    dprintf(CB_COLLECTOR_READY_FD, "%d", recording->session.id);
+    close(CB_COLLECTOR_READY_FD);
+    return cb_recording_finish(recording, follow(recording, host));
+}
+
+static void leave_failure(const char *profile, const char *message)
+{
+    FILE *file = NULL;
+    if (profile && !cb_starts_with(profile, "/dev/"))
+        file = fopen(cb_format("%s" CB_FAILURE_SUFFIX, profile), "we");
+    if (!file && !(file = fopen(CB_DEFAULT_PROFILE CB_FAILURE_SUFFIX, "we")))
+        return;
+    fprintf(file, "%s\n", cb_printable(message));
+    fclose(file);
+}
+
+int cb_bare_collector_main(int argc, char **argv)
+{
+    uint64_t host;
+    struct cb_error *error = cb_parse_count(argv[0], argc == 2 ? argv[1] : "", 1, INT32_MAX, &host);
+    if (error)
+        return cb_fail(CB_EXIT_BAD_INPUT, error);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGTERM, note_stop);
+    signal(SIGINT, note_stop);
+
+    struct cb_recording recording = {0};
+    error = collect(&recording, (pid_t)host);
+    int status = error ? CB_EXIT_OWN_FAILURE : 0;
+    if (error)
+        leave_failure(recording.measurement.path, error->message);
+    cb_error_destroy(error);
+    cb_recording_deinit(&recording);
+    return status;
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/cli.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "tools/text.h"
+
+void cb_say(const char *format, ...)
+{
+    char line[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "cacheblame: %s\n", cb_printable(line));
+}
+
+int cb_fail(int status, struct cb_error *error)
+{
+    cb_say("%s", error->message);
+    cb_error_destroy(error);
+    return status;
+}
+
+int cb_flush_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    return cb_fail(CB_EXIT_BAD_INPUT, cb_error_from_errno(errno, "cannot write the output"));
+}
+
+void *cb_or_die(const void *allocated)
+{
+    if (allocated)
+        return (void *)allocated;
+    fputs("cacheblame: out of memory\n", stderr);
+    exit(CB_EXIT_OWN_FAILURE);
+}
+
+struct cb_error *cb_parse_options(const struct cb_option_parser *parser, int argc, char **argv,
+                                  void *settings)
+{
+    opterr = 0;
+    optind = 0;
+    for (;;) {
+        int option = getopt_long(argc, argv, parser->short_options, parser->long_options, NULL);
+        if (option == -1)
+            return NULL;
+        const char *word = argv[optind - 1];
+        if (option == ':')
+            return cb_error_create("option %s needs a value", word);
+        if (option == '?' && optopt && cb_starts_with(word, "--") && strchr(word, '='))
+            return cb_error_create("option %.*s takes no value", (int)strcspn(word, "="), word);
+        if (option == '?')
+            return cb_error_create("unknown option %s; see `cacheblame %s --help`",
+                                   optopt ? cb_format("-%c", optopt) : word, parser->command);
+        CB_TRY(parser->apply(settings, option, optarg));
+    }
+}
+
+/** Copies @p text without separators, each of which must have three digits after it. */
+static bool strip_separators(const char *text, char *digits, size_t capacity)
+{
+    size_t length = 0;
+    for (const char *next = text; *next; next++) {
+        if (strchr(",_'", *next) && next > text && strspn(next + 1, "0123456789") == 3)
+            continue;
+        if (length + 1 == capacity)
+            return false;
+        digits[length++] = *next;
+    }
+    digits[length] = '\0';
+    return true;
+}
+
+struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
+                                uint64_t *ret)
+{
+    char digits[64], *end = digits;
+    long double number = strip_separators(text, digits, sizeof(digits)) ? strtold(digits, &end) : 0;
+    bool valid = end != digits;
+    const char *const suffixes = "kmgt";
+    const char *suffix = valid && *end ? strchr(suffixes, tolower((unsigned char)*end)) : NULL;
+    if (suffix) {
+        number *= powl(1000, suffix - suffixes + 1);
+        end++;
+    }
+    if (!valid || end[strspn(end, " ")] || !(fabsl(number - roundl(number)) < 1e-6L))
+        return cb_error_create("%s needs a whole number, not '%s'", option, text);
+    if (number < (long double)least || number > (long double)most)
+        return cb_error_create("%s must be from %" PRIu64 " to %" PRIu64 ", not %s", option, least,
+                               most, text);
+    *ret = (uint64_t)roundl(number);
+    return NULL;
+}
+
+struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,
+                                 size_t count, int *ret)
+{
+    const char *list = "";
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(choices[i]);
+        if (strncasecmp(text, choices[i], length) == 0 &&
+            (!text[length] || !strcasecmp(text + length, "s") ||
+             !strcasecmp(text + length, "es"))) {
+            *ret = (int)i;
+            return NULL;
+        }
+        list = cb_format("%s%s%s", list, !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
+    }
+    return cb_error_create("%s must be %s, not '%s'", option, list, text);
+}

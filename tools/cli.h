@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/** @file What all subcommands share: exit statuses, messages and option parsing. */
+#ifndef CB_TOOLS_CLI_H
+#define CB_TOOLS_CLI_H
+
+#include <getopt.h>
+
+#include "base/error.h"
+
+enum {
+    CB_EXIT_BAD_INPUT = 2,
+    /* For measuring commands, whose other statuses are the program's. The same as env's. */
+    CB_EXIT_OWN_FAILURE = 125,
+    CB_EXIT_CANNOT_RUN = 126,
+    CB_EXIT_NOT_FOUND = 127,
+};
+
+int cb_record_main(int argc, char **argv);
+int cb_bare_collector_main(int argc, char **argv);
+int cb_report_main(int argc, char **argv);
+
+/** Prints and destroys @p error, and returns @p status. */
+int cb_fail(int status, struct cb_error *error);
+/** Prints one line to standard error. */
+void cb_say(const char *format, ...) CB_PRINTF(1, 2);
+
+/** Returns 0, or CB_EXIT_BAD_INPUT with a message if standard output could not be written. */
+int cb_flush_output(void);
+
+/** Allocation for the command itself, which has nothing to fall back on. */
+__attribute__((returns_nonnull)) void *cb_or_die(const void *allocated);
+
+struct cb_option_parser {
+    /** The subcommand, for messages. */
+    const char *command;
+    const char *short_options;
+    const struct option *long_options;
+    struct cb_error *(*apply)(void *settings, int option, const char *value);
+};
+
+/** Afterwards the operands start at argv[optind]. */
+struct cb_error *cb_parse_options(const struct cb_option_parser *parser, int argc, char **argv,
+                                  void *settings);
+
+/** Accepts 50000, 50,000, 50_000, 5e4, 50k, 1.5M and 2G. */
+struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
+                                uint64_t *ret);
+/** Accepts any letter case, and a plural. */
+struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,
+                                 size_t count, int *ret);
+
+#endif

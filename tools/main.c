@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
+#include "collect/preload/protocol.h"
+#include "tools/cli.h"
+
+/** Tells an exported LD_PRELOAD not to profile the profiler. */
+const char cb_command_marker = 1;
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    /** Null for a command that is not for users. */
+    const char *summary;
+} commands[] = {
+    {"record", cb_record_main, "run a program at full speed and sample it"},
+    {"report", cb_report_main, "show a profile as text, JSON or CSV"},
+    {CB_COLLECTOR_COMMAND, cb_bare_collector_main, NULL},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: cacheblame COMMAND [OPTION]...\n"
+          "Rank the data structures of an unmodified program by what they cost in memory\n"
+          "stalls.\n\n",
+          stream);
+    for (size_t i = 0; i < CB_ARRAY_SIZE(commands); i++) {
+        if (commands[i].summary)
+            fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\nStart with `cacheblame record -- ./program`. Each command has a --help.\n", stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (size_t i = 0; i < CB_ARRAY_SIZE(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    }
+    if (strchr(argv[0], '/'))
+        cb_say("unknown command '%s'; to profile it, run `cacheblame record -- %s`", argv[0],
+               argv[0]);
+    else
+        cb_say("unknown %s '%s'; see `cacheblame --help`", argv[0][0] == '-' ? "option" : "command",
+               argv[0]);
+    return CB_EXIT_BAD_INPUT;
+}
+
+int main(int argc, char **argv)
+{
+    /* Whole lines, which do not mix with what a program writes there. */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    if (argc < 2) {
+        print_usage(stderr);
+        return CB_EXIT_BAD_INPUT;
+    }
+    if (strcmp(argv[1], "help") == 0 && argc > 2)
+        return dispatch(2, (char *[]){argv[2], "--help", NULL});
+    if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+        strcmp(argv[1], "-h") == 0)
+        print_usage(stdout);
+    else if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+        puts("cacheblame " CB_VERSION);
+    else
+        return dispatch(argc - 1, argv + 1);
+    return cb_flush_output();
+}

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/measurement.h"
+
+#include <malloc.h>
+#include <signal.h>
+
+#include "base/process.h"
+#include "collect/preload/protocol.h"
+#include "tools/report.h"
+#include "tools/text.h"
+
+#define SUMMARY_ROWS 10
+#define SAVE_INTERVAL_NS 2000000000ULL
+/** Saving may take one part in this many of the collector's time. */
+#define SAVE_RATIO 50
+
+void cb_measurement_apply_option(struct cb_measurement *measurement, int option, const char *value)
+{
+    if (option == 'o')
+        measurement->path = value;
+    else if (option == CB_OPTION_WRAPPER)
+        cb_or_die(cb_vector_push(&measurement->wrappers, value) ? value : NULL);
+    measurement->quiet |= option == 'q';
+    measurement->help |= option == 'h';
+}
+
+struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
+                                        struct cb_collector_options options)
+{
+    /* Chunks of events come and go by the megabyte. Keep their pages instead of faulting anew. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    measurement->path = measurement->path ?: CB_DEFAULT_PROFILE;
+    CB_TRY(cb_output_create(measurement->path, &measurement->output));
+    options.wrappers = measurement->wrappers.items;
+    options.wrapper_count = measurement->wrappers.count;
+    return cb_collector_create(&options, &measurement->collector);
+}
+
+void cb_measurement_deinit(struct cb_measurement *measurement)
+{
+    cb_output_destroy(measurement->output);
+    cb_collector_destroy(measurement->collector);
+    cb_vector_deinit(&measurement->wrappers);
+}
+
+struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *const *command,
+                                      pid_t pid)
+{
+    /* A limit on file size should give an error, not end us. */
+    signal(SIGXFSZ, SIG_IGN);
+    measurement->command = cb_quote_words(command);
+    measurement->pid = pid;
+    measurement->started = time(NULL);
+    measurement->start_ns = cb_clock_nanoseconds();
+    CB_TRY(cb_measurement_save(measurement, CB_STATE_RUNNING));
+    unlink(cb_format("%s" CB_FAILURE_SUFFIX, measurement->path));
+    return NULL;
+}
+
+void cb_measurement_tick(struct cb_measurement *measurement)
+{
+    if (cb_clock_nanoseconds() >= measurement->next_save_ns)
+        cb_error_destroy(cb_measurement_save(measurement, measurement->state));
+}
+
+static struct cb_error *write_profile(struct cb_measurement *measurement, uint64_t now)
+{
+    CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
+    CB_TRY(cb_writer_create(&writer));
+    cb_write_meta_text(writer, "version", CB_VERSION);
+    cb_write_meta_text(writer, "state", measurement->state);
+    cb_write_meta_text(writer, "command", measurement->command);
+    cb_write_meta_text(writer, "host", cb_host_name());
+    cb_write_meta_number(writer, "pid", measurement->pid);
+    cb_write_meta_number(writer, "started", measurement->started);
+    cb_write_meta_number(writer, "duration_ns", (int64_t)(now - measurement->start_ns));
+    CB_TRY(cb_collector_write(measurement->collector, writer));
+    CB_TRY(measurement->write_source(measurement, writer));
+    return cb_writer_finish(writer, measurement->output);
+}
+
+struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const char *state)
+{
+    measurement->state = state;
+    uint64_t before = cb_clock_nanoseconds();
+    struct cb_error *error = write_profile(measurement, before);
+    uint64_t after = cb_clock_nanoseconds();
+    measurement->next_save_ns = after + CB_MAX(SAVE_INTERVAL_NS, (after - before) * SAVE_RATIO);
+    return error;
+}
+
+struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struct cb_error *error)
+{
+    if (!error)
+        error = cb_collector_finish(measurement->collector);
+    if (!error)
+        return cb_measurement_save(measurement, CB_STATE_COMPLETE);
+    cb_error_destroy(cb_measurement_save(measurement, measurement->state));
+    return error;
+}
+
+struct cb_error *cb_measurement_summarize(const struct cb_measurement *measurement)
+{
+    if (measurement->quiet)
+        return NULL;
+    const char *name = cb_output_name(measurement->output);
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    CB_TRY(cb_profile_read(cb_output_fd(measurement->output), name, &profile));
+    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
+    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, measurement->metric, &ranking));
+
+    struct cb_terminal terminal = cb_terminal_for(stderr, CB_COLOUR_AUTO);
+    fputc('\n', stderr);
+    cb_write_text_report(&(struct cb_report){profile, &ranking, .top = SUMMARY_ROWS}, &terminal);
+    if (strcmp(name, "/dev/null") == 0)
+        return NULL;
+    const char *argument = strcmp(name, CB_DEFAULT_PROFILE) == 0
+                               ? ""
+                               : cb_format(" %s", cb_quote_words((char *[]){(char *)name, NULL}));
+    fputc('\n', stderr);
+    cb_print_paragraph(
+        &terminal, CB_DIM,
+        cb_format("Wrote %s. For the lines behind each row: cacheblame report%s", name, argument));
+    return NULL;
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT */
+/** @file What every measuring command does: common options, saving as it goes, and the summary. */
+#ifndef CB_TOOLS_MEASUREMENT_H
+#define CB_TOOLS_MEASUREMENT_H
+
+#include "base/vector.h"
+#include "collect/collector.h"
+#include "tools/cli.h"
+
+/** A collector that may not print leaves its failure in a file named after the profile. */
+#define CB_FAILURE_SUFFIX ".error"
+
+enum {
+    CB_OPTION_WRAPPER = 256,
+    CB_FIRST_OWN_OPTION
+};
+
+/** Options stop at the command, so `--` is needed only if that starts with a dash. */
+#define CB_MEASUREMENT_SHORT_OPTIONS "+:o:qh"
+/* clang-format off */
+#define CB_MEASUREMENT_LONG_OPTIONS \
+    {"output", required_argument, NULL, 'o'}, \
+    {"quiet", no_argument, NULL, 'q'}, \
+    {"wrapper", required_argument, NULL, CB_OPTION_WRAPPER}, \
+    {"help", no_argument, NULL, 'h'}
+/* clang-format on */
+#define CB_MEASUREMENT_USAGE                                                                       \
+    "      --wrapper NAME      name blocks after the callers of this function; may be\n"           \
+    "                          repeated, and may contain * and ?\n"                                \
+    "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"     \
+    "                          an earlier one is kept as FILE.old\n"                               \
+    "  -q, --quiet             print no ranking afterwards\n"                                      \
+    "  -h, --help              show this help\n"
+
+/** Zero it, apply the options, and set `write_source`. */
+struct cb_measurement {
+    const char *path;
+    bool quiet, help;
+    CB_VECTOR(const char *) wrappers;
+
+    /** Adds the source's own part of the profile, after the collector's. */
+    struct cb_error *(*write_source)(struct cb_measurement *measurement, struct cb_writer *writer);
+    struct cb_collector *collector;
+    struct cb_output *output;
+    const char *command;
+    pid_t pid;
+    /** One of the CB_STATE values. */
+    const char *state;
+    /** The metric to show in the summary. */
+    size_t metric;
+    int64_t started;
+    uint64_t start_ns, next_save_ns;
+};
+
+void cb_measurement_apply_option(struct cb_measurement *measurement, int option, const char *value);
+
+/** Checks the output and makes the collector. Nothing on disk changes yet. */
+struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
+                                        struct cb_collector_options options);
+void cb_measurement_deinit(struct cb_measurement *measurement);
+
+/** Call once the program runs. From here on, the earlier profile is the .old one. */
+struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *const *command,
+                                      pid_t pid);
+/** Saves if it is time to. A failure is left for the last save to report, if it lasts. */
+void cb_measurement_tick(struct cb_measurement *measurement);
+struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const char *state);
+/** Saves the whole profile; or after @p error, which it passes on, as much as there is. */
+struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struct cb_error *error);
+
+/** Prints the short ranking to standard error, unless told to be quiet. */
+struct cb_error *cb_measurement_summarize(const struct cb_measurement *measurement);
+
+#endif

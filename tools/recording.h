@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Live sampling from end to end, as `record` and a bare preload both use it. */
+#ifndef CB_TOOLS_RECORDING_H
+#define CB_TOOLS_RECORDING_H
+
+#include "sampler/sampler.h"
+#include "tools/measurement.h"
+
+/** Zero it first. */
+struct cb_recording {
+    struct cb_measurement measurement;
+    struct cb_sampling_request request;
+    struct cb_sampling_plan plan;
+    struct cb_address_finder *finder;
+    struct cb_session session;
+    struct cb_sampler *sampler;
+    struct cb_pump *pump;
+};
+
+struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, char **argv);
+
+/** Everything that can be done without a process. Starts no thread. */
+struct cb_error *cb_recording_prepare(struct cb_recording *recording);
+void cb_recording_deinit(struct cb_recording *recording);
+
+/** Opens the events, as cb_sampler_create does. */
+struct cb_error *cb_recording_attach(struct cb_recording *recording, pid_t pid, bool from_exec);
+/** Applies the next few milliseconds. */
+struct cb_error *cb_recording_step(struct cb_recording *recording);
+/** Applies the rest, and then does as cb_measurement_finish. */
+struct cb_error *cb_recording_finish(struct cb_recording *recording, struct cb_error *error);
+
+#endif

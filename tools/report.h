@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The writers of a ranking, one for each format. */
+#ifndef CB_TOOLS_REPORT_H
+#define CB_TOOLS_REPORT_H
+
+#include "profile/ranking.h"
+#include "tools/terminal.h"
+
+struct cb_report {
+    const struct cb_profile *profile;
+    const struct cb_ranking *ranking;
+    /** The most rows to list. */
+    size_t top;
+    /** The most rows to give the parts of, and the most parts for each. Only for text. */
+    size_t detailed, parts;
+};
+
+void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
+void cb_write_json_report(const struct cb_report *report, FILE *stream);
+void cb_write_csv_report(const struct cb_report *report, FILE *stream);
+
+typedef CB_VECTOR(const char *) cb_sentences;
+
+/** What the unit means, and what it does not. */
+const char *cb_describe_unit(const struct cb_report *report);
+/** What the reader has to know that the profile lacks. The caller frees the vector. */
+cb_sentences cb_list_caveats(const struct cb_profile *profile);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* What every format says about how far its numbers can be trusted. */
+#include "tools/cli.h"
+#include "tools/report.h"
+#include "tools/text.h"
+
+const char *cb_describe_unit(const struct cb_report *report)
+{
+    const struct cb_metric *metric = report->ranking->metric;
+    if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
+        return "time at memory instructions, not cache misses";
+    if (strcmp(metric->unit, CB_UNIT_FAULTS) == 0)
+        return metric->exact ? "page faults, not cache misses"
+                             : "page faults estimated from samples, not cache misses";
+    return metric->unit;
+}
+
+static void add(cb_sentences *sentences, const char *sentence)
+{
+    cb_or_die(cb_vector_push(sentences, sentence) ? sentence : NULL);
+}
+
+cb_sentences cb_list_caveats(const struct cb_profile *profile)
+{
+    cb_sentences caveats = {0};
+    if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0)
+        add(&caveats, cb_format("%s; this covers the first %s.",
+                                profile->being_written ? "Recording is still going on"
+                                                       : "Recording was cut short",
+                                cb_format_duration(cb_profile_number(profile, "duration_ns"))));
+    uint64_t lost = cb_profile_number(profile, "lost");
+    if (lost)
+        add(&caveats, cb_format("%s lost because the buffers were full, so counts are too low. A "
+                                "longer --period avoids that.",
+                                cb_format("%s %s", cb_format_plural(lost, "sample"),
+                                          lost == 1 ? "was" : "were")));
+    uint64_t throttled = cb_profile_number(profile, "throttled");
+    if (throttled)
+        add(&caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
+                                "--period avoids that.",
+                                cb_format_plural(throttled, "time")));
+    cb_vector_for_each (note, &profile->notes)
+        add(&caveats, *note);
+    return caveats;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+
+#include "tools/report.h"
+#include "tools/text.h"
+
+#define PARTS_LISTED 5
+
+static void write_text(FILE *stream, const char *raw, char after)
+{
+    const char *text = cb_printable(raw ?: "");
+    /* A spreadsheet would run it as a formula. */
+    char first = text[strspn(text, " ")];
+    bool formula = first && strchr("=+-@", first);
+    /* Some spreadsheets split at semicolons. */
+    const char *quote = formula || strpbrk(text, ",;\"") ? "\"" : "";
+    fprintf(stream, "%s%s", quote, formula ? "'" : "");
+    for (; *text; text++)
+        fprintf(stream, *text == '"' ? "\"%c" : "%c", *text);
+    fprintf(stream, "%s%c", quote, after);
+}
+
+static void write_number_unless_zero(FILE *stream, uint64_t number)
+{
+    fprintf(stream, "%.0" PRIu64 ",", number);
+}
+
+static const char *list_parts(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    const char *list = "";
+    for (size_t i = 0; i < row->parts.count && i < PARTS_LISTED; i++) {
+        const struct cb_part *part = &row->parts.items[i];
+        list = cb_format("%s%s%s", list, i ? " | " : "",
+                         ranking->view == CB_BY_OBJECT && strchr(part->site, ':') ? part->site
+                                                                                  : part->name);
+    }
+    return list;
+}
+
+void cb_write_csv_report(const struct cb_report *report, FILE *stream)
+{
+    const struct cb_ranking *ranking = report->ranking;
+    fprintf(stream,
+            "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
+            "tid,function,source,unit,level,%s\n",
+            ranking->view == CB_BY_OBJECT ? "lines" : "objects");
+    for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
+        const struct cb_row *row = &ranking->rows.items[i];
+        write_text(stream, row->name, ',');
+        write_text(stream, row->kind, ',');
+        write_text(stream, row->site, ',');
+        write_number_unless_zero(stream, row->bytes);
+        fprintf(stream, "%" PRIu64 ",%.6f,%.6f,%.6f,%" PRIu64 ",%d,", row->amount.value,
+                row->share.value, row->share.low, row->share.high, row->amount.samples,
+                row->hit_footprint != 0);
+        write_number_unless_zero(stream, row->blocks);
+        write_number_unless_zero(stream, row->pid);
+        write_number_unless_zero(stream, row->tid);
+        write_text(stream, row->place.function, ',');
+        write_text(stream, cb_profile_text(report->profile, "source"), ',');
+        write_text(stream, ranking->metric->unit, ',');
+        write_text(stream, ranking->metric->level, ',');
+        write_text(stream, list_parts(ranking, row), '\n');
+    }
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+#include <jansson.h>
+#include <math.h>
+
+#include "tools/cli.h"
+#include "tools/report.h"
+#include "tools/text.h"
+
+static json_t *text(const char *value)
+{
+    return value ? json_string(cb_valid_utf8(value)) : json_null();
+}
+
+static json_t *number(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+static json_t *number_or_null(uint64_t value)
+{
+    return value ? number(value) : json_null();
+}
+
+static json_t *real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *fraction(uint64_t part, uint64_t whole)
+{
+    return real(whole ? (double)part / (double)whole : 0);
+}
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    cb_or_die(json_object_set_new(object, key, value) == 0 ? object : NULL);
+}
+
+/** Returns @p value. */
+static json_t *append(json_t *array, json_t *value)
+{
+    return cb_or_die(json_array_append_new(array, value) == 0 ? value : NULL);
+}
+
+static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    bool lines = ranking->view == CB_BY_OBJECT;
+    json_t *parts = json_array();
+    cb_vector_for_each (part, &row->parts) {
+        json_t *entry = append(parts, json_object());
+        set(entry, lines ? "function" : "name", text(part->name));
+        set(entry, "site", text(part->site));
+        if (lines)
+            set(entry, "text", text(part->text));
+        set(entry, "value", number(part->value));
+        set(entry, "share", fraction(part->value, row->amount.value));
+    }
+    return parts;
+}
+
+static json_t *describe_row(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    json_t *entry = json_object();
+    set(entry, "name", text(row->name));
+    set(entry, "kind", text(row->kind));
+    set(entry, "site", text(row->site));
+    set(entry, "bytes", row->kind ? number(row->bytes) : json_null());
+    set(entry, "value", number(row->amount.value));
+    set(entry, "share", real(row->share.value));
+    set(entry, "share_low", real(row->share.low));
+    set(entry, "share_high", real(row->share.high));
+    set(entry, "samples", number(row->amount.samples));
+    if (ranking->view == CB_BY_THREAD || ranking->view == CB_BY_PROCESS) {
+        set(entry, "pid", number_or_null(row->pid));
+    } else {
+        set(entry, "module", text(row->place.module));
+        set(entry, "function", text(row->place.function));
+        set(entry, "file", text(row->place.file));
+        set(entry, "line", number_or_null(row->place.line));
+    }
+    if (ranking->view == CB_BY_THREAD)
+        set(entry, "tid", number_or_null(row->tid));
+    if (ranking->view == CB_BY_LINE)
+        set(entry, "text", text(row->text));
+    if (ranking->view == CB_BY_OBJECT) {
+        set(entry, "blocks", number(row->blocks));
+        set(entry, "likely_hits", json_boolean(row->hit_footprint));
+        set(entry, "footprint", number_or_null(row->hit_footprint));
+        set(entry, "group", row->group ? number(row->group - 1) : json_null());
+    }
+    set(entry, ranking->view == CB_BY_OBJECT ? "lines" : "objects", describe_parts(ranking, row));
+    return entry;
+}
+
+static json_t *describe_groups(const struct cb_ranking *ranking)
+{
+    json_t *groups = json_array();
+    cb_vector_for_each (group, &ranking->groups) {
+        json_t *entry = append(groups, json_object());
+        set(entry, "function", text(group->function));
+        set(entry, "bytes", number(group->bytes));
+        set(entry, "members", number(group->members));
+        set(entry, "value", number(group->value));
+        set(entry, "share", fraction(group->value, ranking->total.value));
+    }
+    return groups;
+}
+
+void cb_write_json_report(const struct cb_report *report, FILE *stream)
+{
+    const struct cb_profile *profile = report->profile;
+    const struct cb_ranking *ranking = report->ranking;
+    json_t *root = json_object();
+    set(root, "source", text(cb_profile_text(profile, "source")));
+    set(root, "unit", text(ranking->metric->unit));
+    set(root, "meaning", text(cb_describe_unit(report)));
+    set(root, "level", text(ranking->metric->level));
+    set(root, "exact", json_boolean(ranking->metric->exact));
+    set(root, "by", text(cb_view_names[ranking->view]));
+    set(root, "command", text(cb_profile_text(profile, "command")));
+    set(root, "complete",
+        json_boolean(strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) == 0));
+    set(root, "total", number(ranking->total.value));
+    const char *const counters[] = {"lost", "throttled", "samples", "no_address", "in_profiler"};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(counters); i++)
+        set(root, counters[i], number(cb_profile_number(profile, counters[i])));
+    set(root, "likely_hits", number(ranking->likely_hits.samples));
+    set(root, "period", number_or_null(cb_profile_number(profile, "period")));
+    const char *mode = cb_profile_text(profile, "period_mode");
+    set(root, "period_mode", text(*mode ? mode : NULL));
+
+    json_t *notes = json_array(), *rows = json_array();
+    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
+    cb_vector_for_each (caveat, &caveats)
+        append(notes, text(*caveat));
+    set(root, "notes", notes);
+    for (size_t i = 0; i < ranking->rows.count && i < report->top; i++)
+        append(rows, describe_row(ranking, &ranking->rows.items[i]));
+    set(root, "rows", rows);
+    set(root, "groups", describe_groups(ranking));
+    json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    fputc('\n', stream);
+    json_decref(root);
+}

@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/report.h"
+#include "tools/text.h"
+
+/** Smaller rows get no details or subtotals, unless all rows are asked for. */
+#define NOTABLE_SHARE 0.01
+#define FEW_SAMPLES 100
+
+static const char *format_value(const struct cb_metric *metric, uint64_t value)
+{
+    return strcmp(metric->unit, CB_UNIT_STALLS) == 0 ? cb_format_duration(value)
+                                                     : cb_format_count(value);
+}
+
+static double fraction(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static const char *describe_samples(const struct cb_report *report)
+{
+    uint64_t all = cb_profile_number(report->profile, "samples");
+    if (report->ranking->metric->exact)
+        return "Every one was counted.";
+    const char *text = cb_format_plural(all, "sample");
+    uint64_t without = cb_profile_number(report->profile, "no_address");
+    if (without || (all && strcmp(report->ranking->metric->unit, CB_UNIT_STALLS) == 0))
+        text = cb_format("%s: %.0f%% gave no address", text, 100 * fraction(without, all));
+    double hits = fraction(report->ranking->likely_hits.samples, all);
+    if (hits >= 0.005)
+        text = cb_format("%s, %.0f%% were likely hits", text, 100 * hits);
+    double own = fraction(cb_profile_number(report->profile, "in_profiler"), all);
+    if (own >= 0.005)
+        text = cb_format("%s, %.0f%% fell in the profiler", text, 100 * own);
+    return cb_format("%s.", text);
+}
+
+static void print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    cb_print_line(terminal, CB_BOLD, cb_profile_text(report->profile, "command"));
+    cb_print_paragraph(terminal, CB_PLAIN,
+                       cb_format("%s: %s. %s", cb_profile_text(report->profile, "source"),
+                                 cb_describe_unit(report), describe_samples(report)));
+    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
+    cb_vector_for_each (caveat, &caveats)
+        cb_print_paragraph(terminal, CB_WARNING, *caveat);
+    if (!report->ranking->metric->exact && report->ranking->total.samples < FEW_SAMPLES)
+        cb_print_paragraph(terminal, CB_WARNING,
+                           "Too few samples are ranked for firm shares. Run for longer, or give a "
+                           "shorter --period.");
+    fputc('\n', terminal->stream);
+}
+
+enum {
+    RANK,
+    NAME,
+    WHERE,
+    SIZE,
+    VALUE,
+    SHARE,
+    INTERVAL,
+    BAR,
+    TEXT
+};
+
+static void add_ranking_columns(const struct cb_ranking *ranking, struct cb_table *table)
+{
+    static const char *const titles[CB_VIEWS][2] = {
+        [CB_BY_OBJECT] = {"data structure", "allocated at"},
+        [CB_BY_FUNCTION] = {"function", "in"},
+        [CB_BY_LINE] = {"line", "function"},
+        [CB_BY_THREAD] = {"thread", "id"},
+        [CB_BY_PROCESS] = {"process", "id"},
+    };
+    bool by_line = ranking->view == CB_BY_LINE;
+    const char *unit = ranking->metric->unit;
+    const struct cb_column columns[] = {
+        [RANK] = {"#", CB_DIM, .align_right = true},
+        [NAME] = {titles[ranking->view][0], .least_width = 24, .keep_end = by_line},
+        [WHERE] = {titles[ranking->view][1], .least_width = 16, .keep_end = !by_line,
+                   .expendable = 1},
+        [SIZE] = {"size", .align_right = true, .expendable = 2},
+        [VALUE] = {strcmp(unit, CB_UNIT_STALLS) ? unit : "time", .align_right = true,
+                   .expendable = ranking->metric->exact ? 3 : 5},
+        [SHARE] = {"share", CB_BOLD, .align_right = true},
+        [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
+        [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
+        [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
+    };
+    for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
+        cb_table_add_column(table, columns[i]);
+}
+
+static const char *describe_where(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    switch (ranking->view) {
+    case CB_BY_OBJECT:
+        return *row->site && strcmp(row->kind, CB_KIND_GLOBAL) == 0 && !row->place.line
+                   ? cb_format("global in %s", row->site)
+                   : row->site;
+    case CB_BY_FUNCTION:
+        return cb_base_name(row->place.file ?: row->place.module ?: "");
+    case CB_BY_LINE:
+        return row->place.line ? row->place.function : row->site;
+    case CB_BY_THREAD:
+        return row->tid ? cb_format("%u/%u", row->pid, row->tid) : "";
+    default:
+        return row->pid ? cb_format("%u", row->pid) : "";
+    }
+}
+
+static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct cb_table *table,
+                                        enum cb_style style, const char *name, uint64_t value)
+{
+    struct cb_table_row *line = cb_table_add_row(table, style);
+    line->cells[NAME] = name;
+    line->cells[VALUE] = format_value(ranking->metric, value);
+    line->cells[SHARE] = cb_format_share(fraction(value, ranking->total.value));
+    return line;
+}
+
+static void add_ranked_row(const struct cb_ranking *ranking, struct cb_table *table,
+                           const struct cb_row *row, size_t rank, bool unicode)
+{
+    struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
+                                            row->name, row->amount.value);
+    line->cells[WHERE] = describe_where(ranking, row);
+    line->cells[SIZE] = row->bytes ? cb_format_bytes(row->bytes) : NULL;
+    line->cells[TEXT] = row->text;
+    line->bar = fraction(row->amount.value, ranking->rows.items[0].amount.value);
+    if (!row->amount.value)
+        return;
+    line->cells[RANK] = cb_format("%zu", rank);
+    if (!ranking->metric->exact)
+        line->cells[INTERVAL] = cb_format("%.1f%s%.1f", 100 * row->share.low,
+                                          unicode ? "\u2013" : "-", 100 * row->share.high);
+}
+
+static void print_ranking(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    const struct cb_ranking *ranking = report->ranking;
+    struct cb_table table = {0};
+    add_ranking_columns(ranking, &table);
+    size_t rank = 0, others = 0;
+    uint64_t others_value = 0;
+    bool stack_shown = false, unknown_shown = false;
+    cb_vector_for_each (row, &ranking->rows) {
+        if (row->hit_footprint)
+            continue;
+        bool stack = row->kind && strcmp(row->kind, CB_KIND_STACK) == 0;
+        bool unknown = row->kind && strcmp(row->kind, CB_KIND_UNKNOWN) == 0;
+        if (++rank <= report->top || (stack && !stack_shown) || (unknown && !unknown_shown)) {
+            add_ranked_row(ranking, &table, row, rank, terminal->unicode);
+            stack_shown |= stack;
+            unknown_shown |= unknown;
+        } else {
+            others++;
+            others_value += row->amount.value;
+        }
+    }
+    if (others)
+        add_sum_row(ranking, &table, CB_DIM, cb_format_plural(others, "other"), others_value);
+    add_sum_row(ranking, &table, CB_DIM, "total", ranking->total.value);
+    cb_table_print(&table, terminal);
+}
+
+static const char *list_members(const struct cb_ranking *ranking, size_t group)
+{
+    const size_t most = 12;
+    const char *names = "";
+    size_t count = 0;
+    cb_vector_for_each (row, &ranking->rows) {
+        if (row->group == group && count++ <= most)
+            names =
+                cb_format("%s%s%s", names, *names ? ", " : "", count > most ? "..." : row->name);
+    }
+    return names;
+}
+
+static void print_groups(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    const struct cb_ranking *ranking = report->ranking;
+    struct cb_table table = {.indent = 3};
+    cb_table_add_column(&table, (struct cb_column){.style = CB_BOLD, .align_right = true});
+    cb_table_add_column(&table, (struct cb_column){.align_right = true});
+    cb_table_add_column(&table, (struct cb_column){.least_width = 16, .expendable = 1});
+    cb_table_add_column(&table, (struct cb_column){.style = CB_DIM, .least_width = 16});
+    for (size_t i = 0; i < ranking->groups.count && i < CB_MAX(report->top / 3, 1); i++) {
+        const struct cb_group *group = &ranking->groups.items[i];
+        double share = fraction(group->value, ranking->total.value);
+        if (share < NOTABLE_SHARE && report->top != SIZE_MAX)
+            break;
+        struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
+        line->heading = i ? NULL : "Subtotals of same-size siblings";
+        line->cells[0] = cb_format_share(share);
+        line->cells[1] = cb_format("%zu x %s", group->members, cb_format_bytes(group->bytes));
+        line->cells[2] = group->function;
+        line->cells[3] = list_members(ranking, i + 1);
+    }
+    cb_table_print(&table, terminal);
+}
+
+static void print_likely_hits(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    struct cb_table table = {.indent = 3};
+    cb_table_add_column(&table, (struct cb_column){.align_right = true});
+    cb_table_add_column(&table, (struct cb_column){.least_width = 16});
+    cb_table_add_column(&table,
+                        (struct cb_column){.least_width = 12, .keep_end = true, .expendable = 1});
+    cb_table_add_column(&table,
+                        (struct cb_column){.style = CB_DIM, .least_width = 20, .expendable = 2});
+    cb_vector_for_each (row, &report->ranking->rows) {
+        if (!row->hit_footprint || table.rows.count >= CB_MAX(report->top / 3, 1))
+            continue;
+        struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
+        if (table.rows.count == 1)
+            line->heading =
+                cb_format("Likely hits, not ranked: what they use fits in L1 (%s)",
+                          cb_format_bytes(cb_profile_number(report->profile, "hit_capacity")));
+        line->cells[0] = cb_format_plural(row->amount.samples, "sample");
+        line->cells[1] = row->name;
+        line->cells[2] = describe_where(report->ranking, row);
+        const char *size = cb_format_bytes(row->hit_footprint);
+        if (row->hit_footprint != row->bytes)
+            size = row->bytes ? cb_format("about %s of %s", size, cb_format_bytes(row->bytes))
+                              : cb_format("about %s", size);
+        bool shared = row->threads > 1 && strcmp(row->kind, CB_KIND_STACK) != 0 &&
+                      strcmp(row->kind, CB_KIND_TLS) != 0;
+        line->cells[3] = shared ? cb_format("%s; %s may contend for it", size,
+                                            cb_format_plural(row->threads, "thread"))
+                                : size;
+    }
+    cb_table_print(&table, terminal);
+}
+
+static const char *describe_row(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    if (ranking->view != CB_BY_OBJECT || (!row->blocks && !*row->site))
+        return row->name;
+    if (!row->blocks)
+        return cb_format("%s: %s, %s", row->name, row->kind, cb_format_bytes(row->bytes));
+    const char *size = cb_format_bytes(row->bytes);
+    if (row->blocks > 1)
+        size = cb_format("%s at most, of %s", size, cb_format_plural(row->blocks, "block"));
+    return cb_format("%s: %s, %s%s%s", row->name, row->kind, size,
+                     row->place.function ? ", from " : "", row->place.function ?: "");
+}
+
+static void print_details(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    const struct cb_ranking *ranking = report->ranking;
+    bool lines = ranking->view == CB_BY_OBJECT;
+    struct cb_table table = {.indent = 3};
+    cb_table_add_column(&table, (struct cb_column){.align_right = true});
+    cb_table_add_column(&table, (struct cb_column){.least_width = 20, .keep_end = lines});
+    cb_table_add_column(&table, (struct cb_column){.least_width = 14, .expendable = 2});
+    cb_table_add_column(&table,
+                        (struct cb_column){.style = CB_DIM, .least_width = 24, .expendable = 1});
+    for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++) {
+        const struct cb_row *row = &ranking->rows.items[rank];
+        if (row->share.value < NOTABLE_SHARE && report->detailed != SIZE_MAX)
+            break;
+        for (size_t i = 0; i < row->parts.count && i < report->parts; i++) {
+            const struct cb_part *part = &row->parts.items[i];
+            struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
+            line->heading = i ? NULL : cb_format("%zu  %s", rank + 1, describe_row(ranking, row));
+            line->cells[0] = cb_format_share(fraction(part->value, row->amount.value));
+            line->cells[1] = lines ? part->site : part->name;
+            line->cells[2] = lines ? part->name : part->site;
+            line->cells[3] = part->text;
+        }
+    }
+    cb_table_print(&table, terminal);
+}
+
+void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    print_heading(report, terminal);
+    print_ranking(report, terminal);
+    print_groups(report, terminal);
+    print_likely_hits(report, terminal);
+    print_details(report, terminal);
+}
