@@ -19,6 +19,7 @@
 #define cb_likely(condition) __builtin_expect(!!(condition), 1)
 #define cb_unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#define CB_FAST_PATH static inline __attribute__((always_inline))
 #define CB_PRINTF(format_index, first_argument)                                                    \
     __attribute__((format(printf, format_index, first_argument)))
 #define CB_MUST_CHECK __attribute__((warn_unused_result))

@@ -37,12 +37,12 @@ static struct cb_error *put_region(struct cb_process *process, struct cb_block b
 }
 
 /** @p blocks is as for cb_object_grow. */
-static inline struct cb_error *put_block(struct cb_collector *collector, struct cb_thread *thread,
-                                         enum cb_layer layer, struct cb_object *object,
-                                         uint64_t start, uint64_t size, unsigned blocks)
+CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct cb_thread *thread,
+                                        enum cb_layer layer, struct cb_object *object,
+                                        uint64_t start, uint64_t size, unsigned blocks)
 {
     struct cb_process *process = thread->process;
-    struct cb_block block = {start, size, object->id, process->serial};
+    const struct cb_block block = {start, size, object->id, process->serial};
     if (layer == CB_LAYER_HEAP)
         CB_TRY_ALLOC(cb_object_map_add_block(process->map, block));
     else
@@ -54,8 +54,8 @@ static inline struct cb_error *put_block(struct cb_collector *collector, struct 
     return cb_settle_pending(collector, thread, touched, thread->moving.start ? 2 : 1);
 }
 
-static inline struct cb_error *allocate(struct cb_collector *collector, struct cb_thread *thread,
-                                        enum cb_layer layer, const struct cb_range_event *event)
+CB_FAST_PATH struct cb_error *allocate(struct cb_collector *collector, struct cb_thread *thread,
+                                       enum cb_layer layer, const struct cb_range_event *event)
 {
     struct cb_call_path *path =
         thread->paths ? thread->paths[event->header.value % CB_PATH_SLOTS] : NULL;
@@ -70,7 +70,7 @@ static inline struct cb_error *allocate(struct cb_collector *collector, struct c
 }
 
 /** Returns the block, whose start is 0 if it was not known. */
-static inline struct cb_block take_block(struct cb_process *process, uint64_t start)
+CB_FAST_PATH struct cb_block take_block(struct cb_process *process, uint64_t start)
 {
     struct cb_block block = {0};
     if (cb_object_map_remove_block(process->map, start, &block))
@@ -143,16 +143,18 @@ struct cb_error *cb_remove_thread_regions(struct cb_thread *thread)
                          thread->stack.end - thread->stack.start);
 }
 
-static inline struct cb_error *apply(struct cb_collector *collector, struct cb_thread *thread,
-                                     const struct cb_event *event)
+CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_thread *thread,
+                                    const struct cb_event *event)
 {
     const struct cb_range_event *range = (const struct cb_range_event *)event;
     uint64_t address = event->size > sizeof(*event) ? range->address : 0;
     if (cb_likely(event->type == CB_EVENT_ALLOC))
         return allocate(collector, thread, CB_LAYER_HEAP, range);
     if (cb_likely(event->type == CB_EVENT_FREE)) {
+        /* Pending samples stay: a free may be sent late, along with the allocation that they await.
+         */
         take_block(thread->process, address);
-        return thread->pending.count ? cb_settle_pending(collector, thread, NULL, 0) : NULL;
+        return NULL;
     }
     switch (event->type) {
     case CB_EVENT_PATH:

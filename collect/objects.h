@@ -122,8 +122,8 @@ static inline void cb_usage_grow(struct cb_usage *usage, uint64_t bytes, unsigne
 }
 
 /** @p blocks is 1 for a new block and 0 for one that was resized. */
-static inline struct cb_error *cb_object_grow(struct cb_objects *objects, struct cb_object *object,
-                                              uint64_t bytes, unsigned blocks)
+CB_FAST_PATH struct cb_error *cb_object_grow(struct cb_objects *objects, struct cb_object *object,
+                                             uint64_t bytes, unsigned blocks)
 {
     struct cb_call_path *path = object->path;
     if (cb_unlikely(!path->site && path->usage.live + bytes >= CB_BYTES_WORTH_A_NAME))

@@ -60,11 +60,20 @@ static struct cb_amount take_amount(struct cb_result *result)
     return amount;
 }
 
-static const char *site_of(struct cb_profile *profile, const struct cb_source_place *place)
+/** @p name is an object's, or null. */
+static const char *site_of(struct cb_profile *profile, const struct cb_source_place *place,
+                           const char *name)
 {
     if (place->file && place->line)
         return cb_arena_printf(&profile->strings, "%s:%u", cb_base_name(place->file), place->line);
-    return place->module ? cb_base_name(place->module) : "";
+    if (!place->module)
+        return "";
+    /* In stripped code, the name of a block ends with its module and offset. */
+    const char *module = cb_base_name(place->module), *last = name ? strrchr(name, '(') : NULL;
+    if (last && cb_starts_with(last + 1, module) &&
+        cb_starts_with(last + 1 + strlen(module), "+0x"))
+        return cb_arena_strndup(&profile->strings, last + 1, strcspn(last + 1, ")"));
+    return module;
 }
 
 static struct cb_error *take_row(struct cb_result *result, void *context)
@@ -75,7 +84,7 @@ static struct cb_error *take_row(struct cb_result *result, void *context)
     row.threads = cb_result_number(result);
     row.name = cb_result_text(result, "unknown");
     row.place = take_place(result);
-    CB_TRY_ALLOC(row.site = site_of(result->profile, &row.place));
+    CB_TRY_ALLOC(row.site = site_of(result->profile, &row.place, row.name));
     row.text = cb_result_text(result, NULL);
     row.pid = cb_result_number(result);
     row.tid = cb_result_number(result);
@@ -103,7 +112,7 @@ static struct cb_error *take_part(struct cb_result *result, void *context)
     part.name = cb_result_text(result, "unknown");
     struct cb_source_place place = take_place(result);
     part.text = cb_result_text(result, NULL);
-    CB_TRY_ALLOC(part.site = site_of(result->profile, &place));
+    CB_TRY_ALLOC(part.site = site_of(result->profile, &place, NULL));
     CB_TRY_ALLOC(!row || cb_vector_push(&row->parts, part));
     return NULL;
 }

@@ -76,8 +76,13 @@ static inline bool cb_object_map_remove_block(struct cb_object_map *map, uint64_
                                               struct cb_block *ret)
 {
     size_t slot = cb_hash_slot(start, CB_NURSERY_BITS);
-    if (!cb_nursery_has(map->nursery, slot) || map->nursery->blocks[slot].start != start)
-        return cb_block_tree_remove(&map->layers[CB_LAYER_HEAP], start, ret);
+    if (!cb_nursery_has(map->nursery, slot) || map->nursery->blocks[slot].start != start) {
+        /* Through a copy, so that the caller's can stay in registers on the other path. */
+        struct cb_block removed = {0};
+        bool found = cb_block_tree_remove(&map->layers[CB_LAYER_HEAP], start, &removed);
+        *ret = removed;
+        return found;
+    }
     *ret = map->nursery->blocks[slot];
     map->nursery->occupied[slot / 64] &= ~(1ULL << slot % 64);
     map->nursery->count--;

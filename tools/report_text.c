@@ -95,9 +95,7 @@ static const char *describe_where(const struct cb_ranking *ranking, const struct
 {
     switch (ranking->view) {
     case CB_BY_OBJECT:
-        return *row->site && strcmp(row->kind, CB_KIND_GLOBAL) == 0 && !row->place.line
-                   ? cb_format("global in %s", row->site)
-                   : row->site;
+        return cb_ends_with(row->name, row->site) ? "" : row->site;
     case CB_BY_FUNCTION:
         return cb_base_name(row->place.file ?: row->place.module ?: "");
     case CB_BY_LINE:
@@ -107,6 +105,14 @@ static const char *describe_where(const struct cb_ranking *ranking, const struct
     default:
         return row->pid ? cb_format("%u", row->pid) : "";
     }
+}
+
+/** Without the "(module+offset)" that the next column shows. */
+static const char *short_name(const struct cb_row *row)
+{
+    const char *suffix = cb_format(" (%s)", row->site);
+    int length = (int)(strlen(row->name) - strlen(suffix));
+    return cb_ends_with(row->name, suffix) ? cb_format("%.*s", length, row->name) : row->name;
 }
 
 static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct cb_table *table,
@@ -123,7 +129,7 @@ static void add_ranked_row(const struct cb_ranking *ranking, struct cb_table *ta
                            const struct cb_row *row, size_t rank, bool unicode)
 {
     struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
-                                            row->name, row->amount.value);
+                                            short_name(row), row->amount.value);
     line->cells[WHERE] = describe_where(ranking, row);
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->bytes) : NULL;
     line->cells[TEXT] = row->text;
@@ -171,8 +177,8 @@ static const char *list_members(const struct cb_ranking *ranking, size_t group)
     size_t count = 0;
     cb_vector_for_each (row, &ranking->rows) {
         if (row->group == group && count++ <= most)
-            names =
-                cb_format("%s%s%s", names, *names ? ", " : "", count > most ? "..." : row->name);
+            names = cb_format("%s%s%s", names, *names ? ", " : "",
+                              count > most ? "..." : short_name(row));
     }
     return names;
 }
@@ -210,7 +216,8 @@ static void print_likely_hits(const struct cb_report *report, const struct cb_te
     cb_table_add_column(&table,
                         (struct cb_column){.style = CB_DIM, .least_width = 20, .expendable = 2});
     cb_vector_for_each (row, &report->ranking->rows) {
-        if (!row->hit_footprint || table.rows.count >= CB_MAX(report->top / 3, 1))
+        if (!row->hit_footprint || (table.rows.count >= CB_MAX(report->top / 3, 1) &&
+                                    strcmp(row->kind, CB_KIND_STACK) != 0))
             continue;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
         if (table.rows.count == 1)
@@ -218,7 +225,7 @@ static void print_likely_hits(const struct cb_report *report, const struct cb_te
                 cb_format("Likely hits, not ranked: what they use fits in L1 (%s)",
                           cb_format_bytes(cb_profile_number(report->profile, "hit_capacity")));
         line->cells[0] = cb_format_plural(row->amount.samples, "sample");
-        line->cells[1] = row->name;
+        line->cells[1] = short_name(row);
         line->cells[2] = describe_where(report->ranking, row);
         const char *size = cb_format_bytes(row->hit_footprint);
         if (row->hit_footprint != row->bytes)

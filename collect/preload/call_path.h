@@ -35,6 +35,7 @@ uint32_t cb_path_slot_slowly(const struct cb_caller *caller, uint64_t key);
 static inline bool cb_shortcut_holds(const struct cb_shortcut *shortcut, uintptr_t stack_pointer)
 {
     /* Innermost first: each match shows that the next place is on the stack too. */
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < shortcut->stack.count; i++) {
         if (*(const uintptr_t *)(stack_pointer + shortcut->stack.offsets[i]) !=
             shortcut->stack.return_addresses[i])
@@ -44,7 +45,7 @@ static inline bool cb_shortcut_holds(const struct cb_shortcut *shortcut, uintptr
 }
 
 /** The slot of the caller's path, which is sent first if it is new. The channel must be open. */
-static inline __attribute__((always_inline)) uint32_t cb_path_slot(const struct cb_caller *caller)
+CB_FAST_PATH uint32_t cb_path_slot(const struct cb_caller *caller)
 {
     const struct cb_path_cache *cache = cb_self.paths;
     uint64_t key = cb_hash_add(caller->return_address + cb_self.path_hint * CB_GOLDEN,

@@ -54,10 +54,8 @@ static inline void cb_channel_close(void)
 }
 
 /** Sends a record of a header and @p count more words. */
-static inline __attribute__((always_inline)) void cb_channel_send(enum cb_event_type type,
-                                                                  uint32_t value, uint64_t time,
-                                                                  const uint64_t *body,
-                                                                  size_t count)
+CB_FAST_PATH void cb_channel_send(enum cb_event_type type, uint32_t value, uint64_t time,
+                                  const uint64_t *body, size_t count)
 {
     struct cb_thread_state *self = &cb_self;
     size_t size = sizeof(struct cb_event) + count * sizeof(*body);

@@ -31,7 +31,7 @@ CB_EXPORT void free(void *ptr)
         return;
     bool tracking = cb_enter(0);
     if (tracking)
-        cb_record_address(CB_EVENT_FREE, ptr);
+        cb_record_free(ptr);
     cb_real.free(ptr);
     if (tracking)
         cb_leave();

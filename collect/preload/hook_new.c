@@ -111,7 +111,7 @@ CB_FAST_PATH void release(const struct cxx_operator *op, void *block, uintptr_t 
 {
     if (cb_enter(0)) {
         if (block && cb_span_has(cb_host.allocator, (uintptr_t)op->next))
-            cb_record_address(CB_EVENT_FREE, block);
+            cb_record_free(block);
         cb_leave();
     }
     if (op->next)

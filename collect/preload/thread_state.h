@@ -40,6 +40,8 @@ struct cb_thread_state {
     struct cb_path_cache *paths;
     /** The caller of an operator new that is about to call malloc. Only spreads the path cache. */
     uintptr_t path_hint;
+    /** A freed block that the collector has yet to hear of, or 0. */
+    uintptr_t unsent_free;
     /** The block that was recorded last. */
     const void *last_block;
 };

@@ -141,9 +141,10 @@ TEST(nursery_does_not_change_answers)
         struct cb_block block = {cell * CELL, CELL, step, 0};
         if (step % 9001 == 0)
             assert_int_equal(id_at(map, cell * CELL + 5), ids[cell]);
-        assert_int_equal(cb_object_map_remove_block(map, block.start, &block), ids[cell] != 0);
+        struct cb_block removed;
+        assert_int_equal(cb_object_map_remove_block(map, block.start, &removed), ids[cell] != 0);
         if (ids[cell])
-            assert_int_equal(block.id, ids[cell]);
+            assert_int_equal(removed.id, ids[cell]);
         else
             assert_true(cb_object_map_add_block(map, block));
         ids[cell] = ids[cell] ? 0 : step;
