@@ -1,0 +1,30 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_subdirectory(../programs ${PROJECT_BINARY_DIR}/tests/programs)
+
+# cb_e2e_test(SCRIPT [CLASSES...]) registers test_SCRIPT.py of the calling folder, which can import
+# harness.py, as FOLDER.SCRIPT. Classes that are listed become tests of their own, so that a skip
+# shows which part did not run.
+function(cb_e2e_test script)
+  find_package(Python3 REQUIRED QUIET COMPONENTS Interpreter)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  set(command ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${script}.py)
+  set(names)
+  foreach(class ${ARGN})
+    add_test(NAME ${folder}.${script}.${class} COMMAND ${command} ${class})
+    list(APPEND names ${folder}.${script}.${class})
+  endforeach()
+  if(NOT names)
+    set(names ${folder}.${script})
+    add_test(NAME ${names} COMMAND ${command})
+  endif()
+  set(environment
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/e2e
+    CMAKE_COMMAND=${CMAKE_COMMAND}
+    CACHEBLAME=$<TARGET_FILE:cacheblame>
+    CACHEBLAME_LIBRARY=$<TARGET_FILE:cb_preload>
+    CACHEBLAME_WORKLOADS=${PROJECT_BINARY_DIR}/tests/programs)
+  set_tests_properties(${names} PROPERTIES
+    SKIP_RETURN_CODE 77 TIMEOUT 300 ENVIRONMENT "${environment}")
+endfunction()
+
+cb_e2e_test(faults)

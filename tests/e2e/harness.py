@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: MIT
+"""Runs the built cacheblame on the workloads of tests/programs.
+
+A workload prints its own answer, as lines of the form "expect VALUE NAME". ctest names the build
+through CACHEBLAME, CACHEBLAME_LIBRARY and CACHEBLAME_WORKLOADS.
+"""
+import json
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+
+CACHEBLAME = pathlib.Path(os.environ["CACHEBLAME"])
+LIBRARY = pathlib.Path(os.environ["CACHEBLAME_LIBRARY"])
+WORKLOADS = pathlib.Path(os.environ["CACHEBLAME_WORKLOADS"])
+SOURCES = pathlib.Path(__file__).resolve().parent.parent / "programs"
+
+PAGE = os.sysconf("SC_PAGESIZE")
+PROFILE = "cacheblame.db"
+SKIPPED = 77
+TIMEOUT = 60
+RECORD, PRELOAD = STARTS = "record", "preload"
+FAULTS = ("--source", "faults", "--period", "1")
+
+
+def workload(name, *arguments):
+    """Returns the command line of a workload."""
+    return [WORKLOADS / name, *arguments]
+
+
+def expectations(output):
+    """Maps each name that a workload announced to its value."""
+    return {name: int(value) for value, name in re.findall(r"^expect (\d+) (.+)$", output, re.M)}
+
+
+def site_of(source, text):
+    """Returns "file:line" for the one line of a workload's source that holds the text."""
+    lines = (SOURCES / source).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if text in line]
+    return f"{source}:{number}"
+
+
+def wait_until(condition, what):
+    """Returns the first true result of the condition."""
+    deadline = time.monotonic() + TIMEOUT
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.01)
+    return result
+
+
+class Report(dict):
+    """The output of `report --format json`."""
+
+    def rows(self, name=None, **keys):
+        """Returns the rows that have this name and these values."""
+        if name is not None:
+            keys["name"] = name
+        return [row for row in self["rows"] if all(row[key] == keys[key] for key in keys)]
+
+    def row(self, name=None, **keys):
+        """Like rows(), but there must be exactly one."""
+        found = self.rows(name, **keys)
+        if len(found) != 1:
+            raise AssertionError(f"{len(found)} rows match {name or ''} {keys or ''} in\n{self}")
+        return found[0]
+
+    def __str__(self):
+        lines = [f"  {row['value']:>12} {row['name']} [{row['kind']} {row['site']} {row['bytes']}]"
+                 for row in self["rows"][:12]]
+        return "\n".join(lines + self["notes"])
+
+
+class EndToEndTest(unittest.TestCase):
+    """Each test works in a new folder, self.folder."""
+
+    maxDiff = None
+
+    def setUp(self):
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="cacheblame-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def require_tools(self, *tools):
+        for tool in tools:
+            if not shutil.which(tool):
+                self.skipTest(f"{tool} is not installed")
+
+    def require_library(self, name):
+        """Returns the name, which LD_PRELOAD can take, if the loader finds the library."""
+        if self.execute(["true"], env={"LD_PRELOAD": name}).stderr:
+            self.skipTest(f"{name} is not installed")
+        return name
+
+    def require_perf_events(self):
+        """Asks the kernel directly, so that a fault in cacheblame cannot pass for a skip."""
+        probe = self.execute(workload("perf_probe"), status=None)
+        if probe.returncode:
+            self.skipTest(f"perf_event_open is refused: {probe.stdout.strip()}")
+
+    def spawn(self, command, env=None, **options):
+        """Starts a command in a process group of its own, which ends with the test."""
+        settings = {"cwd": self.folder, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
+                    "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape"}
+        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **(env or {})}
+        environment.update((name, value) for name, value in os.environ.items()
+                           if name.endswith("SAN_OPTIONS") or name == "LD_LIBRARY_PATH")
+        process = subprocess.Popen([str(word) for word in command], env=environment,
+                                   start_new_session=True, **{**settings, **options})
+        self.addCleanup(self._end, process)
+        return process
+
+    @staticmethod
+    def _end(process):
+        with process:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def finish(self, process, status=0, input=None):
+        """Waits for a spawned command, which must end with the status unless that is None."""
+        stdout, stderr = process.communicate(input, timeout=TIMEOUT)
+        if status is not None:
+            self.assertEqual(process.returncode, status, f"{process.args}\n{stdout}\n{stderr}")
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def execute(self, command, status=0, input=None, **options):
+        return self.finish(self.spawn(command, **options), status, input)
+
+    def cacheblame(self, *arguments, **options):
+        return self.execute([CACHEBLAME, *arguments], **options)
+
+    def spawn_recording(self, command, options=FAULTS, start=RECORD, env=None, launcher=(),
+                        **others):
+        """Starts a command under the profiler, which prints nothing of its own.
+
+        The launcher is a command that runs the rest, and is not profiled.
+        """
+        env = dict(env or {})
+        if start == RECORD:
+            command = [CACHEBLAME, "record", "-q", *options, "--", *command]
+        else:
+            preload = f"{LIBRARY} {env.pop('LD_PRELOAD', '')}".strip()
+            command = ["env", f"LD_PRELOAD={preload}",
+                       f"CACHEBLAME_OPTIONS={shlex.join(map(str, options))}", *command]
+        return self.spawn([*launcher, *command], env=env, **others)
+
+    def record(self, command, options=FAULTS, start=RECORD, status=0, input=None, **others):
+        return self.finish(self.spawn_recording(command, options, start, **others), status, input)
+
+    def report(self, *arguments, **options):
+        output = self.cacheblame("report", "--format", "json", *arguments, **options).stdout
+        return Report(json.loads(output))
+
+    def each_start(self, check):
+        """Calls check(start) for both ways of starting, each as a subtest."""
+        for start in STARTS:
+            with self.subTest(start=start):
+                check(start)
+
+    def assert_expected(self, output, report):
+        """Each object that the workload announced has one row, with exactly that value."""
+        expected = expectations(output)
+        self.assertTrue(expected, "the workload announced nothing")
+        self.assertEqual({name: report.row(name)["value"] for name in expected}, expected,
+                         f"\n{report}")
+
+    def assert_one_line(self, result, *words):
+        """The command printed one line, to standard error, with all these words."""
+        self.assertEqual(result.stdout, "")
+        self.assertRegex(result.stderr, r"\Acacheblame: [^\n]+\n\Z")
+        for word in words:
+            self.assertIn(str(word), result.stderr)
+
+
+class SamplingTest(EndToEndTest):
+    """For tests that need real perf events."""
+
+    def setUp(self):
+        super().setUp()
+        self.require_perf_events()
+
+    def profile_unharmed(self, command, start=RECORD, options=FAULTS, status=0, **others):
+        """Returns the output and the report, if the profiler changed neither output nor status."""
+        plain = self.execute(command, status=status, env=others.get("env"))
+        profiled = self.record(command, options, start, status, **others)
+        self.assertEqual((profiled.stdout, profiled.stderr), (plain.stdout, plain.stderr))
+        return profiled.stdout, self.report()
+
+    def check_counts(self, command, starts=STARTS, **others):
+        """Counts every fault, and returns the last report if all are as the workload announced."""
+        for start in starts:
+            output, report = self.profile_unharmed(command, start, **others)
+            try:
+                self.assertEqual((report["complete"], report["lost"]), (True, 0), f"\n{report}")
+                self.assert_expected(output, report)
+            except AssertionError as error:
+                raise AssertionError(f"started through {start}: {error}") from None
+        return report
+
+
+def main():
+    """Exits with the status for a skip if something was missing and nothing failed."""
+    result = unittest.main(exit=False, verbosity=2).result
+    sys.exit(1 if not result.wasSuccessful() else SKIPPED if result.skipped else 0)
