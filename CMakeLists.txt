@@ -20,11 +20,12 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 add_subdirectory(base)
 add_subdirectory(symbolize)
-target_sources(cb_symbolize PRIVATE symbolize/block_tree.c symbolize/object_map.c)
 add_subdirectory(profile)
 add_subdirectory(collect)
 add_subdirectory(sampler)
 add_subdirectory(tools)
+add_subdirectory(examples)
+add_subdirectory(tests/bench)
 
 if(CACHEBLAME_TESTS)
   enable_testing()

@@ -5,6 +5,8 @@ else()
 endif()
 
 add_library(cb_symbolize STATIC
+            # The object map
+            block_tree.c object_map.c
             # ELF
             elf_file.c module.c symbols.c unwind_table.c
             # DWARF

@@ -8,7 +8,6 @@
 
 static char *volatile blocks[LIVE_BLOCKS];
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static __attribute__((noinline)) long descend(int depth, long turn)
 {
     if (depth > 1) {

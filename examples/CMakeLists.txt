@@ -1,0 +1,5 @@
+foreach(example heat orders particles)
+  add_executable(${example} ${example}.c)
+  target_compile_options(${example} PRIVATE -O2 -g -fno-sanitize=all)
+  target_link_options(${example} PRIVATE -fno-sanitize=all)
+endforeach()

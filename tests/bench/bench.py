@@ -1,0 +1,35 @@
+"""Runs the benchmarks and prints their tables as Markdown."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import bench_record
+from workloads import write_inputs
+
+BENCHMARKS = {
+    "overhead": bench_record.overhead,
+    "allocations": bench_record.allocations,
+    "memory": bench_record.memory,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the build folder")
+    parser.add_argument("--runs", type=int, default=9, help="how often to run each command")
+    parser.add_argument("names", nargs="*", metavar="BENCHMARK", help=", ".join(BENCHMARKS))
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {name}; there are {', '.join(BENCHMARKS)}")
+    build = arguments.build.resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        write_inputs(Path(folder))
+        for name in arguments.names or BENCHMARKS:
+            BENCHMARKS[name](build, arguments.runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Packaged programs to measure, and seeded inputs for them."""
+
+import random
+import string
+from pathlib import Path
+
+QUERY = """
+create table t(k integer primary key, v);
+with recursive c(i) as (select 1 union all select i + 1 from c where i < 300000)
+insert into t select i * 2654435761 % 4294967296, i from c;
+create index x on t(v);
+select sum(a.v) from t a join t b on a.v = b.v;
+"""
+
+COMMANDS = {
+    "bzip2": ["bzip2", "-9", "-c", "words.txt"],
+    "xz": ["xz", "-6", "-T1", "-c", "short.txt"],
+    "sqlite3": ["sqlite3", ":memory:", ".read query.sql"],
+    "minisat": ["minisat", "-verb=0", "random.cnf"],
+}
+
+# minisat says "satisfiable" with its status.
+GOOD_STATUSES = (0, 10)
+
+
+def write_inputs(folder: Path) -> None:
+    """Writes 1.5 million skewed words, their first 1.2 MB, a 3-SAT problem and a query."""
+    rng = random.Random(1)
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9)))
+             for _ in range(200_000)]
+    text = "".join(words[int(rng.random() * rng.random() * len(words))] + (" " if i % 10 else "\n")
+                   for i in range(1, 1_500_001))
+    (folder / "words.txt").write_text(text)
+    (folder / "short.txt").write_text(text[:1_200_000])
+
+    variables, clauses = 100_000, 300_000
+    lines = [" ".join(str(rng.choice((-1, 1)) * rng.randint(1, variables)) for _ in range(3))
+             + " 0\n" for _ in range(clauses)]
+    (folder / "random.cnf").write_text(f"p cnf {variables} {clauses}\n" + "".join(lines))
+    (folder / "query.sql").write_text(QUERY)
