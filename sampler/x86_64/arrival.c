@@ -92,30 +92,68 @@ void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_ar
                     ret);
 }
 
-static bool read_pointer(pid_t pid, uint64_t address, uint64_t *ret)
+static bool read_bytes(pid_t pid, uint64_t address, size_t size, uint64_t *ret)
 {
-    struct iovec local = {ret, sizeof(*ret)}, remote = {(void *)address, sizeof(*ret)};
-    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == sizeof(*ret);
+    struct iovec local = {ret, size}, remote = {(void *)address, size};
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-static void evaluate(const struct cb_formula *formula, const struct cb_machine_state *state,
-                     bool certain, struct cb_address_guess *guess)
+static bool holds_loaded_value(const struct cb_formula *formula,
+                               const struct cb_machine_state *state, uint64_t address)
 {
+    uint64_t value = 0;
+    return read_bytes(state->pid, address, formula->loaded_size, &value) &&
+           memcmp(&value, &state->inputs[formula->loaded_into], formula->loaded_size) == 0;
+}
+
+static void remember_base(struct cb_arrival *way, uint64_t base)
+{
+    size_t place = 0;
+    while (place + 1 < CB_KNOWN_BASES && way->known_bases[place] != base)
+        place++;
+    memmove(&way->known_bases[1], &way->known_bases[0], place * sizeof(base));
+    way->known_bases[0] = base;
+}
+
+/**
+ * The pointer is read some milliseconds late, when it may have moved on, or its place on the stack
+ * may be another function's. So prefer a base at which the loaded value is still to be found.
+ */
+static bool find_base(struct cb_arrival *way, const struct cb_machine_state *state, uint64_t offset,
+                      uint64_t *ret)
+{
+    const struct cb_formula *formula = &way->formula;
+    uint64_t place = cb_sum_value(&formula->pointer_at, state->inputs);
+    bool readable = read_bytes(state->pid, place, sizeof(*ret), ret);
+    /* Zeros are everywhere, and prove nothing. */
+    if (formula->incomplete || !formula->loaded_size || !state->inputs[formula->loaded_into])
+        return readable;
+    for (size_t i = 0; i <= CB_KNOWN_BASES; i++) {
+        uint64_t base = i ? way->known_bases[i - 1] : *ret;
+        if (base && holds_loaded_value(formula, state, base + offset)) {
+            remember_base(way, *ret = base);
+            return true;
+        }
+    }
+    return readable;
+}
+
+static void evaluate(struct cb_arrival *way, const struct cb_machine_state *state, bool certain,
+                     struct cb_address_guess *guess)
+{
+    const struct cb_formula *formula = &way->formula;
     guess->code = formula->code;
     guess->thread_local = formula->thread_local;
     guess->precise = certain && !formula->incomplete && !formula->base_in_memory;
     uint64_t address = cb_sum_value(&formula->sum, state->inputs), base = 0;
-    /* The pointer is read some milliseconds late, when it most likely points into the same object.
-     */
     if ((!formula->incomplete || formula->has_base) &&
-        (!formula->base_in_memory ||
-         read_pointer(state->pid, cb_sum_value(&formula->pointer_at, state->inputs), &base)))
+        (!formula->base_in_memory || find_base(way, state, address, &base)))
         guess->addresses[guess->count++] = base + address;
     if (!guess->precise && formula->next_node >= 0)
         guess->addresses[guess->count++] = state->inputs[formula->next_node];
 }
 
-void cb_guess_address(const struct cb_arrivals *arrivals, const struct cb_machine_state *state,
+void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_machine_state *state,
                       struct cb_address_guess *ret)
 {
     if (arrivals->repeats) {
@@ -125,10 +163,9 @@ void cb_guess_address(const struct cb_arrivals *arrivals, const struct cb_machin
         ret->precise = true;
         return;
     }
-    const struct cb_arrival *chosen = NULL;
+    struct cb_arrival *chosen = NULL;
     unsigned possible = 0;
-    for (const struct cb_arrival *way = arrivals->ways; way < arrivals->ways + arrivals->count;
-         way++) {
+    for (struct cb_arrival *way = arrivals->ways; way < arrivals->ways + arrivals->count; way++) {
         if (!condition_holds(way->condition, state->flags))
             continue;
         if (way->closes_loop) {
@@ -142,5 +179,5 @@ void cb_guess_address(const struct cb_arrivals *arrivals, const struct cb_machin
             chosen = way;
     }
     if (chosen && chosen->formula.code)
-        evaluate(&chosen->formula, state, possible == 1, ret);
+        evaluate(chosen, state, possible == 1, ret);
 }

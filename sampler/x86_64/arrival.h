@@ -7,6 +7,7 @@
 #include "sampler/x86_64/formula.h"
 
 #define CB_MAX_ARRIVALS 4
+#define CB_KNOWN_BASES 3
 
 struct cb_arrival {
     /** The condition code, 0 to 15, that held if this was the way. -1 for none. */
@@ -14,6 +15,8 @@ struct cb_arrival {
     bool closes_loop;
     /** The access that retired last on this way. */
     struct cb_formula formula;
+    /** Bases from memory that proved right for earlier samples, latest first. */
+    uint64_t known_bases[CB_KNOWN_BASES];
 };
 
 struct cb_arrivals {
@@ -35,7 +38,7 @@ struct cb_machine_state {
 void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_arrivals *ret);
 
 /** Fills in @p ret, which has no addresses yet and the sampled instruction as its code. */
-void cb_guess_address(const struct cb_arrivals *arrivals, const struct cb_machine_state *state,
+void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_machine_state *state,
                       struct cb_address_guess *ret);
 
 #endif

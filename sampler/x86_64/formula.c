@@ -192,6 +192,44 @@ static bool steps_its_pointer(const ZydisDecodedOperand *memory)
     return memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 }
 
+static void note_loaded_value(const struct cb_instruction *instruction, struct cb_formula *formula)
+{
+    const ZydisDecodedOperand *target = &instruction->operands[0];
+    ZydisMnemonic mnemonic = instruction->info.mnemonic;
+    int number = target->size >= 16 ? register_operand(target, target->size) : -1;
+    if (number >= 0 && (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVZX ||
+                        mnemonic == ZYDIS_MNEMONIC_MOVSX || mnemonic == ZYDIS_MNEMONIC_MOVSXD)) {
+        formula->loaded_into = number;
+        formula->loaded_size = instruction->operands[1].size / 8;
+    }
+}
+
+static bool sums_equal(const struct cb_sum *left, const struct cb_sum *right)
+{
+    bool equal = left->constant == right->constant && left->count == right->count;
+    for (unsigned i = 0; equal && i < left->count; i++)
+        equal = left->terms[i].input == right->terms[i].input &&
+                left->terms[i].factor == right->terms[i].factor;
+    return equal;
+}
+
+/** Whether the instruction at @p index puts the next node where the base was loaded from. */
+static bool stores_next_node(const struct cb_code *code, size_t index,
+                             const struct cb_formula *formula)
+{
+    if (!formula->base_in_memory || formula->next_node < 0 || index == CB_NO_INSTRUCTION)
+        return false;
+    struct cb_instruction store;
+    cb_code_decode(code, index, &store);
+    if (store.info.mnemonic != ZYDIS_MNEMONIC_MOV ||
+        store.operands[0].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+        register_operand(&store.operands[1], 64) != formula->next_node)
+        return false;
+    struct cb_formula place = {0};
+    add_address(&(struct search){.formula = &place}, &store, &store.operands[0], 1);
+    return sums_equal(&place.sum, &formula->pointer_at);
+}
+
 void cb_formula_after(const struct cb_code *code, size_t index, struct cb_formula *ret)
 {
     *ret = (struct cb_formula){.next_node = -1};
@@ -210,6 +248,8 @@ void cb_formula_after(const struct cb_code *code, size_t index, struct cb_formul
         ret->has_base = true;
         return;
     }
+    size_t following = cb_code_index(code, instruction.address + instruction.info.length);
+    note_loaded_value(&instruction, ret);
     search.overwritten = written_by(&instruction);
     add_address(&search, &instruction, memory, 1);
     int base = number_of(memory->mem.base);
@@ -227,6 +267,12 @@ void cb_formula_after(const struct cb_code *code, size_t index, struct cb_formul
         step_back(&search, &instruction);
     }
     ret->incomplete |= wants_any(&search);
+    if (stores_next_node(code, following, ret)) {
+        /* An unoptimised list walk: the register is a better witness than the variable. */
+        *ret =
+            (struct cb_formula){.code = ret->code, .incomplete = true, .next_node = ret->next_node};
+        return;
+    }
     /* Code that is not position-independent has its arrays' addresses as constants. */
     ret->has_base = ret->base_in_memory || ret->sum.constant > UINT16_MAX;
     for (unsigned i = 0; i < ret->sum.count; i++)

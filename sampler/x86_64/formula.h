@@ -49,6 +49,8 @@ struct cb_formula {
     struct cb_sum pointer_at;
     /** For `p = p->next`, the register that now points to the next node. Otherwise -1. */
     int next_node;
+    /** For a plain load, how many bytes it read, and the register that has them. Otherwise 0. */
+    uint8_t loaded_size, loaded_into;
 };
 
 /** For the instruction at @p index, once it has run. */
