@@ -8,10 +8,14 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
 #include "profile/reader.h"
+
+/** One SQLite page. */
+#define SMALLEST_PROFILE 4096
 
 struct cb_output {
     struct cb_arena strings;
@@ -76,7 +80,11 @@ static struct cb_error *open_folder(struct cb_output *output)
     CB_AUTO_CLOSE int trial = output->folder < 0 ? -1 : create_temporary(output);
     if (trial < 0)
         return unwritable(output, errno);
-    int errnum = write(trial, "", 1) == 1 ? 0 : errno;
+    /* Writing past a limit on file size would end us. Ignoring the signal would affect the program.
+     */
+    struct rlimit limit;
+    bool no_room = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < SMALLEST_PROFILE;
+    int errnum = no_room ? EFBIG : write(trial, "", 1) == 1 ? 0 : errno;
     unlinkat(output->folder, output->temporary, 0);
     return errnum ? unwritable(output, errnum) : NULL;
 }

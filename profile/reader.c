@@ -119,6 +119,13 @@ static struct cb_error *take_metric(struct cb_result *result, void *context)
     return NULL;
 }
 
+static struct cb_error *reject_dangling_row(struct cb_result *result, void *context)
+{
+    const struct cb_profile *profile = context;
+    return cb_error_create("%s is damaged: its table '%s' refers to rows that are missing",
+                           profile->name, cb_result_text(result, ""));
+}
+
 struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret)
 {
     uint64_t size = 0;
@@ -132,6 +139,8 @@ struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **r
                     take_metric, profile));
     if (!profile->metrics.count)
         return cb_error_create("%s is damaged: it has no metric", name);
+    /* The joins of a report would silently leave such counts out. */
+    CB_TRY(cb_query(profile, "PRAGMA foreign_key_check", NULL, 0, reject_dangling_row, profile));
     *ret = CB_TAKE(profile);
     return NULL;
 }
