@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -168,6 +169,16 @@ void cb_perf_events_switch(struct cb_perf_events *events, const struct cb_sampli
         bool wanted = !event->stage || event->stage == stage;
         ioctl(event->fd, wanted ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
+}
+
+bool cb_perf_events_have_threads(const struct cb_perf_events *events)
+{
+    cb_vector_for_each (event, &events->events) {
+        struct pollfd polled = {event->fd, 0, 0};
+        if (!event->stage && poll(&polled, 1, 0) == 0)
+            return true;
+    }
+    return false;
 }
 
 uint64_t cb_perf_events_lost(const struct cb_perf_events *events)

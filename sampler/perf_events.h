@@ -47,4 +47,7 @@ void cb_perf_events_switch(struct cb_perf_events *events, const struct cb_sampli
 /** Counts even losses that the rings had no room to report. 0 before Linux 6.0. */
 uint64_t cb_perf_events_lost(const struct cb_perf_events *events);
 
+/** Whether any thread that has the events, or inherited them, is still running. */
+bool cb_perf_events_have_threads(const struct cb_perf_events *events);
+
 #endif

@@ -174,3 +174,10 @@ void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer
     if (sampler->events.counts_losses)
         cb_write_meta_number(writer, "lost", (int64_t)cb_perf_events_lost(&sampler->events));
 }
+
+void cb_sampler_note_survivors(const struct cb_sampler *sampler, struct cb_writer *writer)
+{
+    if (cb_perf_events_have_threads(&sampler->events))
+        cb_write_note(writer, "The command left processes running, and what they did after its end "
+                              "is missing. A bare LD_PRELOAD follows them to theirs.");
+}

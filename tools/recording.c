@@ -58,6 +58,8 @@ static struct cb_error *write_source(struct cb_measurement *measurement, struct 
 {
     struct cb_recording *recording = (struct cb_recording *)measurement;
     cb_sampler_write(recording->sampler, writer);
+    if (recording->ends_with_command && strcmp(measurement->state, CB_STATE_COMPLETE) == 0)
+        cb_sampler_note_survivors(recording->sampler, writer);
     if (recording->request.period_mode == CB_PERIOD_RANDOM)
         cb_write_meta_number(writer, "seed", (int64_t)recording->request.seed);
     return NULL;
@@ -92,6 +94,7 @@ void cb_recording_deinit(struct cb_recording *recording)
 
 struct cb_error *cb_recording_attach(struct cb_recording *recording, pid_t pid, bool from_exec)
 {
+    recording->ends_with_command = from_exec;
     cb_raise_descriptor_limit();
     CB_TRY(cb_sampler_create(&recording->plan, pid, from_exec, &recording->session.memory->drain,
                              &recording->sampler));

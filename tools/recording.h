@@ -15,6 +15,8 @@ struct cb_recording {
     struct cb_session session;
     struct cb_sampler *sampler;
     struct cb_pump *pump;
+    /** Descendants that outlive the command are not followed further. */
+    bool ends_with_command;
 };
 
 struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, char **argv);
