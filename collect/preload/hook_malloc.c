@@ -132,3 +132,10 @@ CB_EXPORT void *pvalloc(size_t size)
 {
     FORWARD(pvalloc(size), cb_align_up(size, getpagesize()));
 }
+
+/* AddressSanitizer ends a program in which another library comes before its own, unless told. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+CB_EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
