@@ -57,6 +57,10 @@ def wait_until(condition, what):
     return result
 
 
+def stay_on_one_processor():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
 class Report(dict):
     """The output of `report --format json`."""
 

@@ -45,6 +45,15 @@ class Faults(harness.SamplingTest):
     def test_block_freed_by_another_thread_and_reused(self):
         self.check_counts(workload("pages", "handover"))
 
+    def test_profiler_is_not_in_the_profile(self):
+        def check(start):
+            self.record(workload("pages", "turns"), start=start)
+            report = self.report()
+            self.assertGreater(report["in_profiler"], 0)
+            self.assertNotRegex(" ".join(row["name"] + row["site"] for row in report["rows"]),
+                                "cacheblame|libunwind|SYSV")
+        self.each_start(check)
+
     def test_stacks(self):
         def check(start):
             output, report = self.profile_unharmed(workload("pages", "stacks"), start)

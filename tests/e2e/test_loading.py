@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+"""Libraries that come and go, and the loader's locks."""
+import shutil
+
+import harness
+from harness import workload
+
+
+class Loading(harness.SamplingTest):
+    def test_constructor_allocates_before_the_interposer_is_set_up(self):
+        self.check_counts(workload("loading", "early"))
+
+    def test_library_loaded_where_another_was(self):
+        report = self.check_counts(workload("loading", "replaced"))
+        self.assertRegex(report.row("table_a")["module"], r"libplugin_a\.so$")
+        self.assertRegex(report.row("table_b")["module"], r"libplugin_b\.so$")
+
+    def test_deep_bound_plugin(self):
+        self.check_counts(workload("loading", "deep_bound"))
+
+    def test_pthread_exit_through_a_destructor_from_a_c_program(self):
+        self.check_counts(workload("loading", "cxx"))
+
+    def test_forty_libraries_with_tls(self):
+        for number in range(40):
+            shutil.copy(*workload("libplugin_a.so"), self.folder / f"copy{number}.so")
+        self.check_counts(workload("loading", "many"))
+
+    def test_threads_load_unload_and_iterate_at_once(self):
+        self.check_counts(workload("loading", "contended"))
+
+    def test_backtrace_from_a_fast_timer(self):
+        self.check_counts(workload("loading", "interrupted"))
+
+
+if __name__ == "__main__":
+    harness.main()

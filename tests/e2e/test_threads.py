@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+"""Threads in any number, and unusual stacks."""
+import harness
+from harness import workload
+
+
+class Threads(harness.SamplingTest):
+    def test_each_thread_gets_its_own_faults(self):
+        self.check_counts(workload("threads", "named"))
+        report = self.report("--by", "thread")
+        for faults in 100, 300:
+            top = report.row(f"worker {faults}")["objects"][0]
+            self.assertEqual((top["name"], top["value"]), ("share", faults))
+
+    def test_more_threads_at_once_than_there_are_rings(self):
+        self.check_counts(workload("threads", "crowd"))
+
+    def test_thousands_of_threads_in_turn(self):
+        total = self.check_counts(workload("threads", "procession"))["total"]
+        by_thread = self.report("--by", "thread")
+        self.assertLess(len(by_thread["rows"]), 1100)
+        self.assertEqual(sum(row["value"] for row in by_thread["rows"]), total)
+
+    def test_thread_local_storage(self):
+        def check(start):
+            output, report = self.profile_unharmed(workload("threads", "tls"), start)
+            by_workload = [line["value"] for line in report.row(kind="tls")["lines"]
+                           if line["function"] == "fault_in"]
+            self.assertEqual({"tls": sum(by_workload)}, harness.expectations(output))
+        self.each_start(check)
+
+    def test_main_thread_leaves_first(self):
+        self.check_counts(workload("threads", "main_leaves_first"))
+
+    def test_smallest_stack(self):
+        self.check_counts(workload("threads", "tiny_stack"))
+
+    def test_makecontext_stack(self):
+        self.check_counts(workload("threads", "coroutine"))
+
+    def test_signal_stack(self):
+        self.check_counts(workload("threads", "signal_stack"))
+
+
+if __name__ == "__main__":
+    harness.main()

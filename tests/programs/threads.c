@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+/* Many threads, and allocation on unusual stacks. */
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <ucontext.h>
+
+#include "tests/programs/workload.h"
+
+static pthread_t start(void *(*routine)(void *), void *argument, size_t stack_size)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, stack_size) == 0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, &attributes, routine, argument) == 0);
+    pthread_attr_destroy(&attributes);
+    return thread;
+}
+
+static void *work_under_name(void *pages)
+{
+    char name[16];
+    snprintf(name, sizeof(name), "worker %zu", (size_t)pages);
+    pthread_setname_np(pthread_self(), name);
+    char *share = malloc(room_for(400));
+    fault_in_new(share, (size_t)pages - 1);
+    return NULL;
+}
+
+static void named(void)
+{
+    pthread_t first = start(work_under_name, (void *)100, 1 << 18);
+    pthread_t second = start(work_under_name, (void *)300, 1 << 18);
+    CHECK(pthread_join(first, NULL) == 0 && pthread_join(second, NULL) == 0);
+    expect("share", 400);
+}
+
+static pthread_barrier_t everyone;
+
+/** Takes three faults. With a barrier, every thread has allocated before any goes on. */
+static void *work_briefly(void *barrier)
+{
+    char *per_thread = mmap(NULL, room_for(3), READ_WRITE, ANONYMOUS, -1, 0);
+    if (barrier)
+        pthread_barrier_wait(barrier);
+    fault_in(per_thread, 3);
+    munmap(per_thread, room_for(3));
+    return NULL;
+}
+
+static void crowd(void)
+{
+    static pthread_t threads[1200];
+    pthread_barrier_init(&everyone, NULL, COUNT(threads));
+    for (size_t i = 0; i < COUNT(threads); i++)
+        threads[i] = start(work_briefly, &everyone, 1 << 18);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+    expect("per_thread", 3 * COUNT(threads));
+}
+
+static void procession(void)
+{
+    const size_t count = 3000;
+    for (size_t i = 0; i < count; i++)
+        CHECK(pthread_join(start(work_briefly, NULL, 1 << 18), NULL) == 0);
+    expect("per_thread", 3 * count);
+}
+
+static __thread char thread_buffer[16 * LARGEST_PAGE];
+
+static void *use_thread_buffer(void *unused)
+{
+    fault_in(thread_buffer, 12);
+    return unused;
+}
+
+/** Announces its own faults, to which the C library's clearing of the buffers adds. */
+static void thread_local_storage(void)
+{
+    use_thread_buffer(NULL);
+    CHECK(pthread_join(start(use_thread_buffer, NULL, 4 << 20), NULL) == 0);
+    expect("tls", 24);
+}
+
+static void *outlive_main(void *main_thread)
+{
+    CHECK(pthread_join((pthread_t)main_thread, NULL) == 0);
+    char *after_main = malloc(room_for(100));
+    expect("after_main", fault_in_new(after_main, 100));
+    return NULL;
+}
+
+static void main_leaves_first(void)
+{
+    start(outlive_main, (void *)pthread_self(), 1 << 18);
+    pthread_exit(NULL);
+}
+
+static char *allocated;
+
+static void allocate_here(void)
+{
+    char *odd_stack_block = malloc(room_for(100));
+    allocated = odd_stack_block;
+}
+
+static void use_block(void)
+{
+    expect("odd_stack_block", fault_in_new(allocated, 100));
+}
+
+static void *allocate_in_thread(void *unused)
+{
+    allocate_here();
+    return unused;
+}
+
+static void tiny_stack(void)
+{
+    CHECK(pthread_join(start(allocate_in_thread, NULL, PTHREAD_STACK_MIN), NULL) == 0);
+    use_block();
+}
+
+/** With no access on either side, so that neither an overflow nor a stray read goes unseen. */
+static stack_t guarded_stack(size_t size)
+{
+    char *pages = mmap(NULL, size + 2 * PAGE, PROT_NONE, ANONYMOUS, -1, 0);
+    CHECK(mprotect(pages + PAGE, size, READ_WRITE) == 0);
+    return (stack_t){.ss_sp = pages + PAGE, .ss_size = size};
+}
+
+static void coroutine(void)
+{
+    static ucontext_t outer, inner;
+    CHECK(getcontext(&inner) == 0);
+    inner.uc_stack = guarded_stack(4 * PAGE);
+    inner.uc_link = &outer;
+    makecontext(&inner, allocate_here, 0);
+    CHECK(swapcontext(&outer, &inner) == 0);
+    use_block();
+}
+
+static void allocate_in_handler(int number)
+{
+    (void)number;
+    allocate_here();
+}
+
+static void signal_stack(void)
+{
+    stack_t stack = guarded_stack(8 * PAGE);
+    CHECK(sigaltstack(&stack, NULL) == 0);
+    struct sigaction action = {.sa_handler = allocate_in_handler, .sa_flags = SA_ONSTACK};
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+    use_block();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"named", named},
+        {"crowd", crowd},
+        {"tls", thread_local_storage},
+        {"procession", procession},
+        {"main_leaves_first", main_leaves_first},
+        {"tiny_stack", tiny_stack},
+        {"coroutine", coroutine},
+        {"signal_stack", signal_stack},
+    };
+    (void)argc;
+    return run_scenario(scenarios, COUNT(scenarios), argv);
+}
