@@ -23,7 +23,7 @@ class Threads(harness.SamplingTest):
 
     def test_thread_local_storage(self):
         def check(start):
-            output, report = self.profile_unharmed(workload("threads", "tls"), start)
+            output, report = self.profile_unharmed(workload("thread_local"), start)
             by_workload = [line["value"] for line in report.row(kind="tls")["lines"]
                            if line["function"] == "fault_in"]
             self.assertEqual({"tls": sum(by_workload)}, harness.expectations(output))

@@ -35,7 +35,9 @@ extern "C" void *plugin_run(size_t)
     CHECK(pthread_join(thread, nullptr) == 0 && destroyed);
     volatile size_t huge = SIZE_MAX / 4;
     try {
-        keep(operator new(huge));
+        void *impossible = operator new(huge);
+        keep(impossible);
+        operator delete(impossible);
     } catch (const std::bad_alloc &) {
         return &destroyed;
     }

@@ -71,6 +71,7 @@ static void edge_cases(void)
     /* Enough calls to fill the ring several times. */
     for (int i = 0; i < 300000; i++) {
         *(volatile int *)&errno = EDOM;
+        /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI) */
         void *empty = malloc(i % 2 ? none : 24);
         keep(empty);
         free(empty);

@@ -68,22 +68,6 @@ static void procession(void)
     expect("per_thread", 3 * count);
 }
 
-static __thread char thread_buffer[16 * LARGEST_PAGE];
-
-static void *use_thread_buffer(void *unused)
-{
-    fault_in(thread_buffer, 12);
-    return unused;
-}
-
-/** Announces its own faults, to which the C library's clearing of the buffers adds. */
-static void thread_local_storage(void)
-{
-    use_thread_buffer(NULL);
-    CHECK(pthread_join(start(use_thread_buffer, NULL, 4 << 20), NULL) == 0);
-    expect("tls", 24);
-}
-
 static void *outlive_main(void *main_thread)
 {
     CHECK(pthread_join((pthread_t)main_thread, NULL) == 0);
@@ -162,7 +146,6 @@ int main(int argc, char **argv)
     static const struct scenario scenarios[] = {
         {"named", named},
         {"crowd", crowd},
-        {"tls", thread_local_storage},
         {"procession", procession},
         {"main_leaves_first", main_leaves_first},
         {"tiny_stack", tiny_stack},
