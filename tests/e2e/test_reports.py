@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Every view in every format, on terminals and through pipes."""
+import contextlib
 import csv
 import fcntl
 import io
@@ -24,6 +25,14 @@ def width(line):
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in line)
 
 
+def read_until_hangup(descriptor):
+    output = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(descriptor, 65536):
+            output += chunk
+    return output
+
+
 class ReportTest(harness.SamplingTest):
     def csv_rows(self, *arguments):
         output = self.cacheblame("report", "--format", "csv", *arguments).stdout
@@ -36,13 +45,10 @@ class ReportTest(harness.SamplingTest):
         process = self.spawn([CACHEBLAME, "report", *arguments], {"TERM": "xterm", **env},
                              stdout=terminal)
         os.close(terminal)
-        output = b""
-        try:
-            while chunk := os.read(controller, 65536):
-                output += chunk
-        except OSError:  # The other end has closed.
-            pass
+        output = read_until_hangup(controller)
         self.finish(process)
+        # The kernel can report the hangup ahead of the last lines.
+        output += read_until_hangup(controller)
         return output.decode().replace("\r\n", "\n")
 
 
