@@ -163,6 +163,11 @@ bool cb_sampler_is_done(const struct cb_sampler *sampler)
     return cb_load_acquire(&sampler->done);
 }
 
+bool cb_sampler_has_threads(const struct cb_sampler *sampler)
+{
+    return cb_perf_events_have_threads(&sampler->events);
+}
+
 void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer)
 {
     const struct cb_sampling_plan *plan = &sampler->plan;
@@ -173,11 +178,4 @@ void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer
     cb_write_meta_text(writer, "period_mode", cb_period_mode_names[period->mode]);
     if (sampler->events.counts_losses)
         cb_write_meta_number(writer, "lost", (int64_t)cb_perf_events_lost(&sampler->events));
-}
-
-void cb_sampler_note_survivors(const struct cb_sampler *sampler, struct cb_writer *writer)
-{
-    if (cb_perf_events_have_threads(&sampler->events))
-        cb_write_note(writer, "The command left processes running, and what they did after its end "
-                              "is missing. A bare LD_PRELOAD follows them to theirs.");
 }

@@ -24,7 +24,7 @@ bool cb_sampler_is_done(const struct cb_sampler *sampler);
 /** Writes the source, its metric and its period. Call after cb_collector_write. */
 void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer);
 
-/** Notes in the profile if sampled processes still run. For when the first has been waited for. */
-void cb_sampler_note_survivors(const struct cb_sampler *sampler, struct cb_writer *writer);
+/** Asks the kernel whether any sampled thread still runs. cb_sampler_is_done lags behind this. */
+bool cb_sampler_has_threads(const struct cb_sampler *sampler);
 
 #endif

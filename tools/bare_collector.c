@@ -38,20 +38,30 @@ static struct cb_error *begin(struct cb_recording *recording, pid_t host)
     return cb_measurement_begin(&recording->measurement, command.items, host);
 }
 
+/** `report` stops waiting at this profile, so it must have all that the host did. */
+static struct cb_error *save_for_descendants(struct cb_recording *recording)
+{
+    /* Outlast the delay for late samples, then a finished round and one that is under way. */
+    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    for (int round = 0; round < 3; round++)
+        CB_TRY(cb_recording_step(recording));
+    if (cb_sampler_has_threads(recording->sampler))
+        cb_error_destroy(cb_measurement_save(&recording->measurement, CB_STATE_FOLLOWING));
+    return NULL;
+}
+
 /** Follows the host and its descendants to the end, since it may be a server that detaches. */
 static struct cb_error *follow(struct cb_recording *recording, pid_t host)
 {
-    struct cb_measurement *measurement = &recording->measurement;
     for (uint64_t next_check = 0; !told_to_stop && !cb_sampler_is_done(recording->sampler) &&
                                   !cb_load_acquire(&recording->session.memory->finish_requested);) {
         CB_TRY(cb_recording_step(recording));
         if (cb_clock_nanoseconds() < next_check)
             continue;
         next_check = cb_clock_nanoseconds() + 100000000;
-        if (!cb_process_is_running(host) && !cb_sampler_is_done(recording->sampler)) {
+        if (!cb_process_is_running(host) && cb_sampler_has_threads(recording->sampler)) {
             next_check = UINT64_MAX;
-            CB_TRY(cb_recording_step(recording));
-            cb_error_destroy(cb_measurement_save(measurement, CB_STATE_FOLLOWING));
+            CB_TRY(save_for_descendants(recording));
         }
     }
     return NULL;

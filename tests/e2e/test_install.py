@@ -16,13 +16,13 @@ class Install(harness.SamplingTest):
         folder.mkdir()
         return shutil.copy(CACHEBLAME, folder), shutil.copy(LIBRARY, folder)
 
-    def check_both_starts(self, command, library, program=workload("processes", "system"), **user):
+    def check_both_starts(self, command, library):
         # LD_PRELOAD cannot hold a space, but the search path can.
         preload = {"LD_PRELOAD": LIBRARY.name, "CACHEBLAME_OPTIONS": " ".join(FAULTS)}
         search_path = f"LD_LIBRARY_PATH={os.path.dirname(library)}"
         for words in ([command, "record", *FAULTS, "--"],
                       ["env", search_path, *(f"{name}={preload[name]}" for name in preload)]):
-            output = self.execute([*words, *program], **user).stdout
+            output = self.execute([*words, *workload("processes", "system")]).stdout
             self.assert_expected(output, self.report())
             (self.folder / PROFILE).unlink()
 

@@ -88,6 +88,13 @@ class Endings(harness.SamplingTest):
     def test_sigint_to_the_group(self):
         self.each_start(lambda start: self.check_signal(start, os.killpg, signal.SIGINT))
 
+    def test_report_waits_for_the_profile_of_a_short_program(self):
+        for _ in range(30):
+            output = self.record(scenario("work"), start=PRELOAD).stdout
+            report = self.report()
+            self.assertTrue(report["complete"])
+            self.assert_expected(output, report)
+
     def test_sigterm_to_record_reaches_the_program(self):
         self.check_signal(RECORD, os.kill, signal.SIGTERM)
 
