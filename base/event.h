@@ -16,12 +16,18 @@
 #define CB_PATH_SLOT_BITS 12
 #define CB_PATH_SLOTS (1u << CB_PATH_SLOT_BITS)
 
+/**
+ * A thread in a PID namespace does not know the ids by which the kernel reports it. So it briefly
+ * takes this name, followed by a number, which it then sends as the `value` of its THREAD event.
+ */
+#define CB_ALIAS "\1cacheblame"
+
 enum cb_event_type {
     /* From the interposer. Each belongs to the thread that the stream's last THREAD named. */
-    CB_EVENT_THREAD,        /**< cb_task_event */
-    CB_EVENT_PATH,          /**< cb_path_event; `value` is the slot that it defines */
-    CB_EVENT_ALLOC,         /**< cb_range_event; `value` is a path slot */
-    CB_EVENT_FREE,          /**< cb_address_event */
+    CB_EVENT_THREAD, /**< cb_task_event; `value` is 0, or says to use the ids of a CB_ALIAS */
+    CB_EVENT_PATH,   /**< cb_path_event; `value` is the slot that it defines */
+    CB_EVENT_ALLOC,  /**< cb_range_event; `value` is a path slot */
+    CB_EVENT_FREE,   /**< cb_address_event */
     CB_EVENT_REALLOC_BEGIN, /**< cb_address_event: the old block */
     CB_EVENT_REALLOC_END,   /**< as ALLOC: the new block */
     CB_EVENT_RESIZE_FAILED, /**< cb_address_event: realloc or mremap left things as they were */
@@ -30,6 +36,7 @@ enum cb_event_type {
     CB_EVENT_REMAP_BEGIN,   /**< cb_range_event: the old pages */
     CB_EVENT_REMAP_END,     /**< as ALLOC: the new pages */
     CB_EVENT_REGION,        /**< cb_region_event; `value` is a cb_region_kind */
+    CB_EVENT_MARK,          /**< cb_event; `value` is 1 to start counting and 0 to stop */
     CB_EVENT_SETUP,         /**< cb_event; `value` is a cb_setup_stage */
 
     /* From the kernel or the tracer. */
@@ -40,13 +47,16 @@ enum cb_event_type {
     CB_EVENT_SAMPLE,    /**< cb_sample_event; `value` is the metric */
     CB_EVENT_LOST,      /**< cb_event; `value` records were dropped */
     CB_EVENT_THROTTLED, /**< cb_event: the kernel paused sampling */
+
+    /* Only in a tracer's batches. */
+    CB_EVENT_POINT, /**< cb_point_event; `value` is the access point that it defines */
+    CB_EVENT_PAUSE, /**< cb_event; the thread's accesses are the profiler's from `value` 1 to 0 */
+    CB_EVENT_UNDECODED, /**< cb_undecoded_event */
 };
 
 enum cb_region_kind {
     CB_REGION_STACK,
     CB_REGION_TLS,
-    /** The interposer's own memory. */
-    CB_REGION_PROFILER,
 };
 
 enum cb_setup_stage {
@@ -109,6 +119,26 @@ struct cb_mapping_event {
     uint64_t address, size, file_offset;
     /** As in /proc/PID/maps: a path, "[heap]", "[stack]", or empty. Ends within the record. */
     char path[];
+};
+
+enum cb_block_exit {
+    CB_EXIT_JUMP,
+    CB_EXIT_CALL,
+    CB_EXIT_RETURN
+};
+
+struct cb_point_event {
+    struct cb_event header;
+    uint64_t code;
+    /** For the entry to a basic block: its last instruction, and a cb_block_exit. */
+    uint64_t block_end, block_exit;
+};
+
+/** An instruction that the tracer cannot run. */
+struct cb_undecoded_event {
+    struct cb_event header;
+    uint64_t code;
+    uint8_t bytes[8];
 };
 
 struct cb_sample_event {

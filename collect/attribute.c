@@ -68,6 +68,26 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
     return NULL;
 }
 
+struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct cb_process *process,
+                                        uint64_t address, uint32_t *ret)
+{
+    struct cb_index_page *page = cb_address_index_page(process->index, address);
+    CB_TRY_ALLOC(page);
+    if ((*ret = cb_address_index_find(process->index, address)) != CB_NOT_INDEXED)
+        return NULL;
+    uint64_t page_start = cb_align_down(address, 1 << CB_INDEX_PAGE_BITS);
+    const struct cb_block *segment =
+        cb_block_tree_next(&process->map->layers[CB_LAYER_MODULES], page_start);
+    unsigned bits = segment && segment->start >> CB_INDEX_PAGE_BITS <= address >> CB_INDEX_PAGE_BITS
+                        ? 0
+                        : CB_INDEX_HEAP_BITS;
+    struct cb_attribution found;
+    CB_TRY(cb_attribute(collector, process, cb_align_down(address, 1 << bits), &found));
+    *ret = found.object->id;
+    CB_TRY_ALLOC(cb_index_page_fill(page, page_start, found.extent, bits, *ret));
+    return NULL;
+}
+
 static struct cb_error *count(struct cb_collector *collector, struct cb_thread *thread,
                               struct cb_object *object, const struct cb_pending_sample *sample)
 {
@@ -91,16 +111,53 @@ static struct cb_error *count(struct cb_collector *collector, struct cb_thread *
 struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thread *thread,
                                    const struct cb_block *blocks, size_t block_count)
 {
+    struct cb_own_counts *own_counts = collector->options.own_counts;
     cb_vector_for_each (sample, &thread->pending) {
         uint32_t id = sample->fallback;
         for (const struct cb_block *block = blocks; block < blocks + block_count; block++) {
             if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH)
                 id = block->id;
         }
-        CB_TRY(count(collector, thread, collector->objects.all.items[id], sample));
+        if (!sample->counter)
+            CB_TRY(count(collector, thread, collector->objects.all.items[id], sample));
+        else if (id != sample->fallback)
+            CB_TRY(own_counts->move(own_counts, sample, id));
     }
     thread->pending.count = 0;
     return NULL;
+}
+
+struct cb_error *cb_add_pending(struct cb_collector *collector, struct cb_thread *thread,
+                                const struct cb_pending_sample *sample)
+{
+    CB_TRY_ALLOC(cb_vector_push(&thread->pending, *sample));
+    return thread->pending.count < MAX_PENDING ? NULL
+                                               : cb_settle_pending(collector, thread, NULL, 0);
+}
+
+static void forget_counts(struct cb_collector *collector)
+{
+    cb_map_for_each (entry, &collector->tasks.threads)
+        ((struct cb_thread *)entry->value)->pending.count = 0;
+    cb_vector_for_each (object, &collector->objects.all) {
+        (*object)->sampled = false;
+        cb_footprint_deinit(&(*object)->footprint);
+        (*object)->footprint = (struct cb_footprint){0};
+    }
+    cb_tally_clear(&collector->tally);
+    collector->samples = collector->samples_without_address = collector->samples_in_profiler = 0;
+    if (collector->options.own_counts)
+        collector->options.own_counts->reset(collector->options.own_counts);
+}
+
+void cb_apply_mark(struct cb_collector *collector, struct cb_process *process, bool start)
+{
+    if (start && !collector->marked) {
+        collector->needs_start = true;
+        forget_counts(collector);
+    }
+    collector->marked = true;
+    process->mark = start ? CB_STARTED : CB_STOPPED;
 }
 
 /** Leaves the object null if the registers lead to none. */
@@ -128,6 +185,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
                                  const struct cb_sample_event *event)
 {
     struct cb_process *process = thread->process;
+    if (!cb_is_counting(collector, process))
+        return NULL;
     struct cb_address_finder *finder = collector->options.finder;
     bool in_profiler;
     struct cb_frame code = cb_frame_at(&collector->modules, process, event->code, &in_profiler);
@@ -159,7 +218,5 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     if (!found.provisional)
         return count(collector, thread, found.object, &sample);
     sample.fallback = found.object->id;
-    CB_TRY_ALLOC(cb_vector_push(&thread->pending, sample));
-    return thread->pending.count < MAX_PENDING ? NULL
-                                               : cb_settle_pending(collector, thread, NULL, 0);
+    return cb_add_pending(collector, thread, &sample);
 }

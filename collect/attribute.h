@@ -16,6 +16,18 @@ struct cb_attribution {
 struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
                               uint64_t address, struct cb_attribution *ret);
 
+/** The object's id, for when the process's index does not have it at hand. */
+struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct cb_process *process,
+                                        uint64_t address, uint32_t *ret);
+
+/** Starts or stops counting in a process. A start before any other mark drops all earlier counts.
+ */
+void cb_apply_mark(struct cb_collector *collector, struct cb_process *process, bool start);
+
+/** Keeps a sample whose attribution was provisional. */
+struct cb_error *cb_add_pending(struct cb_collector *collector, struct cb_thread *thread,
+                                const struct cb_pending_sample *sample);
+
 struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_thread *thread,
                                  const struct cb_sample_event *event);
 

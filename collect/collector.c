@@ -35,6 +35,7 @@ void cb_collector_destroy(struct cb_collector *collector)
     cb_objects_deinit(&collector->objects);
     cb_namer_destroy(collector->namer);
     cb_modules_deinit(&collector->modules);
+    cb_map_deinit(&collector->aliases);
     free(collector);
 }
 
@@ -46,7 +47,7 @@ static struct cb_error *end_thread(struct cb_collector *collector, struct cb_thr
     return NULL;
 }
 
-static struct cb_error *end_process(struct cb_collector *collector, uint32_t pid)
+struct cb_error *cb_collector_end_process(struct cb_collector *collector, uint32_t pid)
 {
     struct cb_process *process;
     while ((process = cb_find_process(&collector->tasks, pid)))
@@ -79,7 +80,7 @@ static struct cb_error *apply_fork(struct cb_collector *collector,
 {
     /* The ids may be in use if the exit that freed them was lost. */
     if (event->pid != event->parent_pid)
-        CB_TRY(end_process(collector, event->pid));
+        CB_TRY(cb_collector_end_process(collector, event->pid));
     struct cb_thread *parent, *thread = cb_find_thread(&collector->tasks, event->tid);
     if (thread)
         CB_TRY(end_thread(collector, thread));
@@ -90,9 +91,16 @@ static struct cb_error *apply_fork(struct cb_collector *collector,
 static struct cb_error *apply_name(struct cb_collector *collector,
                                    const struct cb_name_event *event)
 {
+    if (memcmp(event->name, CB_ALIAS, strlen(CB_ALIAS)) == 0 &&
+        !event->name[sizeof(event->name) - 1]) {
+        CB_TRY_ALLOC(cb_map_put(&collector->aliases,
+                                strtoul(event->name + strlen(CB_ALIAS), NULL, 10), 0,
+                                (void *)((uintptr_t)event->pid << 32 | event->tid)));
+        return NULL;
+    }
     struct cb_thread *thread;
     if (event->header.value) {
-        CB_TRY(end_process(collector, event->pid));
+        CB_TRY(cb_collector_end_process(collector, event->pid));
         CB_TRY(cb_thread_create(&collector->tasks, event->pid, event->tid, NULL, &thread));
     } else {
         CB_TRY(meet_thread(collector, event->pid, event->tid, &thread));
@@ -125,6 +133,17 @@ static struct cb_error *recover_from_loss(struct cb_collector *collector)
     return NULL;
 }
 
+static struct cb_error *apply_thread(struct cb_collector *collector, struct cb_event_span *span,
+                                     const struct cb_task_event *event)
+{
+    uint64_t ids = (uint64_t)event->pid << 32 | event->tid;
+    if (event->header.value)
+        ids = (uintptr_t)cb_map_remove(&collector->aliases, event->header.value, 0);
+    span->tid = (uint32_t)ids;
+    struct cb_thread *thread;
+    return ids ? meet_thread(collector, ids >> 32, span->tid, &thread) : NULL;
+}
+
 static struct cb_error *apply_event(struct cb_collector *collector, struct cb_event_span *span,
                                     const struct cb_event *event)
 {
@@ -133,9 +152,7 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
     struct cb_thread *thread;
     switch (event->type) {
     case CB_EVENT_THREAD:
-        CB_TRY(meet_thread(collector, task->pid, task->tid, &thread));
-        span->tid = task->tid;
-        return NULL;
+        return apply_thread(collector, span, task);
     case CB_EVENT_FORK:
         return apply_fork(collector, task);
     case CB_EVENT_EXIT:
@@ -149,7 +166,7 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
         CB_TRY(meet_thread(collector, sample->pid, sample->tid, &thread));
         return cb_apply_sample(collector, thread, sample);
     case CB_EVENT_LOST:
-        collector->lost += event->value;
+
         return recover_from_loss(collector);
     case CB_EVENT_THROTTLED:
         collector->throttled++;
@@ -196,13 +213,14 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer, row_ids));
     CB_TRY(cb_tally_write(&collector->tally, collector->namer, row_ids, writer));
     cb_tasks_write(&collector->tasks, writer);
+    cb_write_meta_number(writer, "marked", collector->marked);
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "
                               "wrappers and containers have poor names. Install libunwind8.");
     cb_write_meta_number(writer, "samples", (int64_t)collector->samples);
     cb_write_meta_number(writer, "no_address", (int64_t)collector->samples_without_address);
     cb_write_meta_number(writer, "in_profiler", (int64_t)collector->samples_in_profiler);
-    cb_write_meta_number(writer, "lost", (int64_t)collector->lost);
+
     cb_write_meta_number(writer, "throttled", (int64_t)collector->throttled);
     if (collector->options.hit_capacity)
         cb_write_meta_number(writer, "hit_capacity", (int64_t)collector->options.hit_capacity);

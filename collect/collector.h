@@ -33,6 +33,26 @@ struct cb_address_finder {
                              struct cb_frame at, struct cb_address_guess *ret);
 };
 
+/** A sample that fell in no block, kept in case an allocation under way will account for it. */
+struct cb_pending_sample {
+    uint64_t address, weight;
+    uint32_t location, fallback;
+    uint32_t metric;
+    bool precise;
+    /** Null, or where a source that keeps its own counts has already counted it for the fallback.
+     */
+    void *counter;
+};
+
+/** For a source that keeps its own counts. */
+struct cb_own_counts {
+    /** Moves a pending sample from its counter to another object. */
+    struct cb_error *(*move)(struct cb_own_counts *counts, const struct cb_pending_sample *sample,
+                             uint32_t object);
+    /** Drops everything counted so far. */
+    void (*reset)(struct cb_own_counts *counts);
+};
+
 struct cb_collector_options {
     /** Patterns for more functions to skip when naming an allocation. */
     const char *const *wrappers;
@@ -41,6 +61,8 @@ struct cb_collector_options {
     struct cb_address_finder *finder;
     /** If not 0, objects whose footprint fits this many bytes are set apart as likely hits. */
     uint64_t hit_capacity;
+    /** Null if the collector does all the counting. */
+    struct cb_own_counts *own_counts;
 };
 
 struct cb_error *cb_collector_create(const struct cb_collector_options *options,
@@ -60,6 +82,9 @@ struct cb_error *cb_collector_apply(struct cb_collector *collector, struct cb_ev
 
 /** Learns the threads and mappings of a process that is already running. */
 struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid);
+
+/** For a source that learns of a process's end without an event for each thread. */
+struct cb_error *cb_collector_end_process(struct cb_collector *collector, uint32_t pid);
 
 /** Call after the last event. */
 struct cb_error *cb_collector_finish(struct cb_collector *collector);

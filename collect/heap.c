@@ -32,6 +32,7 @@ static struct cb_error *carve_regions(struct cb_process *process, uint64_t start
 static struct cb_error *put_region(struct cb_process *process, struct cb_block block)
 {
     CB_TRY(carve_regions(process, block.start, block.size));
+    cb_process_note_change(process, block.start, block.size);
     CB_TRY_ALLOC(cb_block_tree_insert(&process->map->layers[CB_LAYER_REGIONS], &block, NULL, NULL));
     return NULL;
 }
@@ -47,6 +48,7 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
         CB_TRY_ALLOC(cb_object_map_add_block(process->map, block));
     else
         CB_TRY(put_region(process, block));
+    cb_process_note_change(process, start, size);
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
     if (cb_likely(!thread->pending.count))
         return NULL;
@@ -114,21 +116,19 @@ static struct cb_error *add_region(struct cb_collector *collector, struct cb_thr
                                    const struct cb_region_event *event)
 {
     struct cb_extent extent = {event->address, event->address + event->size};
-    struct cb_object *object = collector->objects.all.items[CB_OBJECT_PROFILER];
+    struct cb_object *object = collector->objects.all.items[CB_OBJECT_TLS];
     if (event->header.value == CB_REGION_STACK) {
         struct cb_frame routine =
             cb_frame_at(&collector->modules, thread->process, event->code, NULL);
         CB_TRY_ALLOC(object = cb_objects_thread_stack(&collector->objects, routine));
         thread->stack = extent;
-    } else if (event->header.value == CB_REGION_TLS) {
-        object = collector->objects.all.items[CB_OBJECT_TLS];
+    } else {
         object->usage.peak = CB_MAX(object->usage.peak, event->size);
         thread->tls = extent;
     }
     struct cb_block block = {event->address, event->size, object->id, 0};
     CB_TRY(put_region(thread->process, block));
-    if (object->id == CB_OBJECT_PROFILER)
-        return NULL;
+
     /* The thread has run on this memory before it could say so. */
     return cb_settle_pending(collector, thread, &block, 1);
 }
@@ -174,6 +174,9 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
         return allocate(collector, thread, CB_LAYER_REGIONS, range);
     case CB_EVENT_UNMAP:
         return carve_regions(thread->process, address, range->size);
+    case CB_EVENT_MARK:
+        cb_apply_mark(collector, thread->process, event->value);
+        return NULL;
     case CB_EVENT_REGION:
         return add_region(collector, thread, (const struct cb_region_event *)event);
     default:

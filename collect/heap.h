@@ -36,6 +36,7 @@ static inline bool cb_event_is_whole(const struct cb_event_span *span)
         [CB_EVENT_REMAP_BEGIN] = sizeof(struct cb_range_event),
         [CB_EVENT_REMAP_END] = sizeof(struct cb_range_event),
         [CB_EVENT_REGION] = sizeof(struct cb_region_event),
+        [CB_EVENT_MARK] = sizeof(struct cb_event),
         [CB_EVENT_SETUP] = sizeof(struct cb_event),
         [CB_EVENT_FORK] = sizeof(struct cb_task_event),
         [CB_EVENT_EXIT] = sizeof(struct cb_task_event),
@@ -44,6 +45,9 @@ static inline bool cb_event_is_whole(const struct cb_event_span *span)
         [CB_EVENT_SAMPLE] = sizeof(struct cb_sample_event),
         [CB_EVENT_LOST] = sizeof(struct cb_event),
         [CB_EVENT_THROTTLED] = sizeof(struct cb_event),
+        [CB_EVENT_POINT] = sizeof(struct cb_point_event),
+        [CB_EVENT_PAUSE] = sizeof(struct cb_event),
+        [CB_EVENT_UNDECODED] = sizeof(struct cb_undecoded_event),
     };
     const struct cb_event *event = (const struct cb_event *)span->next;
     size_t left = span->end - span->next;

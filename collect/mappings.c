@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "collect/preload/protocol.h"
+
 /* In the module layer, a block's id is the module's index, and its owner the segment's. */
 #define PROFILER_FLAG (1u << 31)
 
@@ -57,8 +59,9 @@ static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, co
     CB_AUTO_FREE char *inside = NULL;
     CB_TRY_ALLOC(asprintf(&inside, "/proc/%u/root%s", pid, path) > 0);
     struct stat status;
-    const char *reachable = stat(inside, &status) == 0 ? inside : path;
-    if (stat(reachable, &status) != 0 || !S_ISREG(status.st_mode))
+    const char *reachable = inside;
+    if ((stat(inside, &status) != 0 && stat(reachable = path, &status) != 0) ||
+        !S_ISREG(status.st_mode))
         return NULL;
     uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
                                    status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
@@ -82,24 +85,28 @@ static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, co
     return NULL;
 }
 
-static void unload(const struct cb_modules *modules, struct cb_block_tree *layer,
+static void unload(const struct cb_modules *modules, struct cb_process *process,
                    const struct cb_block *block)
 {
     uint64_t bias = block->start - segment_of(modules, block)->address;
     size_t count;
     const struct cb_segment *segments = cb_module_segments(modules->all.items[block->id], &count);
     struct cb_block removed;
-    for (size_t i = 0; i < count; i++)
-        cb_block_tree_remove(layer, bias + segments[i].address, &removed);
+    for (size_t i = 0; i < count; i++) {
+        if (cb_block_tree_remove(&process->map->layers[CB_LAYER_MODULES],
+                                 bias + segments[i].address, &removed))
+            cb_process_note_change(process, removed.start, removed.size);
+    }
 }
 
 /**
  * Nothing announces that a library is unloaded, but another mapping in its place shows it. Only the
  * file's part counts: the kernel reports a .bss merged with its anonymous neighbours.
  */
-static void unload_overwritten(const struct cb_modules *modules, struct cb_block_tree *layer,
+static void unload_overwritten(const struct cb_modules *modules, struct cb_process *process,
                                struct cb_extent extent, const char *unless_path)
 {
+    const struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MODULES];
     const struct cb_block *block;
     for (uint64_t at = extent.start;
          (block = cb_block_tree_next(layer, at)) && block->start < extent.end;) {
@@ -107,7 +114,7 @@ static void unload_overwritten(const struct cb_modules *modules, struct cb_block
         uint64_t file_size = segment_of(modules, block)->file_size;
         if (!unless_path || (file_size && block->start + file_size > extent.start &&
                              strcmp(cb_module_path(modules->all.items[block->id]), unless_path)))
-            unload(modules, layer, block);
+            unload(modules, process, block);
     }
 }
 
@@ -150,7 +157,8 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
         struct cb_block block = {bias + segments[i].address, segments[i].memory_size, number - 1,
                                  i | (profiler ? PROFILER_FLAG : 0)};
         struct cb_extent extent = {block.start, block.start + block.size};
-        unload_overwritten(modules, layer, extent, NULL);
+        unload_overwritten(modules, process, extent, NULL);
+        cb_process_note_change(process, block.start, block.size);
         CB_TRY_ALLOC(cb_block_tree_carve(&process->map->layers[CB_LAYER_REGIONS], extent,
                                          cb_process_release_visitor, process));
         CB_TRY_ALLOC(!block.size || cb_block_tree_insert(layer, &block, NULL, NULL));
@@ -158,8 +166,11 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
     return NULL;
 }
 
-static struct cb_object *object_for(struct cb_objects *objects, const char *path)
+static struct cb_object *object_for(struct cb_objects *objects, const struct cb_mapping *mapping)
 {
+    const char *path = mapping->path;
+    if (cb_starts_with(path, "/SYSV00000000") && mapping->size == cb_channel_offset(CB_CHANNELS))
+        return objects->all.items[CB_OBJECT_PROFILER];
     if (strcmp(path, "[stack]") == 0)
         return objects->all.items[CB_OBJECT_MAIN_STACK];
     if (strcmp(path, "[heap]") == 0)
@@ -175,11 +186,12 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
     struct cb_process *process = thread->process;
     CB_TRY_ALLOC(cb_process_own_map(process));
     struct cb_extent extent = {mapping->address, mapping->address + mapping->size};
-    unload_overwritten(modules, &process->map->layers[CB_LAYER_MODULES], extent, mapping->path);
+    unload_overwritten(modules, process, extent, mapping->path);
+    cb_process_note_change(process, mapping->address, mapping->size);
     if (mapping->executable && mapping->path[0] == '/')
         CB_TRY(load(modules, thread, mapping));
 
-    struct cb_object *object = object_for(process->tasks->objects, mapping->path);
+    struct cb_object *object = object_for(process->tasks->objects, mapping);
     CB_TRY_ALLOC(object);
     struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MAPPINGS];
     struct cb_block block = {mapping->address, mapping->size, object->id, 0};

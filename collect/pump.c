@@ -14,8 +14,6 @@ struct cb_pump {
     struct cb_feed *feed;
     struct cb_clock clock;
     struct cb_merger merger;
-    /** A copy that the program cannot scribble on. */
-    uint32_t data_offsets[CB_CHANNELS];
     pthread_t thread;
     bool running;
 
@@ -48,7 +46,8 @@ static struct cb_error *drain_channels(struct cb_pump *pump, struct cb_chunk_lis
 {
     struct cb_session_memory *memory = pump->session->memory;
     uint32_t used = __atomic_load_n(&memory->channels_used, __ATOMIC_SEQ_CST);
-    for (unsigned i = 0; i < CB_MIN(used, CB_CHANNELS); i++) {
+    const char *data = (char *)memory + cb_channel_offset(0);
+    for (unsigned i = 0; i < CB_MIN(used, CB_CHANNELS); data += cb_channel_size(i++)) {
         struct cb_ring *ring = &memory->channels[i].ring;
         uint64_t tail = cb_load_relaxed(&ring->tail), size = cb_load_acquire(&ring->head) - tail;
         if (!size)
@@ -57,8 +56,7 @@ static struct cb_error *drain_channels(struct cb_pump *pump, struct cb_chunk_lis
         struct cb_chunk *chunk = malloc(sizeof(*chunk) + size);
         CB_TRY_ALLOC(chunk);
         *chunk = (struct cb_chunk){.stream = i, .size = size};
-        cb_ring_copy(chunk->data, (char *)memory + pump->data_offsets[i], cb_channel_size(i), tail,
-                     size);
+        cb_ring_copy(chunk->data, data, cb_channel_size(i), tail, size);
         cb_store_release(&ring->tail, tail + size);
         cb_bell_wake(&ring->room);
         cb_chunk_list_append(chunks, chunk);
@@ -120,7 +118,6 @@ struct cb_error *cb_pump_create(struct cb_session *session, struct cb_feed *feed
                              .running = true,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .round_done = PTHREAD_COND_INITIALIZER};
-    memcpy(pump->data_offsets, session->memory->data_offsets, sizeof(pump->data_offsets));
     cb_clock_init(&pump->clock, session->memory->count_cycles);
     CB_TRY(cb_thread_start(drain_until_stopped, pump, &pump->thread));
     *ret = CB_TAKE(pump);

@@ -5,14 +5,6 @@
 
 #include "base/process.h"
 
-static uint32_t data_offset(unsigned channel)
-{
-    uint32_t offset = cb_align_up(sizeof(struct cb_session_memory), 4096);
-    for (unsigned i = 0; i < channel; i++)
-        offset += cb_channel_size(i);
-    return offset;
-}
-
 /** The kernel withdraws the counter as a clock source if it is not in step on all processors. */
 static bool cycle_counter_is_sound(void)
 {
@@ -24,7 +16,7 @@ static bool cycle_counter_is_sound(void)
 
 struct cb_error *cb_session_init(struct cb_session *session)
 {
-    size_t size = data_offset(CB_CHANNELS);
+    size_t size = cb_channel_offset(CB_CHANNELS);
     int id = shmget(IPC_PRIVATE, size, 0600 | SHM_NORESERVE);
     if (id < 0)
         return cb_error_from_errno(errno, "cannot create %zu MB of System V shared memory",
@@ -41,19 +33,15 @@ struct cb_error *cb_session_init(struct cb_session *session)
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     int status = pthread_mutex_init(&memory->collector, &attributes);
-    uint32_t offset = data_offset(0);
-    for (unsigned i = 0; i < CB_CHANNELS; i++) {
+    for (unsigned i = 0; i < CB_CHANNELS; i++)
         pthread_mutex_init(&memory->channels[i].owner, &attributes);
-        memory->data_offsets[i] = offset;
-        offset += cb_channel_size(i);
-    }
     pthread_mutexattr_destroy(&attributes);
     if (status != 0) {
         shmdt(memory);
         return cb_error_from_errno(status, "cannot create a robust mutex");
     }
     pthread_mutex_lock(&memory->collector);
-    memory->size = size;
+    memory->pid_namespace = cb_pid_namespace();
     memory->count_cycles = cycle_counter_is_sound();
     memory->magic = CB_SESSION_MAGIC;
     *session = (struct cb_session){id, memory};

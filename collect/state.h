@@ -18,10 +18,20 @@ struct cb_collector {
     struct cb_tally tally;
     /** All samples, and those that are in no row. */
     uint64_t samples, samples_without_address, samples_in_profiler;
-    uint64_t lost, throttled;
+    uint64_t throttled;
     bool lacks_unwinder;
+    /** Some process has passed a mark; and the first was a start, so that others do not count. */
+    bool marked, needs_start;
+    /** From the number of a CB_ALIAS to the ids of the thread that took it last. */
+    struct cb_map aliases;
     /** When the mappings were last read again after a loss, in nanoseconds. */
     uint64_t last_recovery;
 };
+
+static inline bool cb_is_counting(const struct cb_collector *collector,
+                                  const struct cb_process *process)
+{
+    return process->mark == CB_STARTED || (process->mark == CB_UNMARKED && !collector->needs_start);
+}
 
 #endif

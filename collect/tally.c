@@ -6,12 +6,18 @@
 /** Generated code has ever new addresses, so it is counted in pieces of this size. */
 #define GENERATED_CODE_PIECE (1 << 20)
 
-void cb_tally_deinit(struct cb_tally *tally)
+void cb_tally_clear(struct cb_tally *tally)
 {
-    cb_vector_deinit(&tally->locations);
-    cb_map_deinit(&tally->location_ids);
+    cb_vector_deinit(&tally->evictions);
     cb_map_deinit(&tally->amounts);
     cb_arena_deinit(&tally->arena);
+}
+
+void cb_tally_deinit(struct cb_tally *tally)
+{
+    cb_tally_clear(tally);
+    cb_vector_deinit(&tally->locations);
+    cb_map_deinit(&tally->location_ids);
 }
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret)
@@ -21,7 +27,7 @@ struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame
     uintptr_t number =
         (uintptr_t)cb_map_get(&tally->location_ids, (uintptr_t)frame.module, frame.address);
     if (!number) {
-        CB_TRY_ALLOC(cb_vector_push(&tally->locations, frame));
+        CB_TRY_ALLOC(cb_vector_push(&tally->locations, (struct cb_location){.frame = frame}));
         number = tally->locations.count;
         CB_TRY_ALLOC(cb_map_put(&tally->location_ids, (uintptr_t)frame.module, frame.address,
                                 (void *)number));
@@ -41,14 +47,16 @@ struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key ke
     return amount && cb_map_put(&tally->amounts, first, second, amount) ? amount : NULL;
 }
 
-static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, struct cb_frame frame,
+static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, struct cb_location at,
                                        struct cb_writer *writer)
 {
+    struct cb_frame frame = at.frame;
     struct cb_place place;
     CB_TRY(cb_name_code(namer, frame, &place));
     struct cb_profile_location location = {
         .place = cb_place_in(frame.module, place),
         .address = frame.address,
+        .access = at.writes ? (at.reads ? "modify" : "write") : (at.reads ? "read" : NULL),
         .text = frame.module ? cb_source_line(namer, frame.module, &place) : NULL,
     };
     cb_write_location(writer, id, &location);
@@ -67,6 +75,12 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *n
                                    .thread = entry->second >> 32};
         used[key.location] = true;
         cb_write_count(writer, key, *(struct cb_amount *)entry->value);
+    }
+    cb_vector_for_each (counted, &tally->evictions) {
+        struct cb_eviction eviction = *counted;
+        eviction.object = row_ids[eviction.object];
+        eviction.by_object = row_ids[eviction.by_object];
+        cb_write_eviction(writer, &eviction);
     }
     for (size_t id = 0; id < tally->locations.count; id++) {
         if (used[id])

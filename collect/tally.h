@@ -5,14 +5,23 @@
 
 #include "collect/objects.h"
 
+struct cb_location {
+    struct cb_frame frame;
+    bool reads, writes;
+};
+
 struct cb_tally {
     struct cb_arena arena;
     /** Indexed by id. */
-    CB_VECTOR(struct cb_frame) locations;
+    CB_VECTOR(struct cb_location) locations;
+    /** Between objects and locations that have counts. */
+    CB_VECTOR(struct cb_eviction) evictions;
     struct cb_map location_ids, amounts;
 };
 
 void cb_tally_deinit(struct cb_tally *tally);
+/** Drops the counts, and keeps the locations. */
+void cb_tally_clear(struct cb_tally *tally);
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret);
 

@@ -13,6 +13,9 @@ void cb_process_release_visitor(void *process, const struct cb_block *block)
 
 static void destroy_process(struct cb_process *process)
 {
+    if (process->index)
+        cb_address_index_deinit(process->index);
+    free(CB_TAKE(process->index));
     struct cb_object_map *map = process->map;
     /* A shared map is settled, and a process that never changed it owns nothing in it. */
     if (map && map->context == process && cb_object_map_settle(map)) {
@@ -35,6 +38,7 @@ static struct cb_process *create_process(struct cb_tasks *tasks, uint32_t pid,
     if (parent) {
         process->map = cb_object_map_share(parent->process->map);
         process->tracking = parent->process->tracking;
+        process->mark = parent->process->mark;
         memcpy(process->name, parent->name, sizeof(process->name));
     } else {
         process->map = cb_object_map_create(cb_process_release_visitor, process);
@@ -118,6 +122,7 @@ void cb_thread_rename(struct cb_thread *thread, const char *name)
 void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracking)
 {
     process->tracking = tracking;
+    cb_process_note_change(process, 0, UINT64_MAX);
     if (process->row)
         process->tasks->process_rows.items[process->row - 1].tracking = tracking;
 }
@@ -184,7 +189,8 @@ void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer)
     }
     write_note(tasks, CB_TRACKS_NOTHING,
                "did not load libcacheblame.so, so heap blocks there have no names. Static and "
-               "set-ID programs ignore LD_PRELOAD, and a cleared environment drops it.",
+               "set-ID programs ignore LD_PRELOAD, a cleared environment drops it, and another "
+               "user or IPC namespace cannot reach the collector.",
                writer);
     write_note(tasks, CB_TRACKS_MAPPINGS,
                "used a malloc that comes before libcacheblame.so, so heap blocks there have no "

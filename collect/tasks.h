@@ -4,6 +4,7 @@
 #define CB_COLLECT_TASKS_H
 
 #include "base/map.h"
+#include "collect/address_index.h"
 #include "collect/objects.h"
 #include "symbolize/object_map.h"
 
@@ -37,17 +38,16 @@ struct cb_process {
     enum cb_tracking tracking;
     char name[CB_TASK_NAME_SIZE];
     struct cb_object_map *map;
+    /** Null unless the source asked for one. */
+    struct cb_address_index *index;
+    /** The last mark of cacheblame.h that it or an ancestor passed. */
+    enum {
+        CB_UNMARKED,
+        CB_STARTED,
+        CB_STOPPED
+    } mark;
     struct cb_thread *threads;
     struct cb_tasks *tasks;
-};
-
-/** A sample that fell in no block, kept in case an allocation under way will account for it. */
-struct cb_pending_sample {
-    uint64_t address;
-    uint64_t weight;
-    uint32_t location, fallback;
-    uint16_t metric;
-    bool precise;
 };
 
 struct cb_thread {
@@ -98,9 +98,17 @@ void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracki
 /** The index of the thread's row, which is made on first use. */
 struct cb_error *cb_thread_row(struct cb_thread *thread, uint32_t *ret);
 
+/** Call for addresses whose object changes. */
+static inline void cb_process_note_change(struct cb_process *process, uint64_t start, uint64_t size)
+{
+    if (process->index)
+        cb_address_index_forget(process->index, start, size);
+}
+
 /** Takes a block that leaves the process's heap or regions off its object's live size. */
 static inline void cb_process_release(struct cb_process *process, const struct cb_block *block)
 {
+    cb_process_note_change(process, block->start, block->size);
     if (block->owner == process->serial)
         cb_object_shrink(process->tasks->objects, block->id, block->size);
 }

@@ -34,6 +34,20 @@ struct cb_profile_location {
     struct cb_source_place place;
     uint64_t address;
     const char *text;
+    /** "read", "write" or "modify". */
+    const char *access;
+};
+
+#define CB_OTHER_LOCATIONS UINT32_MAX
+
+/** How often lines that one access point fetched were evicted by another's. */
+struct cb_eviction {
+    /** The misses of the level. */
+    uint32_t metric;
+    uint32_t object, location;
+    /** The rarer evictors of an access point are summed by object, with CB_OTHER_LOCATIONS. */
+    uint32_t by_object, by_location;
+    uint64_t value;
 };
 
 /** A sum of weighted samples. */

@@ -10,15 +10,18 @@
 #define Z_95 1.959964
 #define MIN_SIBLINGS 3
 
-const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line", "thread", "process"};
+const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line",
+                                             "access", "thread",   "process"};
 
 /** Gives each location the id of the first one in its function and on its line. */
 #define WITH_PLACES                                                                                \
     "WITH place AS (SELECT *, min(id) OVER (PARTITION BY module, function) AS function_id,"        \
     " min(id) OVER (PARTITION BY module, function, file, line) AS line_id FROM location) "
-#define FROM_COUNTS                                                                                \
-    " FROM count c JOIN object o ON o.id = c.object JOIN place l ON l.id = c.location"             \
-    " JOIN thread t ON t.id = c.thread JOIN process p ON p.id = t.process WHERE c.metric = ?1"
+#define PLACE_JOINS " JOIN object o ON o.id = c.object JOIN place l ON l.id = c.location"
+#define FROM_ALL_COUNTS                                                                            \
+    " FROM count c" PLACE_JOINS                                                                    \
+    " JOIN thread t ON t.id = c.thread JOIN process p ON p.id = t.process"
+#define FROM_COUNTS FROM_ALL_COUNTS " WHERE c.metric = ?1"
 #define WITHOUT_HITS " AND o.hit_footprint IS NULL"
 #define SUMS "sum(c.value), sum(c.samples), sum(c.squares), count(DISTINCT c.thread)"
 
@@ -32,6 +35,9 @@ static const struct view_sql {
     [CB_BY_FUNCTION] = {"l.function_id",
                         "l.function, l.module, l.function, l.file, min(l.line), NULL, 0, 0"},
     [CB_BY_LINE] = {"l.line_id", "l.function, l.module, l.function, l.file, l.line, l.text, 0, 0"},
+    [CB_BY_ACCESS] =
+        {"l.id << 32 | o.id",
+         "o.name, l.module, l.function, l.file, l.line, l.text, 0, 0, l.access, l.address"},
     [CB_BY_THREAD] = {"t.id", "t.name, NULL, NULL, NULL, 0, NULL, p.pid, t.tid"},
     [CB_BY_PROCESS] = {"p.id", "p.name, NULL, NULL, NULL, 0, NULL, p.pid, 0"},
 };
@@ -39,6 +45,7 @@ static const struct view_sql {
 struct builder {
     struct cb_ranking *ranking;
     struct cb_map rows_by_id;
+    size_t metric_count;
 };
 
 static struct cb_source_place take_place(struct cb_result *result)
@@ -90,6 +97,10 @@ static struct cb_error *take_row(struct cb_result *result, void *context)
     row.tid = cb_result_number(result);
     if (ranking->view == CB_BY_LINE && row.place.line)
         row.name = row.site;
+    if (ranking->view == CB_BY_ACCESS) {
+        row.access = cb_result_text(result, NULL);
+        row.address = cb_result_number(result);
+    }
     if (ranking->view == CB_BY_OBJECT) {
         row.kind = cb_result_text(result, CB_KIND_UNKNOWN);
         row.bytes = cb_result_number(result);
@@ -114,6 +125,31 @@ static struct cb_error *take_part(struct cb_result *result, void *context)
     part.text = cb_result_text(result, NULL);
     CB_TRY_ALLOC(part.site = site_of(result->profile, &place, NULL));
     CB_TRY_ALLOC(!row || cb_vector_push(&row->parts, part));
+    return NULL;
+}
+
+static struct cb_error *take_value(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
+    uint64_t metric = cb_result_number(result), value = cb_result_number(result);
+    if (row && metric < builder->metric_count) {
+        row->values[metric] = value;
+        builder->ranking->totals[metric] += value;
+    }
+    return NULL;
+}
+
+static struct cb_error *take_evictor(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
+    struct cb_evictor evictor = {.metric = cb_result_number(result)};
+    evictor.value = cb_result_number(result);
+    evictor.name = cb_result_text(result, "unknown");
+    struct cb_source_place place = take_place(result);
+    CB_TRY_ALLOC(evictor.site = site_of(result->profile, &place, evictor.name));
+    CB_TRY_ALLOC(!row || cb_vector_push(&row->evictors, evictor));
     return NULL;
 }
 
@@ -199,8 +235,7 @@ static struct cb_error *add_parts(struct cb_profile *profile, struct builder *bu
                                   int64_t metric)
 {
     struct cb_ranking *ranking = builder->ranking;
-    cb_vector_for_each (row, &ranking->rows)
-        CB_TRY_ALLOC(cb_map_put(&builder->rows_by_id, row->id, 0, row));
+
     bool lines = ranking->view == CB_BY_OBJECT;
     char sql[1024];
     snprintf(sql, sizeof(sql),
@@ -213,12 +248,45 @@ static struct cb_error *add_parts(struct cb_profile *profile, struct builder *bu
     return cb_query(profile, sql, &metric, 1, take_part, builder);
 }
 
+static struct cb_error *add_values(struct cb_profile *profile, struct builder *builder)
+{
+    struct cb_ranking *ranking = builder->ranking;
+    size_t size = builder->metric_count * sizeof(uint64_t);
+    CB_TRY_ALLOC(ranking->totals = cb_arena_alloc(&profile->strings, size));
+    cb_vector_for_each (row, &ranking->rows)
+        CB_TRY_ALLOC((row->values = cb_arena_alloc(&profile->strings, size)) &&
+                     cb_map_put(&builder->rows_by_id, row->id, 0, row));
+    char sql[1024];
+    snprintf(sql, sizeof(sql),
+             WITH_PLACES "SELECT %s, c.metric, sum(c.value)" FROM_ALL_COUNTS WITHOUT_HITS
+                         " GROUP BY 1, 2",
+             views[ranking->view].key);
+    return cb_query(profile, sql, NULL, 0, take_value, builder);
+}
+
+static struct cb_error *add_evictors(struct cb_profile *profile, struct builder *builder)
+{
+    enum cb_view view = builder->ranking->view;
+    if (view == CB_BY_THREAD || view == CB_BY_PROCESS)
+        return NULL;
+    char sql[1024];
+    snprintf(sql, sizeof(sql),
+             WITH_PLACES
+             "SELECT %s, c.metric, sum(c.value), b.name, %s FROM eviction c" PLACE_JOINS
+             " JOIN object b ON b.id = c.by_object LEFT JOIN location a ON a.id = c.by_location"
+             " GROUP BY 1, 2, b.id, 5, 7, 8 ORDER BY 2, 3 DESC, 4",
+             views[view].key,
+             view == CB_BY_ACCESS ? "a.module, NULL, a.file, a.line"
+                                  : "b.module, NULL, b.file, b.line");
+    return cb_query(profile, sql, NULL, 0, take_evictor, builder);
+}
+
 struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
                                  struct cb_ranking *ret)
 {
     ret->view = view;
     ret->metric = &profile->metrics.items[metric];
-    struct builder builder = {.ranking = ret};
+    struct builder builder = {.ranking = ret, .metric_count = profile->metrics.count};
     int64_t metric_id = (int64_t)metric;
     char sql[1024];
     snprintf(sql, sizeof(sql), WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_COUNTS "%s GROUP BY 1",
@@ -239,15 +307,17 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
     }
     if (view == CB_BY_OBJECT)
         CB_TRY(group_siblings(ret));
-    struct cb_error *error = add_parts(profile, &builder, metric_id);
+    struct cb_error *error = add_values(profile, &builder) ?: add_parts(profile, &builder, metric_id) ?: add_evictors(profile, &builder);
     cb_map_deinit(&builder.rows_by_id);
     return error;
 }
 
 void cb_ranking_deinit(struct cb_ranking *ranking)
 {
-    cb_vector_for_each (row, &ranking->rows)
+    cb_vector_for_each (row, &ranking->rows) {
         cb_vector_deinit(&row->parts);
+        cb_vector_deinit(&row->evictors);
+    }
     cb_vector_deinit(&ranking->rows);
     cb_vector_deinit(&ranking->groups);
 }

@@ -9,6 +9,7 @@ enum cb_view {
     CB_BY_OBJECT,
     CB_BY_FUNCTION,
     CB_BY_LINE,
+    CB_BY_ACCESS,
     CB_BY_THREAD,
     CB_BY_PROCESS,
     CB_VIEWS
@@ -29,6 +30,14 @@ struct cb_part {
     uint64_t value;
 };
 
+/** An object, or in the view by access one of its access points. */
+struct cb_evictor {
+    /** The misses of the level. */
+    size_t metric;
+    const char *name, *site;
+    uint64_t value;
+};
+
 struct cb_row {
     /** Unique in the view. */
     int64_t id;
@@ -44,13 +53,19 @@ struct cb_row {
     /** How many threads have counts in it. */
     uint64_t threads;
 
+    /** Its value in each of the profile's metrics. */
+    uint64_t *values;
+    /** Who evicted the lines that it fetched: by level, and then the commonest first. */
+    CB_VECTOR(struct cb_evictor) evictors;
+
     /* Objects. */
     const char *kind;
     uint64_t bytes, blocks, hit_footprint;
     /** Its set of siblings, counted from 1, or 0. */
     size_t group;
-    /* Lines. */
-    const char *text;
+    /* Lines and access points. */
+    const char *text, *access;
+    uint64_t address;
     /* Threads and processes. */
     uint32_t pid, tid;
 };
@@ -70,6 +85,8 @@ struct cb_ranking {
     CB_VECTOR(struct cb_group) groups;
     /** The sum of the rows, and what was set apart from it. */
     struct cb_amount total, likely_hits;
+    /** The sum of the rows' `values`. */
+    uint64_t *totals;
 };
 
 /** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */

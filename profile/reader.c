@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include "base/process.h"
+#include "profile/levels.h"
 #include "profile/query.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
@@ -213,7 +214,7 @@ struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const c
     char levels[256] = "";
     for (size_t i = 0; i < profile->metrics.count; i++) {
         const struct cb_metric *metric = &profile->metrics.items[i];
-        if (!metric->level || strcmp(metric->unit, CB_UNIT_MISSES) != 0)
+        if (!cb_metric_is_level(metric))
             continue;
         *ret = i;
         if (strcasecmp(metric->level, level) == 0)

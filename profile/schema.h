@@ -20,12 +20,16 @@
     " module TEXT, function TEXT, file TEXT, line INTEGER, bytes INTEGER NOT NULL,"                \
     " blocks INTEGER NOT NULL, hit_footprint INTEGER);"                                            \
     "CREATE TABLE location(id INTEGER PRIMARY KEY, module TEXT, address INTEGER NOT NULL,"         \
-    " function TEXT, file TEXT, line INTEGER, text TEXT);"                                         \
+    " function TEXT, file TEXT, line INTEGER, text TEXT, access TEXT);"                            \
     "CREATE TABLE count(metric INTEGER NOT NULL REFERENCES metric,"                                \
     " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
     " thread INTEGER NOT NULL REFERENCES thread, value INTEGER NOT NULL,"                          \
     " samples INTEGER NOT NULL, squares REAL NOT NULL,"                                            \
-    " PRIMARY KEY(metric, object, location, thread)) WITHOUT ROWID;"
+    " PRIMARY KEY(metric, object, location, thread)) WITHOUT ROWID;"                               \
+    "CREATE TABLE eviction(metric INTEGER NOT NULL REFERENCES metric,"                             \
+    " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
+    " by_object INTEGER NOT NULL REFERENCES object, by_location INTEGER REFERENCES location,"      \
+    " value INTEGER NOT NULL);"
 
 /** Values of the meta key "state". */
 #define CB_STATE_RUNNING "running"
@@ -45,5 +49,16 @@
 #define CB_UNIT_MISSES "misses"
 #define CB_UNIT_FAULTS "faults"
 #define CB_UNIT_STALLS "stalls"
+#define CB_UNIT_CYCLES "cycles"
+#define CB_UNIT_TRUE_SHARING "true_sharing"
+#define CB_UNIT_FALSE_SHARING "false_sharing"
+#define CB_UNIT_COMPULSORY "compulsory"
+#define CB_UNIT_CAPACITY "capacity"
+#define CB_UNIT_CONFLICT "conflict"
+#define CB_UNIT_TEMPORAL_HITS "temporal_hits"
+#define CB_UNIT_SPATIAL_HITS "spatial_hits"
+#define CB_UNIT_BYTES_FETCHED "bytes_fetched"
+#define CB_UNIT_BYTES_USED "bytes_used"
+#define CB_UNIT_WRITE_BACKS "write_backs"
 
 #endif

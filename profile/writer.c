@@ -14,6 +14,7 @@ enum table {
     OBJECT,
     LOCATION,
     COUNT,
+    EVICTION,
     TABLES
 };
 
@@ -24,7 +25,8 @@ static const char *const inserts[TABLES] = {
     [PROCESS] = "INSERT INTO process VALUES(?, nullif(?, 0), ?)",
     [THREAD] = "INSERT INTO thread VALUES(?, ?, nullif(?, 0), ?)",
     [OBJECT] = "INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0))",
-    [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?)",
+    [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
+    [EVICTION] = "INSERT INTO eviction VALUES(?, ?, ?, ?, nullif(?, 0xffffffff), ?)",
     /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
     [COUNT] = "INSERT INTO count VALUES(?, ?, ?, ?, ?, ?, ?)"
               " ON CONFLICT(metric, object, location, thread) DO UPDATE SET"
@@ -207,6 +209,7 @@ void cb_write_location(struct cb_writer *writer, uint32_t id,
     add_number(writer, location->address);
     add_source_line(writer, &location->place);
     add_text(writer, location->text);
+    add_text(writer, location->access);
     end_row(writer);
 }
 
@@ -220,5 +223,15 @@ void cb_write_count(struct cb_writer *writer, struct cb_count_key key, struct cb
     add_number(writer, amount.value);
     add_number(writer, amount.samples);
     check(writer, sqlite3_bind_double(writer->row, ++writer->column, amount.squares));
+    end_row(writer);
+}
+
+void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction)
+{
+    begin_row(writer, EVICTION);
+    const uint64_t columns[] = {eviction->metric,    eviction->object,      eviction->location,
+                                eviction->by_object, eviction->by_location, eviction->value};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
+        add_number(writer, columns[i]);
     end_row(writer);
 }

@@ -34,6 +34,8 @@ void cb_write_object(struct cb_writer *writer, uint32_t id, const struct cb_prof
 void cb_write_location(struct cb_writer *writer, uint32_t id,
                        const struct cb_profile_location *location);
 
+void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction);
+
 struct cb_count_key {
     uint32_t metric, object, location, thread;
 };

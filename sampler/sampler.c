@@ -17,6 +17,8 @@ struct cb_sampler {
     struct cb_perf_events events;
     /** When to move to the second stage, or 0. */
     uint64_t switch_time;
+    /** As the rings have reported it. */
+    uint64_t lost;
 
     /** The pump sleeps on a futex, so this thread does the polling and passes the news on. */
     pthread_t watcher;
@@ -46,6 +48,8 @@ static void translate(struct cb_sampler *sampler, const struct perf_event_header
     event->time = cb_clock_stamp(clock, event->time);
     if (event->type == CB_EVENT_SAMPLE)
         ((struct cb_sample_event *)event)->weight = stage->period.mean;
+    if (event->type == CB_EVENT_LOST)
+        cb_store_relaxed(&sampler->lost, sampler->lost + event->value);
     chunk->size += event->size;
 }
 
@@ -173,9 +177,11 @@ void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer
     const struct cb_sampling_plan *plan = &sampler->plan;
     const struct cb_period *period = &plan->stages[plan->stage_count - 1].period;
     cb_write_meta_text(writer, "source", cb_source_names[plan->source]);
-    cb_write_metric(writer, 0, &plan->metric);
+    uint64_t lost = CB_MAX(cb_perf_events_lost(&sampler->events), cb_load_relaxed(&sampler->lost));
+    struct cb_metric metric = plan->metric;
+    metric.exact &= !lost;
+    cb_write_metric(writer, 0, &metric);
     cb_write_meta_number(writer, "period", (int64_t)period->mean);
     cb_write_meta_text(writer, "period_mode", cb_period_mode_names[period->mode]);
-    if (sampler->events.counts_losses)
-        cb_write_meta_number(writer, "lost", (int64_t)cb_perf_events_lost(&sampler->events));
+    cb_write_meta_number(writer, "lost", (int64_t)lost);
 }

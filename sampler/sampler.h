@@ -21,7 +21,7 @@ struct cb_feed *cb_sampler_feed(struct cb_sampler *sampler);
 /** Whether every task that was sampled has ended. */
 bool cb_sampler_is_done(const struct cb_sampler *sampler);
 
-/** Writes the source, its metric and its period. Call after cb_collector_write. */
+/** Writes the source, its metric and its period.  */
 void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer);
 
 /** Asks the kernel whether any sampled thread still runs. cb_sampler_is_done lags behind this. */

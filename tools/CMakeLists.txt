@@ -1,14 +1,21 @@
 add_library(cb_tools STATIC
-  bare_collector.c cli.c measurement.c program.c record.c recording.c report.c report_caveats.c
-  report_csv.c report_json.c report_text.c terminal.c text.c)
+  bare_collector.c cli.c measurement.c measuring_command.c program.c progress.c record.c
+  recording.c report.c report_caveats.c report_csv.c report_json.c report_levels.c report_text.c
+  sim.c terminal.c text.c valgrind.c)
+file(RELATIVE_PATH bindir_to_tracer
+     ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cacheblame)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(cb_tools PUBLIC
-  CB_VERSION="${PROJECT_VERSION}" CB_BINDIR_TO_LIBDIR="${bindir_to_libdir}")
-target_link_libraries(cb_tools PUBLIC cb_sampler PRIVATE deps::iberty deps::jansson m)
+  CB_VERSION="${PROJECT_VERSION}" CB_BINDIR_TO_LIBDIR="${bindir_to_libdir}"
+  CB_BINDIR_TO_TRACER="${bindir_to_tracer}")
+target_link_libraries(cb_tools PUBLIC cb_sampler cb_sim PRIVATE deps::iberty deps::jansson m)
 
 add_executable(cacheblame main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)
 target_link_options(cacheblame PRIVATE -Wl,--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/exports.list)
 set_target_properties(cacheblame PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(cacheblame cb_preload)
+if(TARGET cb_tracer)
+  add_dependencies(cacheblame cb_tracer)
+endif()
 install(TARGETS cacheblame RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

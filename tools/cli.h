@@ -16,6 +16,7 @@ enum {
 };
 
 int cb_record_main(int argc, char **argv);
+int cb_sim_main(int argc, char **argv);
 int cb_bare_collector_main(int argc, char **argv);
 int cb_report_main(int argc, char **argv);
 

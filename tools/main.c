@@ -14,6 +14,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"record", cb_record_main, "run a program at full speed and sample it"},
+    {"sim", cb_sim_main, "run a program through a cache simulator, for exact misses"},
     {"report", cb_report_main, "show a profile as text, JSON or CSV"},
     {CB_COLLECTOR_COMMAND, cb_bare_collector_main, NULL},
 };

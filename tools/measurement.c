@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "base/process.h"
 #include "collect/preload/protocol.h"
@@ -75,6 +76,12 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     cb_write_meta_number(writer, "pid", measurement->pid);
     cb_write_meta_number(writer, "started", measurement->started);
     cb_write_meta_number(writer, "duration_ns", (int64_t)(now - measurement->start_ns));
+    if (WIFSIGNALED(measurement->wait_status))
+        cb_write_note(writer,
+                      "The program was ended by a signal (%s); this covers its run until then.",
+                      strsignal(WTERMSIG(measurement->wait_status)));
+    if (measurement->publish)
+        CB_TRY(measurement->publish(measurement));
     CB_TRY(cb_collector_write(measurement->collector, writer));
     CB_TRY(measurement->write_source(measurement, writer));
     return cb_writer_finish(writer, measurement->output);

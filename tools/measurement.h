@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "collect/collector.h"
+#include "collect/launch.h"
 #include "tools/cli.h"
 
 /** A collector that may not print leaves its failure in a file named after the profile. */
@@ -38,12 +39,16 @@ struct cb_measurement {
     bool quiet, help;
     CB_VECTOR(const char *) wrappers;
 
+    /** Null, or brings the collector up to date before it writes. */
+    struct cb_error *(*publish)(struct cb_measurement *measurement);
     /** Adds the source's own part of the profile, after the collector's. */
     struct cb_error *(*write_source)(struct cb_measurement *measurement, struct cb_writer *writer);
     struct cb_collector *collector;
     struct cb_output *output;
     const char *command;
     pid_t pid;
+    /** As from waitpid, once the program has ended, if that is known. */
+    int wait_status;
     /** One of the CB_STATE values. */
     const char *state;
     /** The metric to show in the summary. */
@@ -51,6 +56,25 @@ struct cb_measurement {
     int64_t started;
     uint64_t start_ns, next_save_ns;
 };
+
+/** The steps that are a measuring command's own. */
+struct cb_measuring_command {
+    const char *usage;
+    /** Leaves optind at the program. */
+    struct cb_error *(*parse)(struct cb_measurement *measurement, int argc, char **argv);
+    /** Ends with a child that waits to be released. */
+    struct cb_error *(*set_up)(struct cb_measurement *measurement, struct cb_launch *launch,
+                               char **command);
+    /** Measures the running program and saves the profile. After an error it must not hold it up.
+     */
+    struct cb_error *(*follow)(struct cb_measurement *measurement, struct cb_launch *launch,
+                               char **command);
+    void (*deinit)(struct cb_measurement *measurement);
+};
+
+/** Returns the exit status. */
+int cb_run_measuring_command(const struct cb_measuring_command *steps,
+                             struct cb_measurement *measurement, int argc, char **argv);
 
 void cb_measurement_apply_option(struct cb_measurement *measurement, int option, const char *value);
 

@@ -18,7 +18,7 @@ const char *cb_path_without_separators(const char *path);
 /** The LD_PRELOAD=... that puts the interposer before whatever is there already. */
 struct cb_error *cb_preload_setting(char **ret);
 
-/** Passes signals that are meant for the program on to it, and rings @p bell when it ends. */
+/** Passes signals that are meant for the program on to it, and rings any @p bell at its end. */
 void cb_relay_signals(const struct cb_launch *launch, struct cb_bell *bell);
 /** Call before the bell's memory goes away. */
 void cb_forget_bell(void);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame record */
-#include <stdio.h>
-
 #include "tools/program.h"
 #include "tools/recording.h"
 #include "tools/text.h"
@@ -26,63 +24,54 @@ static const char usage[] =
     "  cacheblame record --source faults -o faults.db -- make -j4\n"
     "  LD_PRELOAD=libcacheblame.so CACHEBLAME_OPTIONS='-o run.db' ./solver\n";
 
-static struct cb_error *set_up(struct cb_recording *recording, struct cb_launch *launch,
+static struct cb_error *parse(struct cb_measurement *measurement, int argc, char **argv)
+{
+    return cb_recording_parse((struct cb_recording *)measurement, argc, argv);
+}
+
+static struct cb_error *offer_simulator(struct cb_error *error, char **command)
+{
+    if (!error || (error->errnum != EACCES && error->errnum != EPERM && error->errnum != ENOSYS))
+        return error;
+    struct cb_error *offer =
+        cb_error_create("%s; or simulate, which needs no permission: cacheblame sim -- %s",
+                        error->message, cb_quote_words(command));
+    cb_error_destroy(error);
+    return offer;
+}
+
+static struct cb_error *set_up(struct cb_measurement *measurement, struct cb_launch *launch,
                                char **command)
 {
+    struct cb_recording *recording = (struct cb_recording *)measurement;
     CB_TRY(cb_recording_prepare(recording));
     char *settings[] = {(char *)cb_format(CB_SESSION_VARIABLE "=%d", recording->session.id), NULL,
                         NULL};
     CB_TRY(cb_preload_setting(&settings[1]));
     CB_TRY(cb_launch_init(launch, command, settings));
     cb_relay_signals(launch, &recording->session.memory->drain);
-    return cb_recording_attach(recording, launch->pid, true);
+    return offer_simulator(cb_recording_attach(recording, launch->pid, true), command);
 }
 
-/** Whatever goes wrong, the program runs to its end. */
-static struct cb_error *follow(struct cb_recording *recording, struct cb_launch *launch,
+static struct cb_error *follow(struct cb_measurement *measurement, struct cb_launch *launch,
                                char **command)
 {
-    struct cb_error *error = cb_measurement_begin(&recording->measurement, command, launch->pid);
+    struct cb_recording *recording = (struct cb_recording *)measurement;
+    struct cb_error *error = cb_measurement_begin(measurement, command, launch->pid);
     while (!error && !cb_launch_poll(launch, false))
         error = cb_recording_step(recording);
-    error = cb_recording_finish(recording, error);
-    cb_launch_poll(launch, true);
-    return error ?: cb_measurement_summarize(&recording->measurement);
+    measurement->wait_status = launch->status;
+    return cb_recording_finish(recording, error);
 }
 
-/** Returns an exit status, or -1 to end as the program did. */
-static int record(struct cb_recording *recording, struct cb_launch *launch, int argc, char **argv)
+static void deinit(struct cb_measurement *measurement)
 {
-    struct cb_error *error = cb_recording_parse(recording, argc, argv);
-    if (!error && recording->measurement.help) {
-        fputs(usage, stdout);
-        return cb_flush_output();
-    }
-    char **command = argv + optind;
-    if (!error && !*command)
-        error = cb_error_create("no command to run; try `cacheblame record -- ./program`");
-    if (error)
-        return cb_fail(CB_EXIT_OWN_FAILURE, error);
-    CB_AUTO_FREE char *found = cb_find_program(*command);
-    if (!found)
-        return cb_report_exec_failure(*command, errno);
-    if ((error = set_up(recording, launch, command)))
-        return cb_fail(CB_EXIT_OWN_FAILURE, error);
-    int errnum = cb_launch_release(launch);
-    if (errnum)
-        return cb_report_exec_failure(*command, errnum);
-    error = follow(recording, launch, command);
-    return error ? cb_fail(CB_EXIT_OWN_FAILURE, error) : -1;
+    cb_recording_deinit((struct cb_recording *)measurement);
 }
 
 int cb_record_main(int argc, char **argv)
 {
-    /* Static, since signal handlers look at it. */
-    static struct cb_launch launch;
+    static const struct cb_measuring_command command = {usage, parse, set_up, follow, deinit};
     struct cb_recording recording = {0};
-    int status = record(&recording, &launch, argc, argv);
-    cb_forget_bell();
-    cb_launch_deinit(&launch);
-    cb_recording_deinit(&recording);
-    return status < 0 ? cb_exit_like(launch.status) : status;
+    return cb_run_measuring_command(&command, &recording.measurement, argc, argv);
 }

@@ -19,6 +19,16 @@ void cb_write_text_report(const struct cb_report *report, const struct cb_termin
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
 void cb_write_csv_report(const struct cb_report *report, FILE *stream);
 
+/** For the text report: invalidations, and the tables of a profile with detail. */
+void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
+/** Without the "(module+offset)" that its site shows. */
+const char *cb_short_name(const struct cb_row *row);
+
+static inline double cb_fraction(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
 typedef CB_VECTOR(const char *) cb_sentences;
 
 /** What the unit means, and what it does not. */

@@ -12,7 +12,10 @@ const char *cb_describe_unit(const struct cb_report *report)
     if (strcmp(metric->unit, CB_UNIT_FAULTS) == 0)
         return metric->exact ? "page faults, not cache misses"
                              : "page faults estimated from samples, not cache misses";
-    return metric->unit;
+    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+        return "stall cycles, estimated from the exact misses of a simulated cache";
+    return metric->level ? cb_format("exact %s misses of a simulated cache", metric->level)
+                         : metric->unit;
 }
 
 static void add(cb_sentences *sentences, const char *sentence)
@@ -39,6 +42,10 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
         add(&caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
                                 "--period avoids that.",
                                 cb_format_plural(throttled, "time")));
+    if (cb_profile_number(profile, "threads") > 1)
+        add(&caveats,
+            "The simulator runs one thread at a time, so a contended line moves once a turn and "
+            "not at nearly every access: sharing misses show where, but are far too few.");
     cb_vector_for_each (note, &profile->notes)
         add(&caveats, *note);
     return caveats;

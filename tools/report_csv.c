@@ -42,8 +42,12 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     const struct cb_ranking *ranking = report->ranking;
     fprintf(stream,
             "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
-            "tid,function,source,unit,level,%s\n",
-            ranking->view == CB_BY_OBJECT ? "lines" : "objects");
+            "tid,function,source,unit,level,cache,");
+    cb_vector_for_each (metric, &report->profile->metrics) {
+        if (metric->level)
+            write_text(stream, cb_format("%s_%s", metric->level, metric->unit), ',');
+    }
+    fputs(ranking->view == CB_BY_OBJECT ? "lines\n" : "objects\n", stream);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
         const struct cb_row *row = &ranking->rows.items[i];
         write_text(stream, row->name, ',');
@@ -60,6 +64,11 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         write_text(stream, cb_profile_text(report->profile, "source"), ',');
         write_text(stream, ranking->metric->unit, ',');
         write_text(stream, ranking->metric->level, ',');
+        write_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        for (size_t id = 0; id < report->profile->metrics.count; id++) {
+            if (report->profile->metrics.items[id].level)
+                fprintf(stream, "%" PRIu64 ",", row->values[id]);
+        }
         write_text(stream, list_parts(ranking, row), '\n');
     }
 }

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "profile/levels.h"
 #include "tools/cli.h"
 #include "tools/report.h"
 #include "tools/text.h"
@@ -28,7 +29,7 @@ static json_t *real(double value)
 
 static json_t *fraction(uint64_t part, uint64_t whole)
 {
-    return real(whole ? (double)part / (double)whole : 0);
+    return real(cb_fraction(part, whole));
 }
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -58,8 +59,71 @@ static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_
     return parts;
 }
 
-static json_t *describe_row(const struct cb_ranking *ranking, const struct cb_row *row)
+static json_t *describe_evictors(const struct cb_row *row, size_t level)
 {
+    uint64_t all = 0;
+    cb_vector_for_each (evictor, &row->evictors)
+        all += evictor->metric == level ? evictor->value : 0;
+    json_t *evictors = json_array();
+    cb_vector_for_each (evictor, &row->evictors) {
+        if (evictor->metric != level)
+            continue;
+        json_t *entry = append(evictors, json_object());
+        set(entry, "name", text(evictor->name));
+        set(entry, "site", text(evictor->site));
+        set(entry, "value", number(evictor->value));
+        set(entry, "share", fraction(evictor->value, all));
+    }
+    return evictors;
+}
+
+static json_t *describe_level(struct cb_level_counts counts)
+{
+    json_t *entry = json_object();
+    uint64_t hits = cb_level_hits(&counts);
+    set(entry, "misses", number(counts.misses));
+    if (counts.has_sharing) {
+        set(entry, "true_sharing", number(counts.true_sharing));
+        set(entry, "false_sharing", number(counts.false_sharing));
+    }
+    if (counts.has_detail) {
+        set(entry, "hits", number(hits));
+        set(entry, "miss_ratio", fraction(counts.misses, counts.misses + hits));
+        set(entry, "compulsory", number(counts.compulsory));
+        set(entry, "capacity", number(counts.capacity));
+        set(entry, "conflict", number(counts.conflict));
+        set(entry, "coherence", number(counts.true_sharing + counts.false_sharing));
+    }
+    if (counts.has_lines) {
+        set(entry, "temporal", hits ? fraction(counts.temporal_hits, hits) : json_null());
+        set(entry, "spatial", hits ? fraction(counts.spatial_hits, hits) : json_null());
+        set(entry, "line_use",
+            counts.bytes_fetched ? fraction(counts.bytes_used, counts.bytes_fetched) : json_null());
+        set(entry, "write_backs", number(counts.write_backs));
+    }
+    return entry;
+}
+
+/** For a row, or with null for the total. */
+static json_t *describe_levels(const struct cb_report *report, const struct cb_row *row)
+{
+    json_t *levels = json_object();
+    for (size_t id = 0; id < report->profile->metrics.count; id++) {
+        if (!cb_metric_is_level(&report->profile->metrics.items[id]))
+            continue;
+        struct cb_level_counts counts =
+            cb_level_counts(report->profile, id, row ? row->values : report->ranking->totals);
+        json_t *entry = describe_level(counts);
+        if (row && counts.has_detail)
+            set(entry, "evictors", describe_evictors(row, id));
+        set(levels, cb_valid_utf8(counts.name), entry);
+    }
+    return levels;
+}
+
+static json_t *describe_row(const struct cb_report *report, const struct cb_row *row)
+{
+    const struct cb_ranking *ranking = report->ranking;
     json_t *entry = json_object();
     set(entry, "name", text(row->name));
     set(entry, "kind", text(row->kind));
@@ -80,8 +144,13 @@ static json_t *describe_row(const struct cb_ranking *ranking, const struct cb_ro
     }
     if (ranking->view == CB_BY_THREAD)
         set(entry, "tid", number_or_null(row->tid));
-    if (ranking->view == CB_BY_LINE)
+    if (ranking->view == CB_BY_LINE || ranking->view == CB_BY_ACCESS)
         set(entry, "text", text(row->text));
+    if (ranking->view == CB_BY_ACCESS) {
+        set(entry, "access", text(row->access));
+        set(entry, "address", number(row->address));
+    }
+    set(entry, "levels", describe_levels(report, row));
     if (ranking->view == CB_BY_OBJECT) {
         set(entry, "blocks", number(row->blocks));
         set(entry, "likely_hits", json_boolean(row->hit_footprint));
@@ -126,8 +195,15 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
         set(root, counters[i], number(cb_profile_number(profile, counters[i])));
     set(root, "likely_hits", number(ranking->likely_hits.samples));
     set(root, "period", number_or_null(cb_profile_number(profile, "period")));
-    const char *mode = cb_profile_text(profile, "period_mode");
-    set(root, "period_mode", text(*mode ? mode : NULL));
+    const char *const settings[] = {"period_mode", "cache", "within"};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
+        const char *setting = cb_profile_text(profile, settings[i]);
+        set(root, settings[i], text(*setting ? setting : NULL));
+    }
+    bool simulated = *cb_profile_text(profile, "cache");
+    set(root, "accesses", simulated ? number(cb_profile_number(profile, "accesses")) : json_null());
+    set(root, "instructions", number_or_null(cb_profile_number(profile, "instructions")));
+    set(root, "levels", describe_levels(report, NULL));
 
     json_t *notes = json_array(), *rows = json_array();
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
@@ -135,7 +211,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
         append(notes, text(*caveat));
     set(root, "notes", notes);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++)
-        append(rows, describe_row(ranking, &ranking->rows.items[i]));
+        append(rows, describe_row(report, &ranking->rows.items[i]));
     set(root, "rows", rows);
     set(root, "groups", describe_groups(ranking));
     json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));

@@ -1,20 +1,49 @@
 /* SPDX-License-Identifier: MIT */
+#include "profile/levels.h"
 #include "tools/report.h"
 #include "tools/text.h"
 
 /** Smaller rows get no details or subtotals, unless all rows are asked for. */
 #define NOTABLE_SHARE 0.01
+#define MAX_LEVELS 5
 #define FEW_SAMPLES 100
 
 static const char *format_value(const struct cb_metric *metric, uint64_t value)
 {
+    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+        return cb_format_amount(value);
     return strcmp(metric->unit, CB_UNIT_STALLS) == 0 ? cb_format_duration(value)
                                                      : cb_format_count(value);
 }
 
-static double fraction(uint64_t part, uint64_t whole)
+static bool is_simulated(const struct cb_profile *profile)
 {
-    return whole ? (double)part / (double)whole : 0;
+    return *cb_profile_text(profile, "cache");
+}
+
+static const char *describe_simulation(const struct cb_profile *profile)
+{
+    const char *origin = cb_profile_text(profile, "cache_origin"),
+               *within = cb_profile_text(profile, "within");
+    const char *cache = cb_profile_text(profile, "cache");
+    uint64_t counted = cb_profile_number(profile, "accesses"),
+             all = cb_profile_number(profile, "all_accesses");
+    const char *text =
+        cb_format("%s%s%s%s%s. %s accesses", cache, *origin ? " (" : "", origin, *origin ? ")" : "",
+                  strstr(cache, "prefetch") ? "" : ", no prefetcher", cb_format_amount(counted));
+    if (*within)
+        text = cb_format("%s within %s", text, within);
+    if (cb_profile_number(profile, "marked"))
+        text = cb_format("%s between marks", text);
+    if (cb_profile_number(profile, "skip"))
+        text = cb_format("%s after the first %s", text,
+                         cb_format_amount(cb_profile_number(profile, "skip")));
+    if (counted && counted == (uint64_t)cb_profile_number(profile, "limit"))
+        return cb_format("%s, up to the limit.", text);
+    if (counted != all)
+        return cb_format("%s, of %s.", text, cb_format_amount(all));
+    return cb_format("%s in %s instructions.", text,
+                     cb_format_amount(cb_profile_number(profile, "instructions")));
 }
 
 static const char *describe_samples(const struct cb_report *report)
@@ -25,11 +54,11 @@ static const char *describe_samples(const struct cb_report *report)
     const char *text = cb_format_plural(all, "sample");
     uint64_t without = cb_profile_number(report->profile, "no_address");
     if (without || (all && strcmp(report->ranking->metric->unit, CB_UNIT_STALLS) == 0))
-        text = cb_format("%s: %.0f%% gave no address", text, 100 * fraction(without, all));
-    double hits = fraction(report->ranking->likely_hits.samples, all);
+        text = cb_format("%s: %.0f%% gave no address", text, 100 * cb_fraction(without, all));
+    double hits = cb_fraction(report->ranking->likely_hits.samples, all);
     if (hits >= 0.005)
         text = cb_format("%s, %.0f%% were likely hits", text, 100 * hits);
-    double own = fraction(cb_profile_number(report->profile, "in_profiler"), all);
+    double own = cb_fraction(cb_profile_number(report->profile, "in_profiler"), all);
     if (own >= 0.005)
         text = cb_format("%s, %.0f%% fell in the profiler", text, 100 * own);
     return cb_format("%s.", text);
@@ -38,13 +67,21 @@ static const char *describe_samples(const struct cb_report *report)
 static void print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     cb_print_line(terminal, CB_BOLD, cb_profile_text(report->profile, "command"));
-    cb_print_paragraph(terminal, CB_PLAIN,
-                       cb_format("%s: %s. %s", cb_profile_text(report->profile, "source"),
-                                 cb_describe_unit(report), describe_samples(report)));
+    bool simulated = is_simulated(report->profile);
+    const char *text =
+        cb_format("%s: %s.", cb_profile_text(report->profile, "source"), cb_describe_unit(report));
+    if (!simulated)
+        text = cb_format(
+            "%s %s%s", text, describe_samples(report),
+            cb_profile_number(report->profile, "marked") ? " Only the marked parts count." : "");
+    cb_print_paragraph(terminal, CB_PLAIN, text);
+    if (simulated)
+        cb_print_paragraph(terminal, CB_PLAIN, describe_simulation(report->profile));
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
     cb_vector_for_each (caveat, &caveats)
         cb_print_paragraph(terminal, CB_WARNING, *caveat);
-    if (!report->ranking->metric->exact && report->ranking->total.samples < FEW_SAMPLES)
+    if (!simulated && !report->ranking->metric->exact &&
+        report->ranking->total.samples < FEW_SAMPLES)
         cb_print_paragraph(terminal, CB_WARNING,
                            "Too few samples are ranked for firm shares. Run for longer, or give a "
                            "shorter --period.");
@@ -59,34 +96,62 @@ enum {
     VALUE,
     SHARE,
     INTERVAL,
-    BAR,
+    LEVELS,
+    BAR = LEVELS + MAX_LEVELS,
     TEXT
 };
 
-static void add_ranking_columns(const struct cb_ranking *ranking, struct cb_table *table)
+/** The metrics of the levels that the ranking is not by. Returns how many. */
+static size_t list_other_levels(const struct cb_report *report, size_t *ids)
 {
+    size_t count = 0;
+    for (size_t id = 0; id < report->profile->metrics.count && count < MAX_LEVELS; id++) {
+        const struct cb_metric *metric = &report->profile->metrics.items[id];
+        if (cb_metric_is_level(metric) && metric != report->ranking->metric)
+            ids[count++] = id;
+    }
+    return count;
+}
+
+static const char *value_title(const struct cb_metric *metric)
+{
+    if (cb_metric_is_level(metric))
+        return cb_format("%s misses", metric->level);
+    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+        return "est. cycles";
+    return strcmp(metric->unit, CB_UNIT_STALLS) == 0 ? "time" : metric->unit;
+}
+
+static void add_ranking_columns(const struct cb_report *report, struct cb_table *table)
+{
+    const struct cb_ranking *ranking = report->ranking;
     static const char *const titles[CB_VIEWS][2] = {
         [CB_BY_OBJECT] = {"data structure", "allocated at"},
         [CB_BY_FUNCTION] = {"function", "in"},
         [CB_BY_LINE] = {"line", "function"},
+        [CB_BY_ACCESS] = {"data structure", "access point"},
         [CB_BY_THREAD] = {"thread", "id"},
         [CB_BY_PROCESS] = {"process", "id"},
     };
     bool by_line = ranking->view == CB_BY_LINE;
-    const char *unit = ranking->metric->unit;
-    const struct cb_column columns[] = {
+    struct cb_column columns[] = {
         [RANK] = {"#", CB_DIM, .align_right = true},
         [NAME] = {titles[ranking->view][0], .least_width = 24, .keep_end = by_line},
         [WHERE] = {titles[ranking->view][1], .least_width = 16, .keep_end = !by_line,
                    .expendable = 1},
         [SIZE] = {"size", .align_right = true, .expendable = 2},
-        [VALUE] = {strcmp(unit, CB_UNIT_STALLS) ? unit : "time", .align_right = true,
+        [VALUE] = {value_title(ranking->metric), .align_right = true,
                    .expendable = ranking->metric->exact ? 3 : 5},
         [SHARE] = {"share", CB_BOLD, .align_right = true},
         [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
         [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
         [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
     };
+    size_t levels[MAX_LEVELS];
+    for (size_t i = list_other_levels(report, levels); i--;)
+        columns[LEVELS + i] = (struct cb_column){
+            cb_format("%s miss", report->profile->metrics.items[levels[i]].level),
+            .align_right = true};
     for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
         cb_table_add_column(table, columns[i]);
 }
@@ -100,6 +165,8 @@ static const char *describe_where(const struct cb_ranking *ranking, const struct
         return cb_base_name(row->place.file ?: row->place.module ?: "");
     case CB_BY_LINE:
         return row->place.line ? row->place.function : row->site;
+    case CB_BY_ACCESS:
+        return cb_format("%s %s", row->access ?: "at", row->place.line ? row->site : row->place.function ?: row->site);
     case CB_BY_THREAD:
         return row->tid ? cb_format("%u/%u", row->pid, row->tid) : "";
     default:
@@ -107,8 +174,7 @@ static const char *describe_where(const struct cb_ranking *ranking, const struct
     }
 }
 
-/** Without the "(module+offset)" that the next column shows. */
-static const char *short_name(const struct cb_row *row)
+const char *cb_short_name(const struct cb_row *row)
 {
     const char *suffix = cb_format(" (%s)", row->site);
     int length = (int)(strlen(row->name) - strlen(suffix));
@@ -121,23 +187,28 @@ static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct
     struct cb_table_row *line = cb_table_add_row(table, style);
     line->cells[NAME] = name;
     line->cells[VALUE] = format_value(ranking->metric, value);
-    line->cells[SHARE] = cb_format_share(fraction(value, ranking->total.value));
+    line->cells[SHARE] = cb_format_share(cb_fraction(value, ranking->total.value));
     return line;
 }
 
-static void add_ranked_row(const struct cb_ranking *ranking, struct cb_table *table,
+static void add_ranked_row(const struct cb_report *report, struct cb_table *table,
                            const struct cb_row *row, size_t rank, bool unicode)
 {
+    const struct cb_ranking *ranking = report->ranking;
     struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
-                                            short_name(row), row->amount.value);
+                                            cb_short_name(row), row->amount.value);
     line->cells[WHERE] = describe_where(ranking, row);
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->bytes) : NULL;
     line->cells[TEXT] = row->text;
-    line->bar = fraction(row->amount.value, ranking->rows.items[0].amount.value);
+    line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
+    size_t levels[MAX_LEVELS];
+    for (size_t i = list_other_levels(report, levels); i--;)
+        line->cells[LEVELS + i] =
+            cb_format_share(cb_fraction(row->values[levels[i]], ranking->totals[levels[i]]));
     if (!row->amount.value)
         return;
     line->cells[RANK] = cb_format("%zu", rank);
-    if (!ranking->metric->exact)
+    if (!ranking->metric->exact && row->amount.samples)
         line->cells[INTERVAL] = cb_format("%.1f%s%.1f", 100 * row->share.low,
                                           unicode ? "\u2013" : "-", 100 * row->share.high);
 }
@@ -146,7 +217,7 @@ static void print_ranking(const struct cb_report *report, const struct cb_termin
 {
     const struct cb_ranking *ranking = report->ranking;
     struct cb_table table = {0};
-    add_ranking_columns(ranking, &table);
+    add_ranking_columns(report, &table);
     size_t rank = 0, others = 0;
     uint64_t others_value = 0;
     bool stack_shown = false, unknown_shown = false;
@@ -156,7 +227,7 @@ static void print_ranking(const struct cb_report *report, const struct cb_termin
         bool stack = row->kind && strcmp(row->kind, CB_KIND_STACK) == 0;
         bool unknown = row->kind && strcmp(row->kind, CB_KIND_UNKNOWN) == 0;
         if (++rank <= report->top || (stack && !stack_shown) || (unknown && !unknown_shown)) {
-            add_ranked_row(ranking, &table, row, rank, terminal->unicode);
+            add_ranked_row(report, &table, row, rank, terminal->unicode);
             stack_shown |= stack;
             unknown_shown |= unknown;
         } else {
@@ -166,7 +237,11 @@ static void print_ranking(const struct cb_report *report, const struct cb_termin
     }
     if (others)
         add_sum_row(ranking, &table, CB_DIM, cb_format_plural(others, "other"), others_value);
-    add_sum_row(ranking, &table, CB_DIM, "total", ranking->total.value);
+    struct cb_table_row *total =
+        add_sum_row(ranking, &table, CB_DIM, "total", ranking->total.value);
+    size_t levels[MAX_LEVELS];
+    for (size_t i = list_other_levels(report, levels); i--;)
+        total->cells[LEVELS + i] = cb_format_amount(ranking->totals[levels[i]]);
     cb_table_print(&table, terminal);
 }
 
@@ -178,7 +253,7 @@ static const char *list_members(const struct cb_ranking *ranking, size_t group)
     cb_vector_for_each (row, &ranking->rows) {
         if (row->group == group && count++ <= most)
             names = cb_format("%s%s%s", names, *names ? ", " : "",
-                              count > most ? "..." : short_name(row));
+                              count > most ? "..." : cb_short_name(row));
     }
     return names;
 }
@@ -193,7 +268,7 @@ static void print_groups(const struct cb_report *report, const struct cb_termina
     cb_table_add_column(&table, (struct cb_column){.style = CB_DIM, .least_width = 16});
     for (size_t i = 0; i < ranking->groups.count && i < CB_MAX(report->top / 3, 1); i++) {
         const struct cb_group *group = &ranking->groups.items[i];
-        double share = fraction(group->value, ranking->total.value);
+        double share = cb_fraction(group->value, ranking->total.value);
         if (share < NOTABLE_SHARE && report->top != SIZE_MAX)
             break;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
@@ -225,7 +300,7 @@ static void print_likely_hits(const struct cb_report *report, const struct cb_te
                 cb_format("Likely hits, not ranked: what they use fits in L1 (%s)",
                           cb_format_bytes(cb_profile_number(report->profile, "hit_capacity")));
         line->cells[0] = cb_format_plural(row->amount.samples, "sample");
-        line->cells[1] = short_name(row);
+        line->cells[1] = cb_short_name(row);
         line->cells[2] = describe_where(report->ranking, row);
         const char *size = cb_format_bytes(row->hit_footprint);
         if (row->hit_footprint != row->bytes)
@@ -271,7 +346,7 @@ static void print_details(const struct cb_report *report, const struct cb_termin
             const struct cb_part *part = &row->parts.items[i];
             struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
             line->heading = i ? NULL : cb_format("%zu  %s", rank + 1, describe_row(ranking, row));
-            line->cells[0] = cb_format_share(fraction(part->value, row->amount.value));
+            line->cells[0] = cb_format_share(cb_fraction(part->value, row->amount.value));
             line->cells[1] = lines ? part->site : part->name;
             line->cells[2] = lines ? part->name : part->site;
             line->cells[3] = part->text;
@@ -286,5 +361,7 @@ void cb_write_text_report(const struct cb_report *report, const struct cb_termin
     print_ranking(report, terminal);
     print_groups(report, terminal);
     print_likely_hits(report, terminal);
-    print_details(report, terminal);
+    cb_print_levels(report, terminal);
+    if (report->ranking->view != CB_BY_ACCESS)
+        print_details(report, terminal);
 }

@@ -136,6 +136,17 @@ const char *cb_format_count(uint64_t count)
                : cb_format("%s,%03u", cb_format_count(count / 1000), (unsigned)(count % 1000));
 }
 
+const char *cb_format_amount(uint64_t count)
+{
+    if (count < 1000000)
+        return cb_format_count(count);
+    double amount = (double)count / 1e6;
+    const char *multiple = "MGTPE";
+    for (; amount >= 999.5; multiple++)
+        amount /= 1000;
+    return cb_format("%.*f%c", amount < 9.995 ? 2 : amount < 99.95, amount, *multiple);
+}
+
 const char *cb_format_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"B", "KB", "MB", "GB", "TB", "PB", "EB"};

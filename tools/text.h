@@ -19,6 +19,8 @@ const char *cb_shorten(const char *text, size_t width, bool keep_end, bool unico
 
 /** "1,234,567" */
 const char *cb_format_count(uint64_t count);
+/** "98,765", "1.23M", "45.6G": three digits from a million on. */
+const char *cb_format_amount(uint64_t count);
 /** "812 B", "6.1 MB", "209 MB", in powers of 1024. */
 const char *cb_format_bytes(uint64_t bytes);
 /** "3.2 ms", "1.25 s" */

@@ -2,6 +2,7 @@
 #include "collect/preload/channel.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 
 #include "collect/preload/call_path.h"
@@ -10,14 +11,32 @@
 
 struct cb_process_state *cb_process;
 struct cb_session_memory *cb_session;
-bool cb_count_cycles;
+bool cb_count_cycles, cb_traced;
 
 /** Recycled with the channel, so that threads that come and go leak nothing. */
-static struct cb_path_cache *path_caches[CB_CHANNELS];
+static struct cb_path_cache *path_caches[CB_MAX(CB_CHANNELS, CB_MAX_TRACED_THREADS)];
 
 static void forget_process(void)
 {
     *cb_process = (struct cb_process_state){0};
+}
+
+static bool make_process_state(void)
+{
+    size_t page_size = getpagesize();
+    if ((cb_process = cb_map_private(page_size)) &&
+        madvise(cb_process, page_size, MADV_WIPEONFORK) != 0)
+        pthread_atfork(NULL, NULL, forget_process);
+    return cb_process;
+}
+
+bool cb_tracer_join(void)
+{
+    if (!cacheblame_request_(CB_REQUEST_THREAD, 0, 0, 0) || !make_process_state())
+        return false;
+    /* The tracer orders the events, so any stamp will do, and no free needs to wait for one. */
+    cb_real.malloc_usable_size = NULL;
+    return cb_traced = cb_count_cycles = true;
 }
 
 bool cb_session_join(const char *id)
@@ -29,14 +48,11 @@ bool cb_session_join(const char *id)
     struct cb_session_memory *session = shmat((int)number, NULL, 0);
     if (session == (void *)-1)
         return false;
-    size_t page_size = getpagesize();
-    if (session->magic != CB_SESSION_MAGIC || !(cb_process = cb_map_private(page_size))) {
+    if (session->magic != CB_SESSION_MAGIC || !make_process_state()) {
         shmdt(session);
         return false;
     }
-    madvise(session, session->size, MADV_DONTDUMP);
-    if (madvise(cb_process, page_size, MADV_WIPEONFORK) != 0)
-        pthread_atfork(NULL, NULL, forget_process);
+    madvise(session, cb_channel_offset(CB_CHANNELS), MADV_DONTDUMP);
     cb_session = session;
     cb_count_cycles = session->count_cycles;
     return cb_session_is_open();
@@ -59,11 +75,26 @@ static uint64_t current_epoch(void)
     if (epoch)
         return epoch;
     cb_store_relaxed(&cb_process->pid, getpid());
+    cb_store_relaxed(&cb_process->foreign,
+                     !cb_traced && cb_pid_namespace() != cb_session->pid_namespace);
     uint64_t fresh = __atomic_add_fetch(&epochs_given, 1, __ATOMIC_RELAXED);
     return __atomic_compare_exchange_n(&cb_process->epoch, &epoch, fresh, false, __ATOMIC_ACQ_REL,
                                        __ATOMIC_ACQUIRE)
                ? fresh
                : epoch;
+}
+
+/** Returns the number of the alias. */
+static uint32_t flash_alias(unsigned channel)
+{
+    char name[16] = "", alias[16] = CB_ALIAS;
+    for (unsigned number = channel + 1, digit = sizeof(alias) - 1; digit-- >= sizeof(CB_ALIAS);
+         number /= 10)
+        alias[digit] = (char)('0' + number % 10);
+    prctl(PR_GET_NAME, name);
+    prctl(PR_SET_NAME, alias);
+    prctl(PR_SET_NAME, name);
+    return channel + 1;
 }
 
 static void start_producing(unsigned index, struct cb_path_cache *paths)
@@ -76,11 +107,12 @@ static void start_producing(unsigned index, struct cb_path_cache *paths)
     struct cb_channel *channel = &cb_session->channels[index];
     cb_self.channel = channel;
     cb_self.paths = paths;
-    cb_self.words = (uint64_t *)((char *)cb_session + cb_session->data_offsets[index]);
+    cb_self.words = (uint64_t *)((char *)cb_session + cb_channel_offset(index));
     cb_self.word_mask = cb_channel_size(index) / sizeof(uint64_t) - 1;
     cb_self.head = cb_self.limit = cb_load_acquire(&channel->ring.head);
     uint64_t ids = cb_load_relaxed(&cb_process->pid) | (uint64_t)syscall(SYS_gettid) << 32;
-    cb_channel_send(CB_EVENT_THREAD, 0, cb_stamp_in_order(), (uint64_t[]){ids, 0}, 2);
+    uint32_t alias = cb_load_relaxed(&cb_process->foreign) ? flash_alias(index) : 0;
+    cb_channel_send(CB_EVENT_THREAD, alias, cb_stamp_in_order(), (uint64_t[]){ids, 0}, 2);
 }
 
 static bool take_own_channel(void)
@@ -108,16 +140,35 @@ static bool borrow_shared_channel(void)
     return true;
 }
 
-bool cb_channel_open_slowly(void)
+/** The tracer knows which thread runs, so there is only the path cache to set up. */
+static bool open_to_tracer(void)
+{
+    struct cb_path_cache **cache = &path_caches[cacheblame_request_(CB_REQUEST_THREAD, 0, 0, 0)];
+    cb_tracer_pause(true);
+    bool opened = cb_path_cache_reset(cache);
+    if (opened) {
+        cb_self.paths = *cache;
+        cb_self.epoch = current_epoch();
+    }
+    cb_tracer_pause(false);
+    return opened;
+}
+
+static bool open_to_collector(void)
 {
     if (cb_load_acquire(&cb_session->closed))
         return false;
-    int saved_errno = errno;
     uint64_t epoch = current_epoch();
     /* The complement marks a thread that found no channel of its own in this process. */
     if (cb_self.epoch != ~epoch)
         cb_self.epoch = take_own_channel() ? epoch : ~epoch;
-    bool opened = cb_self.epoch != ~epoch || borrow_shared_channel();
+    return cb_self.epoch != ~epoch || borrow_shared_channel();
+}
+
+bool cb_channel_open_slowly(void)
+{
+    int saved_errno = errno;
+    bool opened = cb_traced ? open_to_tracer() : open_to_collector();
     errno = saved_errno;
     return opened;
 }

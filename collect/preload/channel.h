@@ -5,6 +5,7 @@
 
 #include <sys/single_threaded.h>
 
+#include "base/request.h"
 #include "collect/preload/protocol.h"
 #include "collect/preload/thread_state.h"
 
@@ -13,16 +14,35 @@ struct cb_process_state {
     /** Not 0, and different from that of every ancestor. */
     uint64_t epoch;
     uint32_t pid;
+    /** It is in a PID namespace other than the collector's. */
+    bool foreign;
 };
 
 extern struct cb_process_state *cb_process;
 extern struct cb_session_memory *cb_session;
 extern bool cb_count_cycles;
+/** Events go to a tracer, and there is no session. */
+extern bool cb_traced;
+
+/** Joins the tracer, if the program runs under one. */
+bool cb_tracer_join(void);
 
 /** Joins the session that @p id names. */
 bool cb_session_join(const char *id);
 /** Whether the collector is still there. */
 bool cb_session_is_open(void);
+
+static inline void cb_tracer_send(enum cb_event_type type, uint32_t value, const uint64_t *body,
+                                  size_t count)
+{
+    cacheblame_request_(CB_REQUEST_EVENT, type | (uint64_t)value << 32, (uintptr_t)body, count);
+}
+
+/** A tracer leaves our own code alone. This also hides what we call in other libraries. Nests. */
+static inline void cb_tracer_pause(bool paused)
+{
+    cb_tracer_send(CB_EVENT_PAUSE, paused, NULL, 0);
+}
 
 /** The session's time. */
 static inline uint64_t cb_stamp(void)
@@ -59,8 +79,11 @@ CB_FAST_PATH void cb_channel_send(enum cb_event_type type, uint32_t value, uint6
 {
     struct cb_thread_state *self = &cb_self;
     size_t size = sizeof(struct cb_event) + count * sizeof(*body);
-    if (cb_unlikely(self->head + size > self->limit) && !cb_channel_make_room(size))
+    if (cb_unlikely(self->head + size > self->limit) &&
+        (cb_traced || !cb_channel_make_room(size))) {
+        cb_tracer_send(type, value, body, count);
         return;
+    }
     uint64_t head = self->head, mask = self->word_mask, *words = self->words;
     uint64_t next = head / sizeof(*words);
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header is built as one word");

@@ -132,5 +132,8 @@ void cb_host_resolve(void)
     cb_host.loader = span_around(getauxval(AT_BASE));
     cb_host.libc = span_around((uintptr_t)gnu_get_libc_version());
     cb_host.allocator = span_around((uintptr_t)cb_real.malloc);
+    void *usable_size = dlsym(RTLD_NEXT, "malloc_usable_size");
+    if (cb_span_has(cb_host.allocator, (uintptr_t)usable_size))
+        cb_real.malloc_usable_size = usable_size;
     cb_store_release(&resolved, true);
 }

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "base/bell.h"
 #include "base/event.h"
@@ -44,24 +45,39 @@ struct cb_channel {
 };
 
 struct cb_session_memory {
+    /** Asks the collector to drain the rings. */
+    struct cb_bell drain;
     uint64_t magic;
-    uint64_t size;
+    /** The inode of the collector's PID namespace. */
+    uint64_t pid_namespace;
+    /** Robust, and held by the collector, so that its death shows. */
+    pthread_mutex_t collector;
+    /** One more than the highest channel ever taken. */
+    uint32_t channels_used;
     /** Stamps are cycle counts, and not nanoseconds of CB_CLOCK. */
     bool count_cycles;
     /** The collector takes no more events. */
     bool closed;
     /** Set by a host whose exit would kill the collector; it then waits for the profile. */
     bool finish_requested;
-    /** Robust, and held by the collector, so that its death shows. */
-    pthread_mutex_t collector;
-    /** Asks the collector to drain the rings. */
-    CB_OWN_LINE struct cb_bell drain;
-    /** One more than the highest channel ever taken. */
-    uint32_t channels_used;
-    /** Where each ring's data is, from the start of this structure. */
-    uint32_t data_offsets[CB_CHANNELS];
     struct cb_channel channels[CB_CHANNELS];
 };
+
+/** Where a ring's data is, from the start of the memory. For CB_CHANNELS, the size of it all. */
+static inline size_t cb_channel_offset(unsigned index)
+{
+    size_t offset = (sizeof(struct cb_session_memory) + 0xffff) & ~(size_t)0xffff;
+    for (unsigned i = 0; i < index; i++)
+        offset += cb_channel_size(i);
+    return offset;
+}
+
+/** 0 if there is no /proc to tell. */
+static inline uint64_t cb_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
 
 #define CB_CLOCK CLOCK_MONOTONIC_RAW
 

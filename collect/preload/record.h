@@ -11,6 +11,8 @@
 #include "collect/preload/call_path.h"
 #include "collect/preload/channel.h"
 
+#define CB_LARGEST_HELD_FREE 512
+
 /** Sends an event, after the free that cb_record_free held back. The channel must be open. */
 CB_FAST_PATH void cb_record(enum cb_event_type type, uint32_t value, uint64_t time,
                             const uint64_t *body, size_t count)
@@ -44,10 +46,12 @@ CB_FAST_PATH void cb_record_address(enum cb_event_type type, const void *start)
 /**
  * Reading the time is the dearest part of an event. With one thread, only that thread's next event
  * can reuse the block, so the free waits for it and shares its stamp. Starting a thread allocates.
+ * Not for larger blocks, which would be blamed for the clearing of their successors.
  */
-CB_FAST_PATH void cb_record_free(const void *block)
+CB_FAST_PATH void cb_record_free(void *block)
 {
-    if (__libc_single_threaded && !cb_self.unsent_free)
+    if (__libc_single_threaded && !cb_self.unsent_free && cb_real.malloc_usable_size &&
+        cb_real.malloc_usable_size(block) <= CB_LARGEST_HELD_FREE)
         cb_self.unsent_free = (uintptr_t)block;
     else
         cb_record_address(CB_EVENT_FREE, block);

@@ -33,17 +33,16 @@ static const char *find_session_id(void)
     return NULL;
 }
 
+static bool join_collector(void)
+{
+    const char *id = find_session_id() ?: cb_spawn_collector();
+    return id && cb_session_join(id);
+}
+
 static bool start_tracking(void)
 {
-    if (&cb_command_marker)
+    if (&cb_command_marker || !(cb_tracer_join() || join_collector()) || !cb_channel_open())
         return false;
-    const char *id = find_session_id();
-    if (!id)
-        id = cb_spawn_collector();
-    if (!id || !cb_session_join(id) || !cb_channel_open())
-        return false;
-    cb_channel_send_region(CB_REGION_PROFILER, cb_stamp(), (uintptr_t)cb_session, cb_session->size,
-                           0);
     cb_channel_send(CB_EVENT_SETUP, CB_SETUP_STARTED, cb_stamp(), NULL, 0);
     cb_threads_init();
     size_t private_before = cb_private_used();
@@ -67,6 +66,7 @@ static bool may_start_under(uintptr_t return_address)
 
 static void prepare(uintptr_t return_address)
 {
+    cb_tracer_pause(true);
     int saved_errno = errno;
     cb_self.mode = CB_MODE_LOADING;
     cb_host_resolve();
@@ -82,6 +82,7 @@ static void prepare(uintptr_t return_address)
     }
     cb_self.mode = CB_MODE_NEW;
     errno = saved_errno;
+    cb_tracer_pause(false);
 }
 
 bool cb_enter_slowly(uintptr_t return_address)

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/hash.h"
-#include "collect/preload/arch.h"
+#include "collect/preload/channel.h"
 #include "collect/preload/frame_rule.h"
 
 #define RULE_TABLE_BITS 14
@@ -37,12 +37,14 @@ static union cb_frame_rule find_rule(uintptr_t return_address)
         }
     }
     union cb_frame_rule rule = {0};
+    cb_tracer_pause(true);
     int saved_errno = errno;
     if (cb_learn_frame_rule(return_address, &rule)) {
         cb_store_relaxed(&rule_table[victim].rule, rule.packed);
         cb_store_relaxed(&rule_table[victim].check, key ^ rule.packed);
     }
     errno = saved_errno;
+    cb_tracer_pause(false);
     return rule;
 }
 

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/address_index.h"
+
+#define PAGE_SIZE (1u << CB_INDEX_PAGE_BITS)
+#define LEAF_SIZE (1u << CB_INDEX_LEAF_BITS)
+
+static void clear_page(struct cb_index_page *page)
+{
+    if (!page->numbers)
+        return;
+    if (page->numbers != &page->only_number)
+        free(page->numbers);
+    page->numbers = NULL;
+}
+
+void cb_address_index_deinit(struct cb_address_index *index)
+{
+    cb_map_for_each (entry, &index->leaves) {
+        for (size_t i = 0; i < LEAF_SIZE / PAGE_SIZE; i++)
+            clear_page((struct cb_index_page *)entry->value + i);
+        free(entry->value);
+    }
+    cb_map_deinit(&index->leaves);
+    memset(index->recent, 0, sizeof(index->recent));
+}
+
+struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint64_t address)
+{
+    uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
+    struct cb_index_page *pages = cb_map_get(&index->leaves, leaf, 0);
+    if (!pages && (!(pages = calloc(LEAF_SIZE / PAGE_SIZE, sizeof(*pages))) ||
+                   !cb_map_put(&index->leaves, leaf, 0, pages))) {
+        free(pages);
+        return NULL;
+    }
+    index->recent[leaf % CB_INDEX_RECENT_LEAVES] = (struct cb_recent_leaf){~leaf, pages};
+    return &pages[address % LEAF_SIZE / PAGE_SIZE];
+}
+
+bool cb_index_page_fill(struct cb_index_page *page, uint64_t page_start, struct cb_extent extent,
+                        unsigned bits, uint32_t id)
+{
+    uint64_t first = CB_MAX(extent.start, page_start) - page_start;
+    uint64_t end = CB_MIN(extent.end - page_start, PAGE_SIZE);
+    if (end - first == PAGE_SIZE) {
+        clear_page(page);
+        *page = (struct cb_index_page){&page->only_number, CB_INDEX_PAGE_BITS, id + 1};
+        return true;
+    }
+    if (!page->numbers || page->bits != bits) {
+        clear_page(page);
+        page->bits = bits;
+        if (!(page->numbers = calloc(PAGE_SIZE >> bits, sizeof(*page->numbers))))
+            return false;
+    }
+    for (uint64_t at = cb_align_up(first, 1u << bits); at < end; at += 1u << bits)
+        page->numbers[at >> bits] = id + 1;
+    return true;
+}
+
+/** The offsets are within the leaf, and @p last is inclusive. */
+static void forget_in_leaf(struct cb_index_page *pages, uint64_t first, uint64_t last)
+{
+    for (uint64_t end; first <= last; first = end + 1) {
+        struct cb_index_page *page = &pages[first / PAGE_SIZE];
+        end = CB_MIN(first | (PAGE_SIZE - 1), last);
+        if (!page->numbers || page->bits == CB_INDEX_PAGE_BITS || end - first == PAGE_SIZE - 1) {
+            clear_page(page);
+            continue;
+        }
+        uint64_t low = first % PAGE_SIZE >> page->bits, high = end % PAGE_SIZE >> page->bits;
+        memset(&page->numbers[low], 0, (high - low + 1) * sizeof(*page->numbers));
+    }
+}
+
+void cb_address_index_forget(struct cb_address_index *index, uint64_t start, uint64_t size)
+{
+    if (!size)
+        return;
+    uint64_t last = start + size - 1;
+    if (start / LEAF_SIZE == last / LEAF_SIZE) {
+        struct cb_index_page *pages = cb_map_get(&index->leaves, start / LEAF_SIZE, 0);
+        if (pages)
+            forget_in_leaf(pages, start % LEAF_SIZE, last % LEAF_SIZE);
+        return;
+    }
+    cb_map_for_each (entry, &index->leaves) {
+        uint64_t base = entry->first * LEAF_SIZE, top = base + (LEAF_SIZE - 1);
+        if (base <= last && top >= start)
+            forget_in_leaf(entry->value, CB_MAX(start, base) - base, CB_MIN(last, top) - base);
+    }
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/** @file What any tracer gives the simulator: accesses in order, and events among them. Needs no
+ * libc. */
+#ifndef CB_SIM_BATCH_H
+#define CB_SIM_BATCH_H
+
+#include <stddef.h>
+
+#include "base/event.h"
+
+/* The bits of cb_access.info, from the lowest: log2 of the size, the kind, and the access point. */
+#define CB_ACCESS_SIZE_MASK 7u
+#define CB_ACCESS_READS 8u
+#define CB_ACCESS_WRITES 16u
+#define CB_ACCESS_POINT_SHIFT 5
+#define CB_MAX_POINTS (1u << (32 - CB_ACCESS_POINT_SHIFT))
+/** No instruction has this point. An access with it changes the caches and is not counted. */
+#define CB_UNCOUNTED_POINT 0
+
+#define CB_MAX_ACCESS_SIZE 128
+#define CB_MAX_BATCH_ACCESSES 12288
+
+/**
+ * One that neither reads nor writes marks the entry to a basic block, and has the stack pointer as
+ * its address. Those come only on request.
+ */
+struct __attribute__((packed, aligned(4))) cb_access {
+    uint64_t address;
+    uint32_t info;
+};
+
+static inline unsigned cb_access_size(uint32_t info)
+{
+    return 1u << (info & CB_ACCESS_SIZE_MASK);
+}
+
+static inline uint32_t cb_access_point(uint32_t info)
+{
+    return info >> CB_ACCESS_POINT_SHIFT;
+}
+
+/** A piece of one process's run. */
+struct cb_batch {
+    const struct cb_access *accesses;
+    size_t access_count;
+    /** The time of each is the index of the access that it comes before. They are used up. */
+    void *events;
+    size_t event_bytes;
+    uint64_t instructions;
+};
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The cells of a simulation, and the metrics that a profile gets from them. */
+#ifndef CB_SIM_COUNTS_H
+#define CB_SIM_COUNTS_H
+
+#include "collect/state.h"
+#include "sim/machine.h"
+
+/** Zero it, and then set `setup`. */
+struct cb_counts {
+    struct cb_machine_setup *setup;
+    struct cb_arena arena;
+    struct cb_map cells;
+};
+
+void cb_counts_deinit(struct cb_counts *counts);
+
+/** Null if memory ran out. */
+struct cb_cell *cb_counts_cell(struct cb_counts *counts, uint32_t object, uint32_t location,
+                               uint32_t thread);
+
+/** Sets every cell back to zero. */
+void cb_counts_reset(struct cb_counts *counts);
+
+/** Replaces what the collector's tally has by the cells as they are now. */
+struct cb_error *cb_counts_publish(const struct cb_counts *counts, struct cb_collector *collector);
+void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *writer);
+
+/** The id of the metric for a unit's misses. */
+uint32_t cb_miss_metric(const struct cb_geometry *geometry, unsigned unit);
+
+#endif

@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Most accesses are to the line that is already the most recent of its set, and change nothing. A
+ * filter drops those. The rest go through one level after another, each in a tight loop.
+ */
+#include "sim/core.h"
+
+#define GROUP 64
+#define MAX_RECENT 4096
+
+/** Arrays of one length. Those of the first level hold what has passed the filter. */
+struct cb_batch_scratch {
+    uint64_t *lines;
+    /** For each line, the access that wants it; from the second level on, its finding. */
+    uint32_t *origins;
+    /** For each finding, its line in the first level. */
+    uint64_t *first_lines;
+    struct cb_probe *probes;
+    bool *missed;
+};
+
+bool cb_batch_engine_suits(const struct cb_machine_setup *setup)
+{
+    const struct cb_geometry *geometry = &setup->geometry;
+    bool suits = setup->kernel && !setup->detail && !geometry->prefetcher;
+    for (const struct cb_shape *shape = geometry->units;
+         shape < geometry->units + geometry->unit_count; shape++)
+        suits &= shape->policy == CB_LRU && !shape->write_through && shape->ways <= CB_MAX_LRU_WAYS;
+    return suits;
+}
+
+void cb_batch_scratch_destroy(struct cb_batch_scratch *scratch)
+{
+    if (!scratch)
+        return;
+    free(scratch->lines);
+    free(scratch->origins);
+    free(scratch->first_lines);
+    free(scratch->probes);
+    free(scratch->missed);
+    free(scratch);
+}
+
+/** With room for the worst batch, so that the loops need no checks. Little of it is ever touched.
+ */
+static bool make_scratch(struct cb_machine_setup *setup)
+{
+    const struct cb_geometry *geometry = &setup->geometry;
+    unsigned bits =
+        CB_MIN(geometry->units[0].line_bits, geometry->units[geometry->unit_count - 1].line_bits);
+    size_t capacity = CB_MAX_BATCH_ACCESSES * (2 + ((size_t)CB_MAX_ACCESS_SIZE >> bits));
+    struct cb_batch_scratch *scratch = calloc(1, sizeof(*scratch));
+    if (scratch && (scratch->lines = calloc(capacity, sizeof(*scratch->lines))) &&
+        (scratch->origins = calloc(capacity, sizeof(*scratch->origins))) &&
+        (scratch->first_lines = calloc(capacity, sizeof(*scratch->first_lines))) &&
+        (scratch->probes = calloc(capacity, sizeof(*scratch->probes))) &&
+        (scratch->missed = calloc(capacity, sizeof(*scratch->missed))) &&
+        cb_vector_reserve(&setup->findings, 2 * capacity))
+        return (setup->scratch = scratch);
+    cb_batch_scratch_destroy(scratch);
+    return false;
+}
+
+static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_unit *unit)
+{
+    if ((!setup->scratch && !make_scratch(setup)) ||
+        !cb_lru_sets_init(&unit->sets, unit->shape, setup->kernel))
+        return false;
+    if (index != 0 && index != setup->geometry.level_count)
+        return true;
+    /* A power of two that divides the set count, so that all lines of a set are in one group. */
+    size_t groups = CB_MIN(unit->shape->sets & -unit->shape->sets, MAX_RECENT);
+    unit->recent_mask = groups - 1;
+    if ((unit->recent = malloc(groups * sizeof(*unit->recent))))
+        memset(unit->recent, 0xff, groups * sizeof(*unit->recent));
+    return unit->recent;
+}
+
+static void deinit_unit(struct cb_core *core, unsigned index, struct cb_unit *unit)
+{
+    (void)core, (void)index;
+    cb_lru_sets_deinit(&unit->sets);
+    free(unit->recent);
+}
+
+static bool invalidate(struct cb_core *core, unsigned index, uint64_t line)
+{
+    struct cb_unit *unit = core->units[index];
+    if (unit->recent && unit->recent[line & unit->recent_mask] == line)
+        unit->recent[line & unit->recent_mask] = CB_NO_LINE;
+    return cb_lru_sets_remove(&unit->sets, line);
+}
+
+/** Gives a bit for each access that may change the cache, the last access lowest. */
+CB_FAST_PATH uint64_t filter_group(uint64_t *recent, uint64_t mask, unsigned bits,
+                                   const struct cb_access *accesses, size_t count)
+{
+    static const uint8_t extra_bytes[] = {0, 1, 3, 7, 15, 31, 63, 127};
+    uint64_t passed = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = accesses[i].address, line = address >> bits;
+        uint64_t last = (address + extra_bytes[accesses[i].info & CB_ACCESS_SIZE_MASK]) >> bits;
+        passed = passed * 2 + (recent[line & mask] != line);
+        recent[line & mask] = line;
+        if (cb_unlikely(line != last)) {
+            passed |= 1;
+            while (line++ < cb_access_last(&accesses[i]) >> bits)
+                recent[line & mask] = line;
+        }
+    }
+    return passed;
+}
+
+CB_FAST_PATH size_t filter_with(const struct cb_unit *unit, unsigned bits,
+                                const struct cb_access *accesses, size_t count, uint64_t *lines,
+                                uint32_t *origins)
+{
+    size_t kept = 0;
+    for (size_t first = 0; first < count; first += GROUP) {
+        size_t size = CB_MIN(count - first, GROUP);
+        uint64_t passed =
+            filter_group(unit->recent, unit->recent_mask, bits, accesses + first, size);
+        while (passed) {
+            unsigned bit = 63 - __builtin_clzll(passed);
+            passed ^= 1ULL << bit;
+            size_t i = first + size - 1 - bit;
+            uint64_t line = accesses[i].address >> bits,
+                     last = cb_access_last(&accesses[i]) >> bits;
+            do {
+                lines[kept] = line;
+                origins[kept++] = i;
+            } while (cb_unlikely(line++ < last));
+        }
+    }
+    return kept;
+}
+
+/** Lists the lines that the unit has to look up. */
+static size_t filter(const struct cb_unit *unit, const struct cb_access *accesses, size_t count,
+                     struct cb_batch_scratch *scratch)
+{
+    /* Nearly every cache has 64-byte lines, and a constant shift is cheaper. */
+    unsigned bits = unit->shape->line_bits;
+    return bits == 6 ? filter_with(unit, 6, accesses, count, scratch->lines, scratch->origins)
+                     : filter_with(unit, bits, accesses, count, scratch->lines, scratch->origins);
+}
+
+/** Looks the listed lines up, and keeps those that missed. */
+static struct cb_error *keep_misses(struct cb_unit *unit, struct cb_batch_scratch *scratch,
+                                    size_t *count)
+{
+    CB_TRY_ALLOC(
+        cb_lru_sets_run(&unit->sets, scratch->lines, *count, scratch->probes, scratch->missed));
+    uint64_t *lines = scratch->lines;
+    uint32_t *origins = scratch->origins;
+    const bool *missed = scratch->missed;
+    size_t kept = 0;
+    for (size_t i = 0, listed = *count; i < listed; i++) {
+        lines[kept] = lines[i];
+        origins[kept] = origins[i];
+        kept += missed[i];
+    }
+    *count = kept;
+    return NULL;
+}
+
+/** Gives the findings of the @p count listed misses their result at @p level. */
+static void note_misses(struct cb_core *core, unsigned level, const struct cb_access *accesses,
+                        size_t count)
+{
+    const struct cb_batch_scratch *scratch = core->setup->scratch;
+    struct cb_finding *findings = core->setup->findings.items;
+    struct cb_unit *unit = core->units[level];
+    size_t i = 0;
+    for (; i < count && cb_unlikely(unit->lost.lines.count); i++) {
+        struct cb_finding *finding = &findings[scratch->origins[i]];
+        const struct cb_access *access = &accesses[finding->access];
+        /* Only the part of the access that is in its first-level line has come this far. */
+        unsigned first_bits = core->units[0]->shape->line_bits;
+        uint64_t start = scratch->first_lines[scratch->origins[i]] << first_bits;
+        uint64_t wanted =
+            cb_line_mask(scratch->lines[i], unit->shape->line_bits, CB_MAX(access->address, start),
+                         CB_MIN(cb_access_last(access), start + ((1ULL << first_bits) - 1)));
+        finding->outcome |=
+            cb_outcome_at(level, cb_lost_lines_explain(&unit->lost, unit->shape, scratch->lines[i],
+                                                       wanted, true));
+        unit->lost.fills++;
+    }
+    unit->lost.fills += count - i;
+    for (; i < count; i++)
+        findings[scratch->origins[i]].outcome |= cb_outcome_at(level, CB_MISS);
+}
+
+static struct cb_error *run_caches(struct cb_core *core, const struct cb_access *accesses,
+                                   size_t access_count)
+{
+    struct cb_machine_setup *setup = core->setup;
+    struct cb_batch_scratch *scratch = setup->scratch;
+    size_t count = filter(core->units[0], accesses, access_count, scratch);
+    CB_TRY(keep_misses(core->units[0], scratch, &count));
+    unsigned bits = core->units[0]->shape->line_bits;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t line = scratch->first_lines[i] = scratch->lines[i];
+        bool streamed = cb_streams_observe(&core->streams, line, bits);
+        setup->findings.items[i] =
+            (struct cb_finding){scratch->origins[i], streamed * CB_OUTCOME_STREAMED};
+        scratch->origins[i] = i;
+    }
+    setup->findings.count = count;
+    note_misses(core, 0, accesses, count);
+    for (unsigned level = 1; level < setup->geometry.level_count && count; level++) {
+        unsigned growth = core->units[level]->shape->line_bits - bits;
+        bits += growth;
+        for (size_t i = 0; growth && i < count; i++)
+            scratch->lines[i] >>= growth;
+        CB_TRY(keep_misses(core->units[level], scratch, &count));
+        note_misses(core, level, accesses, count);
+    }
+    return NULL;
+}
+
+static struct cb_error *run(struct cb_core *core, const struct cb_access *accesses,
+                            size_t access_count, struct cb_cell *const *cells)
+{
+    (void)cells;
+    CB_TRY(run_caches(core, accesses, access_count));
+    struct cb_machine_setup *setup = core->setup;
+    unsigned tlb = setup->geometry.level_count;
+    if (tlb == setup->geometry.unit_count)
+        return NULL;
+    size_t count = filter(core->units[tlb], accesses, access_count, setup->scratch);
+    CB_TRY(keep_misses(core->units[tlb], setup->scratch, &count));
+    for (size_t i = 0; i < count; i++)
+        setup->findings.items[setup->findings.count++] =
+            (struct cb_finding){setup->scratch->origins[i], cb_outcome_at(tlb, CB_MISS)};
+    return NULL;
+}
+
+const struct cb_engine cb_batch_engine = {init_unit, deinit_unit, run, invalidate};

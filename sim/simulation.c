@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
+#include "collect/heap.h"
+#include "sim/state.h"
+
+#define EVEX_PREFIX 0x62
+
+static struct cb_error *move_count(struct cb_own_counts *hooks,
+                                   const struct cb_pending_sample *sample, uint32_t object)
+{
+    struct cb_simulation *simulation = (struct cb_simulation *)hooks;
+    struct cb_cell *from = sample->counter;
+    struct cb_cell *to = cb_counts_cell(&simulation->counts, object, from->location, from->thread);
+    CB_TRY_ALLOC(to);
+    cb_cell_count(from, sample->metric, -(int)sample->weight);
+    cb_cell_count(to, sample->metric, (int)sample->weight);
+    return NULL;
+}
+
+static void reset_counts(struct cb_own_counts *hooks)
+{
+    struct cb_simulation *simulation = (struct cb_simulation *)hooks;
+    cb_counts_reset(&simulation->counts);
+    cb_map_for_each (entry, &simulation->processes)
+        cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
+    simulation->status.counted_accesses = simulation->skipped = 0;
+    simulation->status.satisfied = false;
+}
+
+struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
+                                      struct cb_simulation **ret)
+{
+    struct cb_simulation *simulation = calloc(1, sizeof(*simulation));
+    CB_TRY_ALLOC(simulation);
+    simulation->hooks = (struct cb_own_counts){move_count, reset_counts};
+    simulation->options = *options;
+    simulation->setup.geometry = options->geometry;
+    simulation->setup.detail = options->detail;
+    simulation->setup.kernel = cb_best_lru_kernel();
+    simulation->counts.setup = &simulation->setup;
+    *ret = simulation;
+    return NULL;
+}
+
+static void destroy_process(struct cb_sim_process *process)
+{
+    if (!process)
+        return;
+    cb_machine_destroy(process->machine);
+    cb_map_for_each (entry, &process->threads)
+        free(entry->value);
+    cb_map_deinit(&process->threads);
+    cb_vector_deinit(&process->points);
+    free(process);
+}
+
+void cb_simulation_destroy(struct cb_simulation *simulation)
+{
+    if (!simulation)
+        return;
+    cb_map_for_each (entry, &simulation->processes)
+        destroy_process(entry->value);
+    cb_map_for_each (entry, &simulation->heirs)
+        destroy_process(entry->value);
+    cb_map_deinit(&simulation->processes);
+    cb_map_deinit(&simulation->heirs);
+    cb_counts_deinit(&simulation->counts);
+    cb_machine_setup_deinit(&simulation->setup);
+    free((char *)simulation->status.undecoded_at);
+    free(simulation);
+}
+
+struct cb_own_counts *cb_simulation_counts(struct cb_simulation *simulation)
+{
+    return &simulation->hooks;
+}
+
+void cb_simulation_use(struct cb_simulation *simulation, struct cb_collector *collector)
+{
+    simulation->collector = collector;
+}
+
+const struct cb_simulation_status *cb_simulation_status(const struct cb_simulation *simulation)
+{
+    return &simulation->status;
+}
+
+static bool switch_thread(struct cb_sim_process *process, uint32_t tid)
+{
+    process->tid = tid;
+    if ((process->running = cb_map_get(&process->threads, tid, 0)))
+        return true;
+    process->running = calloc(1, sizeof(*process->running));
+    if (process->running && !cb_map_put(&process->threads, tid, 0, process->running))
+        free(CB_TAKE(process->running));
+    return process->running;
+}
+
+/** A child of @p parent, or with null a process that knows only the uncounted point. */
+static struct cb_sim_process *create_process(uint32_t pid, const struct cb_sim_process *parent)
+{
+    struct cb_sim_process *process = calloc(1, sizeof(*process));
+    size_t points = parent ? parent->points.count : 1;
+    if (!process || !(process->points.items = calloc(points, sizeof(struct cb_point))) ||
+        !switch_thread(process, pid)) {
+        destroy_process(process);
+        return NULL;
+    }
+    process->pid = pid;
+    process->points.count = process->points.capacity = points;
+    if (parent)
+        memcpy(process->points.items, parent->points.items, points * sizeof(struct cb_point));
+    if (parent && parent->running)
+        *process->running = *parent->running;
+    return process;
+}
+
+bool cb_simulation_has_forked(const struct cb_simulation *simulation, uint32_t pid)
+{
+    return cb_map_get(&simulation->heirs, pid, 0);
+}
+
+struct cb_error *cb_simulation_start_process(struct cb_simulation *simulation, uint32_t pid,
+                                             struct cb_sim_process **ret)
+{
+    struct cb_sim_process *process =
+        cb_map_remove(&simulation->heirs, pid, 0) ?: create_process(pid, NULL);
+    if (!process || !(process->machine = cb_machine_create(&simulation->setup)) ||
+        !cb_map_put(&simulation->processes, pid, 0, process)) {
+        destroy_process(process);
+        return &cb_out_of_memory;
+    }
+    *ret = process;
+    return NULL;
+}
+
+struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
+                                           struct cb_sim_process *process)
+{
+    uint32_t pid = process->pid;
+    destroy_process(cb_map_remove(&simulation->processes, pid, 0));
+    return cb_collector_end_process(simulation->collector, pid);
+}
+
+static struct cb_error *note_fork(struct cb_simulation *simulation,
+                                  const struct cb_sim_process *parent, uint32_t pid)
+{
+    destroy_process(cb_map_remove(&simulation->heirs, pid, 0));
+    struct cb_sim_process *heir = create_process(pid, parent);
+    if (heir && cb_map_put(&simulation->heirs, pid, 0, heir))
+        return NULL;
+    destroy_process(heir);
+    return &cb_out_of_memory;
+}
+
+static struct cb_frame frame_at(const struct cb_simulation *simulation,
+                                const struct cb_sim_process *process, uint64_t code)
+{
+    const struct cb_process *known = cb_find_process(&simulation->collector->tasks, process->pid);
+    return known ? cb_frame_at(&simulation->collector->modules, known, code, NULL)
+                 : (struct cb_frame){NULL, code};
+}
+
+static struct cb_error *place_in_scope(struct cb_simulation *simulation,
+                                       const struct cb_sim_process *process,
+                                       const struct cb_point_event *event, struct cb_point *point)
+{
+    struct cb_frame frame = frame_at(simulation, process, event->block_end ?: event->code);
+    if (!frame.module)
+        return NULL;
+    CB_TRY(cb_code_is_within(simulation->collector->namer, frame, simulation->options.within,
+                             &point->inside));
+    simulation->status.entered |= point->inside;
+    uint64_t start = frame.address, end;
+    if (event->block_end)
+        cb_module_function_bounds(frame.module, frame.address, &start, &end);
+    point->block = (struct cb_block_facts){event->block_end - (frame.address - start),
+                                           point->inside && event->block_exit != CB_EXIT_RETURN,
+                                           event->block_exit == CB_EXIT_CALL};
+    return NULL;
+}
+
+static struct cb_error *define_point(struct cb_simulation *simulation,
+                                     struct cb_sim_process *process,
+                                     const struct cb_point_event *event)
+{
+    /* Ids are given in order. */
+    uint32_t id = event->header.value;
+    if (id == CB_UNCOUNTED_POINT || id > process->points.count)
+        return NULL;
+    struct cb_point point = {.code = event->code};
+    if (simulation->options.within)
+        CB_TRY(place_in_scope(simulation, process, event, &point));
+    if (id < process->points.count)
+        process->points.items[id] = point;
+    else
+        CB_TRY_ALLOC(cb_vector_push(&process->points, point));
+    return NULL;
+}
+
+static bool is_avx512(const uint8_t *bytes)
+{
+    while (*bytes == 0x64 || *bytes == 0x65 || *bytes == 0x67)
+        bytes++;
+    /* The instructions on mask registers have a VEX prefix. */
+    uint8_t opcode = *bytes == 0xc5                             ? bytes[2]
+                     : *bytes == 0xc4 && (bytes[1] & 0x1f) == 1 ? bytes[3]
+                                                                : 0;
+    return *bytes == EVEX_PREFIX || (opcode >= 0x41 && opcode <= 0x4b) ||
+           (opcode >= 0x90 && opcode <= 0x99);
+}
+
+static struct cb_error *note_undecoded(struct cb_simulation *simulation,
+                                       const struct cb_sim_process *process,
+                                       const struct cb_undecoded_event *event)
+{
+    uint8_t bytes[2 * sizeof(event->bytes)] = {0};
+    memcpy(bytes, event->bytes, sizeof(event->bytes));
+    /* ud2 is meant to fail. */
+    if (simulation->status.undecoded_at || (bytes[0] == 0x0f && bytes[1] == 0x0b))
+        return NULL;
+    struct cb_place place;
+    CB_TRY(cb_name_code(simulation->collector->namer, frame_at(simulation, process, event->code),
+                        &place));
+    const char *function = place.function ?: "unknown code";
+    char *where;
+    CB_TRY_ALLOC(
+        (place.file ? asprintf(&where, "%s (%s:%u)", function, cb_base_name(place.file), place.line)
+                    : asprintf(&where, "%s", function)) >= 0);
+    simulation->status.undecoded_at = where;
+    simulation->status.undecoded_is_avx512 = is_avx512(bytes);
+    return NULL;
+}
+
+static struct cb_error *follow_tasks(struct cb_simulation *simulation,
+                                     struct cb_sim_process *process,
+                                     const struct cb_task_event *event)
+{
+    if (event->header.type == CB_EVENT_FORK)
+        return event->pid == process->pid ? NULL : note_fork(simulation, process, event->pid);
+    if (event->header.type == CB_EVENT_THREAD) {
+        CB_TRY_ALLOC(switch_thread(process, event->tid));
+        simulation->most_threads = CB_MAX(simulation->most_threads, process->threads.count);
+        return NULL;
+    }
+    if (event->tid == process->tid)
+        process->running = NULL;
+    free(cb_map_remove(&process->threads, event->tid, 0));
+    return cb_machine_end_thread(process->machine, event->tid);
+}
+
+static struct cb_error *apply_event(struct cb_simulation *simulation,
+                                    struct cb_sim_process *process, struct cb_event *event)
+{
+    switch (event->type) {
+    case CB_EVENT_POINT:
+        return define_point(simulation, process, (const struct cb_point_event *)event);
+    case CB_EVENT_UNDECODED:
+        return note_undecoded(simulation, process, (const struct cb_undecoded_event *)event);
+    case CB_EVENT_PAUSE:
+        if (process->running && (event->value || process->running->pauses))
+            process->running->pauses += event->value ? 1 : -1;
+        return NULL;
+    case CB_EVENT_THREAD:
+    case CB_EVENT_FORK:
+    case CB_EVENT_EXIT:
+        CB_TRY(follow_tasks(simulation, process, (const struct cb_task_event *)event));
+        break;
+    default:
+        break;
+    }
+    /* The collector's clock is the count of accesses. */
+    event->time = simulation->status.accesses;
+    struct cb_event_span span = {(const char *)event, (const char *)event + event->size,
+                                 process->tid};
+    return cb_collector_apply(simulation->collector, &span, UINT64_MAX);
+}
+
+struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
+                                     struct cb_sim_process *process, const struct cb_batch *batch)
+{
+    simulation->status.instructions += batch->instructions;
+    char *next = batch->events, *end = next + batch->event_bytes;
+    size_t done = 0;
+    while (next < end) {
+        struct cb_event *event = (struct cb_event *)next;
+        if (!cb_event_is_whole(&(struct cb_event_span){next, end, 0}) || event->time < done ||
+            event->time > batch->access_count)
+            return cb_error_create("the program overwrote the tracer's memory");
+        next += event->size;
+        CB_TRY(cb_run_accesses(simulation, process, batch->accesses + done, event->time - done));
+        done = event->time;
+        CB_TRY(apply_event(simulation, process, event));
+    }
+    return cb_run_accesses(simulation, process, batch->accesses + done, batch->access_count - done);
+}
+
+struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
+{
+    return cb_counts_publish(&simulation->counts, simulation->collector);
+}
+
+void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer)
+{
+    const struct cb_simulation_options *options = &simulation->options;
+    const struct cb_simulation_status *status = &simulation->status;
+    char spec[CB_GEOMETRY_TEXT_SIZE];
+    cb_format_geometry(&options->geometry, spec);
+    cb_write_meta_text(writer, "source", "sim");
+    cb_write_meta_text(writer, "cache", spec);
+    cb_write_meta_text(writer, "cache_origin", options->geometry.origin);
+    cb_write_meta_text(writer, "within", options->within);
+    const struct {
+        const char *key;
+        uint64_t value;
+    } numbers[] = {
+        {"seed", options->geometry.seed},
+        {"skip", options->skip},
+        {"limit", options->limit},
+        {"accesses", status->counted_accesses},
+        {"all_accesses", status->accesses},
+        {"instructions", status->instructions},
+        {"threads", simulation->most_threads},
+    };
+    for (size_t i = 0; i < CB_ARRAY_SIZE(numbers); i++)
+        cb_write_meta_number(writer, numbers[i].key, (int64_t)numbers[i].value);
+    cb_counts_write_metrics(&simulation->counts, writer);
+    if (options->within && !status->entered)
+        cb_write_note(writer, "No function named %s ran. If it was inlined, compile with -g.",
+                      options->within);
+    else if (options->skip && !status->counted_accesses)
+        cb_write_note(writer, "Nothing was counted: --skip passed over all %ju accesses.",
+                      (uintmax_t)simulation->skipped);
+    if (status->undecoded_at)
+        cb_write_note(
+            writer,
+            "The tracer could not run an %sinstruction in %s, so the program got SIGILL there.",
+            status->undecoded_is_avx512 ? "AVX-512 " : "", status->undecoded_at);
+}

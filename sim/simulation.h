@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Runs a tracer's batches through the caches, and gives each miss to its object. */
+#ifndef CB_SIM_SIMULATION_H
+#define CB_SIM_SIMULATION_H
+
+#include "collect/collector.h"
+#include "sim/batch.h"
+#include "sim/geometry.h"
+
+struct cb_simulation;
+/** One program image, with caches of its own. */
+struct cb_sim_process;
+
+/** Accesses that are not counted still pass through the caches, which are warm when counting
+ * starts. */
+struct cb_simulation_options {
+    struct cb_geometry geometry;
+    bool detail;
+    /** A pattern for the function within which to count, or null. The tracer must then mark blocks.
+     */
+    const char *within;
+    /** How many of the accesses that would count to pass over, and the most to count, or 0. */
+    uint64_t skip, limit;
+};
+
+struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
+                                      struct cb_simulation **ret);
+void cb_simulation_destroy(struct cb_simulation *simulation);
+
+/** For the options of the collector, which is then given to cb_simulation_use. */
+struct cb_own_counts *cb_simulation_counts(struct cb_simulation *simulation);
+void cb_simulation_use(struct cb_simulation *simulation, struct cb_collector *collector);
+
+/** Whether a parent's batches have got as far as the fork that made @p pid. */
+bool cb_simulation_has_forked(const struct cb_simulation *simulation, uint32_t pid);
+/** The process inherits from that fork, if there was one. */
+struct cb_error *cb_simulation_start_process(struct cb_simulation *simulation, uint32_t pid,
+                                             struct cb_sim_process **ret);
+/** Frees the process even after an error. */
+struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
+                                           struct cb_sim_process *process);
+
+struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
+                                     struct cb_sim_process *process, const struct cb_batch *batch);
+
+struct cb_simulation_status {
+    /** All that were simulated, and those that count. */
+    uint64_t accesses, counted_accesses, instructions;
+    /** The limit has been reached, and no more batches are wanted. */
+    bool satisfied;
+    /** Some code of the `within` function has run. */
+    bool entered;
+    /** The first instruction that the tracer could not run, as "function (file:line)", or null. */
+    const char *undecoded_at;
+    bool undecoded_is_avx512;
+};
+
+const struct cb_simulation_status *cb_simulation_status(const struct cb_simulation *simulation);
+
+/** Hands the counts so far to the collector. Call before cb_collector_write. */
+struct cb_error *cb_simulation_publish(struct cb_simulation *simulation);
+/** Writes the source, its metrics and the geometry. */
+void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer);
+
+#endif

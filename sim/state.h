@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The simulation's parts, for the files that make it up. */
+#ifndef CB_SIM_STATE_H
+#define CB_SIM_STATE_H
+
+#include "sim/counts.h"
+#include "sim/scope.h"
+#include "sim/simulation.h"
+
+/** An instruction that accesses memory, or the entry to a basic block. */
+struct cb_point {
+    /** The cell of its latest counted access, and that cell's thread and object. */
+    struct cb_cell *cell;
+    uint64_t cell_key;
+    uint64_t code;
+    /** One more than its location, or 0 before it is needed. */
+    uint32_t location;
+    /** It is in the `within` function. */
+    bool inside;
+    struct cb_block_facts block;
+};
+
+struct cb_sim_thread {
+    unsigned pauses;
+    struct cb_scope scope;
+};
+
+struct cb_sim_process {
+    uint32_t pid;
+    struct cb_machine *machine;
+    /** Indexed by id. */
+    CB_VECTOR(struct cb_point) points;
+    /** From thread id to cb_sim_thread. */
+    struct cb_map threads;
+    /** Whose accesses come next. */
+    uint32_t tid;
+    struct cb_sim_thread *running;
+};
+
+struct cb_simulation {
+    struct cb_own_counts hooks;
+    struct cb_simulation_options options;
+    struct cb_collector *collector;
+    struct cb_machine_setup setup;
+    struct cb_counts counts;
+    struct cb_simulation_status status;
+    uint64_t skipped;
+    size_t most_threads;
+    /** Both from pid to cb_sim_process: those that run, and those that are forked but not heard
+     * from. */
+    struct cb_map processes, heirs;
+
+    struct cb_access selected[CB_MAX_BATCH_ACCESSES];
+    struct cb_cell *cells[CB_MAX_BATCH_ACCESSES];
+};
+
+/** Simulates and counts accesses of the running thread, among which there are no events. */
+struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
+                                 const struct cb_access *accesses, size_t count);
+
+#endif

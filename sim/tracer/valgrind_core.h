@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/** @file Valgrind's tool interface, and the few things that the tracer needs from behind it. */
+#ifndef CB_SIM_TRACER_VALGRIND_CORE_H
+#define CB_SIM_TRACER_VALGRIND_CORE_H
+
+/* clang-format off */
+#include <pub_tool_basics.h>
+#include <pub_tool_vki.h>
+#include <pub_tool_vkiscnums.h>
+#include <pub_tool_xarray.h>
+#include <pub_tool_aspacemgr.h>
+#include <pub_tool_clientstate.h>
+#include <pub_tool_hashtable.h>
+#include <pub_tool_libcassert.h>
+#include <pub_tool_libcbase.h>
+#include <pub_tool_libcfile.h>
+#include <pub_tool_libcprint.h>
+#include <pub_tool_libcproc.h>
+#include <pub_tool_machine.h>
+#include <pub_tool_mallocfree.h>
+#include <pub_tool_options.h>
+#include <pub_tool_threadstate.h>
+#include <pub_tool_tooliface.h>
+
+SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int fd, Off64T offset);
+/** Moves a descriptor to where the program can neither see nor close it. */
+Int VG_(safe_fd)(Int fd);
+/** Only the first member is ours to know. */
+extern struct cb_output_sink { Int fd; } VG_(log_output_sink);
+/* clang-format on */
+
+/** Returns the result, or a negative errno. */
+static inline long cb_syscall(long number, long first, long second, long third, long fourth)
+{
+    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = 0, r9 __asm__("r9") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#endif
