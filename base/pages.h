@@ -11,7 +11,11 @@ static inline void *cb_pages_alloc(size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    if (pages == MAP_FAILED)
+        return NULL;
+    /* Large tables are read all over, and would miss the TLB. */
+    madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
 }
 
 /** Accepts null. */

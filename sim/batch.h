@@ -39,6 +39,13 @@ static inline uint32_t cb_access_point(uint32_t info)
     return info >> CB_ACCESS_POINT_SHIFT;
 }
 
+/** The last byte of an access, which stops short of wrapping around. */
+static inline uint64_t cb_access_last(const struct cb_access *access)
+{
+    uint64_t last = access->address + cb_access_size(access->info) - 1;
+    return last < access->address ? UINT64_MAX : last;
+}
+
 /** A piece of one process's run. */
 struct cb_batch {
     const struct cb_access *accesses;

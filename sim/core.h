@@ -3,6 +3,7 @@
 #ifndef CB_SIM_CORE_H
 #define CB_SIM_CORE_H
 
+#include "sim/filter.h"
 #include "sim/machine.h"
 #include "sim/sharing.h"
 #include "sim/slot_cache.h"
@@ -26,10 +27,8 @@ struct cb_unit {
 
     /* For the batch engine. */
     struct cb_lru_sets sets;
-    /** For units that see every access: the latest line in each of `recent_mask` + 1 groups of
-     * sets. */
-    uint64_t *recent;
-    uint64_t recent_mask;
+    /** Only for the units that see every access. */
+    struct cb_filter filter;
 
     /* For the general engine. */
     struct cb_slot_cache slots;
@@ -67,12 +66,5 @@ extern const struct cb_engine cb_general_engine;
 
 bool cb_batch_engine_suits(const struct cb_machine_setup *setup);
 void cb_batch_scratch_destroy(struct cb_batch_scratch *scratch);
-
-/** The last byte of an access, which stops short of wrapping around. */
-CB_FAST_PATH uint64_t cb_access_last(const struct cb_access *access)
-{
-    uint64_t last = access->address + cb_access_size(access->info) - 1;
-    return last < access->address ? UINT64_MAX : last;
-}
 
 #endif

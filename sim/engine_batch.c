@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Most accesses are to the line that is already the most recent of its set, and change nothing. A
- * filter drops those. The rest go through one level after another, each in a tight loop.
- */
+/* What passes the filter goes through one level after another, each in a tight loop. */
 #include "sim/core.h"
-
-#define GROUP 64
-#define MAX_RECENT 4096
 
 /** Arrays of one length. Those of the first level hold what has passed the filter. */
 struct cb_batch_scratch {
@@ -66,84 +60,37 @@ static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_
     if ((!setup->scratch && !make_scratch(setup)) ||
         !cb_lru_sets_init(&unit->sets, unit->shape, setup->kernel))
         return false;
-    if (index != 0 && index != setup->geometry.level_count)
-        return true;
-    /* A power of two that divides the set count, so that all lines of a set are in one group. */
-    size_t groups = CB_MIN(unit->shape->sets & -unit->shape->sets, MAX_RECENT);
-    unit->recent_mask = groups - 1;
-    if ((unit->recent = malloc(groups * sizeof(*unit->recent))))
-        memset(unit->recent, 0xff, groups * sizeof(*unit->recent));
-    return unit->recent;
+    return (index != 0 && index != setup->geometry.level_count) ||
+           cb_filter_init(&unit->filter, unit->shape);
 }
 
 static void deinit_unit(struct cb_core *core, unsigned index, struct cb_unit *unit)
 {
     (void)core, (void)index;
     cb_lru_sets_deinit(&unit->sets);
-    free(unit->recent);
+    cb_filter_deinit(&unit->filter);
 }
 
 static bool invalidate(struct cb_core *core, unsigned index, uint64_t line)
 {
     struct cb_unit *unit = core->units[index];
-    if (unit->recent && unit->recent[line & unit->recent_mask] == line)
-        unit->recent[line & unit->recent_mask] = CB_NO_LINE;
+    if (unit->filter.recent)
+        cb_filter_forget(&unit->filter, line);
     return cb_lru_sets_remove(&unit->sets, line);
-}
-
-/** Gives a bit for each access that may change the cache, the last access lowest. */
-CB_FAST_PATH uint64_t filter_group(uint64_t *recent, uint64_t mask, unsigned bits,
-                                   const struct cb_access *accesses, size_t count)
-{
-    static const uint8_t extra_bytes[] = {0, 1, 3, 7, 15, 31, 63, 127};
-    uint64_t passed = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        uint64_t address = accesses[i].address, line = address >> bits;
-        uint64_t last = (address + extra_bytes[accesses[i].info & CB_ACCESS_SIZE_MASK]) >> bits;
-        passed = passed * 2 + (recent[line & mask] != line);
-        recent[line & mask] = line;
-        if (cb_unlikely(line != last)) {
-            passed |= 1;
-            while (line++ < cb_access_last(&accesses[i]) >> bits)
-                recent[line & mask] = line;
-        }
-    }
-    return passed;
-}
-
-CB_FAST_PATH size_t filter_with(const struct cb_unit *unit, unsigned bits,
-                                const struct cb_access *accesses, size_t count, uint64_t *lines,
-                                uint32_t *origins)
-{
-    size_t kept = 0;
-    for (size_t first = 0; first < count; first += GROUP) {
-        size_t size = CB_MIN(count - first, GROUP);
-        uint64_t passed =
-            filter_group(unit->recent, unit->recent_mask, bits, accesses + first, size);
-        while (passed) {
-            unsigned bit = 63 - __builtin_clzll(passed);
-            passed ^= 1ULL << bit;
-            size_t i = first + size - 1 - bit;
-            uint64_t line = accesses[i].address >> bits,
-                     last = cb_access_last(&accesses[i]) >> bits;
-            do {
-                lines[kept] = line;
-                origins[kept++] = i;
-            } while (cb_unlikely(line++ < last));
-        }
-    }
-    return kept;
 }
 
 /** Lists the lines that the unit has to look up. */
 static size_t filter(const struct cb_unit *unit, const struct cb_access *accesses, size_t count,
                      struct cb_batch_scratch *scratch)
 {
-    /* Nearly every cache has 64-byte lines, and a constant shift is cheaper. */
-    unsigned bits = unit->shape->line_bits;
-    return bits == 6 ? filter_with(unit, 6, accesses, count, scratch->lines, scratch->origins)
-                     : filter_with(unit, bits, accesses, count, scratch->lines, scratch->origins);
+    cb_filter_kernel *kernel = cb_filter_scalar;
+#ifdef __x86_64__
+    if (unit->sets.kernel != cb_lru_scalar)
+        kernel = cb_filter_avx2;
+#endif
+    struct cb_line_list list = {scratch->lines, scratch->origins, 0};
+    kernel(&unit->filter, accesses, 0, count, &list);
+    return list.count;
 }
 
 /** Looks the listed lines up, and keeps those that missed. */

@@ -226,6 +226,12 @@ static struct cb_error *walk_levels(struct cb_core *core, struct request request
 {
     *outcome_ret = 0;
     unsigned levels = core->setup->geometry.level_count;
+    /* The last level's tables are large, so ask for them while the nearer levels are at work. */
+    const struct cb_unit *last = core->units[levels - 1];
+    uint64_t line = request.first >> last->shape->line_bits;
+    __builtin_prefetch(cb_slot_bucket(&last->slots, line));
+    if (core->setup->detail)
+        __builtin_prefetch(cb_slot_bucket(&last->twin, line));
     for (unsigned level = 0; level < levels && (request.reads || request.writes); level++) {
         enum cb_result result;
         CB_TRY(visit(core, level, &request, &result));

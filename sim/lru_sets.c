@@ -71,12 +71,18 @@ static bool make_probes(const struct cb_lru_sets *cache, const uint64_t *lines, 
                         struct cb_probe *probes)
 {
     uint64_t sets = cache->sets, stride = cache->stride, all_tags = 0;
-    bool power_of_two = !(sets & (sets - 1));
-    unsigned set_bits = __builtin_ctzll(sets);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t quotient = power_of_two ? lines[i] >> set_bits : lines[i] / sets;
-        probes[i] = (struct cb_probe){(lines[i] - quotient * sets) * stride, quotient + 1};
-        all_tags |= quotient + 1;
+    if (sets & (sets - 1)) {
+        for (size_t i = 0; i < count; i++) {
+            probes[i] = (struct cb_probe){lines[i] % sets * stride, lines[i] / sets + 1};
+            all_tags |= lines[i] / sets + 1;
+        }
+    } else {
+        unsigned set_bits = __builtin_ctzll(sets);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t tag = (lines[i] >> set_bits) + 1;
+            probes[i] = (struct cb_probe){(lines[i] & (sets - 1)) * stride, tag};
+            all_tags |= tag;
+        }
     }
     return all_tags <= UINT32_MAX;
 }

@@ -27,6 +27,15 @@ typedef void cb_lru_kernel(uint32_t *tags, unsigned ways, const struct cb_probe 
 
 cb_lru_kernel cb_lru_scalar, cb_lru_avx2, cb_lru_avx512;
 
+/** For kernels: the tags of a large level do not fit in this machine's own caches. */
+CB_FAST_PATH void cb_lru_prefetch(const uint32_t *tags, const struct cb_probe *probes, size_t index,
+                                  size_t count)
+{
+    const size_t ahead = 12;
+    if (index + ahead < count)
+        __builtin_prefetch(tags + probes[index + ahead].offset, 1);
+}
+
 /** The fastest that this processor runs. */
 cb_lru_kernel *cb_best_lru_kernel(void);
 

@@ -11,6 +11,11 @@ static size_t slots_size(const struct cb_slot_cache *cache)
     return (1 + cb_shape_lines(&cache->shape) + cache->shape.sets) * sizeof(*cache->slots);
 }
 
+static size_t buckets_size(const struct cb_slot_cache *cache)
+{
+    return (cache->bucket_mask + 1) * sizeof(*cache->buckets);
+}
+
 static size_t trees_size(const struct cb_slot_cache *cache)
 {
     return (size_t)cache->shape.sets * cache->leaves;
@@ -20,11 +25,12 @@ bool cb_slot_cache_init(struct cb_slot_cache *cache, const struct cb_shape *shap
 {
     *cache = (struct cb_slot_cache){.shape = *shape, .random_state = seed, .leaves = 1};
     uint64_t lines = cb_shape_lines(shape);
-    cache->bucket_bits = 64 - __builtin_clzll(lines) + (lines <= SMALL_CACHE_LINES ? 3 : 0);
+    cache->bucket_mask =
+        UINT64_MAX >> (__builtin_clzll(lines) - (lines <= SMALL_CACHE_LINES ? 3 : 1));
     while (cache->leaves < shape->ways)
         cache->leaves *= 2;
     cache->slots = cb_pages_alloc(slots_size(cache));
-    cache->buckets = cb_pages_alloc(sizeof(*cache->buckets) << cache->bucket_bits);
+    cache->buckets = cb_pages_alloc(buckets_size(cache));
     cache->uses = cb_pages_alloc(shape->sets * sizeof(*cache->uses));
     return cache->slots && cache->buckets && cache->uses &&
            (shape->policy != CB_PLRU || (cache->trees = cb_pages_alloc(trees_size(cache))));
@@ -33,7 +39,7 @@ bool cb_slot_cache_init(struct cb_slot_cache *cache, const struct cb_shape *shap
 void cb_slot_cache_deinit(struct cb_slot_cache *cache)
 {
     cb_pages_free(cache->slots, slots_size(cache));
-    cb_pages_free(cache->buckets, sizeof(*cache->buckets) << cache->bucket_bits);
+    cb_pages_free(cache->buckets, buckets_size(cache));
     cb_pages_free(cache->uses, cache->shape.sets * sizeof(*cache->uses));
     cb_pages_free(cache->trees, trees_size(cache));
     *cache = (struct cb_slot_cache){0};
@@ -68,7 +74,7 @@ static uint32_t follow_tree(const struct cb_slot_cache *cache, uint32_t set)
 static void take_out(struct cb_slot_cache *cache, uint32_t slot)
 {
     struct cb_slot *slots = cache->slots;
-    uint32_t *link = &cache->buckets[cb_hash_slot(~slots[slot].key, cache->bucket_bits)];
+    uint32_t *link = cb_slot_bucket(cache, ~slots[slot].key);
     while (*link != slot)
         link = &slots[*link].chain;
     *link = slots[slot].chain;
@@ -110,12 +116,18 @@ uint32_t cb_slot_cache_fill(struct cb_slot_cache *cache, uint64_t line, uint64_t
     *evicted_ret = ~chosen->key;
     if (chosen->key)
         take_out(cache, slot);
-    uint32_t *bucket = &cache->buckets[cb_hash_slot(line, cache->bucket_bits)];
+    uint32_t *bucket = cb_slot_bucket(cache, line);
     *chosen = (struct cb_slot){.key = ~line, .chain = *bucket, .head = head};
     *bucket = slot;
     cb_slot_link_first(cache->slots, slot);
     if (cache->shape.policy == CB_PLRU)
         cb_slot_cache_point_away(cache, slot);
+    /* In a single set the next victim is known, and will be wanted at the very next miss. */
+    if (sets == 1) {
+        const struct cb_slot *oldest = &cache->slots[cache->slots[head].newer];
+        __builtin_prefetch(cb_slot_bucket(cache, ~oldest->key), 1);
+        __builtin_prefetch(&cache->slots[oldest->newer], 1);
+    }
     return slot;
 }
 

@@ -29,7 +29,7 @@ struct cb_slot_cache {
     /** The slots, and then a head for each set. */
     struct cb_slot *slots;
     uint32_t *buckets;
-    unsigned bucket_bits;
+    uint64_t bucket_mask;
     /** For each set: how many ways have ever been filled, and how many of those are empty again. */
     struct cb_set_use {
         uint32_t filled, holes;
@@ -46,9 +46,16 @@ CB_MUST_CHECK bool cb_slot_cache_init(struct cb_slot_cache *cache, const struct 
 /** Accepts a zeroed cache. */
 void cb_slot_cache_deinit(struct cb_slot_cache *cache);
 
+/** Neighbouring lines get neighbouring buckets, which this machine's own caches like. */
+CB_FAST_PATH uint32_t *cb_slot_bucket(const struct cb_slot_cache *cache, uint64_t line)
+{
+    uint64_t scatter = (line >> 8) * CB_GOLDEN >> 32;
+    return &cache->buckets[(line + scatter) & cache->bucket_mask];
+}
+
 CB_FAST_PATH uint32_t cb_slot_cache_find(const struct cb_slot_cache *cache, uint64_t line)
 {
-    uint32_t slot = cache->buckets[cb_hash_slot(line, cache->bucket_bits)];
+    uint32_t slot = *cb_slot_bucket(cache, line);
     while (cb_unlikely(cache->slots[slot].key != ~line) && slot)
         slot = cache->slots[slot].chain;
     return slot;

@@ -12,6 +12,7 @@ CB_FAST_PATH void run(uint32_t *tags, unsigned ways, const struct cb_probe *prob
     const __m256i rotation = _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6);
     const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     for (size_t i = 0; i < count; i++) {
+        cb_lru_prefetch(tags, probes, i, count);
         __m256i *set = (__m256i *)(tags + probes[i].offset);
         __m256i tag = _mm256_set1_epi32((int)probes[i].tag), old[CB_MAX_LRU_WAYS / LANES];
         uint32_t matches = 0;

@@ -12,6 +12,7 @@ CB_FAST_PATH void run(uint32_t *tags, unsigned ways, const struct cb_probe *prob
     /* The last lane of the second source, and then the first source. */
     const __m512i shift = _mm512_setr_epi32(31, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14);
     for (size_t i = 0; i < count; i++) {
+        cb_lru_prefetch(tags, probes, i, count);
         __m512i *set = (__m512i *)(tags + probes[i].offset);
         __m512i tag = _mm512_set1_epi32((int)probes[i].tag), old[CB_MAX_LRU_WAYS / LANES];
         uint32_t matches = 0;
