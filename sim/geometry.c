@@ -86,13 +86,15 @@ static struct cb_error *parse_number(const char *what, char *text, const char *w
     return NULL;
 }
 
-static struct cb_error *parse_policy(const char *word, struct cb_shape *shape)
+/** Sets @p replaces_ret for a replacement policy, as opposed to a write policy. */
+static struct cb_error *parse_policy(const char *word, struct cb_shape *shape, bool *replaces_ret)
 {
     static const char *const spellings[CB_POLICIES] = {"lru", "plru|tree-plru|treeplru|tree",
                                                        "fifo", "random|rand"};
     for (int policy = 0; policy < CB_POLICIES; policy++) {
         if (is_one_of(word, spellings[policy])) {
             shape->policy = policy;
+            *replaces_ret = true;
             return NULL;
         }
     }
@@ -139,8 +141,11 @@ static struct cb_error *parse_shape(char *text, bool tlb, struct cb_shape *shape
     else if (!is_one_of(fields[1], "direct|dm"))
         CB_TRY(parse_number("way count", fields[1], "w|way|ways", &ways));
     CB_TRY(parse_number(line_noun, fields[2], "b|byte|bytes", &line));
+    bool replaces[MAX_FIELDS - 3] = {0};
     for (size_t i = 3; i < count; i++)
-        CB_TRY(parse_policy(fields[i], shape));
+        CB_TRY(parse_policy(fields[i], shape, &replaces[i - 3]));
+    if (count == MAX_FIELDS && replaces[0] == replaces[1] && strcasecmp(fields[3], fields[4]) != 0)
+        return cb_error_create("'%s' and '%s' contradict each other", fields[3], fields[4]);
 
     uint64_t longest = tlb ? MAX_PAGE_SIZE : MAX_LINE_SIZE;
     if (line & (line - 1) || line < MIN_LINE_SIZE || line > longest)
@@ -246,17 +251,34 @@ static struct cb_error *parse_item(struct parser *parser, char *item)
     return add_shape(parser, name, item);
 }
 
-/** Items end at a comma, a semicolon or a line's end, and at the space before another "NAME=". */
+#define SPACES " \t\r"
+
+/** Whether the word at @p text belongs to the number before it, as in "64 bytes". */
+static bool is_unit(const char *text)
+{
+    char word[8] = "";
+    size_t length = strcspn(text, SPACES ",;\n:=");
+    if (length < sizeof(word))
+        memcpy(word, text, length);
+    return is_one_of(word, "b|byte|bytes|k|kb|kib|m|mb|mib|g|gb|gib");
+}
+
+/** Items end at a comma, a semicolon or a line's end, and at a space once they are whole. */
 static size_t item_length(const char *text)
 {
-    size_t length = strcspn(text, ",;\n");
-    const char *colon = memchr(text, ':', length);
-    const char *next = colon ? memchr(colon, '=', text + length - colon) : NULL;
-    while (next && isspace((unsigned char)next[-1]))
-        next--;
-    while (next && next > colon && !isspace((unsigned char)*--next))
-        continue;
-    return next && next > colon ? (size_t)(next - text) : length;
+    size_t length = strcspn(text, ",;\n"), colons = 0;
+    bool named = false;
+    for (size_t i = 1; i < length; i++) {
+        colons += text[i] == ':';
+        named |= text[i] == '=';
+        if (!strchr(SPACES, text[i]) || strchr(SPACES ":=", text[i - 1]))
+            continue;
+        const char *next = text + i + strspn(text + i, SPACES);
+        bool whole = colons >= 2 || (!colons && !named && isalpha((unsigned char)*text));
+        if (whole && *next != ':' && *next != '=' && !is_unit(next))
+            return i;
+    }
+    return length;
 }
 
 static struct cb_error *parse_items(struct parser *parser, const char *spec)
