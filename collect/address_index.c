@@ -90,3 +90,18 @@ void cb_address_index_forget(struct cb_address_index *index, uint64_t start, uin
             forget_in_leaf(entry->value, CB_MAX(start, base) - base, CB_MIN(last, top) - base);
     }
 }
+
+void cb_address_index_update(struct cb_address_index *index, uint64_t start, uint64_t size,
+                             uint32_t id)
+{
+    struct cb_index_page *pages = cb_map_get(&index->leaves, start / LEAF_SIZE, 0);
+    struct cb_index_page *page = pages ? &pages[start % LEAF_SIZE / PAGE_SIZE] : NULL;
+    uint64_t offset = start % PAGE_SIZE, piece = 1 << CB_INDEX_HEAP_BITS;
+    if (!page || !page->numbers || page->bits != CB_INDEX_HEAP_BITS || size > PAGE_SIZE - offset ||
+        start % piece) {
+        cb_address_index_forget(index, start, size);
+        return;
+    }
+    for (uint64_t at = offset; at < offset + size; at += piece)
+        page->numbers[at / piece] = id + 1;
+}

@@ -60,5 +60,8 @@ CB_MUST_CHECK bool cb_index_page_fill(struct cb_index_page *page, uint64_t page_
                                       struct cb_extent extent, unsigned bits, uint32_t id);
 
 void cb_address_index_forget(struct cb_address_index *index, uint64_t start, uint64_t size);
+/** For a heap block that comes or goes: notes its object if that is cheap, and else forgets it. */
+void cb_address_index_update(struct cb_address_index *index, uint64_t start, uint64_t size,
+                             uint32_t id);
 
 #endif

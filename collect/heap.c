@@ -48,7 +48,8 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
         CB_TRY_ALLOC(cb_object_map_add_block(process->map, block));
     else
         CB_TRY(put_region(process, block));
-    cb_process_note_change(process, start, size);
+    if (process->index && layer == CB_LAYER_HEAP)
+        cb_address_index_update(process->index, start, size, object->id);
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
     if (cb_likely(!thread->pending.count))
         return NULL;
@@ -75,8 +76,11 @@ CB_FAST_PATH struct cb_error *allocate(struct cb_collector *collector, struct cb
 CB_FAST_PATH struct cb_block take_block(struct cb_process *process, uint64_t start)
 {
     struct cb_block block = {0};
-    if (cb_object_map_remove_block(process->map, start, &block))
-        cb_process_release(process, &block);
+    if (!cb_object_map_remove_block(process->map, start, &block))
+        return block;
+    cb_process_disown(process, &block);
+    if (process->index)
+        cb_address_index_update(process->index, block.start, block.size, CB_OBJECT_ALLOCATOR);
     return block;
 }
 

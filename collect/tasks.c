@@ -8,7 +8,8 @@
 
 void cb_process_release_visitor(void *process, const struct cb_block *block)
 {
-    cb_process_release(process, block);
+    cb_process_note_change(process, block->start, block->size);
+    cb_process_disown(process, block);
 }
 
 static void destroy_process(struct cb_process *process)

@@ -106,14 +106,13 @@ static inline void cb_process_note_change(struct cb_process *process, uint64_t s
 }
 
 /** Takes a block that leaves the process's heap or regions off its object's live size. */
-static inline void cb_process_release(struct cb_process *process, const struct cb_block *block)
+static inline void cb_process_disown(struct cb_process *process, const struct cb_block *block)
 {
-    cb_process_note_change(process, block->start, block->size);
     if (block->owner == process->serial)
         cb_object_shrink(process->tasks->objects, block->id, block->size);
 }
 
-/** The same as a cb_block_visitor. */
+/** Does both of the above, as a cb_block_visitor. */
 void cb_process_release_visitor(void *process, const struct cb_block *block);
 
 /** Call before any change to the process's map. */

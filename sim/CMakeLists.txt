@@ -1,15 +1,15 @@
 add_library(cb_sim STATIC
   accesses.c counts.c engine_batch.c engine_general.c filter.c geometry.c lru_sets.c machine.c
-  scope.c sharing.c simulation.c slot_cache.c tracer_server.c)
+  scope.c sharing.c simulation.c slot_cache.c tracer_server.c twin.c walk.c)
 target_link_libraries(cb_sim PUBLIC cb_collect PRIVATE m)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   # Only these files may use the wider instructions; they are chosen at run time.
   target_sources(cb_sim PRIVATE x86_64/filter_avx2.c x86_64/lru_avx2.c x86_64/lru_avx512.c)
   set_source_files_properties(x86_64/filter_avx2.c x86_64/lru_avx2.c
-                              PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-fno-tree-slp-vectorize")
+                              PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi")
   set_source_files_properties(x86_64/lru_avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
-  target_compile_options(cb_sim PRIVATE -mpopcnt)
+  target_compile_options(cb_sim PRIVATE -mpopcnt -fno-tree-slp-vectorize)
 
   find_package(PkgConfig)
   if(CACHEBLAME_TRACER AND PKG_CONFIG_FOUND)

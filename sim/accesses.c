@@ -38,20 +38,21 @@ static struct cb_error *find_cell_slowly(const struct run *run, struct cb_point 
 }
 
 /** Gives null for an access that is not counted. */
-CB_FAST_PATH struct cb_error *find_cell(const struct run *run, const struct cb_access *access,
+CB_FAST_PATH struct cb_error *find_cell(struct run run, const struct cb_access *access,
                                         struct cb_cell **ret)
 {
     uint32_t id = cb_access_point(access->info);
-    if (id == CB_UNCOUNTED_POINT || cb_unlikely(id >= run->point_count)) {
+    if (id == CB_UNCOUNTED_POINT || cb_unlikely(id >= run.point_count)) {
         *ret = NULL;
         return NULL;
     }
-    struct cb_point *point = &run->points[id];
-    uint64_t key = run->thread_key | cb_address_index_find(run->index, access->address);
+    struct cb_point *point = &run.points[id];
+    uint64_t key = run.thread_key | cb_address_index_find(run.index, access->address);
     *ret = point->cell;
-    return cb_likely(point->cell_key == key && point->cell)
-               ? NULL
-               : find_cell_slowly(run, point, access, ret);
+    if (cb_likely(point->cell_key == key && point->cell))
+        return NULL;
+    struct run spilled = run;
+    return find_cell_slowly(&spilled, point, access, ret);
 }
 
 /** Keeps the access in case it is the allocator's work on a block that it is about to return. */
@@ -79,14 +80,18 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
 {
     struct cb_simulation *simulation = run->simulation;
     bool detail = simulation->setup.detail;
-    for (size_t i = 0; detail && i < count; i++)
-        CB_TRY(find_cell(run, &accesses[i], &simulation->cells[i]));
+    /* A copy that the stores below cannot be suspected of changing. */
+    const struct run local = *run;
+    for (size_t i = 0; detail && i < count; i++) {
+        __builtin_prefetch((const char *)&accesses[i] + 2048);
+        CB_TRY(find_cell(local, &accesses[i], &simulation->cells[i]));
+    }
     CB_TRY(cb_machine_run(process->machine, process->tid, accesses, count, simulation->cells));
     cb_vector_for_each (finding, &simulation->setup.findings) {
         const struct cb_access *access = &accesses[finding->access];
         struct cb_cell *cell = detail ? simulation->cells[finding->access] : NULL;
         if (!detail)
-            CB_TRY(find_cell(run, access, &cell));
+            CB_TRY(find_cell(local, access, &cell));
         if (!cell)
             continue;
         cb_cell_count(cell, finding->outcome, 1);

@@ -8,13 +8,14 @@
 #include "sim/sharing.h"
 #include "sim/slot_cache.h"
 #include "sim/streams.h"
+#include "sim/twin.h"
 
 /** What the general engine knows of the line in a slot. */
 struct cb_line_state {
     /** Whose miss brought it in. */
     struct cb_cell *owner;
-    /** Where it last was in the fully associative twin. */
-    uint32_t twin_slot;
+    /** With detail, its mark in the twin. */
+    uint32_t *mark;
     bool dirty, prefetched;
     /** A bit for each byte that has been used; with detail, as many words as the line needs. */
     uint64_t used[];
@@ -34,9 +35,10 @@ struct cb_unit {
     struct cb_slot_cache slots;
     char *states;
     size_t state_size;
-    /** With detail: a fully associative LRU cache of the same size, and every line ever fetched. */
-    struct cb_slot_cache twin;
-    struct cb_map seen;
+    /** For the units that see every access: where each line was last found, by a hash of it. */
+    uint32_t *hints;
+    /** Only with detail. */
+    struct cb_twin twin;
 };
 
 struct cb_core {

@@ -1,33 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes each access through the levels in turn. Any policy, the prefetcher and detail are here. */
+/* Takes one access at a time. It serves every policy, the prefetcher and detail. */
 #include "base/pages.h"
-#include "sim/core.h"
+#include "sim/walk.h"
 
 /** How many steps of a stream are fetched ahead. */
 #define PREFETCH_DISTANCE 2
-
-/** The part of an access that lies in one first-level line, or in one page. */
-struct request {
-    uint64_t first, last;
-    bool reads, writes, prefetch;
-    struct cb_cell *cell;
-};
-
-/** Whether a unit follows its lines' bytes. A TLB's lines are too long, and hold no data. */
-static bool tracks_bytes(const struct cb_unit *unit)
-{
-    return unit->state_size > sizeof(struct cb_line_state);
-}
-
-CB_FAST_PATH struct cb_line_state *state_of(const struct cb_unit *unit, uint32_t slot)
-{
-    return (struct cb_line_state *)(unit->states + slot * unit->state_size);
-}
-
-static size_t mask_words(const struct cb_unit *unit)
-{
-    return (unit->state_size - sizeof(struct cb_line_state)) / sizeof(uint64_t);
-}
+#define HINT_BITS 14
 
 static size_t states_size(const struct cb_unit *unit)
 {
@@ -40,334 +18,229 @@ static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_
     unit->state_size = sizeof(struct cb_line_state);
     if (setup->detail && index < setup->geometry.level_count)
         unit->state_size += cb_align_up(1ULL << shape->line_bits, 64) / 8;
-    struct cb_shape twin = {.sets = 1, .ways = cb_shape_lines(shape)};
+    bool sees_all = index == 0 || index == setup->geometry.level_count;
     return cb_slot_cache_init(&unit->slots, shape, setup->geometry.seed + index) &&
-           (!setup->detail || cb_slot_cache_init(&unit->twin, &twin, 0)) &&
+           (!setup->detail || cb_twin_init(&unit->twin, cb_shape_lines(shape))) &&
+           (!sees_all || (unit->hints = calloc(1 << HINT_BITS, sizeof(*unit->hints)))) &&
            (unit->states = cb_pages_alloc(states_size(unit)));
-}
-
-/** Tells the nearest copy further out which bytes were used, and whether they were changed. */
-static void hand_outwards(struct cb_core *core, unsigned index, uint64_t line,
-                          const struct cb_line_state *state)
-{
-    const struct cb_unit *unit = core->units[index];
-    for (unsigned level = index + 1; level < core->setup->geometry.level_count; level++) {
-        struct cb_unit *outer = core->units[level];
-        if (!outer || !outer->states)
-            return;
-        unsigned growth = outer->shape->line_bits - unit->shape->line_bits;
-        uint32_t slot = cb_slot_cache_find(&outer->slots, line >> growth);
-        if (!slot)
-            continue;
-        struct cb_line_state *copy = state_of(outer, slot);
-        uint64_t offset = (line & ((1ULL << growth) - 1)) << unit->shape->line_bits;
-        for (size_t word = 0; word < mask_words(unit); word++)
-            copy->used[offset / 64 + word] |= state->used[word] << offset % 64;
-        copy->dirty |= state->dirty && !outer->shape->write_through;
-        if (!state->dirty || !outer->shape->write_through)
-            return;
-    }
-}
-
-/** Counts a line that leaves. A dirty one is written back only if it was @p evicted. */
-static void retire_line(struct cb_core *core, unsigned index, struct cb_unit *unit, uint64_t line,
-                        struct cb_line_state *state, bool evicted)
-{
-    if (!tracks_bytes(unit))
-        return;
-    state->dirty &= evicted;
-    if (state->owner) {
-        struct cb_unit_counts *counts = &state->owner->units[index];
-        counts->bytes_fetched += 1ULL << unit->shape->line_bits;
-        for (size_t word = 0; word < mask_words(unit); word++)
-            counts->bytes_used += __builtin_popcountll(state->used[word]);
-        counts->write_backs += state->dirty;
-    }
-    if (core)
-        hand_outwards(core, index, line, state);
 }
 
 static void deinit_unit(struct cb_core *core, unsigned index, struct cb_unit *unit)
 {
-    for (uint32_t set = 0; unit->states && tracks_bytes(unit) && set < unit->shape->sets; set++) {
-        for (uint32_t way = 0; way < unit->slots.uses[set].filled; way++) {
-            uint32_t slot = 1 + set * unit->shape->ways + way;
-            if (unit->slots.slots[slot].key)
-                retire_line(core, index, unit, ~unit->slots.slots[slot].key, state_of(unit, slot),
-                            false);
-        }
+    struct cb_walk walk;
+    cb_walk_init(&walk, core);
+    for (uint32_t slot = 1;
+         unit->states && cb_used_words(unit) && slot <= cb_shape_lines(unit->shape); slot++) {
+        if (unit->slots.keys[slot])
+            cb_walk_drop_line(core ? &walk : NULL, index, unit, ~unit->slots.keys[slot], slot);
     }
+    cb_error_destroy(cb_walk_finish(&walk));
     cb_pages_free(unit->states, states_size(unit));
     cb_slot_cache_deinit(&unit->slots);
-    cb_slot_cache_deinit(&unit->twin);
-    cb_map_deinit(&unit->seen);
+    cb_twin_deinit(&unit->twin);
+    free(unit->hints);
 }
 
 static bool invalidate(struct cb_core *core, unsigned index, uint64_t line)
 {
     struct cb_unit *unit = core->units[index];
-    if (core->setup->detail)
-        cb_slot_cache_remove(&unit->twin, line);
+    cb_twin_remove(&unit->twin, line);
     uint32_t slot = cb_slot_cache_remove(&unit->slots, line);
-    if (slot)
-        retire_line(core, index, unit, line, state_of(unit, slot), false);
-    return slot;
-}
-
-/** Marks the request's bytes as used, and says whether any had been. */
-static bool use_bytes(const struct cb_unit *unit, struct cb_line_state *state,
-                      const struct request *request)
-{
-    uint64_t inside = (1ULL << unit->shape->line_bits) - 1;
-    uint64_t first = request->first & inside, last = request->last & inside, reused = 0;
-    for (uint64_t word = first / 64; word <= last / 64; word++) {
-        uint64_t bytes = cb_line_mask(word, 6, first, last);
-        reused |= state->used[word] & bytes;
-        state->used[word] |= bytes;
-    }
-    return reused;
-}
-
-/** Shows the line to the fully associative twin. Returns its slot there, and whether it hit. */
-static uint32_t visit_twin(struct cb_unit *unit, uint64_t line, bool allocate, bool *hit_ret)
-{
-    uint64_t evicted;
-    uint32_t slot = cb_slot_cache_find(&unit->twin, line);
-    *hit_ret = slot;
-    if (slot)
-        cb_slot_cache_touch(&unit->twin, slot);
-    return slot || !allocate ? slot : cb_slot_cache_fill(&unit->twin, line, &evicted);
-}
-
-static struct cb_error *classify(struct cb_unit *unit, uint64_t line, bool allocate, bool twin_hit,
-                                 enum cb_result *ret)
-{
-    uint64_t seen = (uintptr_t)cb_map_get(&unit->seen, line / 64, 0), bit = 1ULL << line % 64;
-    if (*ret == CB_MISS)
-        *ret = !(seen & bit) ? CB_COMPULSORY_MISS : twin_hit ? CB_CONFLICT_MISS : CB_CAPACITY_MISS;
-    CB_TRY_ALLOC(seen & bit || !allocate ||
-                 cb_map_put(&unit->seen, line / 64, 0, (void *)(seen | bit)));
-    return NULL;
-}
-
-static struct cb_error *count_eviction(struct cb_evictions *evictions, unsigned index,
-                                       const struct cb_cell *victim, const struct cb_cell *evictor)
-{
-    struct cb_map *counts = &evictions->counts;
-    uint64_t first = (uintptr_t)victim, second = (uintptr_t)evictor | index;
-    struct cb_map_entry *known = counts->capacity ? cb_map_probe(counts, first, second) : NULL;
-    if (known && known->value)
-        known->value = (void *)((uintptr_t)known->value + 1);
-    else
-        CB_TRY_ALLOC(cb_map_put(counts, first, second, (void *)1));
-    return NULL;
-}
-
-static struct cb_error *fill(struct cb_core *core, unsigned index, uint64_t line,
-                             const struct request *request, uint32_t *slot_ret)
-{
-    struct cb_unit *unit = core->units[index];
-    uint64_t evicted;
-    *slot_ret = cb_slot_cache_fill(&unit->slots, line, &evicted);
-    unit->lost.fills++;
-    struct cb_line_state *state = state_of(unit, *slot_ret);
-    if (evicted != CB_NO_LINE) {
-        if (state->owner && request->cell)
-            CB_TRY(count_eviction(&core->setup->evictions, index, state->owner, request->cell));
-        retire_line(core, index, unit, evicted, state, true);
-    }
-    *state = (struct cb_line_state){.owner = request->cell, .prefetched = request->prefetch};
-    for (size_t word = 0; word < mask_words(unit); word++)
-        state->used[word] = 0;
-    return NULL;
-}
-
-/** Changes @p request into what goes on to the next level. */
-static struct cb_error *visit(struct cb_core *core, unsigned index, struct request *request,
-                              enum cb_result *ret)
-{
-    struct cb_unit *unit = core->units[index];
-    const struct cb_shape *shape = unit->shape;
-    bool detail = core->setup->detail, allocate = request->reads || !shape->write_through,
-         twin_hit = false;
-    uint64_t line = request->first >> shape->line_bits;
-    uint32_t twin_slot = detail ? visit_twin(unit, line, allocate, &twin_hit) : 0;
-    uint32_t slot = cb_slot_cache_find(&unit->slots, line);
-    bool hit = slot;
-    *ret = hit ? CB_NOTHING : CB_MISS;
-    if (hit) {
-        cb_slot_cache_touch(&unit->slots, slot);
-    } else {
-        if (unit->lost.lines.count)
-            *ret = cb_lost_lines_explain(
-                &unit->lost, shape, line,
-                cb_line_mask(line, shape->line_bits, request->first, request->last), allocate);
-        if (detail)
-            CB_TRY(classify(unit, line, allocate, twin_hit, ret));
-        if (allocate)
-            CB_TRY(fill(core, index, line, request, &slot));
-    }
-    if (detail && slot) {
-        struct cb_line_state *state = state_of(unit, slot);
-        state->twin_slot = twin_slot;
-        state->dirty |= request->writes && !shape->write_through;
-        bool reused =
-            !tracks_bytes(unit) || (!request->prefetch && use_bytes(unit, state, request));
-        if (hit)
-            *ret = reused ? CB_TEMPORAL_HIT : CB_SPATIAL_HIT;
-    }
-    request->reads = !hit && allocate;
-    request->writes &= shape->write_through;
-    return NULL;
-}
-
-static struct cb_error *walk_levels(struct cb_core *core, struct request request,
-                                    uint32_t *outcome_ret)
-{
-    *outcome_ret = 0;
-    unsigned levels = core->setup->geometry.level_count;
-    /* The last level's tables are large, so ask for them while the nearer levels are at work. */
-    const struct cb_unit *last = core->units[levels - 1];
-    uint64_t line = request.first >> last->shape->line_bits;
-    __builtin_prefetch(cb_slot_bucket(&last->slots, line));
-    if (core->setup->detail)
-        __builtin_prefetch(cb_slot_bucket(&last->twin, line));
-    for (unsigned level = 0; level < levels && (request.reads || request.writes); level++) {
-        enum cb_result result;
-        CB_TRY(visit(core, level, &request, &result));
-        *outcome_ret |= cb_outcome_at(level, result);
-    }
-    return NULL;
+    if (!slot)
+        return false;
+    struct cb_walk walk;
+    cb_walk_init(&walk, core);
+    cb_walk_drop_line(&walk, index, unit, line, slot);
+    cb_error_destroy(cb_walk_finish(&walk));
+    return true;
 }
 
 /** Brings the next lines of a stream into every level, as far as the page goes. */
-static struct cb_error *prefetch(struct cb_core *core, uint64_t line, int step,
+static struct cb_error *prefetch(struct cb_walk *walk, uint64_t line, int step,
                                  struct cb_cell *cell)
 {
-    unsigned bits = core->units[0]->shape->line_bits;
+    const struct cb_unit *first = walk->core->units[0];
+    unsigned bits = first->shape->line_bits;
     for (int ahead = 1; ahead <= PREFETCH_DISTANCE; ahead++) {
         uint64_t wanted = line + (int64_t)step * ahead, address = wanted << bits;
         if ((address ^ line << bits) >> CB_STREAM_PAGE_BITS)
             break;
-        uint32_t outcome;
-        struct request request = {address, address, .reads = true, .prefetch = true, .cell = cell};
-        if (!cb_slot_cache_find(&core->units[0]->slots, wanted))
-            CB_TRY(walk_levels(core, request, &outcome));
+        struct cb_request request = {.first = address,
+                                     .last = address,
+                                     .cell = cell,
+                                     .finding = CB_NO_FINDING,
+                                     .kind = CB_ACCESS_READS | CB_REQUEST_PREFETCH};
+        uint32_t slot;
+        if (cb_slot_cache_find(&first->slots, wanted))
+            continue;
+        CB_TRY(cb_walk_request(walk, 0, &request, &slot));
+        /* Its first use has to take the slow way, to keep the stream going. */
+        first->hints[cb_hash_slot(wanted, HINT_BITS)] = 0;
     }
     return NULL;
 }
 
-static struct cb_error *access_line(struct cb_core *core, struct request request,
-                                    uint32_t *outcome_ret)
+/** @p slot has the line of a request that the first level has just taken. */
+static struct cb_error *follow_streams(struct cb_walk *walk, const struct cb_request *request,
+                                       uint32_t slot)
 {
-    struct cb_unit *first = core->units[0];
-    uint64_t line = request.first >> first->shape->line_bits;
-    bool prefetcher = core->setup->geometry.prefetcher, foreseen = false;
-    if (prefetcher) {
-        /* The first use of a prefetched line keeps its stream going, as a miss would. */
-        struct cb_line_state *state = state_of(first, cb_slot_cache_find(&first->slots, line));
-        foreseen = state->prefetched;
-        state->prefetched = false;
-    }
-    CB_TRY(walk_levels(core, request, outcome_ret));
-    if (!foreseen && cb_result_at(*outcome_ret, 0) < CB_MISS)
+    struct cb_core *core = walk->core;
+    uint32_t *outcome = &core->setup->findings.items[request->finding].outcome;
+    struct cb_line_state *state = cb_line_state(core->units[0], slot);
+    /* The first use of a prefetched line keeps its stream going, as a miss would. */
+    if (!state->prefetched && cb_result_at(*outcome, 0) < CB_MISS)
         return NULL;
-    int step = cb_streams_observe(&core->streams, line, first->shape->line_bits);
-    if (step && prefetcher)
-        return prefetch(core, line, step, request.cell);
-    *outcome_ret |= step ? CB_OUTCOME_STREAMED : 0;
+    state->prefetched = false;
+    unsigned bits = core->units[0]->shape->line_bits;
+    int step = cb_streams_observe(&core->streams, request->first >> bits, bits);
+    if (core->setup->geometry.prefetcher)
+        return step ? prefetch(walk, request->first >> bits, step, request->cell) : NULL;
+    *outcome |= step ? CB_OUTCOME_STREAMED : 0;
     return NULL;
 }
 
-/** Takes an access through the levels, or through the TLB if that is @p index, a line at a time. */
-static struct cb_error *access_slowly(struct cb_core *core, unsigned index,
+/** Takes an access to the first level, or to the TLB if that is @p index, a line at a time. */
+static struct cb_error *access_slowly(struct cb_walk *walk, unsigned index,
                                       const struct cb_access *access, uint32_t number,
                                       struct cb_cell *cell)
 {
-    uint64_t inside = (1ULL << core->units[index]->shape->line_bits) - 1,
-             last = cb_access_last(access);
-    struct request request = {.first = access->address,
-                              .reads = access->info & CB_ACCESS_READS,
-                              .writes = access->info & CB_ACCESS_WRITES,
-                              .cell = cell};
+    struct cb_machine_setup *setup = walk->core->setup;
+    struct cb_unit *unit = walk->core->units[index];
+    uint64_t inside = (1ULL << unit->shape->line_bits) - 1, last = cb_access_last(access);
+    struct cb_request request = {.first = access->address,
+                                 .cell = cell,
+                                 .kind = access->info & (CB_ACCESS_READS | CB_ACCESS_WRITES)};
     for (;; request.first = request.last + 1) {
         request.last = CB_MIN(request.first | inside, last);
-        uint32_t outcome;
-        if (index == 0) {
-            CB_TRY(access_line(core, request, &outcome));
-        } else {
-            enum cb_result result;
-            struct request translation = request;
-            CB_TRY(visit(core, index, &translation, &result));
-            outcome = cb_outcome_at(index, result);
-        }
-        CB_TRY_ALLOC(!outcome ||
-                     cb_vector_push(&core->setup->findings, (struct cb_finding){number, outcome}));
+        request.finding = setup->findings.count;
+        CB_TRY_ALLOC(cb_vector_push(&setup->findings, (struct cb_finding){number, 0}));
+        uint32_t slot;
+        CB_TRY(cb_walk_request(walk, index, &request, &slot));
+        unit->hints[cb_hash_slot(request.first >> unit->shape->line_bits, HINT_BITS)] = slot;
+        if (index == 0)
+            CB_TRY(follow_streams(walk, &request, slot));
         if (request.last == last)
             return NULL;
     }
 }
 
-/** Does what access_slowly would for a plain hit, or else nothing at all. */
-CB_FAST_PATH bool hit_quickly(struct cb_unit *unit, unsigned index, const struct cb_access *access,
-                              struct cb_cell *cell, const bool detail)
+/**
+ * Does what access_slowly would for as long as the accesses are plain hits, and returns where that
+ * ends. With @p usual, the unit is a write-back LRU level with small sets and 64-byte lines.
+ */
+CB_FAST_PATH size_t hit_quickly(struct cb_unit *unit, unsigned index,
+                                const struct cb_access *accesses, size_t i, size_t end,
+                                struct cb_cell *const *cells, const bool detail, const bool usual)
 {
-    unsigned bits = unit->shape->line_bits, size = cb_access_size(access->info);
-    uint64_t address = access->address, line = address >> bits;
-    uint32_t slot = cb_slot_cache_find(&unit->slots, line);
-    struct cb_line_state *state = state_of(unit, slot);
-    bool writes = access->info & CB_ACCESS_WRITES;
-    if (cb_unlikely(!slot || (address + size - 1) >> bits != line || state->prefetched ||
-                    (unit->shape->write_through && writes)))
-        return false;
-    if (detail) {
-        uint64_t offset = address & ((1ULL << bits) - 1);
-        struct cb_slot *twins = unit->twin.slots;
-        if (cb_unlikely(twins[state->twin_slot].key != ~line || (cell && cell->provisional) ||
-                        offset % 64 + size > 64))
-            return false;
-        cb_slot_unlink(twins, state->twin_slot);
-        cb_slot_link_first(twins, state->twin_slot);
-        bool reused = true;
-        if (index == 0) {
-            uint64_t bytes = UINT64_MAX >> (64 - size) << offset % 64;
-            reused = state->used[offset / 64] & bytes;
-            state->used[offset / 64] |= bytes;
-            state->dirty |= writes;
+    static const uint64_t byte_masks[] = {0x1,    0x3,        0xf,        0xff,
+                                          0xffff, 0xffffffff, UINT64_MAX, UINT64_MAX};
+    const unsigned bits = usual ? 6 : unit->shape->line_bits;
+    const size_t state_size =
+        usual ? sizeof(struct cb_line_state) + detail * sizeof(uint64_t) : unit->state_size;
+    const uint32_t slow_kinds = !usual && unit->shape->write_through ? CB_ACCESS_WRITES : 0,
+                   *hints = unit->hints;
+    const uint64_t *keys = unit->slots.keys;
+    uint64_t *stamps = unit->slots.stamps, clock = unit->slots.clock;
+    char *states = unit->states;
+    uint32_t **log = unit->twin.log, place = unit->twin.next;
+
+    for (; i < end; i++) {
+        uint64_t address = accesses[i].address, line = address >> bits,
+                 offset = address & ((1ULL << bits) - 1);
+        uint32_t info = accesses[i].info, slot = hints[cb_hash_slot(line, HINT_BITS)];
+        if (cb_unlikely(keys[slot] != ~line || offset + cb_access_size(info) > 1ULL << bits ||
+                        (info & slow_kinds)))
+            break;
+        if (detail) {
+            struct cb_line_state *state = (struct cb_line_state *)(states + slot * state_size);
+            struct cb_cell *cell = cells[i];
+            uint32_t *mark = state->mark;
+            if (cb_unlikely(!cb_twin_has(mark) || (cell && cell->provisional) ||
+                            (!usual && offset % 64 + cb_access_size(info) > 64)))
+                break;
+            log[place] = mark;
+            *mark = place++;
+            bool fresh = false;
+            if (index == 0) {
+                uint64_t bytes = byte_masks[info & CB_ACCESS_SIZE_MASK] << offset % 64,
+                         used = state->used[offset / 64];
+                fresh = !(used & bytes);
+                state->used[offset / 64] = used | bytes;
+                state->dirty |= (info & CB_ACCESS_WRITES) != 0;
+            }
+            if (cell)
+                cell->units[index].results[CB_TEMPORAL_HIT + fresh]++;
         }
-        if (cell)
-            cell->units[index].results[CB_SPATIAL_HIT - reused]++;
+        if (usual)
+            stamps[slot] = ++clock;
+        else
+            cb_slot_cache_touch(&unit->slots, slot);
     }
-    cb_slot_cache_touch(&unit->slots, slot);
-    return true;
+    if (usual)
+        unit->slots.clock = clock;
+    unit->twin.next = place;
+    return i;
 }
 
-CB_FAST_PATH struct cb_error *run_unit(struct cb_core *core, unsigned index,
-                                       const struct cb_access *accesses, size_t count,
-                                       struct cb_cell *const *cells, const bool detail)
+/* Functions of their own, so that each loop has all the registers. */
+static __attribute__((noinline)) size_t
+hit_usual(struct cb_unit *unit, const struct cb_access *accesses, size_t i, size_t end)
 {
-    /* A copy, which the compiler can keep in registers: hits change only what it points to. */
-    struct cb_shape shape = *core->units[index]->shape;
-    struct cb_unit unit = *core->units[index];
-    unit.shape = &shape;
-    for (size_t i = 0; i < count; i++) {
-        struct cb_cell *cell = detail ? cells[i] : NULL;
-        if (cb_unlikely(!hit_quickly(&unit, index, &accesses[i], cell, detail)))
-            CB_TRY(access_slowly(core, index, &accesses[i], i, cell));
+    return hit_quickly(unit, 0, accesses, i, end, NULL, false, true);
+}
+
+static __attribute__((noinline)) size_t hit_usual_in_detail(struct cb_unit *unit,
+                                                            const struct cb_access *accesses,
+                                                            size_t i, size_t end,
+                                                            struct cb_cell *const *cells)
+{
+    return hit_quickly(unit, 0, accesses, i, end, cells, true, true);
+}
+
+static struct cb_error *run_unit(struct cb_core *core, unsigned index,
+                                 const struct cb_access *accesses, size_t count,
+                                 struct cb_cell *const *cells)
+{
+    struct cb_walk walk;
+    cb_walk_init(&walk, core);
+    struct cb_unit *unit = core->units[index];
+    bool detail = core->setup->detail;
+    bool usual = index == 0 && unit->shape->line_bits == 6 && !unit->shape->write_through &&
+                 cb_slot_cache_is_stamped_lru(&unit->slots);
+    for (size_t i = 0; i < count;) {
+        size_t end = CB_MIN(count, i + CB_TWIN_MAX_RESERVE);
+        if (detail)
+            cb_twin_reserve(&unit->twin, end - i);
+        if (!usual)
+            i = hit_quickly(unit, index, accesses, i, end, cells, detail, false);
+        else
+            i = detail ? hit_usual_in_detail(unit, accesses, i, end, cells)
+                       : hit_usual(unit, accesses, i, end);
+        if (i < end) {
+            CB_TRY(access_slowly(&walk, index, &accesses[i], i, detail ? cells[i] : NULL));
+            i++;
+        }
     }
-    return NULL;
+    return cb_walk_finish(&walk);
 }
 
 static struct cb_error *run(struct cb_core *core, const struct cb_access *accesses, size_t count,
                             struct cb_cell *const *cells)
 {
     const struct cb_geometry *geometry = &core->setup->geometry;
-    bool detail = core->setup->detail;
-    CB_TRY(detail ? run_unit(core, 0, accesses, count, cells, true)
-                  : run_unit(core, 0, accesses, count, cells, false));
-    if (geometry->unit_count == geometry->level_count)
-        return NULL;
-    return run_unit(core, geometry->level_count, accesses, count, cells, detail);
+    CB_TRY(run_unit(core, 0, accesses, count, cells));
+    if (geometry->unit_count > geometry->level_count)
+        CB_TRY(run_unit(core, geometry->level_count, accesses, count, cells));
+    /* Without detail, a request that hit everywhere has nothing to tell. */
+    struct cb_machine_setup *setup = core->setup;
+    size_t kept = 0;
+    for (size_t i = 0; !setup->detail && i < setup->findings.count; i++) {
+        if (setup->findings.items[i].outcome)
+            setup->findings.items[kept++] = setup->findings.items[i];
+    }
+    if (!setup->detail)
+        setup->findings.count = kept;
+    return NULL;
 }
 
 const struct cb_engine cb_general_engine = {init_unit, deinit_unit, run, invalidate};

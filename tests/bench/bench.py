@@ -6,19 +6,22 @@ import tempfile
 from pathlib import Path
 
 import bench_record
+import bench_sim
 from workloads import write_inputs
 
 BENCHMARKS = {
     "overhead": bench_record.overhead,
     "allocations": bench_record.allocations,
     "memory": bench_record.memory,
+    "sim": bench_sim.speed,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the build folder")
-    parser.add_argument("--runs", type=int, default=9, help="how often to run each command")
+    parser.add_argument("--runs", type=int, default=9,
+                        help="how often to run each command; a third of that for sim")
     parser.add_argument("names", nargs="*", metavar="BENCHMARK", help=", ".join(BENCHMARKS))
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(BENCHMARKS):
