@@ -184,8 +184,6 @@ static struct cb_error *take_slots(struct cb_tracer_server *server, struct conne
                                  slot->instructions};
         memcpy(server->events, slot->events, batch.event_bytes);
         CB_TRY(cb_simulation_apply(server->simulation, connection->process, &batch));
-        if (cb_simulation_status(server->simulation)->satisfied)
-            cb_store_relaxed(&memory->enough, true);
         cb_store_release(&memory->ring.tail, ++connection->tail);
         /* Let the tracer sleep until there is room for a good stretch. */
         if (cb_load_relaxed(&memory->ring.head) - connection->tail <= CB_TRACER_SLOTS / 2 &&

@@ -103,7 +103,7 @@ static Bool wait_for_room(ULong head)
 
 static void send_slot(Bool urgent)
 {
-    if (!memory || cb_load_relaxed(&memory->enough)) {
+    if (!memory) {
         start_slot(&nowhere);
         return;
     }
