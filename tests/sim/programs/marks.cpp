@@ -1,0 +1,2 @@
+/* SPDX-License-Identifier: MIT */
+#include "marks.c" // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: MIT
+"""What the tests of `cacheblame sim` share."""
+import pathlib
+
+import harness
+from harness import CACHEBLAME
+
+PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
+CACHES = "L1=32K:8:64,L2=256K:8:64"
+
+
+def look_ups(row):
+    return row["levels"]["L1"]["hits"] + row["levels"]["L1"]["misses"]
+
+
+def values_by_name(report, names, value=look_ups):
+    """Leaves out the names that have no row."""
+    return {name: sum(map(value, report.rows(name))) for name in names if report.rows(name)}
+
+
+class SimTest(harness.EndToEndTest):
+    def setUp(self):
+        super().setUp()
+        if not (CACHEBLAME.parent / "valgrind" / "cacheblame-amd64-linux").exists():
+            self.skipTest("the tracer was not built")
+
+    def sim(self, command, *options, cache=CACHES, **others):
+        return self.cacheblame("sim", "-q", "--cache", cache, *options, "--", *command, **others)
+
+    def full_report(self, *options):
+        return self.report("--top", "100000", *options)
+
+    def profile(self, command, *options, **others):
+        self.sim(command, *options, **others)
+        return self.full_report()
+
+    def check_look_ups(self, command, **others):
+        """Each object is looked up in L1 exactly as often as the workload says."""
+        result = self.sim(command, "--detail", **others)
+        self.assertEqual(result.stderr, "")
+        report, expected = self.full_report(), harness.expectations(result.stdout)
+        self.assertTrue(expected, "the workload announced nothing")
+        self.assertEqual(values_by_name(report, expected), expected)
+        return report
