@@ -13,7 +13,7 @@
 #define PARTICLES 400000
 #define SIDE 2048
 #define SPECIES 64
-#define STEPS 30
+#define STEPS 20
 
 struct particle {
     float x, y, mass;

@@ -123,10 +123,11 @@ static uint64_t misses_in(const struct cb_unit_counts *counts)
 static uint64_t estimate_cycles(const struct cb_geometry *geometry, const struct cb_cell *cell)
 {
     uint64_t parts = 0;
-    for (unsigned level = 0; level < geometry->level_count; level++) {
+    unsigned levels =
+        geometry->level_count < CB_MAX_CACHE_LEVELS ? geometry->level_count : CB_MAX_CACHE_LEVELS;
+    for (unsigned level = 0; level < levels; level++) {
         const struct cb_unit_counts *counts = &cell->units[level];
-        unsigned beyond =
-            level + 1 < geometry->level_count ? level_latencies[level + 1] : MEMORY_LATENCY;
+        unsigned beyond = level + 1 < levels ? level_latencies[level + 1] : MEMORY_LATENCY;
         parts += ((misses_in(counts) - counts->streamed) * STREAM_DISCOUNT + counts->streamed) *
                  (beyond - level_latencies[level]);
     }

@@ -5,6 +5,8 @@
 
 /** Smaller rows get no details or subtotals, unless all rows are asked for. */
 #define NOTABLE_SHARE 0.01
+/** Rows that would show as <0.1% everywhere are summed, unless all are asked for. */
+#define VISIBLE_SHARE 0.0005
 #define MAX_LEVELS 5
 #define FEW_SAMPLES 100
 
@@ -213,6 +215,16 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
                                           unicode ? "\u2013" : "-", 100 * row->share.high);
 }
 
+static bool is_visible(const struct cb_report *report, const struct cb_row *row)
+{
+    bool visible = report->top == SIZE_MAX || row->share.value >= VISIBLE_SHARE;
+    size_t levels[MAX_LEVELS];
+    for (size_t i = list_other_levels(report, levels); i--;)
+        visible |= cb_fraction(row->values[levels[i]], report->ranking->totals[levels[i]]) >=
+                   NOTABLE_SHARE;
+    return visible;
+}
+
 static void print_ranking(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     const struct cb_ranking *ranking = report->ranking;
@@ -226,7 +238,8 @@ static void print_ranking(const struct cb_report *report, const struct cb_termin
             continue;
         bool stack = row->kind && strcmp(row->kind, CB_KIND_STACK) == 0;
         bool unknown = row->kind && strcmp(row->kind, CB_KIND_UNKNOWN) == 0;
-        if (++rank <= report->top || (stack && !stack_shown) || (unknown && !unknown_shown)) {
+        if ((++rank <= report->top && is_visible(report, row)) || (stack && !stack_shown) ||
+            (unknown && !unknown_shown)) {
             add_ranked_row(report, &table, row, rank, terminal->unicode);
             stack_shown |= stack;
             unknown_shown |= unknown;
@@ -251,9 +264,11 @@ static const char *list_members(const struct cb_ranking *ranking, size_t group)
     const char *names = "";
     size_t count = 0;
     cb_vector_for_each (row, &ranking->rows) {
-        if (row->group == group && count++ <= most)
-            names = cb_format("%s%s%s", names, *names ? ", " : "",
-                              count > most ? "..." : cb_short_name(row));
+        if (row->group != group || count++ > most)
+            continue;
+        /* In stripped code, siblings differ only in their offsets. */
+        const char *name = cb_short_name(row) == row->name ? row->name : strrchr(row->site, '+') ?: row->name;
+        names = cb_format("%s%s%s", names, *names ? ", " : "", count > most ? "..." : name);
     }
     return names;
 }

@@ -194,7 +194,7 @@ static void print_row(const struct cb_table *table, const struct cb_terminal *te
 
 void cb_table_print(struct cb_table *table, const struct cb_terminal *terminal)
 {
-    size_t widths[CB_MAX_COLUMNS];
+    size_t widths[CB_MAX_COLUMNS] = {0};
     fit(table, terminal->width, widths);
     struct cb_table_row titles = {.style = CB_DIM};
     bool titled = false;

@@ -39,12 +39,11 @@ void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style,
 struct cb_column {
     const char *title;
     enum cb_style style;
-    bool align_right;
-    /** If not 0, it may be cut down to this width: at its start if `keep_end`. */
-    size_t least_width;
-    bool keep_end;
     /** If not 0, it is left out when space is short, the highest number first. */
     unsigned expendable;
+    /** If not 0, it may be cut down to this width: at its start if `keep_end`. */
+    size_t least_width;
+    bool keep_end, align_right;
     /** Its cells are drawn from each row's `bar`. */
     bool is_bar;
 };

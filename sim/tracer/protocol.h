@@ -40,8 +40,6 @@ struct cb_tracer_memory {
     /** Positions count slots. */
     struct cb_ring ring;
     CB_OWN_LINE struct cb_bell filled;
-    /** Set by the simulator when it wants nothing more. */
-    uint32_t enough;
     /** Set by the tracer before an exit or exec. Unset at the end, it shows a crash or a SIGKILL.
      */
     uint32_t leaving;
