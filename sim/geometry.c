@@ -115,7 +115,7 @@ static struct cb_error *set_dimensions(struct cb_shape *shape, uint64_t lines, u
     if (ways > lines)
         return cb_error_create("%" PRIu64 " ways are more than its %" PRIu64 " %s", ways, lines,
                                noun);
-    if (lines % ways)
+    if (!ways || lines % ways)
         return cb_error_create("its %" PRIu64 " %s do not divide into sets of %" PRIu64 " ways",
                                lines, noun, ways);
     shape->ways = ways;

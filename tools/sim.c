@@ -64,6 +64,22 @@ struct sim {
     struct cb_tracer_news news;
 };
 
+/** Drops the return type and parameters of a name copied from a declaration or a debugger. */
+static const char *function_name(const char *text)
+{
+    const char *end = strchr(text, '(');
+    if (!end || end == text || strstr(text, "operator") || strstr(text, "(anonymous"))
+        return text;
+    while (end > text && end[-1] == ' ')
+        end--;
+    const char *start = end;
+    for (int depth = 0; start > text && (depth || start[-1] != ' '); start--)
+        depth += (start[-1] == '>') - (start[-1] == '<');
+    if (start > text)
+        start += strspn(start, "*&");
+    return cb_format("%.*s", (int)(end - start), start);
+}
+
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct sim *sim = context;
@@ -78,10 +94,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_LIMIT:
         return cb_parse_count("--limit", value, 1, INT64_MAX, &sim->options.limit);
     case OPTION_WITHIN:
-        /* As copied from a declaration or a debugger. */
-        sim->options.within = strchr(value, '(') && !strstr(value, "operator") && *value != '('
-                                  ? cb_format("%.*s", (int)strcspn(value, "("), value)
-                                  : value;
+        sim->options.within = function_name(value);
         return *value ? NULL : cb_error_create("--within needs the name of a function");
     case OPTION_LEVEL:
         sim->level = value;

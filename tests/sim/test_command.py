@@ -91,6 +91,8 @@ class Refusals(SimTest):
         self.sim(NEIGHBOURS)
         earlier = (self.folder / PROFILE).read_bytes()
         (self.folder / "notes").write_text("no program\n")
+        (self.folder / "script").write_text("#! /no/such/shell -e\n")
+        (self.folder / "script").chmod(0o755)
         ran = ["--", "echo", "the program ran"]
         for arguments, status, word in (
                 (["--cache", "L1=32K:12:64", *ran], 125, "do not divide"),
@@ -105,10 +107,15 @@ class Refusals(SimTest):
                 (["--", "./missing"], 127, "./missing"),
                 (["--", "no-such-command"], 127, "no-such-command"),
                 (["--", "./notes"], 126, "./notes"),
+                (["--", "./script"], 125, "interpreter /no/such/shell"),
                 (["--", self.folder], 126, self.folder)):
             with self.subTest(arguments=arguments):
                 self.assert_one_line(self.cacheblame("sim", *arguments, status=status), word)
                 self.assertEqual((self.folder / PROFILE).read_bytes(), earlier)
+
+    def test_missing_temporary_folder(self):
+        result = self.sim(["true"], status=125, env={"TMPDIR": str(self.folder / "gone")})
+        self.assert_one_line(result, "TMPDIR", self.folder / "gone")
 
     def test_refused_record_offers_a_command_that_works(self):
         refused = self.execute([*workload("launcher", "no-perf"), CACHEBLAME, "record", "--",

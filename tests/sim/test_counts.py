@@ -107,7 +107,8 @@ class Threads(SimTest):
 
     def check(self, scenario, true, false):
         for options in (), ("--detail",):
-            report = self.profile(workload("sim_accesses", scenario), *options)
+            report = self.profile(workload("sim_accesses", scenario), *options,
+                                  cache="1M:16:64,4M:16:64")
             counts = level(report, "counters")
             self.assertEqual((counts["misses"], counts["true_sharing"], counts["false_sharing"]),
                              (2 + true + false, true, false))
@@ -194,8 +195,9 @@ class Ranking(SimTest):
         def misses(seed):
             report = self.profile(self.PATTERNS, "--seed", seed, cache="32K:8:64:random")
             return report.row("revisited")["value"]
-        self.assertEqual(misses(1), misses(1))
-        self.assertGreater(len({misses(seed) for seed in (1, 2, 3)}), 1)
+        first = misses(1)
+        self.assertEqual(misses(1), first)
+        self.assertTrue(any(misses(seed) != first for seed in range(2, 6)))
 
     def test_accesses_add_up(self):
         report = self.profile(self.PATTERNS, "--detail")

@@ -25,11 +25,15 @@ class Within(SimTest):
                 with self.subTest(program=program, function=function):
                     self.assertEqual(self.touched(program, function), {"inside": 222})
 
+    def test_name_copied_from_a_declaration(self):
+        for name in "with_callee()", "static char *with_callee (void)":
+            self.assertEqual(self.touched("sim_scopes", name), {"inside": 222})
+
     def test_wildcard(self):
         self.assertEqual(self.touched("sim_scopes", "with_*"), {"inside": 3 * 222})
 
     def test_template_left_by_an_exception(self):
-        for name in "relax", "solver::relax", "solver::relax<int>", "relax(int)":
+        for name in "relax", "solver::relax", "solver::relax<int>", "void solver::relax<int>(int)":
             with self.subTest(name=name):
                 self.assertEqual(self.touched("sim_exceptions", name),
                                  {"inside": 303, "unwinding": 30})

@@ -35,12 +35,14 @@ __asm__(".pushsection .bss\n.balign 64\n"
 extern volatile int left, right;
 
 /* Runs an instruction once for each of the first lines of an object, with its address in %0. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a template has to be a bare string.
 #define ON_LINES(object, lines, instructions)                                                      \
     for (size_t i = 0; i < (lines); i++)                                                           \
     __asm__ volatile(instructions                                                                  \
                      :                                                                             \
                      : "r"((object) + i * LINE)                                                    \
                      : "rax", "rbx", "rcx", "rdx", "xmm0", "xmm1", "xmm2", "cc", "memory")
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Valgrind drops a load whose value is not used. */
 #define USE_RAX "; add %%rax, %%rbx"
