@@ -370,10 +370,24 @@ static void print_details(const struct cb_report *report, const struct cb_termin
     cb_table_print(&table, terminal);
 }
 
+static void print_naming_hint(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    double unnamed = 0;
+    cb_vector_for_each (row, &report->ranking->rows)
+        unnamed += row->blocks && !row->place.line ? row->share.value : 0;
+    if (unnamed < 0.5)
+        return;
+    fputc('\n', terminal->stream);
+    cb_print_paragraph(terminal, CB_DIM,
+                       "These blocks come from code without debug information. With -g they get "
+                       "their variables' names.");
+}
+
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     print_heading(report, terminal);
     print_ranking(report, terminal);
+    print_naming_hint(report, terminal);
     print_groups(report, terminal);
     print_likely_hits(report, terminal);
     cb_print_levels(report, terminal);

@@ -66,8 +66,10 @@ void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style,
         /* Bytes are never fewer than columns. */
         size_t length = strlen(text);
         if (length > width) {
-            const char *space = memrchr(text, ' ', width + 1);
-            length = space && space > text ? (size_t)(space - text) : strcspn(text, " ");
+            length = width;
+            while (length && text[length] != ' ')
+                length--;
+            length = length ?: strcspn(text, " ");
         }
         print_styled(terminal, style, cb_format("%.*s", (int)length, text));
         fputc('\n', terminal->stream);
