@@ -111,7 +111,7 @@ static struct cb_error *set_dimensions(struct cb_shape *shape, uint64_t lines, u
     if (lines > most_lines)
         return cb_error_create("%" PRIu64 " %s are too many to simulate; the limit is %" PRIu64,
                                lines, noun, most_lines);
-    ways = ways ?: lines;
+    ways = ways ?: CB_MAX(lines, 1);
     if (ways > lines)
         return cb_error_create("%" PRIu64 " ways are more than its %" PRIu64 " %s", ways, lines,
                                noun);

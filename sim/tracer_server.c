@@ -248,7 +248,7 @@ static struct cb_error *serve(struct cb_tracer_server *server, bool last)
         if (!connection->process && may_start(server, connection))
             CB_TRY(cb_simulation_start_process(server->simulation, connection->greeting.pid,
                                                &connection->process));
-        if (connection->process)
+        if (connection->process && connection->memory)
             CB_TRY(take_slots(server, connection));
         server->news.cut_short |= last && !connection->hung_up;
         if (last || (connection->hung_up && !has_slots(connection) &&
