@@ -149,6 +149,8 @@ struct cb_sample_event {
     uint64_t address;
     /** How many of the metric's units the sample stands for. */
     uint64_t weight;
+    /** The kernel's own time stamp. */
+    uint64_t nanoseconds;
     uint64_t registers[];
 };
 

@@ -56,7 +56,7 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
         (struct cb_attribution){.object = collector->objects.all.items[id], .extent = hit.extent};
     if (hit.layer == CB_LAYER_MODULES && id == CB_OBJECT_UNKNOWN)
         return find_variable(collector, hit.block, address, ret);
-    ret->provisional = tracked && (id == CB_OBJECT_UNKNOWN || id == CB_OBJECT_ALLOCATOR);
+    ret->provisional = tracked && cb_object_is_provisional(id);
 
     /* A stack's size is how deep it was seen to go, not what was reserved for it. */
     struct cb_object *object = ret->object;
@@ -118,7 +118,9 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
             if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH)
                 id = block->id;
         }
-        if (!sample->counter)
+        if (sample->observed)
+            CB_TRY(collector->options.observer->move(collector->options.observer, sample, id));
+        else if (!sample->counter)
             CB_TRY(count(collector, thread, collector->objects.all.items[id], sample));
         else if (id != sample->fallback)
             CB_TRY(own_counts->move(own_counts, sample, id));
@@ -146,6 +148,8 @@ static void forget_counts(struct cb_collector *collector)
     }
     cb_tally_clear(&collector->tally);
     collector->samples = collector->samples_without_address = collector->samples_in_profiler = 0;
+    if (collector->options.observer)
+        collector->options.observer->reset(collector->options.observer);
     if (collector->options.own_counts)
         collector->options.own_counts->reset(collector->options.own_counts);
 }
@@ -214,6 +218,10 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
         collector->samples_without_address++;
         return NULL;
     }
+    struct cb_miss_observer *observer = collector->options.observer;
+    if (observer)
+        return observer->observe(observer, thread, sample.address, sample.weight,
+                                 event->nanoseconds);
     CB_TRY(cb_tally_location(&collector->tally, code, &sample.location));
     if (!found.provisional)
         return count(collector, thread, found.object, &sample);

@@ -39,6 +39,8 @@ struct cb_pending_sample {
     uint32_t location, fallback;
     uint32_t metric;
     bool precise;
+    /** It is the observer's, and `metric` is the observer's to use. */
+    bool observed;
     /** Null, or where a source that keeps its own counts has already counted it for the fallback.
      */
     void *counter;
@@ -53,6 +55,21 @@ struct cb_own_counts {
     void (*reset)(struct cb_own_counts *counts);
 };
 
+struct cb_thread;
+
+/** Is shown each sample with an address, in place of counting it, or each simulated last-level
+ * miss. */
+struct cb_miss_observer {
+    /** @p time is in nanoseconds for samples, and in accesses for misses. */
+    struct cb_error *(*observe)(struct cb_miss_observer *observer, struct cb_thread *thread,
+                                uint64_t address, uint64_t weight, uint64_t time);
+    /** Moves one of its pending samples from the fallback to another object. */
+    struct cb_error *(*move)(struct cb_miss_observer *observer,
+                             const struct cb_pending_sample *sample, uint32_t object);
+    /** Drops everything seen so far. */
+    void (*reset)(struct cb_miss_observer *observer);
+};
+
 struct cb_collector_options {
     /** Patterns for more functions to skip when naming an allocation. */
     const char *const *wrappers;
@@ -63,6 +80,8 @@ struct cb_collector_options {
     uint64_t hit_capacity;
     /** Null if the collector does all the counting. */
     struct cb_own_counts *own_counts;
+    /** May be null. */
+    struct cb_miss_observer *observer;
 };
 
 struct cb_error *cb_collector_create(const struct cb_collector_options *options,

@@ -28,6 +28,8 @@ struct cb_site {
     struct cb_module *module;
     struct cb_usage usage;
     struct cb_call_path *paths;
+    /** The object that stands for all its small blocks in a search, or 0. */
+    uint32_t first_swarm;
     /** How many large blocks are alive, since when, and for how long one or several have been. */
     unsigned large_alive;
     uint64_t large_since, time_with_large, time_with_several;
@@ -81,8 +83,16 @@ enum cb_standing_object {
     CB_OBJECT_ALLOCATOR,
     CB_OBJECT_UNTRACKED_HEAP,
     CB_OBJECT_UNTRACKED_ANONYMOUS,
+    /** The misses that a search left unexplained. */
+    CB_OBJECT_NOT_FOUND,
     CB_STANDING_OBJECTS,
 };
+
+/** Whether what falls on the object may turn out to be the allocator's work on a block. */
+static inline bool cb_object_is_provisional(uint32_t id)
+{
+    return id == CB_OBJECT_UNKNOWN || id == CB_OBJECT_ALLOCATOR;
+}
 
 struct cb_objects {
     struct cb_namer *namer;

@@ -9,6 +9,7 @@
 void cb_tally_clear(struct cb_tally *tally)
 {
     cb_vector_deinit(&tally->evictions);
+    cb_vector_deinit(&tally->estimates);
     cb_map_deinit(&tally->amounts);
     cb_arena_deinit(&tally->arena);
 }
@@ -51,8 +52,9 @@ static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, stru
                                        struct cb_writer *writer)
 {
     struct cb_frame frame = at.frame;
-    struct cb_place place;
-    CB_TRY(cb_name_code(namer, frame, &place));
+    struct cb_place place = {0};
+    if (frame.module || frame.address)
+        CB_TRY(cb_name_code(namer, frame, &place));
     struct cb_profile_location location = {
         .place = cb_place_in(frame.module, place),
         .address = frame.address,
@@ -76,6 +78,9 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *n
         used[key.location] = true;
         cb_write_count(writer, key, *(struct cb_amount *)entry->value);
     }
+    cb_vector_for_each (estimate, &tally->estimates)
+        cb_write_estimate(writer, (struct cb_estimate){estimate->method, row_ids[estimate->object],
+                                                       estimate->value});
     cb_vector_for_each (counted, &tally->evictions) {
         struct cb_eviction eviction = *counted;
         eviction.object = row_ids[eviction.object];

@@ -16,6 +16,7 @@ struct cb_tally {
     CB_VECTOR(struct cb_location) locations;
     /** Between objects and locations that have counts. */
     CB_VECTOR(struct cb_eviction) evictions;
+    CB_VECTOR(struct cb_estimate) estimates;
     struct cb_map location_ids, amounts;
 };
 

@@ -32,6 +32,8 @@ struct cb_task_row {
 struct cb_process {
     /** Marks its blocks, to tell them from those that it inherited. Unique, unlike the pid. */
     uint32_t serial;
+    /** Grows whenever its map may have changed. */
+    uint64_t changes;
     uint32_t pid;
     /** One more than its row's index, or 0. */
     uint32_t row;
@@ -121,6 +123,7 @@ CB_MUST_CHECK static inline bool cb_process_own_map(struct cb_process *process)
     if (cb_unlikely(process->map->sharers > 1) && !cb_object_map_unshare(&process->map))
         return false;
     process->map->context = process;
+    process->changes++;
     return true;
 }
 

@@ -50,6 +50,22 @@ struct cb_eviction {
     uint64_t value;
 };
 
+/** A way of estimating the counts, which `compare` has set against them. */
+struct cb_profile_method {
+    const char *kind, *name;
+    /** What its estimates are shares of. */
+    uint64_t total, interrupts;
+    /** What it would cost inside the program, by a model: a fraction of the run, and misses. */
+    double slowdown;
+    int64_t extra_misses;
+    bool finished, resonates;
+};
+
+struct cb_estimate {
+    uint32_t method, object;
+    uint64_t value;
+};
+
 /** A sum of weighted samples. */
 struct cb_amount {
     uint64_t value, samples;

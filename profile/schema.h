@@ -29,7 +29,17 @@
     "CREATE TABLE eviction(metric INTEGER NOT NULL REFERENCES metric,"                             \
     " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
     " by_object INTEGER NOT NULL REFERENCES object, by_location INTEGER REFERENCES location,"      \
-    " value INTEGER NOT NULL);"
+    " value INTEGER NOT NULL);"                                                                    \
+    "CREATE TABLE method(id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL,"          \
+    " total INTEGER NOT NULL, interrupts INTEGER NOT NULL, slowdown REAL NOT NULL,"                \
+    " extra_misses INTEGER NOT NULL, finished INTEGER NOT NULL, resonates INTEGER NOT NULL);"      \
+    "CREATE TABLE estimate(method INTEGER NOT NULL REFERENCES method,"                             \
+    " object INTEGER NOT NULL REFERENCES object, value INTEGER NOT NULL);"
+
+/** Values of method.kind. */
+#define CB_METHOD_SAMPLED "sampled"
+#define CB_METHOD_SEARCH "search"
+#define CB_METHOD_RECORDED "recorded"
 
 /** Values of the meta key "state". */
 #define CB_STATE_RUNNING "running"

@@ -15,6 +15,10 @@ enum table {
     LOCATION,
     COUNT,
     EVICTION,
+    METHOD,
+    ESTIMATE,
+    ESTIMATE_BY_NAME,
+    INEXACT,
     TABLES
 };
 
@@ -26,6 +30,12 @@ static const char *const inserts[TABLES] = {
     [THREAD] = "INSERT INTO thread VALUES(?, ?, nullif(?, 0), ?)",
     [OBJECT] = "INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0))",
     [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
+    [METHOD] = "INSERT INTO method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [ESTIMATE] = "INSERT INTO estimate VALUES(?, ?, ?)",
+    [ESTIMATE_BY_NAME] =
+        ("INSERT INTO estimate SELECT ?, id, ? FROM object WHERE name = ? AND function IS ? AND "
+         "file IS ? AND line IS nullif(?, 0) ORDER BY bytes DESC LIMIT 1"),
+    [INEXACT] = "UPDATE metric SET exact = 0",
     [EVICTION] = "INSERT INTO eviction VALUES(?, ?, ?, ?, nullif(?, 0xffffffff), ?)",
     /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
     [COUNT] = "INSERT INTO count VALUES(?, ?, ?, ?, ?, ?, ?)"
@@ -233,5 +243,47 @@ void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *evict
                                 eviction->by_object, eviction->by_location, eviction->value};
     for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
         add_number(writer, columns[i]);
+    end_row(writer);
+}
+
+void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_profile_method *method)
+{
+    begin_row(writer, METHOD);
+    add_number(writer, id);
+    add_text(writer, method->kind);
+    add_text(writer, method->name);
+    add_number(writer, method->total);
+    add_number(writer, method->interrupts);
+    check(writer, sqlite3_bind_double(writer->row, ++writer->column, method->slowdown));
+    add_number(writer, method->extra_misses);
+    add_number(writer, method->finished);
+    add_number(writer, method->resonates);
+    end_row(writer);
+}
+
+void cb_write_estimate(struct cb_writer *writer, struct cb_estimate estimate)
+{
+    begin_row(writer, ESTIMATE);
+    add_number(writer, estimate.method);
+    add_number(writer, estimate.object);
+    add_number(writer, estimate.value);
+    end_row(writer);
+}
+
+bool cb_write_estimate_by_name(struct cb_writer *writer, uint32_t method, const char *name,
+                               const struct cb_source_place *place, uint64_t value)
+{
+    begin_row(writer, ESTIMATE_BY_NAME);
+    add_number(writer, method);
+    add_number(writer, value);
+    add_text(writer, name);
+    add_source_line(writer, place);
+    end_row(writer);
+    return sqlite3_changes(writer->database) > 0;
+}
+
+void cb_write_as_estimate(struct cb_writer *writer)
+{
+    begin_row(writer, INEXACT);
     end_row(writer);
 }

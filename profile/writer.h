@@ -36,6 +36,14 @@ void cb_write_location(struct cb_writer *writer, uint32_t id,
 
 void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction);
 
+void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_profile_method *method);
+void cb_write_estimate(struct cb_writer *writer, struct cb_estimate estimate);
+/** For an object of another run. False if none that has been written is the same. */
+bool cb_write_estimate_by_name(struct cb_writer *writer, uint32_t method, const char *name,
+                               const struct cb_source_place *place, uint64_t value);
+/** Marks every metric that has been written as not exact. */
+void cb_write_as_estimate(struct cb_writer *writer);
+
 struct cb_count_key {
     uint32_t metric, object, location, thread;
 };

@@ -33,7 +33,7 @@ static void decode_sample(const struct perf_event_attr *attributes, struct cb_cu
         sample->pid = cb_cursor_u32(body);
         sample->tid = cb_cursor_u32(body);
     }
-    sample->header.time = optional_word(body, fields, PERF_SAMPLE_TIME);
+    sample->header.time = sample->nanoseconds = optional_word(body, fields, PERF_SAMPLE_TIME);
     sample->address = optional_word(body, fields, PERF_SAMPLE_ADDR);
     if (optional_word(body, fields, PERF_SAMPLE_REGS_USER) != PERF_SAMPLE_REGS_ABI_64)
         return;

@@ -60,7 +60,7 @@ static struct cb_error *drain_ring(struct cb_sampler *sampler, uint32_t stream,
     size_t waiting = cb_perf_ring_begin(ring);
     if (!waiting)
         return NULL;
-    size_t room = waiting + waiting / 4 + CB_EVENT_GROWTH;
+    size_t room = waiting + waiting / 2 + CB_EVENT_GROWTH;
     struct cb_chunk *chunk = malloc(sizeof(*chunk) + room);
     CB_TRY_ALLOC(chunk);
     *chunk = (struct cb_chunk){.stream = stream};

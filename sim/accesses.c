@@ -3,6 +3,8 @@
 #include "collect/attribute.h"
 #include "sim/state.h"
 
+#define DETAIL_PIECE 512
+
 struct run {
     struct cb_simulation *simulation;
     struct cb_thread *thread;
@@ -75,11 +77,22 @@ static struct cb_error *keep_pending(const struct run *run, struct cb_cell *cell
     return cb_add_pending(run->simulation->collector, thread, &sample);
 }
 
+/** An access that straddles lines counts once at each level, as a miss if any of them missed. */
+static uint32_t join_outcomes(uint32_t first, uint32_t second)
+{
+    uint32_t joined = (first | second) & CB_OUTCOME_STREAMED;
+    for (unsigned unit = 0; unit < CB_MAX_UNITS; unit++)
+        joined |=
+            cb_outcome_at(unit, CB_MAX(cb_result_at(first, unit), cb_result_at(second, unit)));
+    return joined;
+}
+
 static struct cb_error *simulate(const struct run *run, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count)
 {
     struct cb_simulation *simulation = run->simulation;
     bool detail = simulation->setup.detail;
+    struct cb_miss_observer *observer = simulation->collector->options.observer;
     /* A copy that the stores below cannot be suspected of changing. */
     const struct run local = *run;
     for (size_t i = 0; detail && i < count; i++) {
@@ -87,7 +100,14 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
         CB_TRY(find_cell(local, &accesses[i], &simulation->cells[i]));
     }
     CB_TRY(cb_machine_run(process->machine, process->tid, accesses, count, simulation->cells));
-    cb_vector_for_each (finding, &simulation->setup.findings) {
+    const struct cb_finding *end =
+        simulation->setup.findings.items + simulation->setup.findings.count;
+    for (struct cb_finding *finding = simulation->setup.findings.items; finding < end; finding++) {
+        if (cb_unlikely(finding + 1 < end && finding[1].access == finding->access)) {
+            finding[1].outcome = join_outcomes(finding->outcome, finding[1].outcome);
+
+            continue;
+        }
         const struct cb_access *access = &accesses[finding->access];
         struct cb_cell *cell = detail ? simulation->cells[finding->access] : NULL;
         if (!detail)
@@ -97,8 +117,12 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
         cb_cell_count(cell, finding->outcome, 1);
         if (cb_unlikely(cell->provisional))
             CB_TRY(keep_pending(run, cell, access->address, finding->outcome));
+        if (cb_unlikely(observer) &&
+            cb_result_at(finding->outcome, simulation->setup.geometry.level_count - 1) >= CB_MISS)
+            CB_TRY(observer->observe(observer, run->thread, access->address, 1,
+                                     simulation->status.accesses - count + finding->access));
     }
-    return NULL;
+    return cb_run_shadows(simulation, process, accesses, count);
 }
 
 /** Copies the accesses without the block marks, and takes the point from those that do not count.
@@ -158,5 +182,9 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     struct run run = {
         simulation,         thread, *index, process->points.items, process->points.count,
         (uint64_t)row << 32};
-    return simulate(&run, process, accesses, count);
+    /* Detail goes over the accesses twice, so it takes as many as stay in this machine's cache. */
+    size_t piece = simulation->setup.detail ? DETAIL_PIECE : count;
+    for (size_t done = 0; done < count; done += piece)
+        CB_TRY(simulate(&run, process, accesses + done, CB_MIN(piece, count - done)));
+    return NULL;
 }

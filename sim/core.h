@@ -14,8 +14,9 @@
 struct cb_line_state {
     /** Whose miss brought it in. */
     struct cb_cell *owner;
-    /** With detail, its mark in the twin. */
-    uint32_t *mark;
+    /** With detail: its mark in the twin, which is kept here meanwhile, and where that goes back
+     * to. */
+    uint32_t *mark_home, mark;
     bool dirty, prefetched;
     /** A bit for each byte that has been used; with detail, as many words as the line needs. */
     uint64_t used[];
@@ -36,7 +37,7 @@ struct cb_unit {
     char *states;
     size_t state_size;
     /** For the units that see every access: where each line was last found, by a hash of it. */
-    uint32_t *hints;
+    uint16_t *hints;
     /** Only with detail. */
     struct cb_twin twin;
 };

@@ -63,8 +63,7 @@ struct cb_cell *cb_counts_cell(struct cb_counts *counts, uint32_t object, uint32
     cell = cb_arena_alloc(&counts->arena, sizeof(*cell) + units_size(counts));
     if (!cell || !cb_map_put(&counts->cells, key, thread, cell))
         return NULL;
-    *cell = (struct cb_cell){object, location, thread,
-                             object == CB_OBJECT_ALLOCATOR || object == CB_OBJECT_UNKNOWN};
+    *cell = (struct cb_cell){object, location, thread, cb_object_is_provisional(object)};
     return cell;
 }
 

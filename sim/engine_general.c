@@ -5,7 +5,9 @@
 
 /** How many steps of a stream are fetched ahead. */
 #define PREFETCH_DISTANCE 2
-#define HINT_BITS 14
+/** Few enough to stay in this machine's first level. A wrong hint only costs a search of the set.
+ */
+#define HINT_BITS 12
 
 static size_t states_size(const struct cb_unit *unit)
 {
@@ -44,15 +46,14 @@ static void deinit_unit(struct cb_core *core, unsigned index, struct cb_unit *un
 static bool invalidate(struct cb_core *core, unsigned index, uint64_t line)
 {
     struct cb_unit *unit = core->units[index];
-    cb_twin_remove(&unit->twin, line);
     uint32_t slot = cb_slot_cache_remove(&unit->slots, line);
-    if (!slot)
-        return false;
     struct cb_walk walk;
     cb_walk_init(&walk, core);
-    cb_walk_drop_line(&walk, index, unit, line, slot);
+    if (slot)
+        cb_walk_drop_line(&walk, index, unit, line, slot);
+    cb_twin_remove(&unit->twin, line);
     cb_error_destroy(cb_walk_finish(&walk));
-    return true;
+    return slot;
 }
 
 /** Brings the next lines of a stream into every level, as far as the page goes. */
@@ -137,8 +138,8 @@ CB_FAST_PATH size_t hit_quickly(struct cb_unit *unit, unsigned index,
     const unsigned bits = usual ? 6 : unit->shape->line_bits;
     const size_t state_size =
         usual ? sizeof(struct cb_line_state) + detail * sizeof(uint64_t) : unit->state_size;
-    const uint32_t slow_kinds = !usual && unit->shape->write_through ? CB_ACCESS_WRITES : 0,
-                   *hints = unit->hints;
+    const uint32_t slow_kinds = !usual && unit->shape->write_through ? CB_ACCESS_WRITES : 0;
+    uint16_t *hints = unit->hints;
     const uint64_t *keys = unit->slots.keys;
     uint64_t *stamps = unit->slots.stamps, clock = unit->slots.clock;
     char *states = unit->states;
@@ -148,13 +149,18 @@ CB_FAST_PATH size_t hit_quickly(struct cb_unit *unit, unsigned index,
         uint64_t address = accesses[i].address, line = address >> bits,
                  offset = address & ((1ULL << bits) - 1);
         uint32_t info = accesses[i].info, slot = hints[cb_hash_slot(line, HINT_BITS)];
-        if (cb_unlikely(keys[slot] != ~line || offset + cb_access_size(info) > 1ULL << bits ||
-                        (info & slow_kinds)))
+        if (cb_unlikely(offset + cb_access_size(info) > 1ULL << bits || (info & slow_kinds)))
             break;
+        if (cb_unlikely(keys[slot] != ~line)) {
+            if (!(slot = cb_slot_cache_find(&unit->slots, line)) ||
+                cb_line_state(unit, slot)->prefetched)
+                break;
+            hints[cb_hash_slot(line, HINT_BITS)] = slot;
+        }
         if (detail) {
             struct cb_line_state *state = (struct cb_line_state *)(states + slot * state_size);
             struct cb_cell *cell = cells[i];
-            uint32_t *mark = state->mark;
+            uint32_t *mark = &state->mark;
             if (cb_unlikely(!cb_twin_has(mark) || (cell && cell->provisional) ||
                             (!usual && offset % 64 + cb_access_size(info) > 64)))
                 break;

@@ -25,6 +25,8 @@ static void reset_counts(struct cb_own_counts *hooks)
     cb_map_for_each (entry, &simulation->processes)
         cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
     simulation->status.counted_accesses = simulation->skipped = 0;
+    for (size_t i = 0; i < CB_MAX_SHADOWS; i++)
+        simulation->shadows[i].extra_misses = 0;
     simulation->status.satisfied = false;
 }
 
@@ -48,6 +50,8 @@ static void destroy_process(struct cb_sim_process *process)
     if (!process)
         return;
     cb_machine_destroy(process->machine);
+    for (size_t i = 0; i < CB_MAX_SHADOWS; i++)
+        cb_machine_destroy(process->shadows[i]);
     cb_map_for_each (entry, &process->threads)
         free(entry->value);
     cb_map_deinit(&process->threads);
@@ -247,6 +251,8 @@ static struct cb_error *follow_tasks(struct cb_simulation *simulation,
     if (event->tid == process->tid)
         process->running = NULL;
     free(cb_map_remove(&process->threads, event->tid, 0));
+    for (size_t i = 0; i < CB_MAX_SHADOWS && process->shadows[i]; i++)
+        CB_TRY(cb_machine_end_thread(process->shadows[i], event->tid));
     return cb_machine_end_thread(process->machine, event->tid);
 }
 
@@ -298,7 +304,9 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
 
 struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
 {
-    return cb_counts_publish(&simulation->counts, simulation->collector);
+    return simulation->options.last_level_only
+               ? NULL
+               : cb_counts_publish(&simulation->counts, simulation->collector);
 }
 
 void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer)
@@ -325,7 +333,11 @@ void cb_simulation_write(const struct cb_simulation *simulation, struct cb_write
     };
     for (size_t i = 0; i < CB_ARRAY_SIZE(numbers); i++)
         cb_write_meta_number(writer, numbers[i].key, (int64_t)numbers[i].value);
-    cb_counts_write_metrics(&simulation->counts, writer);
+    const char *last = options->geometry.units[options->geometry.level_count - 1].name;
+    if (options->last_level_only)
+        cb_write_metric(writer, 0, &(struct cb_metric){last, CB_UNIT_MISSES, false});
+    else
+        cb_counts_write_metrics(&simulation->counts, writer);
     if (options->within && !status->entered)
         cb_write_note(writer, "No function named %s ran. If it was inlined, compile with -g.",
                       options->within);

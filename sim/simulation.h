@@ -7,6 +7,8 @@
 #include "sim/batch.h"
 #include "sim/geometry.h"
 
+#define CB_MAX_SHADOWS 12
+
 struct cb_simulation;
 /** One program image, with caches of its own. */
 struct cb_sim_process;
@@ -21,6 +23,10 @@ struct cb_simulation_options {
     const char *within;
     /** How many of the accesses that would count to pass over, and the most to count, or 0. */
     uint64_t skip, limit;
+    /** How many copies of the caches to keep for cb_simulation_disturb. Not with detail. */
+    unsigned shadows;
+    /** The counts are the observer's to publish, in one metric for the last level's misses. */
+    bool last_level_only;
 };
 
 struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
@@ -56,6 +62,11 @@ struct cb_simulation_status {
 };
 
 const struct cb_simulation_status *cb_simulation_status(const struct cb_simulation *simulation);
+
+/** Adds an access that only one copy of the caches sees, after the program's next few. */
+void cb_simulation_disturb(struct cb_simulation *simulation, unsigned index, uint64_t address);
+/** How many more last-level misses that copy has had. */
+int64_t cb_simulation_extra_misses(const struct cb_simulation *simulation, unsigned index);
 
 /** Hands the counts so far to the collector. Call before cb_collector_write. */
 struct cb_error *cb_simulation_publish(struct cb_simulation *simulation);

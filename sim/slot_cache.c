@@ -121,18 +121,23 @@ static void take_out_of_large_set(struct cb_slot_cache *cache, uint32_t slot)
     unlink_slot(cache->links, slot);
 }
 
+CB_FAST_PATH uint32_t oldest_way(uint32_t ways, const uint64_t *stamps)
+{
+    uint64_t least = UINT64_MAX;
+#pragma GCC unroll 16
+    for (uint32_t way = 0; way < ways; way++) {
+        uint64_t rank = stamps[way] << WAY_BITS | way;
+        least = CB_MIN(least, rank);
+    }
+    return least % MAX_SEARCHED_WAYS;
+}
+
 /** The set's lowest empty slot, or else its oldest. */
 static uint32_t find_oldest(struct cb_slot_cache *cache, uint32_t set)
 {
     uint32_t first = 1 + set * cache->shape.ways;
-    if (cache->stamps) {
-        uint64_t least = UINT64_MAX;
-        for (uint32_t way = 0; way < cache->shape.ways; way++) {
-            uint64_t rank = cache->stamps[first + way] << WAY_BITS | way;
-            least = CB_MIN(least, rank);
-        }
-        return first + least % MAX_SEARCHED_WAYS;
-    }
+    if (cache->stamps)
+        return first + CB_WITH_USUAL_WAYS(oldest_way, cache->shape.ways, cache->stamps + first);
     struct cb_set_use *use = &cache->uses[set];
     uint32_t head = head_of(cache, set);
     if (use->holes) {

@@ -56,6 +56,23 @@ CB_FAST_PATH uint32_t cb_slot_cache_set(const struct cb_slot_cache *cache, uint6
     return sets & (sets - 1) ? line % sets : line & (sets - 1);
 }
 
+/** Calls an inline @p function, which is unrolled whole for the commonest numbers of ways. */
+#define CB_WITH_USUAL_WAYS(function, ways, ...)                                                    \
+    ((ways) == 8    ? function(8, __VA_ARGS__)                                                     \
+     : (ways) == 16 ? function(16, __VA_ARGS__)                                                    \
+                    : function((ways), __VA_ARGS__))
+
+/** One more than the way, or 0. It goes to the end, since a branch on each way would be
+ * mispredicted. */
+CB_FAST_PATH uint32_t cb_search_set(uint32_t ways, const uint64_t *keys, uint64_t key)
+{
+    uint32_t matches = 0;
+#pragma GCC unroll 16
+    for (uint32_t way = 0; way < ways; way++)
+        matches = 2 * matches + ((keys[way] ^ key) < 1);
+    return matches ? ways - __builtin_ctz(matches) : 0;
+}
+
 CB_FAST_PATH uint32_t cb_slot_cache_find(const struct cb_slot_cache *cache, uint64_t line)
 {
     uint32_t slot = 0;
@@ -65,11 +82,9 @@ CB_FAST_PATH uint32_t cb_slot_cache_find(const struct cb_slot_cache *cache, uint
             slot = cache->links[slot].chain;
         return slot;
     }
-    /* To the end, since a branch on each way would be mispredicted. */
-    uint32_t first = 1 + cb_slot_cache_set(cache, line) * cache->shape.ways;
-    for (uint32_t other = first; other < first + cache->shape.ways; other++)
-        slot = cache->keys[other] == ~line ? other : slot;
-    return slot;
+    uint32_t ways = cache->shape.ways, first = 1 + cb_slot_cache_set(cache, line) * ways;
+    uint32_t way = CB_WITH_USUAL_WAYS(cb_search_set, ways, cache->keys + first, ~line);
+    return way ? first + way - 1 : 0;
 }
 
 /** Whether a hit needs nothing but a new stamp. */

@@ -27,7 +27,7 @@ struct cb_sim_thread {
 
 struct cb_sim_process {
     uint32_t pid;
-    struct cb_machine *machine;
+    struct cb_machine *machine, *shadows[CB_MAX_SHADOWS];
     /** Indexed by id. */
     CB_VECTOR(struct cb_point) points;
     /** From thread id to cb_sim_thread. */
@@ -35,6 +35,12 @@ struct cb_sim_process {
     /** Whose accesses come next. */
     uint32_t tid;
     struct cb_sim_thread *running;
+};
+
+struct cb_shadow {
+    int64_t extra_misses;
+    size_t count;
+    struct cb_access accesses[CB_MAX_BATCH_ACCESSES];
 };
 
 struct cb_simulation {
@@ -52,10 +58,15 @@ struct cb_simulation {
 
     struct cb_access selected[CB_MAX_BATCH_ACCESSES];
     struct cb_cell *cells[CB_MAX_BATCH_ACCESSES];
+    struct cb_shadow shadows[CB_MAX_SHADOWS];
 };
 
 /** Simulates and counts accesses of the running thread, among which there are no events. */
 struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count);
+
+/** Call while the findings are those of the same accesses on the process's own machine. */
+struct cb_error *cb_run_shadows(struct cb_simulation *simulation, struct cb_sim_process *process,
+                                const struct cb_access *accesses, size_t count);
 
 #endif

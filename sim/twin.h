@@ -30,12 +30,20 @@ CB_MUST_CHECK bool cb_twin_init(struct cb_twin *twin, uint32_t capacity);
 /** Accepts a zeroed twin. */
 void cb_twin_deinit(struct cb_twin *twin);
 
-/** The line's mark, which stays where it is. Null if memory ran out. */
+/** The home of the line's mark, which stays where it is. Null if memory ran out. */
 uint32_t *cb_twin_mark(struct cb_twin *twin, uint64_t line);
 
 static inline bool cb_twin_has(const uint32_t *mark)
 {
     return *mark >= CB_TWIN_FIRST_USE;
+}
+
+/** Keeps a line's mark in another place from now on. */
+static inline void cb_twin_move(struct cb_twin *twin, const uint32_t *from, uint32_t *to)
+{
+    *to = *from;
+    if (cb_twin_has(to))
+        twin->log[*to] = to;
 }
 
 /** Makes the line the most recent, and fetches it if it is not there. */
@@ -44,6 +52,7 @@ void cb_twin_use(struct cb_twin *twin, uint32_t *mark);
 void cb_twin_reserve(struct cb_twin *twin, uint32_t uses);
 #define CB_TWIN_MAX_RESERVE 1024
 
+/** The mark must be at home. */
 void cb_twin_remove(struct cb_twin *twin, uint64_t line);
 
 #endif

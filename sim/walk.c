@@ -36,10 +36,11 @@ CB_FAST_PATH struct cb_error *send_outwards(struct cb_walk *walk, unsigned index
 
 /** Counts a line that leaves, and tells the next copy which bytes were used, and if they changed.
  */
-CB_FAST_PATH struct cb_error *retire(struct cb_walk *walk, unsigned index,
-                                     const struct cb_unit *unit, uint64_t line,
-                                     const struct cb_line_state *state, bool dirty)
+CB_FAST_PATH struct cb_error *retire(struct cb_walk *walk, unsigned index, struct cb_unit *unit,
+                                     uint64_t line, const struct cb_line_state *state, bool dirty)
 {
+    if (state->mark_home)
+        cb_twin_move(&unit->twin, &state->mark, state->mark_home);
     size_t words = cb_used_words(unit);
     uint64_t used = 0;
     for (size_t word = 0; word < words; word++) {
@@ -147,7 +148,8 @@ CB_FAST_PATH enum cb_result explain_miss(struct cb_unit *unit, uint64_t line,
                                      : result;
 }
 
-/** @p line_is has the line's true slot, which it is given after a fill, and with detail its mark.
+/** @p line_is has the line's true slot, which it is given after a fill, and perhaps its mark's
+ * home.
  */
 CB_FAST_PATH struct cb_error *take_request(struct cb_walk *walk, unsigned index,
                                            const struct cb_request *request,
@@ -159,16 +161,21 @@ CB_FAST_PATH struct cb_error *take_request(struct cb_walk *walk, unsigned index,
     uint32_t *mark = line_is->mark;
     bool hit = line_is->slot, writes = request->kind & CB_ACCESS_WRITES;
     bool allocate = (request->kind & CB_ACCESS_READS) || !shape->write_through;
+    if (!hit && !mark && walk->core->setup->detail)
+        CB_TRY_ALLOC(mark = cb_twin_mark(&unit->twin, line));
     enum cb_result result = hit ? CB_NOTHING : explain_miss(unit, line, request, allocate, mark);
     if (hit)
         cb_slot_cache_touch(&unit->slots, line_is->slot);
     else if (allocate)
         CB_TRY(fill(walk, index, line, request, &line_is->slot));
+    struct cb_line_state *state = cb_line_state(unit, line_is->slot);
+    if (mark && !hit && allocate)
+        cb_twin_move(&unit->twin, state->mark_home = mark, &state->mark);
+    if (state->mark_home)
+        mark = &state->mark;
     if (mark && (allocate || cb_twin_has(mark)))
         cb_twin_use(&unit->twin, mark);
-    if (mark && line_is->slot) {
-        struct cb_line_state *state = cb_line_state(unit, line_is->slot);
-        state->mark = mark;
+    if (state->mark_home) {
         state->dirty |= writes & !shape->write_through;
         bool reused = !cb_used_words(unit) ||
                       (!(request->kind & CB_REQUEST_PREFETCH) && use_bytes(unit, state, request));
@@ -189,7 +196,7 @@ CB_FAST_PATH struct cb_error *look_ahead(const struct cb_walk *walk, struct cb_u
     uint64_t line = request->first >> unit->shape->line_bits;
     *ret = (struct foresight){cb_slot_cache_find(&unit->slots, line), NULL};
     __builtin_prefetch(cb_line_state(unit, ret->slot), 1);
-    if (walk->core->setup->detail && !(request->kind & CB_REQUEST_NEWS)) {
+    if (walk->core->setup->detail && !ret->slot && !(request->kind & CB_REQUEST_NEWS)) {
         CB_TRY_ALLOC(ret->mark = cb_twin_mark(&unit->twin, line));
         __builtin_prefetch(ret->mark, 1);
     }

@@ -17,6 +17,8 @@ enum {
 
 int cb_record_main(int argc, char **argv);
 int cb_sim_main(int argc, char **argv);
+int cb_search_main(int argc, char **argv);
+int cb_compare_main(int argc, char **argv);
 int cb_bare_collector_main(int argc, char **argv);
 int cb_report_main(int argc, char **argv);
 

@@ -15,6 +15,8 @@ static const struct command {
 } commands[] = {
     {"record", cb_record_main, "run a program at full speed and sample it"},
     {"sim", cb_sim_main, "run a program through a cache simulator, for exact misses"},
+    {"search", cb_search_main, "find the top data structures by an n-way search"},
+    {"compare", cb_compare_main, "set sampling and the search against exact misses"},
     {"report", cb_report_main, "show a profile as text, JSON or CSV"},
     {CB_COLLECTOR_COMMAND, cb_bare_collector_main, NULL},
 };

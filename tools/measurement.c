@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "collect/preload/protocol.h"
 #include "tools/report.h"
+#include "tools/study.h"
 #include "tools/text.h"
 
 #define SUMMARY_ROWS 10
@@ -35,11 +36,17 @@ struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
     CB_TRY(cb_output_create(measurement->path, &measurement->output));
     options.wrappers = measurement->wrappers.items;
     options.wrapper_count = measurement->wrappers.count;
-    return cb_collector_create(&options, &measurement->collector);
+    options.observer = measurement->study ? &measurement->study->observer : NULL;
+    CB_TRY(cb_collector_create(&options, &measurement->collector));
+    if (measurement->study)
+        measurement->study->collector = measurement->collector;
+    return NULL;
 }
 
 void cb_measurement_deinit(struct cb_measurement *measurement)
 {
+    if (measurement->study)
+        cb_study_deinit(measurement->study);
     cb_output_destroy(measurement->output);
     cb_collector_destroy(measurement->collector);
     cb_vector_deinit(&measurement->wrappers);
@@ -82,8 +89,12 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
                       strsignal(WTERMSIG(measurement->wait_status)));
     if (measurement->publish)
         CB_TRY(measurement->publish(measurement));
+    if (measurement->study)
+        CB_TRY(cb_study_publish(measurement->study));
     CB_TRY(cb_collector_write(measurement->collector, writer));
     CB_TRY(measurement->write_source(measurement, writer));
+    if (measurement->study)
+        CB_TRY(cb_study_write(measurement->study, writer));
     return cb_writer_finish(writer, measurement->output);
 }
 
@@ -119,15 +130,16 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
 
     struct cb_terminal terminal = cb_terminal_for(stderr, CB_COLOUR_AUTO);
     fputc('\n', stderr);
-    cb_write_text_report(&(struct cb_report){profile, &ranking, .top = SUMMARY_ROWS}, &terminal);
+    CB_CLEANUP(cb_report_deinit) struct cb_report report = {profile, &ranking, .top = SUMMARY_ROWS};
+    CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
+    cb_write_text_report(&report, &terminal);
     if (strcmp(name, "/dev/null") == 0)
         return NULL;
     const char *argument = strcmp(name, CB_DEFAULT_PROFILE) == 0
                                ? ""
                                : cb_format(" %s", cb_quote_words((char *[]){(char *)name, NULL}));
     fputc('\n', stderr);
-    cb_print_paragraph(
-        &terminal, CB_DIM,
-        cb_format("Wrote %s. For the lines behind each row: cacheblame report%s", name, argument));
+    cb_print_paragraph(&terminal, CB_DIM,
+                       cb_format("Wrote %s. For more: cacheblame report%s", name, argument));
     return NULL;
 }

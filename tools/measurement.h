@@ -44,6 +44,8 @@ struct cb_measurement {
     /** Adds the source's own part of the profile, after the collector's. */
     struct cb_error *(*write_source)(struct cb_measurement *measurement, struct cb_writer *writer);
     struct cb_collector *collector;
+    /** Null, or the methods that watch the misses. */
+    struct cb_study *study;
     struct cb_output *output;
     const char *command;
     pid_t pid;

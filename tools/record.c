@@ -69,9 +69,10 @@ static void deinit(struct cb_measurement *measurement)
     cb_recording_deinit((struct cb_recording *)measurement);
 }
 
+const struct cb_measuring_command cb_record_command = {usage, parse, set_up, follow, deinit};
+
 int cb_record_main(int argc, char **argv)
 {
-    static const struct cb_measuring_command command = {usage, parse, set_up, follow, deinit};
     struct cb_recording recording = {0};
-    return cb_run_measuring_command(&command, &recording.measurement, argc, argv);
+    return cb_run_measuring_command(&cb_record_command, &recording.measurement, argc, argv);
 }

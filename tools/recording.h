@@ -19,6 +19,9 @@ struct cb_recording {
     bool ends_with_command;
 };
 
+/** Its measurement is a cb_recording. */
+extern const struct cb_measuring_command cb_record_command;
+
 struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, char **argv);
 
 /** Everything that can be done without a process. Starts no thread. */

@@ -111,16 +111,20 @@ static struct cb_error *report(const struct settings *settings, const char *path
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(open_profile(path, &profile));
-    size_t metric = 0;
+    size_t ranked_by = cb_profile_number(profile, "ranked_by");
+    size_t metric = ranked_by < profile->metrics.count ? ranked_by : 0;
     if (settings->level)
         CB_TRY(cb_profile_find_level(profile, settings->level, &metric));
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
     CB_TRY(cb_ranking_init(profile, settings->view, metric, &ranking));
 
-    struct cb_report report = {profile, &ranking, SIZE_MAX, SIZE_MAX, SIZE_MAX};
-    if (!settings->all && settings->format == FORMAT_TEXT)
-        report =
-            (struct cb_report){profile, &ranking, DEFAULT_TOP, DEFAULT_DETAILED, DEFAULT_PARTS};
+    bool brief = !settings->all && settings->format == FORMAT_TEXT;
+    CB_CLEANUP(cb_report_deinit)
+    struct cb_report report = {profile, &ranking, .top = brief ? DEFAULT_TOP : SIZE_MAX,
+                               .detailed = brief ? DEFAULT_DETAILED : SIZE_MAX,
+                               .parts = brief ? DEFAULT_PARTS : SIZE_MAX};
+    if (settings->view == CB_BY_OBJECT && metric == ranked_by)
+        CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
     if (settings->top)
         report.top = report.detailed = settings->top;
     if (settings->format == FORMAT_JSON) {

@@ -3,7 +3,7 @@
 #ifndef CB_TOOLS_REPORT_H
 #define CB_TOOLS_REPORT_H
 
-#include "profile/ranking.h"
+#include "profile/comparison.h"
 #include "tools/terminal.h"
 
 struct cb_report {
@@ -13,7 +13,14 @@ struct cb_report {
     size_t top;
     /** The most rows to give the parts of, and the most parts for each. Only for text. */
     size_t detailed, parts;
+    /** Empty unless the ranking is the one that `compare` set its methods against. */
+    cb_comparison methods;
 };
+
+static inline void cb_report_deinit(struct cb_report *report)
+{
+    cb_vector_deinit(&report->methods);
+}
 
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
@@ -21,8 +28,16 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream);
 
 /** For the text report: invalidations, and the tables of a profile with detail. */
 void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: the methods side by side, in place of the ranking. */
+void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
 /** Without the "(module+offset)" that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
+
+/** Whether the counts are a search's findings. */
+static inline bool cb_is_searched(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "search");
+}
 
 static inline double cb_fraction(uint64_t part, uint64_t whole)
 {

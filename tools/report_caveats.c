@@ -7,6 +7,15 @@
 const char *cb_describe_unit(const struct cb_report *report)
 {
     const struct cb_metric *metric = report->ranking->metric;
+    const char *search = cb_profile_text(report->profile, "search");
+    if (*search && metric->level)
+        return cb_format("%s misses of a simulated cache, as estimated by the %s", metric->level,
+                         search);
+    if (*search)
+        return cb_format(
+            "%s, not cache misses, as estimated by the %s on counters that samples feed",
+            strcmp(metric->unit, CB_UNIT_STALLS) ? "page faults" : "time at memory instructions",
+            search);
     if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
         return "time at memory instructions, not cache misses";
     if (strcmp(metric->unit, CB_UNIT_FAULTS) == 0)

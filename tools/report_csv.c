@@ -47,6 +47,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         if (metric->level)
             write_text(stream, cb_format("%s_%s", metric->level, metric->unit), ',');
     }
+    cb_vector_for_each (method, &report->methods)
+        write_text(stream, method->facts.name, ',');
     fputs(ranking->view == CB_BY_OBJECT ? "lines\n" : "objects\n", stream);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
         const struct cb_row *row = &ranking->rows.items[i];
@@ -69,6 +71,10 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
             if (report->profile->metrics.items[id].level)
                 fprintf(stream, "%" PRIu64 ",", row->values[id]);
         }
+        cb_vector_for_each (method, &report->methods)
+            fprintf(stream, "%s,",
+                    method->verdicts[i].rank ? cb_format("%.6f", method->verdicts[i].share.value)
+                                             : "");
         write_text(stream, list_parts(ranking, row), '\n');
     }
 }

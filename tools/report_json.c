@@ -121,6 +121,54 @@ static json_t *describe_levels(const struct cb_report *report, const struct cb_r
     return levels;
 }
 
+static json_t *share_or_null(const struct cb_verdict *verdict)
+{
+    return verdict && verdict->rank ? real(verdict->share.value) : json_null();
+}
+
+static void add_verdicts(const struct cb_report *report, const struct cb_row *row, json_t *entry)
+{
+    const struct cb_verdict *sampled = NULL, *search = NULL;
+    json_t *estimates = json_array();
+    cb_vector_for_each (method, &report->methods) {
+        const struct cb_verdict *verdict = &method->verdicts[row - report->ranking->rows.items];
+        bool searches = strcmp(method->facts.kind, CB_METHOD_SEARCH) == 0;
+        search = search || !searches ? search : verdict;
+        sampled = sampled || searches ? sampled : verdict;
+        json_t *estimate = append(estimates, json_object());
+        set(estimate, "method", text(method->facts.name));
+        set(estimate, "rank", number_or_null(verdict->rank));
+        set(estimate, "share", share_or_null(verdict));
+        set(estimate, "share_low", verdict->rank ? real(verdict->share.low) : json_null());
+        set(estimate, "share_high", verdict->rank ? real(verdict->share.high) : json_null());
+    }
+    set(entry, "exact", real(row->share.value));
+    set(entry, "sampled", share_or_null(sampled));
+    set(entry, "search", share_or_null(search));
+    set(entry, "estimates", estimates);
+}
+
+static json_t *describe_methods(const struct cb_report *report)
+{
+    json_t *methods = json_array();
+    cb_vector_for_each (method, &report->methods) {
+        bool modelled = strcmp(method->facts.kind, CB_METHOD_RECORDED) != 0;
+        json_t *entry = append(methods, json_object());
+        set(entry, "name", text(method->facts.name));
+        set(entry, "kind", text(method->facts.kind));
+        set(entry, "largest_error", real(method->largest_error));
+        set(entry, "rank_agreement",
+            method->pairs ? fraction(method->pairs_in_order, method->pairs) : json_null());
+        set(entry, "interrupts", number(method->facts.interrupts));
+        set(entry, "estimated_cost", modelled ? real(method->facts.slowdown) : json_null());
+        set(entry, "estimated_extra_misses",
+            modelled ? json_integer(method->facts.extra_misses) : json_null());
+        set(entry, "finished", json_boolean(method->facts.finished));
+        set(entry, "resonates", json_boolean(method->facts.resonates));
+    }
+    return methods;
+}
+
 static json_t *describe_row(const struct cb_report *report, const struct cb_row *row)
 {
     const struct cb_ranking *ranking = report->ranking;
@@ -151,6 +199,8 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         set(entry, "address", number(row->address));
     }
     set(entry, "levels", describe_levels(report, row));
+    if (report->methods.count)
+        add_verdicts(report, row, entry);
     if (ranking->view == CB_BY_OBJECT) {
         set(entry, "blocks", number(row->blocks));
         set(entry, "likely_hits", json_boolean(row->hit_footprint));
@@ -204,6 +254,10 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     set(root, "accesses", simulated ? number(cb_profile_number(profile, "accesses")) : json_null());
     set(root, "instructions", number_or_null(cb_profile_number(profile, "instructions")));
     set(root, "levels", describe_levels(report, NULL));
+    if (report->methods.count)
+        set(root, "methods", describe_methods(report));
+    if (cb_is_searched(profile))
+        set(root, "finished", json_boolean(!cb_profile_number(profile, "unfinished")));
 
     json_t *notes = json_array(), *rows = json_array();
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);

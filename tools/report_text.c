@@ -82,7 +82,7 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
     cb_vector_for_each (caveat, &caveats)
         cb_print_paragraph(terminal, CB_WARNING, *caveat);
-    if (!simulated && !report->ranking->metric->exact &&
+    if (!simulated && !cb_is_searched(report->profile) && !report->ranking->metric->exact &&
         report->ranking->total.samples < FEW_SAMPLES)
         cb_print_paragraph(terminal, CB_WARNING,
                            "Too few samples are ranked for firm shares. Run for longer, or give a "
@@ -314,7 +314,8 @@ static void print_likely_hits(const struct cb_report *report, const struct cb_te
             line->heading =
                 cb_format("Likely hits, not ranked: what they use fits in L1 (%s)",
                           cb_format_bytes(cb_profile_number(report->profile, "hit_capacity")));
-        line->cells[0] = cb_format_plural(row->amount.samples, "sample");
+        line->cells[0] =
+            row->amount.samples ? cb_format_plural(row->amount.samples, "sample") : NULL;
         line->cells[1] = cb_short_name(row);
         line->cells[2] = describe_where(report->ranking, row);
         const char *size = cb_format_bytes(row->hit_footprint);
@@ -386,11 +387,15 @@ static void print_naming_hint(const struct cb_report *report, const struct cb_te
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     print_heading(report, terminal);
+    if (report->methods.count) {
+        cb_print_comparison(report, terminal);
+        return;
+    }
     print_ranking(report, terminal);
     print_naming_hint(report, terminal);
     print_groups(report, terminal);
     print_likely_hits(report, terminal);
     cb_print_levels(report, terminal);
-    if (report->ranking->view != CB_BY_ACCESS)
+    if (report->ranking->view != CB_BY_ACCESS && !cb_is_searched(report->profile))
         print_details(report, terminal);
 }

@@ -23,6 +23,18 @@ def sim(build: Path, *options: str) -> List[str]:
     return [str(build / "cacheblame"), "sim", "--cache", SPEC, *options, "--"]
 
 
+def with_same_stack(build: Path) -> List[str]:
+    """Cachegrind, with an environment as large as under sim, so that the stacks lie alike.
+
+    A few hundred bytes more move its own count for sqlite3 by 0.4%.
+    """
+    ours, theirs = (subprocess.run(start + ["env", "-0"], check=True, capture_output=True).stdout
+                    for start in (sim(build), CACHEGRIND))
+    padding = [f"PAD{i}=" for i in range(ours.count(0) - theirs.count(0))]
+    padding[0] += "x" * (len(ours) - len(theirs) - sum(len(name) + 1 for name in padding))
+    return ["env"] + padding + CACHEGRIND
+
+
 def cachegrind_misses() -> int:
     text = Path("cachegrind.out").read_text()
     events, totals = (re.findall(rf"^{key}: (.*)", text, re.M)[0].split()
@@ -42,12 +54,13 @@ def speed(build: Path, runs: int) -> None:
                   "Program", "`--tool=none`", "Cachegrind", "sim", "sim, CPU time",
                   "sim, one core", "`--detail`", "L1 misses against Cachegrind's")
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    cachegrind = with_same_stack(build)
     speedups: Dict[str, List[float]] = {}
     worst = 0.0
     for name, command in COMMANDS.items():
         costs = race({"none": VALGRIND + ["--tool=none"] + command,
                       "sim": sim(build) + command,
-                      "cachegrind": CACHEGRIND + command,
+                      "cachegrind": cachegrind + command,
                       "detail": sim(build, "--detail") + command,
                       "one core": one_core + sim(build) + command}, max(runs // 3, 1))
         peer = costs["cachegrind"].wall

@@ -66,7 +66,7 @@ class Metric(SimTest):
 class Accesses(SimTest):
     def test_every_kind(self):
         report = self.check_look_ups(workload("sim_accesses", "kinds"))
-        misses = {"loaded": 101, "swapped_wide": 107, "straddled": 109, "copied_to": 14}
+        misses = {"loaded": 101, "swapped_wide": 107, "straddled": 108, "copied_to": 14}
         plain = self.profile(workload("sim_accesses", "kinds"))
         for each in report, plain:
             self.assertEqual({name: level(each, name)["misses"] for name in misses}, misses)

@@ -64,7 +64,7 @@ static void kinds(void)
     ON_LINES(swapped_wide, 107, "lock cmpxchg16b (%0)");
     expect("swapped_wide", 107);
     ON_LINES(straddled, 108, "mov %%rax, 60(%0)");
-    expect("straddled", 2 * 108);
+    expect("straddled", 108);
     ON_LINES(extended, 109, "fldz; fstpt (%0)");
     /* Ten bytes count as eight and two. */
     expect("extended", 2 * 109);
@@ -86,7 +86,7 @@ static void kinds(void)
 static void avx2(void)
 {
     ON_LINES(vectors, 100, "vmovdqu 48(%0), %%ymm0" USE_YMM0);
-    expect("vectors", 2 * 100);
+    expect("vectors", 100);
     ON_LINES(masked_loads, 101, HALF_MASK "vpmaskmovd (%0), %%ymm1, %%ymm0" USE_YMM0);
     expect("masked_loads", 4 * 101);
     ON_LINES(masked_stores, 102, HALF_MASK "vpmaskmovd %%ymm0, %%ymm1, (%0)");

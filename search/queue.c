@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: MIT */
+#include "search/queue.h"
+
+/** A region that was hot is discarded after this many silent intervals. */
+#define MAX_SILENCES 3
+
+void cb_queue_deinit(struct cb_queue *queue)
+{
+    cb_vector_deinit(&queue->waiting);
+    cb_vector_deinit(&queue->measured);
+    cb_vector_deinit(&queue->discarded);
+    cb_vector_deinit(&queue->found);
+    queue->started = false;
+}
+
+static int compare_regions(const void *left, const void *right)
+{
+    const struct cb_region *a = left, *b = right;
+    return CB_COMPARE(cb_region_share(b), cb_region_share(a))
+               ?: CB_COMPARE(a->extent.start, b->extent.start);
+}
+
+double cb_queue_unsearched(const struct cb_queue *queue)
+{
+    double share = 0;
+    cb_vector_for_each (region, &queue->waiting)
+        share += region->object_count == 1 ? 0 : cb_region_share(region);
+    return share;
+}
+
+static uint64_t span_of(struct cb_search_space runs)
+{
+    struct cb_extent hull = cb_space_hull(runs);
+    return runs.count > 1 ? hull.end - hull.start : 0;
+}
+
+static bool measure(struct cb_plan *plan, struct cb_search_space space, struct cb_extent extent,
+                    size_t region)
+{
+    return cb_plan_add(plan, cb_space_hull(cb_space_within(space, extent)), region);
+}
+
+/** Most of the address space is empty, so the first regions come from halving the widest. */
+static struct cb_error *plan_first(struct cb_queue *queue, unsigned ways,
+                                   struct cb_search_space space, struct cb_plan *plan)
+{
+    cb_region_list *regions = &queue->measured;
+    CB_TRY_ALLOC(cb_vector_push(regions, (struct cb_region){.extent = {0, UINT64_MAX}}));
+    while (regions->count < ways) {
+        struct cb_region *widest = regions->items;
+        cb_vector_for_each (region, regions) {
+            if (span_of(cb_space_within(space, region->extent)) >
+                span_of(cb_space_within(space, widest->extent)))
+                widest = region;
+        }
+        struct cb_search_space runs = cb_space_within(space, widest->extent);
+        if (runs.count < 2)
+            break;
+        struct cb_region upper = {.extent = {cb_space_middle(runs), widest->extent.end}};
+        widest->extent.end = upper.extent.start;
+        CB_TRY_ALLOC(cb_vector_push(regions, upper));
+    }
+    for (size_t i = 0; i < regions->count; i++)
+        CB_TRY_ALLOC(measure(plan, space, regions->items[i].extent, i));
+    queue->started = true;
+    return NULL;
+}
+
+/** Looks at what each region holds now, since the heap may have changed. */
+static void classify(cb_region_list *regions, struct cb_search_space space)
+{
+    size_t kept = 0;
+    cb_vector_for_each (region, regions) {
+        struct cb_search_space runs = cb_space_within(space, region->extent);
+        /* An object that is gone for the moment may well come back. */
+        if (runs.count)
+            region->object_count = cb_space_inseparable(runs, region->objects);
+        if (runs.count || region->object_count)
+            regions->items[kept++] = *region;
+    }
+    regions->count = kept;
+}
+
+static void drop_first(cb_region_list *regions, size_t count)
+{
+    regions->count -= count;
+    if (regions->count)
+        memmove(regions->items, regions->items + count, regions->count * sizeof(*regions->items));
+}
+
+static bool is_worth_splitting(const struct cb_queue *queue, double threshold)
+{
+    double share = 0;
+    bool any = false;
+    cb_vector_for_each (region, &queue->waiting) {
+        any |= !region->object_count;
+        share += region->object_count ? 0 : cb_region_share(region);
+    }
+    return any && share >= threshold;
+}
+
+/** Moves the leading regions that need no more splitting to `found`, up to the number wanted. */
+static struct cb_error *retire(struct cb_queue *queue, const struct cb_search_options *options,
+                               bool all)
+{
+    size_t kept = 0;
+    bool leading = true;
+    cb_vector_for_each (region, &queue->waiting) {
+        leading &= region->object_count || all;
+        if (leading && region->object_count &&
+            queue->found.count < CB_MAX(options->objects, options->ways))
+            CB_TRY_ALLOC(cb_vector_push(&queue->found, *region));
+        else
+            queue->waiting.items[kept++] = *region;
+    }
+    queue->waiting.count = kept;
+    return NULL;
+}
+
+/** Applies both stopping rules. */
+static struct cb_error *check_end(struct cb_queue *queue, const struct cb_search_options *options,
+                                  struct cb_search_space space, bool *over_ret)
+{
+    size_t settled = 0;
+    while (settled < queue->waiting.count && queue->waiting.items[settled].object_count)
+        settled++;
+    bool exhausted = !is_worth_splitting(queue, options->threshold);
+    *over_ret = exhausted || settled >= options->ways - 1 ||
+                queue->found.count + settled >= options->objects;
+    if (!*over_ret)
+        return NULL;
+    CB_TRY(retire(queue, options, exhausted));
+    if (options->greedy || options->objects < options->ways ||
+        queue->found.count >= options->objects)
+        return NULL;
+    /* More objects are wanted than there are counters. What was silent once gets one more look. */
+    cb_vector_for_each (region, &queue->discarded) {
+        struct cb_region revived = {.extent = region->extent,
+                                    .misses = options->threshold,
+                                    .total = 1,
+                                    .silences = MAX_SILENCES};
+        CB_TRY_ALLOC(region->silences > MAX_SILENCES || cb_vector_push(&queue->waiting, revived));
+    }
+    queue->discarded.count = 0;
+    classify(&queue->waiting, space);
+    cb_vector_sort(&queue->waiting, compare_regions);
+    *over_ret = !is_worth_splitting(queue, options->threshold);
+    return NULL;
+}
+
+struct cb_error *cb_queue_plan(struct cb_queue *queue, const struct cb_search_options *options,
+                               struct cb_search_space space, struct cb_plan *plan)
+{
+    if (!queue->started)
+        return plan_first(queue, options->ways, space, plan);
+    classify(&queue->waiting, space);
+    bool over;
+    CB_TRY(check_end(queue, options, space, &over));
+    size_t taken = 0;
+    for (; !over && taken < queue->waiting.count; taken++) {
+        struct cb_region region = queue->waiting.items[taken];
+        if (plan->probes.count + (region.object_count ? 1 : 2) > options->ways)
+            break;
+        size_t index = queue->measured.count;
+        CB_TRY_ALLOC(cb_vector_push(&queue->measured, region));
+        uint64_t middle = region.object_count
+                              ? region.extent.end
+                              : cb_space_middle(cb_space_within(space, region.extent));
+        CB_TRY_ALLOC(measure(plan, space, (struct cb_extent){region.extent.start, middle}, index));
+        CB_TRY_ALLOC(region.object_count ||
+                     measure(plan, space, (struct cb_extent){middle, region.extent.end}, index));
+    }
+    drop_first(&queue->waiting, taken);
+    return NULL;
+}
+
+static struct cb_error *file_region(struct cb_queue *queue, struct cb_region region,
+                                    const struct cb_probe_result *probe)
+{
+    region.misses += (double)probe->misses;
+    region.total += (double)probe->total;
+    region.silences = probe->misses ? 0 : region.silences + 1;
+    CB_TRY_ALLOC(cb_vector_push(probe->misses ? &queue->waiting : &queue->discarded, region));
+    return NULL;
+}
+
+struct cb_error *cb_queue_rank(struct cb_queue *queue, const struct cb_search_options *options,
+                               const struct cb_plan *plan, bool *silence_ret)
+{
+    *silence_ret = false;
+    if (options->greedy)
+        queue->waiting.count = 0;
+    for (size_t i = 0; i < plan->probes.count; i++) {
+        const struct cb_probe_result *probe = &plan->probes.items[i];
+        struct cb_region region = queue->measured.items[probe->tag];
+        bool halves = i + 1 < plan->probes.count && probe[1].tag == probe->tag;
+        i += halves;
+        bool silent = !probe->misses && !(halves && probe[1].misses);
+        if (silent && region.misses > 0 && region.silences < MAX_SILENCES) {
+            /* The program may just be in another phase. */
+            region.silences++;
+            region.total += region.object_count ? (double)probe->total : 0;
+            *silence_ret |= cb_region_share(&region) >= options->threshold;
+            CB_TRY_ALLOC(cb_vector_push(&queue->waiting, region));
+        } else if (halves) {
+            uint64_t middle = probe[1].extent.start;
+            CB_TRY(file_region(queue,
+                               (struct cb_region){.extent = {region.extent.start, middle},
+                                                  .silences = region.silences},
+                               probe));
+            CB_TRY(file_region(queue,
+                               (struct cb_region){.extent = {middle, region.extent.end},
+                                                  .silences = region.silences},
+                               probe + 1));
+        } else {
+            CB_TRY(file_region(queue, region, probe));
+        }
+    }
+    queue->measured.count = 0;
+    cb_vector_sort(&queue->waiting, compare_regions);
+    if (options->greedy)
+        queue->waiting.count = CB_MIN(queue->waiting.count, options->ways - 1);
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/** @file One pass of the n-way search: narrows the address space down to single objects. */
+#ifndef CB_SEARCH_QUEUE_H
+#define CB_SEARCH_QUEUE_H
+
+#include "base/error.h"
+#include "search/plan.h"
+#include "search/space.h"
+
+struct cb_search_options {
+    /** Regions measured at a time, and the counters that they share. */
+    unsigned ways, counters;
+    /** How many objects to look for. Beyond `ways` - 1, the search goes back to what it discarded.
+     */
+    unsigned objects;
+    /** It stops when the regions that it has not taken apart have less of the misses than this. */
+    double threshold;
+    /** Forget every region that is not among the best of the latest iteration. */
+    bool greedy;
+    /** The first interval. If `observations` is not 0, later ones are tuned to have about that
+     * many. */
+    uint64_t interval, observations;
+};
+
+struct cb_region {
+    struct cb_extent extent;
+    /** Summed over its measurements while it holds the same objects. */
+    double misses, total;
+    /** Those that cannot be told apart in it; none while it can be split. */
+    uint32_t objects[CB_MAX_INTERLEAVED];
+    size_t object_count;
+    /** Intervals in a row in which it had no miss. */
+    unsigned silences;
+};
+
+typedef CB_VECTOR(struct cb_region) cb_region_list;
+
+/** A zeroed queue is about to start. */
+struct cb_queue {
+    /** Largest share first. */
+    cb_region_list waiting;
+    /** Those being measured, each as a whole or as two halves; and those without misses. */
+    cb_region_list measured, discarded;
+    cb_region_list found;
+    bool started;
+};
+
+static inline double cb_region_share(const struct cb_region *region)
+{
+    return region->total > 0 ? region->misses / region->total : 0;
+}
+
+/** Also makes it ready to start again. */
+void cb_queue_deinit(struct cb_queue *queue);
+
+/** Fills the empty @p plan with the next iteration, or leaves it empty if the pass is over. */
+struct cb_error *cb_queue_plan(struct cb_queue *queue, const struct cb_search_options *options,
+                               struct cb_search_space space, struct cb_plan *plan);
+
+/** Takes the measurements in. Says whether a region that was hot has fallen silent. */
+struct cb_error *cb_queue_rank(struct cb_queue *queue, const struct cb_search_options *options,
+                               const struct cb_plan *plan, bool *silence_ret);
+
+/** The share of the regions that hold no single object. */
+double cb_queue_unsearched(const struct cb_queue *queue);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/** @file A program's run through the simulator, as `sim`, `search` and `compare` all use it. */
+#ifndef CB_TOOLS_SIMULATED_RUN_H
+#define CB_TOOLS_SIMULATED_RUN_H
+
+#include "sim/tracer_server.h"
+#include "tools/measurement.h"
+
+enum {
+    CB_OPTION_CACHE = CB_FIRST_OWN_OPTION,
+    CB_OPTION_PREFETCH,
+    CB_OPTION_SEED,
+    CB_FIRST_OPTION_AFTER_CACHE
+};
+
+/* clang-format off */
+#define CB_CACHE_LONG_OPTIONS \
+    {"cache", required_argument, NULL, CB_OPTION_CACHE}, \
+    {"prefetch", no_argument, NULL, CB_OPTION_PREFETCH}, \
+    {"seed", required_argument, NULL, CB_OPTION_SEED}
+/* clang-format on */
+#define CB_CACHE_USAGE                                                                             \
+    "      --cache SPEC        NAME=SIZE:WAYS:LINE[:POLICY],... from the nearest level\n"          \
+    "                          on; by default this host's caches. POLICY is lru, plru,\n"          \
+    "                          fifo or random, and wb or wt. TLB=ENTRIES:WAYS:PAGE\n"              \
+    "                          adds a TLB. Presets: generic, zen3, zen4, zen5, skylake,\n"         \
+    "                          icelake, sapphirerapids, graviton3\n"                               \
+    "      --prefetch          simulate a stream prefetcher\n"                                     \
+    "      --seed N            select the random choices (default: 0)\n"
+
+struct cb_cache_settings {
+    const char *spec;
+    bool prefetch;
+    uint64_t seed;
+};
+
+/** Zero it, and then set its options. */
+struct cb_simulated_run {
+    struct cb_measurement measurement;
+    struct cb_simulation_options options;
+    struct cb_simulation *simulation;
+    struct cb_tracer_server *server;
+    struct cb_tracer_news news;
+};
+
+/** Takes the options of the measurement too. */
+struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
+                                       struct cb_measurement *measurement, int option,
+                                       const char *value);
+struct cb_error *cb_settle_geometry(const struct cb_cache_settings *settings, char *const *command,
+                                    struct cb_simulated_run *run);
+
+/* The steps of a cb_measuring_command. */
+struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
+                                         struct cb_launch *launch, char **command);
+struct cb_error *cb_simulated_run_follow(struct cb_measurement *measurement,
+                                         struct cb_launch *launch, char **command);
+void cb_simulated_run_deinit(struct cb_measurement *measurement);
+
+#endif

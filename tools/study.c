@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/study.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "collect/attribute.h"
+#include "tools/text.h"
+
+/* Where a method inside the program would keep its data: a stack, the object map, and counts. */
+#define OWN_STACK 0x1f00000000ULL
+#define OWN_MAP (OWN_STACK + 0x100000)
+#define OWN_COUNTS (OWN_STACK + 0x8000000)
+#define HANDLER_STACK_BYTES 1024
+#define MAP_ENTRY_BYTES 32
+
+/** In place of a method's index. */
+#define EXACT CB_MAX_SHADOWS
+
+static void touch(struct cb_study *study, size_t method, uint64_t start, uint64_t size)
+{
+    for (uint64_t at = start; study->compares && at < start + size; at += 64)
+        cb_simulation_disturb(study->simulation, method, at);
+}
+
+/** The path of a binary search through the objects. */
+static void touch_map(struct cb_study *study, size_t method, uint64_t object)
+{
+    for (uint64_t low = 0, high = study->collector->objects.all.count; low < high;) {
+        uint64_t middle = (low + high) / 2;
+        touch(study, method, OWN_MAP + middle * MAP_ENTRY_BYTES, 1);
+        if (middle < object)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+}
+
+static struct cb_map *counts_of(struct cb_study *study, size_t method)
+{
+    return method == EXACT ? &study->exact : &study->methods[method].samples;
+}
+
+static struct cb_error *change_count(struct cb_map *counts, uint32_t object, int change)
+{
+    uintptr_t count = (uintptr_t)cb_map_get(counts, object, 0) + change;
+    if (count)
+        CB_TRY_ALLOC(cb_map_put(counts, object, 0, (void *)count));
+    else
+        cb_map_remove(counts, object, 0);
+    return NULL;
+}
+
+static struct cb_error *move_count(struct cb_miss_observer *observer,
+                                   const struct cb_pending_sample *sample, uint32_t object)
+{
+    struct cb_map *counts = counts_of((struct cb_study *)observer, sample->metric);
+    return change_count(counts, object, 1) ?: change_count(counts, sample->fallback, -1);
+}
+
+/** Counts an address by the same rules as every source, and gives the object that is there now. */
+static struct cb_error *count_address(struct cb_study *study, size_t method,
+                                      struct cb_thread *thread, uint64_t address, uint32_t *ret)
+{
+    if ((*ret = cb_address_index_find(thread->process->index, address)) == CB_NOT_INDEXED)
+        CB_TRY(cb_attribute_and_index(study->collector, thread->process, address, ret));
+    CB_TRY(change_count(counts_of(study, method), *ret, 1));
+    struct cb_pending_sample sample = {
+        .address = address, .fallback = *ret, .metric = method, .observed = true};
+    return cb_object_is_provisional(*ret) ? cb_add_pending(study->collector, thread, &sample)
+                                          : NULL;
+}
+
+static struct cb_error *take_sample(struct cb_study *study, size_t index, struct cb_thread *thread)
+{
+    struct cb_method *method = &study->methods[index];
+    method->interrupts++;
+    method->pmu.countdown = cb_period_next(&method->period);
+    uint32_t object;
+    CB_TRY(count_address(study, index, thread, method->pmu.last_miss_address, &object));
+    touch(study, index, OWN_STACK, HANDLER_STACK_BYTES);
+    touch_map(study, index, object);
+    touch(study, index, OWN_COUNTS + object * sizeof(uint64_t), 1);
+    return NULL;
+}
+
+static struct cb_search_space space_of(const struct cb_searched_process *searched)
+{
+    return (struct cb_search_space){searched->runs.items, searched->runs.count};
+}
+
+static void print_iteration(void *context, unsigned pass, unsigned iteration,
+                            const struct cb_plan *plan)
+{
+    const struct cb_process_search *search = context;
+    fprintf(stderr, "process %u, pass %u, iteration %u: %" PRIu64 " events\n", search->process->pid,
+            pass, iteration, plan->total);
+    cb_vector_for_each (probe, &plan->probes) {
+        struct cb_search_space runs = cb_space_within(space_of(search->process), probe->extent);
+        if (!runs.count)
+            continue;
+        struct cb_object *const *objects = search->study->collector->objects.all.items;
+        fprintf(stderr, "  %5.1f%%  %012" PRIx64 "-%012" PRIx64 "  %s", 100 * cb_probe_share(probe),
+                probe->extent.start, probe->extent.end,
+                cb_printable(cb_object_label(objects[runs.runs[0].id])));
+        if (runs.count > 1)
+            fprintf(stderr, " .. %s (%zu objects)",
+                    cb_printable(cb_object_label(objects[runs.runs[runs.count - 1].id])),
+                    runs.count);
+        fputc('\n', stderr);
+    }
+}
+
+static struct cb_error *find_searched(struct cb_study *study, struct cb_thread *thread,
+                                      uint64_t time, struct cb_searched_process **ret)
+{
+    if ((*ret = cb_map_get(&study->processes, thread->process->serial, 0)))
+        return NULL;
+    CB_AUTO_FREE struct cb_searched_process *fresh = calloc(1, sizeof(*fresh));
+    CB_TRY_ALLOC(fresh && cb_map_put(&study->processes, thread->process->serial, 0, fresh));
+    struct cb_searched_process *searched = *ret = CB_TAKE(fresh);
+    searched->pid = thread->process->pid;
+    for (size_t i = 0; i < study->method_count; i++) {
+        struct cb_process_search *search = &searched->searches[i];
+        if (!study->methods[i].searches)
+            continue;
+        *search = (struct cb_process_search){.study = study, .process = searched};
+        CB_TRY(cb_search_create(&study->methods[i].options,
+                                study->prints_iterations ? print_iteration : NULL, search,
+                                &search->search));
+        search->pmu =
+            (struct cb_pmu){.regions = cb_search_counters(search->search), .timer_start = time};
+    }
+    return cb_thread_row(thread, &searched->thread_row);
+}
+
+static struct cb_error *run_timer_handler(struct cb_study *study, size_t index,
+                                          struct cb_searched_process *searched,
+                                          struct cb_process *process)
+{
+    /* Listing walks every block, so with many of them it has to wait until that is in proportion.
+     */
+    uint64_t observed = searched->observations - searched->listed_observations;
+    size_t blocks = process->map->layers[CB_LAYER_HEAP].count;
+    if (!searched->runs.count || (process->changes != searched->listed_changes &&
+                                  observed >= (study->simulation ? blocks : blocks / 1024))) {
+        CB_TRY(cb_list_runs(study->collector, process, &searched->runs));
+        searched->listed_changes = process->changes;
+        searched->listed_observations = searched->observations;
+    }
+    struct cb_process_search *search = &searched->searches[index];
+    study->methods[index].interrupts++;
+    CB_TRY(cb_search_expire(search->search, space_of(searched)));
+    touch(study, index, OWN_STACK, HANDLER_STACK_BYTES);
+    touch(study, index, OWN_COUNTS, search->pmu.regions->in_use * sizeof(struct cb_region));
+    for (unsigned i = 0; study->compares && i < search->pmu.regions->in_use; i++)
+        touch_map(study, index,
+                  cb_space_within(space_of(searched),
+                                  (struct cb_extent){0, search->pmu.regions->regions[i].base})
+                      .count);
+    return NULL;
+}
+
+static struct cb_error *observe(struct cb_miss_observer *observer, struct cb_thread *thread,
+                                uint64_t address, uint64_t weight, uint64_t time)
+{
+    struct cb_study *study = (struct cb_study *)observer;
+    struct cb_searched_process *searched;
+    CB_TRY(find_searched(study, thread, time, &searched));
+    searched->observations++;
+    study->total += weight;
+    uint32_t object;
+    if (study->compares)
+        CB_TRY(count_address(study, EXACT, thread, address, &object));
+    for (size_t i = 0; i < study->method_count; i++) {
+        struct cb_pmu *pmu =
+            study->methods[i].searches ? &searched->searches[i].pmu : &study->methods[i].pmu;
+        if (cb_pmu_timer_fires(pmu, time))
+            CB_TRY(run_timer_handler(study, i, searched, thread->process));
+        if (cb_pmu_count(pmu, address, weight))
+            CB_TRY(take_sample(study, i, thread));
+    }
+    return NULL;
+}
+
+static void forget(struct cb_miss_observer *observer)
+{
+    struct cb_study *study = (struct cb_study *)observer;
+    cb_map_for_each (entry, &study->processes) {
+        struct cb_searched_process *searched = entry->value;
+        for (size_t i = 0; i < study->method_count; i++)
+            cb_search_destroy(searched->searches[i].search);
+        cb_vector_deinit(&searched->runs);
+        free(searched);
+    }
+    cb_map_deinit(&study->processes);
+    cb_map_deinit(&study->exact);
+    study->total = 0;
+    for (struct cb_method *method = study->methods; method < study->methods + study->method_count;
+         method++) {
+        cb_map_deinit(&method->samples);
+        method->interrupts = 0;
+    }
+}
+
+void cb_study_init(struct cb_study *study)
+{
+    study->observer = (struct cb_miss_observer){observe, move_count, forget};
+    for (struct cb_method *method = study->methods; method < study->methods + study->method_count;
+         method++)
+        method->pmu.countdown = method->searches ? 0 : cb_period_next(&method->period);
+}
+
+void cb_study_deinit(struct cb_study *study)
+{
+    forget(&study->observer);
+    cb_profile_destroy(study->recording);
+}

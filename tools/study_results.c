@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts what the methods of a study have found into the profile. */
+#include <math.h>
+
+#include "profile/ranking.h"
+#include "tools/study.h"
+#include "tools/text.h"
+
+/* In cycles. The interrupt's is the one that Buck and Hollingsworth measured. */
+#define INTERRUPT_COST 8800
+#define SAMPLE_COST 200
+#define COST_PER_WAY 3000
+#define MISS_COST 250
+
+/** A period resonates if some share is off by more than this much, and this many deviations. */
+#define RESONANT_ERROR 0.01
+#define RESONANT_DEVIATIONS 5
+
+static void free_result(struct cb_search_result *result)
+{
+    cb_vector_deinit(&result->findings);
+}
+
+static struct cb_error *publish_value(struct cb_study *study, size_t method, uint32_t thread_row,
+                                      uint32_t object, uint64_t value)
+{
+    struct cb_tally *tally = &study->collector->tally;
+    if (object == CB_OBJECT_PROFILER)
+        return NULL;
+    study->collector->objects.all.items[object]->sampled = true;
+    if (study->compares) {
+        CB_TRY_ALLOC(
+            cb_vector_push(&tally->estimates, (struct cb_estimate){method, object, value}));
+        return NULL;
+    }
+    /* Region counters know nothing of code. */
+    struct cb_count_key key = {.object = object, .thread = thread_row};
+    CB_TRY(cb_tally_location(tally, (struct cb_frame){0}, &key.location));
+    struct cb_amount *amount = cb_tally_amount(tally, key);
+    CB_TRY_ALLOC(amount);
+    amount->value += value;
+    return NULL;
+}
+
+static struct cb_error *publish_search(struct cb_study *study, size_t method,
+                                       const struct cb_searched_process *searched)
+{
+    CB_CLEANUP(free_result) struct cb_search_result result = {0};
+    CB_TRY(cb_search_result(searched->searches[method].search, &result));
+    uint64_t rest = result.total;
+    cb_vector_for_each (finding, &result.findings) {
+        uint64_t value = CB_MIN((uint64_t)llround(finding->misses), rest);
+        if (finding->object_count != 1 || !value)
+            continue;
+        CB_TRY(publish_value(study, method, searched->thread_row, finding->objects[0], value));
+        rest -= value;
+    }
+    return study->compares || !rest
+               ? NULL
+               : publish_value(study, method, searched->thread_row, CB_OBJECT_NOT_FOUND, rest);
+}
+
+struct cb_error *cb_study_publish(struct cb_study *study)
+{
+    if (!study->compares)
+        cb_tally_clear(&study->collector->tally);
+    for (size_t i = 0; i < study->method_count; i++) {
+        const struct cb_method *method = &study->methods[i];
+        cb_map_for_each (entry, &method->samples)
+            CB_TRY(publish_value(study, i, 0, entry->first, (uintptr_t)entry->value));
+        cb_map_for_each (entry, &study->processes)
+            CB_TRY(method->searches ? publish_search(study, i, entry->value) : NULL);
+    }
+    return NULL;
+}
+
+/** Says what a search could not do, and whether it finished for most of the misses. */
+static struct cb_error *note_search(const struct cb_study *study, size_t index,
+                                    struct cb_writer *writer, bool *finished_ret)
+{
+    const char *name = study->methods[index].name;
+    uint64_t unfinished = 0;
+    cb_map_for_each (entry, &study->processes) {
+        CB_CLEANUP(free_result) struct cb_search_result result = {0};
+        CB_TRY(cb_search_result(
+            ((struct cb_searched_process *)entry->value)->searches[index].search, &result));
+        unfinished += result.finished ? 0 : result.total;
+        cb_vector_for_each (finding, &result.findings) {
+            double share = finding->misses / (double)CB_MAX(study->total, 1);
+            if (finding->object_count == 1 || share < 0.01)
+                continue;
+            const char *sites = "";
+            for (size_t i = 0; i < finding->object_count; i++)
+                sites = cb_format(
+                    "%s%s%s", sites, i ? ", " : "",
+                    cb_object_label(study->collector->objects.all.items[finding->objects[i]]));
+            cb_write_note(writer,
+                          "The %s cannot tell these apart, since their blocks are interleaved: %s. "
+                          "Together they have %.1f%%.",
+                          name, sites, 100 * share);
+        }
+    }
+    *finished_ret = unfinished * 2 < study->total;
+    if (!*finished_ret)
+        cb_write_note(writer,
+                      "The %s is unfinished: the program ended first. This is what it had found.",
+                      name);
+    return NULL;
+}
+
+static bool resonates(const struct cb_study *study, const struct cb_method *method)
+{
+    double samples = (double)method->interrupts;
+    cb_map_for_each (entry, &study->exact) {
+        double exact = (double)(uintptr_t)entry->value / (double)study->total;
+        double error = fabs(
+            (double)(uintptr_t)cb_map_get(&method->samples, entry->first, 0) / samples - exact);
+        /* The slack of a few samples is for rare objects, whose counts are far from normal. */
+        if (method->interrupts && error > RESONANT_ERROR &&
+            error > RESONANT_DEVIATIONS * sqrt(exact * (1 - exact) / samples) + 3 / samples)
+            return method->period.mode != CB_PERIOD_RANDOM;
+    }
+    return false;
+}
+
+static struct cb_error *write_method(const struct cb_study *study, size_t index,
+                                     struct cb_writer *writer)
+{
+    const struct cb_method *method = &study->methods[index];
+    double run =
+        (double)(cb_simulation_status(study->simulation)->instructions + study->total * MISS_COST);
+    uint64_t each =
+        INTERRUPT_COST + (method->searches ? COST_PER_WAY * method->options.ways : SAMPLE_COST);
+    struct cb_profile_method row = {
+        .name = method->name,
+        .kind = method->searches ? CB_METHOD_SEARCH : CB_METHOD_SAMPLED,
+        .total = method->searches ? study->total : method->interrupts,
+        .interrupts = method->interrupts,
+        .slowdown = run > 0 ? (double)(method->interrupts * each) / run : 0,
+        .extra_misses = cb_simulation_extra_misses(study->simulation, index),
+        .finished = true,
+        .resonates = !method->searches && resonates(study, method),
+    };
+    if (method->searches)
+        CB_TRY(note_search(study, index, writer, &row.finished));
+    if (row.resonates)
+        cb_write_note(writer,
+                      "The period of \"%s\" resonates with the program: its error is far beyond "
+                      "chance. Use %s period.",
+                      method->name,
+                      method->period.mode == CB_PERIOD_PRIME ? "a random" : "a prime or a random");
+    cb_write_method(writer, index, &row);
+    return NULL;
+}
+
+static struct cb_error *write_recording(struct cb_profile *recording, uint32_t id,
+                                        struct cb_writer *writer)
+{
+    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
+    CB_TRY(cb_ranking_init(recording, CB_BY_OBJECT, 0, &ranking));
+    const char *source = cb_profile_text(recording, "source");
+    struct cb_profile_method row = {.name = source,
+                                    .kind = CB_METHOD_RECORDED,
+                                    .total = ranking.total.value,
+                                    .interrupts = cb_profile_number(recording, "samples"),
+                                    .finished = true};
+    cb_write_method(writer, id, &row);
+    uint64_t matched = 0;
+    cb_vector_for_each (object, &ranking.rows) {
+        if (object->amount.value && cb_write_estimate_by_name(writer, id, object->name,
+                                                              &object->place, object->amount.value))
+            matched += object->amount.value;
+    }
+    if (strcmp(ranking.metric->unit, CB_UNIT_MISSES) != 0)
+        cb_write_note(writer,
+                      "The column \"%s\" has shares of %s, not of misses, so it need not agree.",
+                      source, ranking.metric->unit);
+    if (matched < ranking.total.value * 9 / 10)
+        cb_write_note(writer,
+                      "Only %.0f%% of %s is on objects of this run. It was recorded from: %s",
+                      100 * (double)matched / (double)ranking.total.value, recording->name,
+                      cb_profile_text(recording, "command"));
+    return NULL;
+}
+
+struct cb_error *cb_study_write(struct cb_study *study, struct cb_writer *writer)
+{
+    if (study->compares) {
+        for (size_t i = 0; i < study->method_count; i++)
+            CB_TRY(write_method(study, i, writer));
+        return study->recording ? write_recording(study->recording, study->method_count, writer)
+                                : NULL;
+    }
+    bool finished;
+    CB_TRY(note_search(study, 0, writer, &finished));
+    cb_write_meta_text(writer, "search", study->methods[0].name);
+    cb_write_meta_number(writer, "unfinished", !finished);
+    cb_write_as_estimate(writer);
+    return NULL;
+}
