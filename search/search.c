@@ -45,7 +45,7 @@ struct cb_search {
     double unmeasured, in_phase, in_window;
     /** The share that the objects are expected to leave unexplained. */
     double expected_rest;
-    /** Misses that they left beyond that, which belong to objects that a later pass finds. */
+    /** Misses that they left beyond that, of which the next pass's new objects get their part. */
     double owed;
 };
 
@@ -171,11 +171,12 @@ static double reading_stretch(const struct cb_search *search)
     return search->measuring ? fmin(search->stretch, MAX_READING_STRETCH) : search->stretch;
 }
 
-static double fresh_misses(const struct cb_search *search)
+/** The misses of this phase that the objects of earlier passes do not explain. */
+static double new_misses(const struct cb_search *search)
 {
-    double misses = 0;
+    double misses = search->in_phase;
     cb_vector_for_each (object, &search->tracked)
-        misses += object->fresh ? object->in_phase : 0;
+        misses -= object->fresh ? 0 : object->in_phase;
     return misses;
 }
 
@@ -185,7 +186,7 @@ static double credit(const struct cb_search *search, const struct tracked *objec
 {
     double share = search->in_phase > 0 ? object->in_phase / search->in_phase : object->share;
     double owed = object->fresh && object->in_phase > 0
-                      ? search->owed * object->in_phase / fresh_misses(search)
+                      ? search->owed * object->in_phase / fmax(new_misses(search), object->in_phase)
                       : 0;
     return share * (search->in_phase + unmeasured) + owed;
 }
@@ -198,8 +199,7 @@ static void end_phase(struct cb_search *search)
         object->share = object->in_phase / search->in_phase;
         rest -= object->share;
     }
-    search->owed = (fresh_misses(search) > 0 ? 0 : search->owed) +
-                   fmax(rest - search->expected_rest, 0) * (search->in_phase + search->unmeasured);
+    search->owed = fmax(rest - search->expected_rest, 0) * (search->in_phase + search->unmeasured);
     cb_vector_for_each (object, &search->tracked)
         object->in_phase = 0;
     search->unmeasured = search->in_phase = 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The parts of a text report that say why a simulated level missed. */
 #include "profile/levels.h"
+#include "tools/cli.h"
 #include "tools/report.h"
 #include "tools/text.h"
 
@@ -113,6 +114,18 @@ static void print_detail(const struct cb_report *report, const struct cb_termina
     cb_table_print(&table, terminal);
 }
 
+struct shared_row {
+    const struct cb_row *row;
+    uint64_t false_sharing, true_sharing;
+};
+
+static int compare_shared(const void *left, const void *right)
+{
+    const struct shared_row *a = left, *b = right;
+    return CB_COMPARE(b->false_sharing + b->true_sharing, a->false_sharing + a->true_sharing)
+               ?: CB_COMPARE(a->row, b->row);
+}
+
 static void print_sharing(const struct cb_report *report, const struct cb_terminal *terminal,
                           size_t level)
 {
@@ -127,17 +140,23 @@ static void print_sharing(const struct cb_report *report, const struct cb_termin
     cb_table_add_column(&table, (struct cb_column){.least_width = 16});
     cb_table_add_column(&table,
                         (struct cb_column){.least_width = 12, .keep_end = true, .expendable = 1});
+    CB_AUTO_VECTOR(struct shared_row) rows = {0};
     cb_vector_for_each (row, &ranking->rows) {
         struct cb_level_counts counts = cb_level_counts(report->profile, level, row->values);
         uint64_t shared = counts.true_sharing + counts.false_sharing;
-        if (!shared ||
-            (report->top != SIZE_MAX && (shared * 50 < all || table.rows.count >= MOST_ROWS)))
-            continue;
+        if (shared && (report->top == SIZE_MAX || shared * 50 >= all))
+            cb_or_die(cb_vector_push(&rows, (struct shared_row){row, counts.false_sharing,
+                                                                counts.true_sharing})
+                          ? row
+                          : NULL);
+    }
+    cb_vector_sort(&rows, compare_shared);
+    for (size_t i = 0; i < rows.count && (i < MOST_ROWS || report->top == SIZE_MAX); i++) {
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
-        line->cells[0] = cb_format_count(counts.false_sharing);
-        line->cells[1] = cb_format_count(counts.true_sharing);
-        line->cells[2] = cb_short_name(row);
-        line->cells[3] = ranking->view == CB_BY_LINE ? NULL : row->site;
+        line->cells[0] = cb_format_count(rows.items[i].false_sharing);
+        line->cells[1] = cb_format_count(rows.items[i].true_sharing);
+        line->cells[2] = cb_short_name(rows.items[i].row);
+        line->cells[3] = ranking->view == CB_BY_LINE ? NULL : rows.items[i].row->site;
     }
     fputc('\n', terminal->stream);
     cb_print_line(terminal, CB_BOLD,
