@@ -14,7 +14,8 @@ struct cb_host_cache {
     unsigned ways, line_size;
 };
 
-/** Reads a folder like CB_HOST_CACHE_FOLDER, nearest level first. Returns how many levels it has.
+/**
+ * Reads a folder like CB_HOST_CACHE_FOLDER, nearest level first. Returns how many levels it has.
  */
 size_t cb_read_host_caches(const char *folder, struct cb_host_cache ret[CB_MAX_CACHE_LEVELS]);
 

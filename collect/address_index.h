@@ -47,8 +47,7 @@ CB_FAST_PATH uint32_t cb_address_index_find(const struct cb_address_index *index
         return CB_NOT_INDEXED;
     const struct cb_index_page *page =
         &recent->pages[address % (1 << CB_INDEX_LEAF_BITS) >> CB_INDEX_PAGE_BITS];
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no leaf has the key of an unused entry.
-     */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no leaf has an unused entry's key. */
     if (cb_unlikely(!page->numbers))
         return CB_NOT_INDEXED;
     return page->numbers[address % (1 << CB_INDEX_PAGE_BITS) >> page->bits] - 1;

@@ -20,7 +20,8 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
 struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct cb_process *process,
                                         uint64_t address, uint32_t *ret);
 
-/** Starts or stops counting in a process. A start before any other mark drops all earlier counts.
+/**
+ * Starts or stops counting in a process. A start before any other mark drops all earlier counts.
  */
 void cb_apply_mark(struct cb_collector *collector, struct cb_process *process, bool start);
 

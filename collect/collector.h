@@ -41,7 +41,8 @@ struct cb_pending_sample {
     bool precise;
     /** It is the observer's, and `metric` is the observer's to use. */
     bool observed;
-    /** Null, or where a source that keeps its own counts has already counted it for the fallback.
+    /**
+     * Null, or where a source that keeps its own counts has already counted it for the fallback.
      */
     void *counter;
 };

@@ -155,7 +155,8 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
     if (cb_likely(event->type == CB_EVENT_ALLOC))
         return allocate(collector, thread, CB_LAYER_HEAP, range);
     if (cb_likely(event->type == CB_EVENT_FREE)) {
-        /* Pending samples stay: a free may be sent late, along with the allocation that they await.
+        /*
+         * Pending samples stay: a free may be sent late, along with the allocation that they await.
          */
         take_block(thread->process, address);
         return NULL;

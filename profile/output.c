@@ -20,7 +20,8 @@
 struct cb_output {
     struct cb_arena strings;
     const char *name;
-    /** The folder stays open, so the profile lands there wherever the folder moves. -1 to discard.
+    /**
+     * The folder stays open, so the profile lands there wherever the folder moves. -1 to discard.
      */
     int folder;
     const char *file, *temporary;
@@ -80,7 +81,8 @@ static struct cb_error *open_folder(struct cb_output *output)
     CB_AUTO_CLOSE int trial = output->folder < 0 ? -1 : create_temporary(output);
     if (trial < 0)
         return unwritable(output, errno);
-    /* Writing past a limit on file size would end us. Ignoring the signal would affect the program.
+    /*
+     * Writing past a limit on file size would end us. Ignoring the signal would affect the program.
      */
     struct rlimit limit;
     bool no_room = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < SMALLEST_PROFILE;

@@ -38,7 +38,8 @@ CB_MUST_CHECK static inline bool cb_plan_add(struct cb_plan *plan, struct cb_ext
     return cb_vector_push(&plan->probes, (struct cb_probe_result){extent, tag, 0, 0});
 }
 
-/** Sets up to @p available counters for the next turn, so that all turns together take @p interval.
+/**
+ * Sets up to @p available counters for the next turn, so that all turns together take @p interval.
  */
 static inline void cb_plan_start_turn(const struct cb_plan *plan,
                                       struct cb_region_counters *counters, unsigned available,

@@ -125,7 +125,8 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
     return cb_run_shadows(simulation, process, accesses, count);
 }
 
-/** Copies the accesses without the block marks, and takes the point from those that do not count.
+/**
+ * Copies the accesses without the block marks, and takes the point from those that do not count.
  */
 static size_t select_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                               bool counting, const struct cb_access *accesses, size_t count)

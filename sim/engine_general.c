@@ -5,7 +5,8 @@
 
 /** How many steps of a stream are fetched ahead. */
 #define PREFETCH_DISTANCE 2
-/** Few enough to stay in this machine's first level. A wrong hint only costs a search of the set.
+/**
+ * Few enough to stay in this machine's first level. A wrong hint only costs a search of the set.
  */
 #define HINT_BITS 12
 

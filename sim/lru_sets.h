@@ -20,7 +20,8 @@ struct cb_probe {
     uint32_t offset, tag;
 };
 
-/** Looks each probe up in turn, makes it the most recent of its set, and notes whether it missed.
+/**
+ * Looks each probe up in turn, makes it the most recent of its set, and notes whether it missed.
  */
 typedef void cb_lru_kernel(uint32_t *tags, unsigned ways, const struct cb_probe *probes,
                            size_t count, bool *missed);

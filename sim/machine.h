@@ -28,7 +28,8 @@ struct cb_machine_setup {
     cb_lru_kernel *kernel;
 
     struct cb_evictions evictions;
-    /** Those of the latest run, in the order of the accesses for the caches and then for the TLB.
+    /**
+     * Those of the latest run, in the order of the accesses for the caches and then for the TLB.
      */
     CB_VECTOR(struct cb_finding) findings;
     struct cb_batch_scratch *scratch;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Remembers which lines a cache lost to other threads' writes, to explain its later misses.
+/**
+ * @file Remembers which lines a cache lost to other threads' writes, to explain its later misses.
  */
 #ifndef CB_SIM_SHARING_H
 #define CB_SIM_SHARING_H
@@ -10,7 +11,8 @@
 /** A zeroed one is empty. */
 struct cb_lost_lines {
     struct cb_map lines;
-    /** The cache's fills so far. After as many as it has lines, a lost one would have left anyway.
+    /**
+     * The cache's fills so far. After as many as it has lines, a lost one would have left anyway.
      */
     uint64_t fills;
 };

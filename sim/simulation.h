@@ -18,7 +18,8 @@ struct cb_sim_process;
 struct cb_simulation_options {
     struct cb_geometry geometry;
     bool detail;
-    /** A pattern for the function within which to count, or null. The tracer must then mark blocks.
+    /**
+     * A pattern for the function within which to count, or null. The tracer must then mark blocks.
      */
     const char *within;
     /** How many of the accesses that would count to pass over, and the most to count, or 0. */

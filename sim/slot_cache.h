@@ -26,7 +26,8 @@ struct cb_slot_cache {
     uint64_t clock;
 
     /* For large sets. */
-    /** The slots, and then the head of each set's ring, after which come its lines, newest first.
+    /**
+     * The slots, and then the head of each set's ring, after which come its lines, newest first.
      */
     struct cb_slot_links {
         uint32_t chain, newer, older;
@@ -38,7 +39,8 @@ struct cb_slot_cache {
         uint32_t filled, holes;
     } * uses;
 
-    /** For tree-PLRU: `leaves` bytes for each set, a heap whose nodes point away from recent ways.
+    /**
+     * For tree-PLRU: `leaves` bytes for each set, a heap whose nodes point away from recent ways.
      */
     uint8_t *trees;
     uint32_t leaves;

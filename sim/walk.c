@@ -34,7 +34,8 @@ CB_FAST_PATH struct cb_error *send_outwards(struct cb_walk *walk, unsigned index
     return walk->queued[level] < CB_QUEUE_LENGTH ? NULL : drain(walk, level);
 }
 
-/** Counts a line that leaves, and tells the next copy which bytes were used, and if they changed.
+/**
+ * Counts a line that leaves, and tells the next copy which bytes were used, and if they changed.
  */
 CB_FAST_PATH struct cb_error *retire(struct cb_walk *walk, unsigned index, struct cb_unit *unit,
                                      uint64_t line, const struct cb_line_state *state, bool dirty)

@@ -14,7 +14,8 @@ struct cb_holder {
     const struct cb_local *root;
 };
 
-/** Considers globals, and the locals of @p scope if that is not null. @p line is the call's, or 0.
+/**
+ * Considers globals, and the locals of @p scope if that is not null. @p line is the call's, or 0.
  */
 struct cb_holder cb_find_holder(struct cb_module *module, struct cb_scope *scope, unsigned line,
                                 const struct cb_flow *flow);

@@ -36,7 +36,8 @@ bool cb_is_system_place(const struct cb_place *place);
 struct cb_verdict {
     /** The frame holds the allocating statement. Otherwise it only hands the block on. */
     bool is_site;
-    /** A variable, or null. From a frame that hands the block on, it serves if no caller has one.
+    /**
+     * A variable, or null. From a frame that hands the block on, it serves if no caller has one.
      */
     const char *name;
     struct cb_place place;

@@ -67,7 +67,8 @@ struct cb_measuring_command {
     /** Ends with a child that waits to be released. */
     struct cb_error *(*set_up)(struct cb_measurement *measurement, struct cb_launch *launch,
                                char **command);
-    /** Measures the running program and saves the profile. After an error it must not hold it up.
+    /**
+     * Measures the running program and saves the profile. After an error it must not hold it up.
      */
     struct cb_error *(*follow)(struct cb_measurement *measurement, struct cb_launch *launch,
                                char **command);

@@ -86,7 +86,8 @@ struct cb_error *cb_recording_prepare(struct cb_recording *recording)
 void cb_recording_deinit(struct cb_recording *recording)
 {
     cb_pump_destroy(recording->pump);
-    /* Before the slow closing of the events, since `report` may be waiting for the profile's lock.
+    /*
+     * Before the slow closing of the events, since `report` may be waiting for the profile's lock.
      */
     cb_measurement_deinit(&recording->measurement);
     cb_sampler_destroy(recording->sampler);

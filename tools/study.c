@@ -138,7 +138,8 @@ static struct cb_error *run_timer_handler(struct cb_study *study, size_t index,
                                           struct cb_searched_process *searched,
                                           struct cb_process *process)
 {
-    /* Listing walks every block, so with many of them it has to wait until that is in proportion.
+    /*
+     * Listing walks every block, so with many of them it has to wait until that is in proportion.
      */
     uint64_t observed = searched->observations - searched->listed_observations;
     size_t blocks = process->map->layers[CB_LAYER_HEAP].count;

@@ -50,7 +50,8 @@ static inline uint64_t cb_stamp(void)
     return cb_likely(cb_count_cycles) ? cb_cycles() : cb_clock_nanoseconds();
 }
 
-/** The same, but sure to be later than the stamp of another thread's free that led to this point.
+/**
+ * The same, but sure to be later than the stamp of another thread's free that led to this point.
  */
 static inline uint64_t cb_stamp_in_order(void)
 {

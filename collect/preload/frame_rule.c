@@ -16,7 +16,8 @@
 #include "collect/preload/arch.h"
 #include "collect/preload/host.h"
 
-/* No real address has the top bit. Loading from a made-up address gives that address plus LOADED.
+/*
+ * No real address has the top bit. Loading from a made-up address gives that address plus LOADED.
  */
 #define MADE_UP (1ULL << 63)
 #define LOADED (1ULL << 56)

@@ -19,7 +19,8 @@
 
 /** Holds the segment's id. */
 #define CB_SESSION_VARIABLE "CACHEBLAME_SESSION"
-/** The hidden subcommand that a bare preload starts, and the descriptor on which it gives the id.
+/**
+ * The hidden subcommand that a bare preload starts, and the descriptor on which it gives the id.
  */
 #define CB_COLLECTOR_COMMAND "--collect"
 #define CB_COLLECTOR_READY_FD 3

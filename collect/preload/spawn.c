@@ -136,7 +136,8 @@ const char *cb_spawn_collector(void)
     return started ? id : NULL;
 }
 
-/** The end of PID 1 kills every process in its namespace, so the profile has to be written first.
+/**
+ * The end of PID 1 kills every process in its namespace, so the profile has to be written first.
  */
 __attribute__((destructor)) static void let_collector_finish(void)
 {

@@ -15,7 +15,8 @@ struct cb_unwound {
     uintptr_t return_addresses[CB_MAX_FRAMES - 1];
 };
 
-/** Grows with each dlclose. What was learnt about code addresses holds only while it is the same.
+/**
+ * Grows with each dlclose. What was learnt about code addresses holds only while it is the same.
  */
 extern uint32_t cb_unload_count;
 

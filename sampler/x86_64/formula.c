@@ -185,7 +185,8 @@ static void step_back(struct search *search, const struct cb_instruction *instru
     }
 }
 
-/** Push, pop and the string instructions move their pointer by one element, which is near enough.
+/**
+ * Push, pop and the string instructions move their pointer by one element, which is near enough.
  */
 static bool steps_its_pointer(const ZydisDecodedOperand *memory)
 {

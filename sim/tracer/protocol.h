@@ -40,7 +40,8 @@ struct cb_tracer_memory {
     /** Positions count slots. */
     struct cb_ring ring;
     CB_OWN_LINE struct cb_bell filled;
-    /** Set by the tracer before an exit or exec. Unset at the end, it shows a crash or a SIGKILL.
+    /**
+     * Set by the tracer before an exit or exec. Unset at the end, it shows a crash or a SIGKILL.
      */
     uint32_t leaving;
     struct cb_tracer_slot slots[CB_TRACER_SLOTS];

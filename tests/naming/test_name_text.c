@@ -14,7 +14,8 @@ enum language {
     FIXED_FORM
 };
 
-/** In `text`, an @ stands before the call. `names` has "|" between targets, and "^" for a return.
+/**
+ * In `text`, an @ stands before the call. `names` has "|" between targets, and "^" for a return.
  */
 struct example {
     const char *text, *callee, *names;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The three use cases of METRIC (Marathe and others, 2007, section 10), and ones for the ranking.
+/*
+ * The three use cases of METRIC (Marathe and others, 2007, section 10), and ones for the ranking.
  */
 #include "include/cacheblame.h"
 #include "tests/programs/workload.h"
