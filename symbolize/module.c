@@ -15,8 +15,6 @@ static struct cb_error *read_program_headers(struct cb_module *module)
     uint64_t end = 0;
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(module->file.elf, i, &header); i++) {
-        if (header.p_type == PT_INTERP)
-            module->has_interpreter = true;
         if (header.p_type == PT_GNU_EH_FRAME)
             module->unwind_index_address = header.p_vaddr;
         if (header.p_type != PT_LOAD || !header.p_memsz)
@@ -81,23 +79,10 @@ const char *cb_module_path(const struct cb_module *module)
     return module->path;
 }
 
-const char *cb_module_build_id(struct cb_module *module)
-{
-    if (!module->sought_build_id)
-        module->build_id = cb_elf_build_id(&module->file, &module->arena);
-    module->sought_build_id = true;
-    return module->build_id;
-}
-
 const struct cb_segment *cb_module_segments(const struct cb_module *module, size_t *count_ret)
 {
     *count_ret = module->segments.count;
     return module->segments.items;
-}
-
-bool cb_module_has_interpreter(const struct cb_module *module)
-{
-    return module->has_interpreter;
 }
 
 const struct cb_elf_file *cb_module_debug_file(struct cb_module *module)

@@ -37,12 +37,8 @@ struct cb_error *cb_module_create(const char *path, int fd, struct cb_module **r
 void cb_module_destroy(struct cb_module *module);
 
 const char *cb_module_path(const struct cb_module *module);
-/** In hexadecimal, or null. */
-const char *cb_module_build_id(struct cb_module *module);
 /** The segments in address order. There is at least one. */
 const struct cb_segment *cb_module_segments(const struct cb_module *module, size_t *count_ret);
-/** Whether it asks for a dynamic loader, without which LD_PRELOAD does nothing. */
-bool cb_module_has_interpreter(const struct cb_module *module);
 
 /**
  * The entry of the module's sorted variable array that covers @p address. Entries do not overlap,

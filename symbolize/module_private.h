@@ -27,18 +27,17 @@ typedef CB_VECTOR(struct cb_variable) cb_variable_vector;
 
 struct cb_module {
     struct cb_arena arena;
-    const char *path, *build_id;
+    const char *path;
     struct cb_elf_file file, debug_file;
     CB_VECTOR(struct cb_segment) segments;
     unsigned machine;
-    bool has_interpreter;
     /** The C library, a language runtime or an allocator. Its DWARF is never read. */
     bool is_runtime;
     /** The address of .eh_frame_hdr, or 0. */
     uint64_t unwind_index_address;
 
     /* The rest loads on first use. */
-    bool sought_build_id, sought_debug_file, sought_dwarf, loaded_symbols, loaded_variables;
+    bool sought_debug_file, sought_dwarf, loaded_symbols, loaded_variables;
     cb_symbol_vector functions, objects;
     bool has_fortran, loaded_imports;
     CB_VECTOR(struct cb_import) imports;
