@@ -264,29 +264,36 @@ static bool tune_interval(struct cb_search *search)
     return search->measuring || ratio <= 8 * search->stretch;
 }
 
+/** Takes the counts of a plan whose turns have all ended, and makes the next plan. */
+static struct cb_error *advance(struct cb_search *search, struct cb_search_space space)
+{
+    struct cb_plan *plan = &search->plan;
+    if (!tune_interval(search) && plan->probes.count) {
+        search->unmeasured += (double)plan->total;
+        plan->done = plan->total = plan->observations = 0;
+        return NULL;
+    }
+    if (search->measuring)
+        take_measurement(search);
+    else
+        CB_TRY(take_iteration(search));
+    cb_plan_clear(plan);
+    if (!search->measuring) {
+        CB_TRY(cb_queue_plan(&search->queue, &search->options, space, plan));
+        if (plan->probes.count)
+            return NULL;
+        CB_TRY(start_measuring(search));
+    }
+    return plan_measurement(search, space);
+}
+
 struct cb_error *cb_search_expire(struct cb_search *search, struct cb_search_space space)
 {
     struct cb_plan *plan = &search->plan;
     search->interrupts++;
     search->total += search->counters.total;
-    if (cb_plan_end_turn(plan, &search->counters)) {
-        if (!tune_interval(search) && plan->probes.count) {
-            search->unmeasured += (double)plan->total;
-            plan->done = plan->total = plan->observations = 0;
-        } else {
-            if (search->measuring)
-                take_measurement(search);
-            else
-                CB_TRY(take_iteration(search));
-            cb_plan_clear(plan);
-            if (!search->measuring)
-                CB_TRY(cb_queue_plan(&search->queue, &search->options, space, plan));
-            if (!search->measuring && !plan->probes.count)
-                CB_TRY(start_measuring(search));
-            if (search->measuring)
-                CB_TRY(plan_measurement(search, space));
-        }
-    }
+    if (cb_plan_end_turn(plan, &search->counters))
+        CB_TRY(advance(search, space));
     /* Turns of one length could keep step with the program's loops. */
     double jitter =
         search->measuring ? 0.5 + (double)cb_random_below(&search->random_state, 1024) / 1024 : 1;
