@@ -44,9 +44,10 @@ enum cb_event_type {
     CB_EVENT_EXIT,      /**< cb_task_event */
     CB_EVENT_NAME,      /**< cb_name_event; `value` is 1 for an exec */
     CB_EVENT_MAPPING,   /**< cb_mapping_event; `value` is 1 if executable */
-    CB_EVENT_SAMPLE,    /**< cb_sample_event; `value` is the metric */
+    CB_EVENT_SAMPLE,    /**< cb_sample_event; `value` is 1 if it was taken in the kernel */
     CB_EVENT_LOST,      /**< cb_event; `value` records were dropped */
     CB_EVENT_THROTTLED, /**< cb_event: the kernel paused sampling */
+    CB_EVENT_SWITCH,    /**< cb_task_event: the thread starts to run. Not for the collector. */
 
     /* Only in a tracer's batches. */
     CB_EVENT_POINT, /**< cb_point_event; `value` is the access point that it defines */
@@ -141,16 +142,27 @@ struct cb_undecoded_event {
     uint8_t bytes[8];
 };
 
+/** What a sample adds to the profile's metrics. Each set has a bit for each metric's id. */
+struct cb_score {
+    /** These grow by its weight, by one, and by its latency. */
+    uint32_t weighted, counted, timed;
+    /** In cycles, or 0 if that is unknown. */
+    uint32_t latency;
+};
+
 struct cb_sample_event {
     struct cb_event header;
     uint32_t pid, tid;
     uint64_t code;
     /** The data address, or 0 if it has to be worked out from the registers. */
     uint64_t address;
-    /** How many of the metric's units the sample stands for. */
+    /** How many events the sample stands for. */
     uint64_t weight;
     /** The kernel's own time stamp. */
     uint64_t nanoseconds;
+    /** Bits of sampler/access.h, from which the score follows. */
+    uint64_t traits;
+    struct cb_score score;
     uint64_t registers[];
 };
 

@@ -1,6 +1,21 @@
 add_subdirectory(preload)
 
 add_library(cb_collect STATIC
-  address_index.c attribute.c clock.c collector.c footprint.c heap.c launch.c mappings.c merge.c
-  objects.c pump.c rows.c runs.c session.c tally.c tasks.c)
+  address_index.c
+  attribute.c
+  clock.c
+  collector.c
+  footprint.c
+  heap.c
+  launch.c
+  mappings.c
+  merge.c
+  objects.c
+  pump.c
+  rows.c
+  runs.c
+  session.c
+  tally.c
+  tasks.c
+)
 target_link_libraries(cb_collect PUBLIC cb_profile cb_symbolize Threads::Threads PRIVATE m)

@@ -91,12 +91,18 @@ struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct c
 static struct cb_error *count(struct cb_collector *collector, struct cb_thread *thread,
                               struct cb_object *object, const struct cb_pending_sample *sample)
 {
-    struct cb_count_key key = {sample->metric, object->id, sample->location, 0};
+    struct cb_count_key key = {0, object->id, sample->location, 0};
     CB_TRY(cb_thread_row(thread, &key.thread));
-    struct cb_amount *amount = cb_tally_amount(&collector->tally, key);
-    CB_TRY_ALLOC(amount);
-    double weight = (double)sample->weight;
-    cb_amount_add(amount, (struct cb_amount){sample->weight, 1, weight * weight});
+    const struct cb_score *score = &sample->score;
+    for (uint32_t left = score->weighted | score->counted | score->timed; left; left &= left - 1) {
+        key.metric = __builtin_ctz(left);
+        struct cb_amount *amount = cb_tally_amount(&collector->tally, key);
+        CB_TRY_ALLOC(amount);
+        uint64_t value = score->weighted >> key.metric & 1 ? sample->weight
+                         : score->timed >> key.metric & 1  ? score->latency
+                                                           : 1;
+        cb_amount_add(amount, (struct cb_amount){value, 1, (double)value * (double)value});
+    }
     object->sampled = true;
     if (object->path && !object->path->site)
         CB_TRY(cb_path_resolve(&collector->objects, object->path));
@@ -195,10 +201,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     bool in_profiler;
     struct cb_frame code = cb_frame_at(&collector->modules, process, event->code, &in_profiler);
     in_profiler |= thread->in_setup;
-    struct cb_pending_sample sample = {.address = event->address,
-                                       .weight = event->weight,
-                                       .metric = event->header.value,
-                                       .precise = true};
+    struct cb_pending_sample sample = {
+        .address = event->address, .weight = event->weight, .score = event->score, .precise = true};
     struct cb_attribution found = {0};
     if (!in_profiler && event->address) {
         CB_TRY(cb_attribute(collector, process, event->address, &found));
@@ -219,6 +223,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
         return NULL;
     }
     struct cb_miss_observer *observer = collector->options.observer;
+    if (observer && !(sample.score.weighted & 1))
+        return NULL;
     if (observer)
         return observer->observe(observer, thread, sample.address, sample.weight,
                                  event->nanoseconds);

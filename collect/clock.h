@@ -30,4 +30,11 @@ static inline uint64_t cb_clock_stamp(const struct cb_clock *clock, uint64_t nan
     return clock->latest.stamp + (int64_t)(since * clock->stamps_per_nanosecond);
 }
 
+/** The time of CB_CLOCK at which the interposer would have read @p stamp. */
+static inline uint64_t cb_clock_time_of(const struct cb_clock *clock, uint64_t stamp)
+{
+    double since = (double)(int64_t)(stamp - clock->latest.stamp);
+    return clock->latest.nanoseconds + (int64_t)(since / clock->stamps_per_nanosecond);
+}
+
 #endif

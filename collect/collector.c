@@ -163,10 +163,11 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
     case CB_EVENT_MAPPING:
         return apply_mapping(collector, (const struct cb_mapping_event *)event);
     case CB_EVENT_SAMPLE:
+        if (collector->options.drops_strangers && !cb_find_process(&collector->tasks, sample->pid))
+            return NULL;
         CB_TRY(meet_thread(collector, sample->pid, sample->tid, &thread));
         return cb_apply_sample(collector, thread, sample);
     case CB_EVENT_LOST:
-
         return recover_from_loss(collector);
     case CB_EVENT_THROTTLED:
         collector->throttled++;

@@ -37,9 +37,11 @@ struct cb_address_finder {
 struct cb_pending_sample {
     uint64_t address, weight;
     uint32_t location, fallback;
+    struct cb_score score;
+    /** For those who do their own counting. */
     uint32_t metric;
     bool precise;
-    /** It is the observer's, and `metric` is the observer's to use. */
+    /** It is the observer's. */
     bool observed;
     /**
      * Null, or where a source that keeps its own counts has already counted it for the fallback.
@@ -83,6 +85,8 @@ struct cb_collector_options {
     struct cb_own_counts *own_counts;
     /** May be null. */
     struct cb_miss_observer *observer;
+    /** Samples come from the whole machine: drop those of processes that nothing else told of. */
+    bool drops_strangers;
 };
 
 struct cb_error *cb_collector_create(const struct cb_collector_options *options,

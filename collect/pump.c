@@ -34,7 +34,7 @@ void cb_chunk_list_append(struct cb_chunk_list *list, struct cb_chunk *chunk)
     list->bytes += chunk->size;
 }
 
-static struct cb_chunk *pop_chunk(struct cb_chunk_list *list)
+struct cb_chunk *cb_chunk_list_pop(struct cb_chunk_list *list)
 {
     struct cb_chunk *chunk = list->first;
     if (chunk)
@@ -73,9 +73,9 @@ static void run_round(struct cb_pump *pump, size_t backlog)
         error = pump->feed->drain(pump->feed, &pump->clock, &fed);
 
     pthread_mutex_lock(&pump->lock);
-    for (struct cb_chunk *chunk; (chunk = pop_chunk(&heap));)
+    for (struct cb_chunk *chunk; (chunk = cb_chunk_list_pop(&heap));)
         cb_chunk_list_append(&pump->drained, chunk);
-    for (struct cb_chunk *chunk; (chunk = pop_chunk(&fed));) {
+    for (struct cb_chunk *chunk; (chunk = cb_chunk_list_pop(&fed));) {
         chunk->stream += CB_CHANNELS;
         cb_chunk_list_append(&pump->drained, chunk);
     }
@@ -142,7 +142,7 @@ void cb_pump_destroy(struct cb_pump *pump)
     if (!pump)
         return;
     stop(pump);
-    for (struct cb_chunk *chunk; (chunk = pop_chunk(&pump->drained));)
+    for (struct cb_chunk *chunk; (chunk = cb_chunk_list_pop(&pump->drained));)
         free(chunk);
     cb_error_destroy(pump->error);
     cb_merger_deinit(&pump->merger);
@@ -163,7 +163,7 @@ struct cb_error *cb_pump_step(struct cb_pump *pump, struct cb_collector *collect
     if (chunks.bytes >= MAX_BACKLOG)
         cb_bell_wake(&pump->session->memory->drain);
 
-    for (struct cb_chunk *chunk; (chunk = pop_chunk(&chunks));) {
+    for (struct cb_chunk *chunk; (chunk = cb_chunk_list_pop(&chunks));) {
         if (error)
             free(chunk);
         else

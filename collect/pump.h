@@ -22,13 +22,15 @@ struct cb_chunk_list {
 };
 
 void cb_chunk_list_append(struct cb_chunk_list *list, struct cb_chunk *chunk);
+/** Null if the list is empty. */
+struct cb_chunk *cb_chunk_list_pop(struct cb_chunk_list *list);
 
 /** A source of samples, and of news of processes and mappings. */
 struct cb_feed {
     /** Appends what has arrived, in streams numbered from 0. Called on the pump's thread. */
     struct cb_error *(*drain)(struct cb_feed *feed, const struct cb_clock *clock,
                               struct cb_chunk_list *chunks);
-    /** How long after its time stamp a record may still arrive. */
+    /** How long after its time stamp a record may still arrive. Each drain may change it. */
     uint64_t delay_ns;
 };
 

@@ -1,2 +1,10 @@
-add_library(cb_profile STATIC comparison.c levels.c output.c query.c ranking.c reader.c writer.c)
+add_library(cb_profile STATIC
+  comparison.c
+  levels.c
+  output.c
+  query.c
+  ranking.c
+  reader.c
+  writer.c
+)
 target_link_libraries(cb_profile PUBLIC cb_base PRIVATE deps::sqlite m)

@@ -11,6 +11,8 @@ struct cb_metric {
     const char *level, *unit;
     /** Every occurrence was counted, so there is no sampling error. */
     bool exact;
+    /** For CB_UNIT_EVENTS, the name of the event. */
+    const char *event;
 };
 
 struct cb_source_place {

@@ -116,6 +116,7 @@ static struct cb_error *take_metric(struct cb_result *result, void *context)
     metric.level = cb_result_text(result, NULL);
     metric.unit = cb_result_text(result, "");
     metric.exact = cb_result_number(result);
+    metric.event = cb_result_text(result, NULL);
     CB_TRY_ALLOC(cb_vector_push(&profile->metrics, metric));
     return NULL;
 }
@@ -136,8 +137,8 @@ struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **r
     CB_TRY(load_database(profile, fd, size));
     CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
     CB_TRY(cb_query(profile, "SELECT text FROM note ORDER BY id", NULL, 0, take_note, profile));
-    CB_TRY(cb_query(profile, "SELECT id, level, unit, exact FROM metric ORDER BY id", NULL, 0,
-                    take_metric, profile));
+    CB_TRY(cb_query(profile, "SELECT id, level, unit, exact, event FROM metric ORDER BY id", NULL,
+                    0, take_metric, profile));
     if (!profile->metrics.count)
         return cb_error_create("%s is damaged: it has no metric", name);
     /* The joins of a report would silently leave such counts out. */
@@ -206,6 +207,12 @@ struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret)
     CB_TRY(cb_profile_read(fd, path, ret));
     (*ret)->being_written = being_written;
     return NULL;
+}
+
+size_t cb_profile_default_metric(const struct cb_profile *profile)
+{
+    size_t ranked_by = cb_profile_number(profile, "ranked_by");
+    return ranked_by < profile->metrics.count ? ranked_by : 0;
 }
 
 struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const char *level,

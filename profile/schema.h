@@ -12,7 +12,7 @@
     "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"                                \
     "CREATE TABLE note(id INTEGER PRIMARY KEY, text TEXT NOT NULL);"                               \
     "CREATE TABLE metric(id INTEGER PRIMARY KEY, level TEXT, unit TEXT NOT NULL,"                  \
-    " exact INTEGER NOT NULL);"                                                                    \
+    " exact INTEGER NOT NULL, event TEXT);"                                                        \
     "CREATE TABLE process(id INTEGER PRIMARY KEY, pid INTEGER, name TEXT NOT NULL);"               \
     "CREATE TABLE thread(id INTEGER PRIMARY KEY, process INTEGER NOT NULL REFERENCES process,"     \
     " tid INTEGER, name TEXT NOT NULL);"                                                           \
@@ -70,5 +70,26 @@
 #define CB_UNIT_BYTES_FETCHED "bytes_fetched"
 #define CB_UNIT_BYTES_USED "bytes_used"
 #define CB_UNIT_WRITE_BACKS "write_backs"
+/** Occurrences of a hardware event that is known only by its name. */
+#define CB_UNIT_EVENTS "events"
+/* These count samples, and say nothing of how many accesses there were. */
+#define CB_UNIT_MISS_SAMPLES "miss_samples"
+#define CB_UNIT_LOADS "loads"
+#define CB_UNIT_STORES "stores"
+/** Sampled stores that missed L1. */
+#define CB_UNIT_STORE_MISSES "store_misses"
+/** The sum of the sampled loads' latencies in cycles, and how many of them had one. */
+#define CB_UNIT_LATENCY "latency"
+#define CB_UNIT_TIMED "timed"
+/* Sampled loads, by what sampler/access.h says of them. */
+#define CB_UNIT_FROM_L1 "from_l1"
+#define CB_UNIT_FROM_FILL_BUFFER "from_fill_buffer"
+#define CB_UNIT_FROM_L2 "from_l2"
+#define CB_UNIT_FROM_L3 "from_l3"
+#define CB_UNIT_FROM_PEER "from_peer"
+#define CB_UNIT_FROM_MEMORY "from_memory"
+#define CB_UNIT_REMOTE "remote"
+#define CB_UNIT_HITM "hitm"
+#define CB_UNIT_PAGE_WALKS "page_walks"
 
 #endif

@@ -19,13 +19,14 @@ enum table {
     ESTIMATE,
     ESTIMATE_BY_NAME,
     INEXACT,
+    SCALED,
     TABLES
 };
 
 static const char *const inserts[TABLES] = {
     [META] = "REPLACE INTO meta VALUES(?, ?)",
     [NOTE] = "INSERT INTO note(text) VALUES(?)",
-    [METRIC] = "INSERT INTO metric VALUES(?, ?, ?, ?)",
+    [METRIC] = "INSERT INTO metric VALUES(?, ?, ?, ?, ?)",
     [PROCESS] = "INSERT INTO process VALUES(?, nullif(?, 0), ?)",
     [THREAD] = "INSERT INTO thread VALUES(?, ?, nullif(?, 0), ?)",
     [OBJECT] = "INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0))",
@@ -36,6 +37,8 @@ static const char *const inserts[TABLES] = {
         ("INSERT INTO estimate SELECT ?, id, ? FROM object WHERE name = ? AND function IS ? AND "
          "file IS ? AND line IS nullif(?, 0) ORDER BY bytes DESC LIMIT 1"),
     [INEXACT] = "UPDATE metric SET exact = 0",
+    [SCALED] = ("UPDATE count SET value = CAST(round(value * ?2) AS INTEGER), squares = squares * "
+                "?2 * ?2 WHERE metric = ?1"),
     [EVICTION] = "INSERT INTO eviction VALUES(?, ?, ?, ?, nullif(?, 0xffffffff), ?)",
     /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
     [COUNT] = "INSERT INTO count VALUES(?, ?, ?, ?, ?, ?, ?)"
@@ -166,6 +169,7 @@ void cb_write_metric(struct cb_writer *writer, uint32_t id, const struct cb_metr
     add_text(writer, metric->level);
     add_text(writer, metric->unit);
     add_number(writer, metric->exact);
+    add_text(writer, metric->event);
     end_row(writer);
 }
 
@@ -285,5 +289,13 @@ bool cb_write_estimate_by_name(struct cb_writer *writer, uint32_t method, const 
 void cb_write_as_estimate(struct cb_writer *writer)
 {
     begin_row(writer, INEXACT);
+    end_row(writer);
+}
+
+void cb_write_scaled(struct cb_writer *writer, uint32_t metric, double factor)
+{
+    begin_row(writer, SCALED);
+    add_number(writer, metric);
+    check(writer, sqlite3_bind_double(writer->row, ++writer->column, factor));
     end_row(writer);
 }

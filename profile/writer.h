@@ -43,6 +43,8 @@ bool cb_write_estimate_by_name(struct cb_writer *writer, uint32_t method, const 
                                const struct cb_source_place *place, uint64_t value);
 /** Marks every metric that has been written as not exact. */
 void cb_write_as_estimate(struct cb_writer *writer);
+/** Multiplies what has been written for a metric. */
+void cb_write_scaled(struct cb_writer *writer, uint32_t metric, double factor);
 
 struct cb_count_key {
     uint32_t metric, object, location, thread;

@@ -1,5 +1,20 @@
 add_library(cb_sampler STATIC
-  perf_events.c perf_record.c perf_ring.c period.c refusal.c sampler.c source.c)
+  access.c
+  choice.c
+  hardware/ibs_registers.c
+  hardware/platform.c
+  hardware/spe_packets.c
+  metrics.c
+  perf_events.c
+  perf_record.c
+  perf_ring.c
+  period.c
+  plan.c
+  refusal.c
+  ring_reader.c
+  sampler.c
+  schedule.c
+)
 target_link_libraries(cb_sampler PUBLIC cb_collect)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_sources(cb_sampler PRIVATE x86_64/arrival.c x86_64/code.c x86_64/formula.c x86_64/timer.c)

@@ -8,44 +8,64 @@
 #ifndef CB_SAMPLER_PERF_EVENTS_H
 #define CB_SAMPLER_PERF_EVENTS_H
 
-#include <sys/types.h>
-
 #include "base/map.h"
 #include "base/vector.h"
 #include "sampler/perf_ring.h"
-#include "sampler/source.h"
+#include "sampler/plan.h"
 
 struct cb_perf_event {
     int fd;
-    /** Null for the event that reports tasks and mappings. */
-    struct cb_sampling_stage *stage;
+    /** Null for the side band, which reports tasks and mappings. */
+    struct cb_planned_event *planned;
+    /** It only leads the planned event's group. */
+    bool leads;
+    /** The index of its processor's ring. */
+    size_t ring;
 };
 
 struct cb_processor_ring {
-    int cpu, fd;
+    int cpu;
+    /** The event that the ring is mapped from, or -1. */
+    int fd;
+    bool wants_aux;
     struct cb_perf_ring ring;
 };
 
 struct cb_perf_events {
+    const struct cb_platform *platform;
     struct cb_sampling_plan *plan;
+    struct perf_event_attr sideband;
     CB_VECTOR(struct cb_perf_event) events;
     CB_VECTOR(struct cb_processor_ring) rings;
-    struct cb_map stages_by_id;
+    struct cb_map planned_by_id;
     /** The kernel can be asked how many records it dropped. */
     bool counts_losses;
 };
 
 /** With @p from_exec they start at the process's next exec, and otherwise at once. */
-struct cb_error *cb_perf_events_init(struct cb_perf_events *events, struct cb_sampling_plan *plan,
-                                     pid_t pid, bool from_exec);
+struct cb_error *cb_perf_events_init(struct cb_perf_events *events,
+                                     const struct cb_platform *platform,
+                                     struct cb_sampling_plan *plan, pid_t pid, bool from_exec);
 /** Call even after an error. */
 void cb_perf_events_deinit(struct cb_perf_events *events);
 
-/** Samples by @p stage alone from now on. */
-void cb_perf_events_switch(struct cb_perf_events *events, const struct cb_sampling_stage *stage);
+/** Samples by one of the plan's stages alone from now on. */
+void cb_perf_events_switch(struct cb_perf_events *events, bool second_stage);
+
+/** Stops and starts sampling. That publishes what is in the AUX areas, and ends a truncation. */
+void cb_perf_events_restart(struct cb_perf_events *events);
 
 /** Counts even losses that the rings had no room to report. 0 before Linux 6.0. */
 uint64_t cb_perf_events_lost(const struct cb_perf_events *events);
+
+/** In nanoseconds. */
+struct cb_counter_time {
+    /** How long the program ran on processors that have the event, and with a counter for it. */
+    uint64_t wanted, counted;
+};
+
+struct cb_counter_time cb_perf_events_time(const struct cb_perf_events *events,
+                                           const struct cb_planned_event *planned);
 
 /** Whether any thread that has the events, or inherited them, is still running. */
 bool cb_perf_events_have_threads(const struct cb_perf_events *events);

@@ -97,9 +97,10 @@ static uint64_t trailing_time(const struct perf_event_attr *attributes,
                : 0;
 }
 
-bool cb_perf_decode(const struct perf_event_attr *attributes,
+bool cb_perf_decode(const struct perf_event_attr *attributes, const struct cb_meaning *meaning,
                     const struct perf_event_header *record, struct cb_event *ret)
 {
+    (void)meaning;
     struct cb_cursor body = body_of(record);
     uint64_t lost;
     switch (record->type) {

@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/event.h"
-#include "base/util.h"
+#include "sampler/meaning.h"
 
 /** No event is larger than its record by more than this. */
 #define CB_EVENT_GROWTH sizeof(struct cb_sample_event)
@@ -15,10 +15,11 @@
 uint64_t cb_perf_sample_id(const struct perf_event_header *record);
 
 /**
- * Decodes a record made under @p attributes into @p ret, with the kernel's time and a weight of 0.
- * False if the record is malformed, or of no interest.
+ * Decodes a record made under @p attributes into @p ret, with the kernel's time. A sample's weight
+ * is its PERF_SAMPLE_PERIOD, or 0, and it is not yet scored. False if the record is malformed, or
+ * of no interest.
  */
-bool cb_perf_decode(const struct perf_event_attr *attributes,
+bool cb_perf_decode(const struct perf_event_attr *attributes, const struct cb_meaning *meaning,
                     const struct perf_event_header *record, struct cb_event *ret);
 
 #endif

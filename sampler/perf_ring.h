@@ -7,19 +7,24 @@
 
 #include "base/util.h"
 
+#define CB_SMALLEST_RING (64 << 10)
+
 struct cb_perf_ring {
     struct perf_event_mmap_page *control;
     const char *data;
     uint64_t size;
     /** The records between these have been seen to be there, and not yet given back. */
     uint64_t tail, head;
+    /** Null if it has no AUX area. */
+    const char *aux;
+    uint64_t aux_size, aux_tail;
 };
 
 /** Room for any record that wraps around the ring's end. */
 typedef uint64_t cb_perf_record_buffer[(UINT16_MAX + 1) / sizeof(uint64_t)];
 
-/** @p size is a power of two pages. Returns 0 or a negative errno. */
-int cb_perf_ring_map(struct cb_perf_ring *ring, int fd, size_t size);
+/** The sizes are a power of two pages; @p aux_size may be 0. Returns 0 or a negative errno. */
+int cb_perf_ring_map(struct cb_perf_ring *ring, int fd, size_t size, size_t aux_size);
 /** Accepts a zeroed ring. */
 void cb_perf_ring_unmap(struct cb_perf_ring *ring);
 
@@ -31,5 +36,10 @@ size_t cb_perf_ring_begin(struct cb_perf_ring *ring);
 const struct perf_event_header *cb_perf_ring_next(struct cb_perf_ring *ring, void *buffer);
 /** Gives the room of the records that were taken back to the kernel. */
 void cb_perf_ring_end(struct cb_perf_ring *ring);
+
+/** How many bytes of the AUX area lie before the position @p end, and have not been taken. */
+size_t cb_perf_ring_aux_waiting(const struct cb_perf_ring *ring, uint64_t end);
+/** Copies waiting bytes, and gives their room back to the kernel. */
+void cb_perf_ring_take_aux(struct cb_perf_ring *ring, void *copy, size_t size);
 
 #endif

@@ -12,11 +12,11 @@ static uint64_t status_field(const char *status, const char *label)
     return field ? strtoull(field + strlen(label), NULL, 16) : 0;
 }
 
-struct cb_perf_permissions cb_read_perf_permissions(void)
+struct cb_perf_permissions cb_read_perf_permissions(const char *root)
 {
     char paranoid[32], status[8192];
-    cb_read_small_file(paranoid, sizeof(paranoid), "/proc/sys/kernel/perf_event_paranoid");
-    cb_read_small_file(status, sizeof(status), "/proc/self/status");
+    cb_read_small_file(paranoid, sizeof(paranoid), "%s/proc/sys/kernel/perf_event_paranoid", root);
+    cb_read_small_file(status, sizeof(status), "%s/proc/self/status", root);
     return (struct cb_perf_permissions){
         .supported = *paranoid,
         .paranoid = (int)strtol(paranoid, NULL, 10),

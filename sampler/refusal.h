@@ -13,7 +13,8 @@ struct cb_perf_permissions {
     bool administrator, seccomp;
 };
 
-struct cb_perf_permissions cb_read_perf_permissions(void);
+/** @p root is put before /proc. */
+struct cb_perf_permissions cb_read_perf_permissions(const char *root);
 
 struct cb_error *cb_explain_refusal(int errnum, struct cb_perf_permissions permissions);
 

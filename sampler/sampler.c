@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/sampler.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
-#include "sampler/perf_events.h"
-#include "sampler/perf_record.h"
+#include "sampler/ring_reader.h"
 
-/** A record is written within its interrupt, but a guest's processor can be paused in one. */
-#define RECORD_DELAY_NS 2000000
+/** An event with a counter for more of the run than this is taken to have had it throughout. */
+#define FULL_COVERAGE 0.98
+/** The times of a shorter run differ by chance. */
+#define SHORTEST_JUDGED_NS 10000000
 
 struct cb_sampler {
     struct cb_feed feed;
@@ -17,8 +19,7 @@ struct cb_sampler {
     struct cb_perf_events events;
     /** When to move to the second stage, or 0. */
     uint64_t switch_time;
-    /** As the rings have reported it. */
-    uint64_t lost;
+    struct cb_ring_reader reader;
 
     /** The pump sleeps on a futex, so this thread does the polling and passes the news on. */
     pthread_t watcher;
@@ -26,64 +27,15 @@ struct cb_sampler {
     int stop_fd;
     CB_VECTOR(struct pollfd) watched;
     struct cb_bell *drain;
-
-    cb_perf_record_buffer wrapped;
 };
-
-/** Appends the record's event to @p chunk, if it has one. */
-static void translate(struct cb_sampler *sampler, const struct perf_event_header *record,
-                      const struct cb_clock *clock, struct cb_chunk *chunk)
-{
-    struct cb_sampling_stage *stage = sampler->plan.stages;
-    if (record->type == PERF_RECORD_SAMPLE) {
-        stage = cb_map_get(&sampler->events.stages_by_id, cb_perf_sample_id(record), 0);
-        if (!stage || !cb_period_advance(&stage->period, stage->attributes.sample_period))
-            return;
-    }
-    struct perf_event_attr attributes = stage->attributes;
-    attributes.sample_id_all = 1;
-    struct cb_event *event = (struct cb_event *)((char *)chunk->data + chunk->size);
-    if (!cb_perf_decode(&attributes, record, event))
-        return;
-    event->time = cb_clock_stamp(clock, event->time);
-    if (event->type == CB_EVENT_SAMPLE)
-        ((struct cb_sample_event *)event)->weight = stage->period.mean;
-    if (event->type == CB_EVENT_LOST)
-        cb_store_relaxed(&sampler->lost, sampler->lost + event->value);
-    chunk->size += event->size;
-}
-
-static struct cb_error *drain_ring(struct cb_sampler *sampler, uint32_t stream,
-                                   const struct cb_clock *clock, struct cb_chunk_list *chunks)
-{
-    struct cb_perf_ring *ring = &sampler->events.rings.items[stream].ring;
-    size_t waiting = cb_perf_ring_begin(ring);
-    if (!waiting)
-        return NULL;
-    size_t room = waiting + waiting / 2 + CB_EVENT_GROWTH;
-    struct cb_chunk *chunk = malloc(sizeof(*chunk) + room);
-    CB_TRY_ALLOC(chunk);
-    *chunk = (struct cb_chunk){.stream = stream};
-    /* The room suffices for every layout that we ask for; the check only guards that. */
-    while (chunk->size + (ring->head - ring->tail) + CB_EVENT_GROWTH <= room) {
-        const struct perf_event_header *record = cb_perf_ring_next(ring, sampler->wrapped);
-        if (!record)
-            break;
-        translate(sampler, record, clock, chunk);
-    }
-    cb_perf_ring_end(ring);
-    cb_chunk_list_append(chunks, chunk);
-    return NULL;
-}
 
 static struct cb_error *drain(struct cb_feed *feed, const struct cb_clock *clock,
                               struct cb_chunk_list *chunks)
 {
     struct cb_sampler *sampler = (struct cb_sampler *)feed;
-    for (size_t i = 0; i < sampler->events.rings.count; i++)
-        CB_TRY(drain_ring(sampler, i, clock, chunks));
+    CB_TRY(cb_ring_reader_drain(&sampler->reader, clock, chunks, &feed->delay_ns));
     if (sampler->switch_time && clock->latest.nanoseconds >= sampler->switch_time) {
-        cb_perf_events_switch(&sampler->events, &sampler->plan.stages[1]);
+        cb_perf_events_switch(&sampler->events, true);
         sampler->switch_time = 0;
     }
     return NULL;
@@ -115,29 +67,30 @@ static struct cb_error *start_watcher(struct cb_sampler *sampler)
         return cb_error_from_errno(errno, "cannot create an eventfd");
     CB_TRY_ALLOC(cb_vector_push(&sampler->watched, (struct pollfd){sampler->stop_fd, POLLIN, 0}));
     cb_vector_for_each (event, &sampler->events.events)
-        CB_TRY_ALLOC(event->stage ||
+        CB_TRY_ALLOC(event->planned ||
                      cb_vector_push(&sampler->watched, (struct pollfd){event->fd, POLLIN, 0}));
     CB_TRY(cb_thread_start(watch, sampler, &sampler->watcher));
     sampler->watching = true;
     return NULL;
 }
 
-struct cb_error *cb_sampler_create(const struct cb_sampling_plan *plan, pid_t pid, bool from_exec,
+struct cb_error *cb_sampler_create(const struct cb_platform *platform,
+                                   const struct cb_sampling_plan *plan, pid_t pid, bool from_exec,
                                    struct cb_bell *drain_bell, struct cb_sampler **ret)
 {
     struct cb_sampler *sampler = calloc(1, sizeof(*sampler));
     CB_TRY_ALLOC(sampler);
-    sampler->feed = (struct cb_feed){.drain = drain, .delay_ns = RECORD_DELAY_NS};
+    sampler->feed = (struct cb_feed){.drain = drain, .delay_ns = cb_longest_delay(plan)};
     sampler->plan = *plan;
     sampler->stop_fd = -1;
     sampler->drain = drain_bell;
-    struct cb_error *error = cb_perf_events_init(&sampler->events, &sampler->plan, pid, from_exec)
+    struct cb_error *error = cb_perf_events_init(&sampler->events, platform, &sampler->plan, pid, from_exec) ?: cb_ring_reader_init(&sampler->reader, &sampler->events)
                                  ?: start_watcher(sampler);
     if (error) {
         cb_sampler_destroy(sampler);
         return error;
     }
-    if (plan->stage_count > 1)
+    if (plan->first_stage_ns)
         sampler->switch_time = cb_clock_nanoseconds() + plan->first_stage_ns;
     *ret = sampler;
     return NULL;
@@ -153,6 +106,7 @@ void cb_sampler_destroy(struct cb_sampler *sampler)
     }
     cb_close_pointee(&sampler->stop_fd);
     cb_vector_deinit(&sampler->watched);
+    cb_ring_reader_deinit(&sampler->reader);
     cb_perf_events_deinit(&sampler->events);
     free(sampler);
 }
@@ -172,16 +126,72 @@ bool cb_sampler_has_threads(const struct cb_sampler *sampler)
     return cb_perf_events_have_threads(&sampler->events);
 }
 
+uint64_t cb_sampler_longest_delay(const struct cb_sampler *sampler)
+{
+    return cb_longest_delay(&sampler->plan);
+}
+
+/** When events outnumber the free counters, the kernel gives each a counter in turn. */
+static void correct_for_shared_counters(const struct cb_sampler *sampler, struct cb_writer *writer)
+{
+    const struct cb_sampling_plan *plan = &sampler->plan;
+    struct cb_counter_time times[32] = {0};
+    for (size_t i = 0; i < plan->event_count; i++) {
+        struct cb_counter_time time = cb_perf_events_time(&sampler->events, &plan->events[i]);
+        uint32_t ids = cb_metric_set_estimates(&sampler->reader.metrics, &plan->events[i].meaning);
+        for (; ids; ids &= ids - 1) {
+            times[__builtin_ctz(ids)].wanted += time.wanted;
+            times[__builtin_ctz(ids)].counted += time.counted;
+        }
+    }
+    double least = 1;
+    for (uint32_t id = 0; id < CB_ARRAY_SIZE(times); id++) {
+        if (times[id].wanted < SHORTEST_JUDGED_NS)
+            continue;
+        double coverage = (double)times[id].counted / (double)times[id].wanted;
+        least = CB_MIN(least, coverage);
+        if (times[id].counted && coverage < FULL_COVERAGE)
+            cb_write_scaled(writer, id, 1 / coverage);
+    }
+    if (least == 0)
+        cb_write_note(writer, "An event never got a counter, so its counts are missing. Stop other "
+                              "profilers, or give fewer events with --event.");
+    else if (least < FULL_COVERAGE)
+        cb_write_note(writer,
+                      "The events shared counters and one had its turn for only %.0f%% of the "
+                      "run, so counts were scaled up. Fewer events with --event avoid that.",
+                      100 * least);
+}
+
+static void write_hardware_notes(const struct cb_sampler *sampler, struct cb_writer *writer)
+{
+    const struct cb_sampling_plan *plan = &sampler->plan;
+    if (*plan->note)
+        cb_write_note(writer, "%s", plan->note);
+    uint64_t truncations = cb_load_relaxed(&sampler->reader.truncations);
+    if (truncations)
+        cb_write_note(writer,
+                      "SPE filled its buffer and paused %" PRIu64 " time%s, so counts are too low. "
+                      "A longer --period avoids that.",
+                      truncations, truncations == 1 ? "" : "s");
+    if (!plan->system_wide && !plan->aux_size)
+        correct_for_shared_counters(sampler, writer);
+}
+
 void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer)
 {
     const struct cb_sampling_plan *plan = &sampler->plan;
-    const struct cb_period *period = &plan->stages[plan->stage_count - 1].period;
+    const struct cb_period *period = &plan->events[plan->first_stage_ns ? 1 : 0].period;
+    uint64_t lost =
+        CB_MAX(cb_perf_events_lost(&sampler->events), cb_load_relaxed(&sampler->reader.lost));
+    cb_metric_set_write(&sampler->reader.metrics,
+                        plan->source == CB_SOURCE_FAULTS && period->mean == 1 && !lost, writer);
     cb_write_meta_text(writer, "source", cb_source_names[plan->source]);
-    uint64_t lost = CB_MAX(cb_perf_events_lost(&sampler->events), cb_load_relaxed(&sampler->lost));
-    struct cb_metric metric = plan->metric;
-    metric.exact &= !lost;
-    cb_write_metric(writer, 0, &metric);
     cb_write_meta_number(writer, "period", (int64_t)period->mean);
     cb_write_meta_text(writer, "period_mode", cb_period_mode_names[period->mode]);
     cb_write_meta_number(writer, "lost", (int64_t)lost);
+    if (*plan->fallback)
+        cb_write_meta_text(writer, "fallback", plan->fallback);
+    if (cb_source_is_hardware(plan->source))
+        write_hardware_notes(sampler, writer);
 }

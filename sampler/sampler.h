@@ -4,7 +4,7 @@
 #define CB_SAMPLER_SAMPLER_H
 
 #include "collect/pump.h"
-#include "sampler/source.h"
+#include "sampler/plan.h"
 
 struct cb_sampler;
 
@@ -12,7 +12,8 @@ struct cb_sampler;
  * Samples @p pid and all that it starts; with @p from_exec, from its next exec on. @p drain_bell is
  * rung when a ring fills, and when the last task has ended.
  */
-struct cb_error *cb_sampler_create(const struct cb_sampling_plan *plan, pid_t pid, bool from_exec,
+struct cb_error *cb_sampler_create(const struct cb_platform *platform,
+                                   const struct cb_sampling_plan *plan, pid_t pid, bool from_exec,
                                    struct cb_bell *drain_bell, struct cb_sampler **ret);
 void cb_sampler_destroy(struct cb_sampler *sampler);
 
@@ -21,7 +22,10 @@ struct cb_feed *cb_sampler_feed(struct cb_sampler *sampler);
 /** Whether every task that was sampled has ended. */
 bool cb_sampler_is_done(const struct cb_sampler *sampler);
 
-/** Writes the source, its metric and its period.  */
+/** How long after it was taken a sample may still reach the collector, in nanoseconds. */
+uint64_t cb_sampler_longest_delay(const struct cb_sampler *sampler);
+
+/** Writes the source, its metrics and its period, after the counts. */
 void cb_sampler_write(const struct cb_sampler *sampler, struct cb_writer *writer);
 
 /** Asks the kernel whether any sampled thread still runs. cb_sampler_is_done lags behind this. */

@@ -107,7 +107,7 @@ void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *w
         bool exact = metric.quantity != CYCLES;
         const char *level = exact ? counts->setup->geometry.units[metric.unit].name : NULL;
         cb_write_metric(writer, id,
-                        &(struct cb_metric){level, quantity_units[metric.quantity], exact});
+                        &(struct cb_metric){level, quantity_units[metric.quantity], exact, NULL});
     }
 }
 

@@ -335,7 +335,7 @@ void cb_simulation_write(const struct cb_simulation *simulation, struct cb_write
         cb_write_meta_number(writer, numbers[i].key, (int64_t)numbers[i].value);
     const char *last = options->geometry.units[options->geometry.level_count - 1].name;
     if (options->last_level_only)
-        cb_write_metric(writer, 0, &(struct cb_metric){last, CB_UNIT_MISSES, false});
+        cb_write_metric(writer, 0, &(struct cb_metric){last, CB_UNIT_MISSES, false, NULL});
     else
         cb_counts_write_metrics(&simulation->counts, writer);
     if (options->within && !status->entered)

@@ -1,8 +1,31 @@
 add_library(cb_tools STATIC
-  bare_collector.c cli.c compare.c measurement.c measuring_command.c program.c progress.c record.c
-  recording.c report.c report_caveats.c report_comparison.c report_csv.c report_json.c
-  report_levels.c report_text.c search.c search_options.c sim.c simulated_run.c study.c
-  study_results.c terminal.c text.c valgrind.c)
+  bare_collector.c
+  cli.c
+  compare.c
+  measurement.c
+  measuring_command.c
+  program.c
+  progress.c
+  record.c
+  recording.c
+  report.c
+  report_caveats.c
+  report_comparison.c
+  report_csv.c
+  report_json.c
+  report_levels.c
+  report_text.c
+  sampling_options.c
+  search.c
+  search_options.c
+  sim.c
+  simulated_run.c
+  study.c
+  study_results.c
+  terminal.c
+  text.c
+  valgrind.c
+)
 file(RELATIVE_PATH bindir_to_tracer
      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cacheblame)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

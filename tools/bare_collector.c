@@ -42,7 +42,7 @@ static struct cb_error *begin(struct cb_recording *recording, pid_t host)
 static struct cb_error *save_for_descendants(struct cb_recording *recording)
 {
     /* Outlast the delay for late samples, then a finished round and one that is under way. */
-    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    usleep(cb_sampler_longest_delay(recording->sampler) / 1000 + 3000);
     for (int round = 0; round < 3; round++)
         CB_TRY(cb_recording_step(recording));
     if (cb_sampler_has_threads(recording->sampler))

@@ -126,7 +126,8 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(cb_profile_read(cb_output_fd(measurement->output), name, &profile));
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
-    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, measurement->metric, &ranking));
+    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT,
+                           measurement->metric ?: cb_profile_default_metric(profile), &ranking));
 
     struct cb_terminal terminal = cb_terminal_for(stderr, CB_COLOUR_AUTO);
     fputc('\n', stderr);

@@ -31,7 +31,11 @@ enum {
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"     \
     "                          an earlier one is kept as FILE.old\n"                               \
     "  -q, --quiet             print no ranking afterwards\n"                                      \
-    "  -h, --help              show this help\n"
+    "  -h, --help              show this help\n"                                                   \
+    "\n"                                                                                           \
+    "The exit status is COMMAND's; or 125 if cacheblame failed, 126 if COMMAND\n"                  \
+    "could not be run, and 127 if it was not found.\n"                                             \
+    "\n"
 
 /** Zero it, apply the options, and set `write_source`. */
 struct cb_measurement {
@@ -53,7 +57,7 @@ struct cb_measurement {
     int wait_status;
     /** One of the CB_STATE values. */
     const char *state;
-    /** The metric to show in the summary. */
+    /** The metric to show in the summary, or 0 for the profile's default. */
     size_t metric;
     int64_t started;
     uint64_t start_ns, next_save_ns;

@@ -3,53 +3,30 @@
 
 #include "base/host_caches.h"
 #include "base/process.h"
+#include "sampler/choice.h"
 #include "sampler/timer.h"
 
 #define USUAL_L1_SIZE (32 << 10)
 
-enum {
-    OPTION_SOURCE = CB_FIRST_OWN_OPTION,
-    OPTION_PERIOD,
-    OPTION_PERIOD_MODE,
-    OPTION_SEED
-};
-
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct cb_recording *recording = context;
-    struct cb_sampling_request *request = &recording->request;
-    int choice = 0;
-    switch (option) {
-    case OPTION_SOURCE:
-        CB_TRY(cb_parse_choice("--source", value, cb_source_names, CB_SOURCES, &choice));
-        request->source = choice;
-        return NULL;
-    case OPTION_PERIOD:
-        return cb_parse_count("--period", value, 1, CB_MAX_PERIOD, &request->period);
-    case OPTION_PERIOD_MODE:
-        CB_TRY(cb_parse_choice("--period-mode", value, cb_period_mode_names, CB_PERIOD_MODES,
-                               &choice));
-        request->period_mode = choice;
-        return NULL;
-    case OPTION_SEED:
-        return cb_parse_count("--seed", value, 0, UINT64_MAX, &request->seed);
-    default:
-        cb_measurement_apply_option(&recording->measurement, option, value);
-        return NULL;
-    }
+    if (cb_is_sampling_option(option))
+        return cb_apply_sampling_option(&recording->request, option, value);
+    cb_measurement_apply_option(&recording->measurement, option, value);
+    return NULL;
 }
 
 struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"source", required_argument, NULL, OPTION_SOURCE},
-        {"period", required_argument, NULL, OPTION_PERIOD},
-        {"period-mode", required_argument, NULL, OPTION_PERIOD_MODE},
-        {"seed", required_argument, NULL, OPTION_SEED},
+        CB_SAMPLING_LONG_OPTIONS,
+        {"period-mode", required_argument, NULL, CB_OPTION_PERIOD_MODE},
+        {"seed", required_argument, NULL, CB_OPTION_PERIOD_SEED},
         CB_MEASUREMENT_LONG_OPTIONS,
         {0},
     };
-    const struct cb_option_parser parser = {"record", CB_MEASUREMENT_SHORT_OPTIONS, options,
+    const struct cb_option_parser parser = {"record", CB_MEASUREMENT_SHORT_OPTIONS "e:", options,
                                             apply_option};
     return cb_parse_options(&parser, argc, argv, recording);
 }
@@ -69,8 +46,9 @@ static struct cb_error *write_source(struct cb_measurement *measurement, struct 
 
 struct cb_error *cb_recording_prepare(struct cb_recording *recording)
 {
-    CB_TRY(cb_plan_sampling(&recording->request, &recording->plan));
-    struct cb_collector_options options = {0};
+    cb_platform_init(&recording->platform, "");
+    CB_TRY(cb_choose_sampling(&recording->platform, &recording->request, &recording->plan));
+    struct cb_collector_options options = {.drops_strangers = recording->plan.system_wide};
     if (recording->plan.infers_addresses) {
         CB_TRY(cb_timer_finder_create(&recording->finder));
         struct cb_host_cache caches[CB_MAX_CACHE_LEVELS];
@@ -86,9 +64,7 @@ struct cb_error *cb_recording_prepare(struct cb_recording *recording)
 void cb_recording_deinit(struct cb_recording *recording)
 {
     cb_pump_destroy(recording->pump);
-    /*
-     * Before the slow closing of the events, since `report` may be waiting for the profile's lock.
-     */
+    /* Before the slow closing of the events: `report` may be waiting for the profile's lock. */
     cb_measurement_deinit(&recording->measurement);
     cb_sampler_destroy(recording->sampler);
     cb_session_deinit(&recording->session);
@@ -99,8 +75,8 @@ struct cb_error *cb_recording_attach(struct cb_recording *recording, pid_t pid, 
 {
     recording->ends_with_command = from_exec;
     cb_raise_descriptor_limit();
-    CB_TRY(cb_sampler_create(&recording->plan, pid, from_exec, &recording->session.memory->drain,
-                             &recording->sampler));
+    CB_TRY(cb_sampler_create(&recording->platform, &recording->plan, pid, from_exec,
+                             &recording->session.memory->drain, &recording->sampler));
     return cb_pump_create(&recording->session, cb_sampler_feed(recording->sampler),
                           &recording->pump);
 }

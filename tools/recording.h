@@ -4,12 +4,13 @@
 #define CB_TOOLS_RECORDING_H
 
 #include "sampler/sampler.h"
-#include "tools/measurement.h"
+#include "tools/sampling_options.h"
 
 /** Zero it first. */
 struct cb_recording {
     struct cb_measurement measurement;
     struct cb_sampling_request request;
+    struct cb_platform platform;
     struct cb_sampling_plan plan;
     struct cb_address_finder *finder;
     struct cb_session session;

@@ -111,8 +111,7 @@ static struct cb_error *report(const struct settings *settings, const char *path
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(open_profile(path, &profile));
-    size_t ranked_by = cb_profile_number(profile, "ranked_by");
-    size_t metric = ranked_by < profile->metrics.count ? ranked_by : 0;
+    size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
     if (settings->level)
         CB_TRY(cb_profile_find_level(profile, settings->level, &metric));
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};

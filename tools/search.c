@@ -11,16 +11,11 @@ static const char usage[] =
     "\n"
     "      --ways N            measure N regions at a time (default: 10)\n" CB_SEARCH_USAGE
         CB_CACHE_USAGE
-    "      --source SOURCE     run at full speed on auto, timer or faults samples\n"
-    "      --period N          with --source, as for record\n" CB_MEASUREMENT_USAGE "\n"
-    "Examples:\n"
+    "      --source SOURCE     run at full speed on the samples of a source of record\n"
+    "      --event NAME, --period N\n"
+    "                          with --source, as for record\n" CB_MEASUREMENT_USAGE "Examples:\n"
     "  cacheblame search --cache L2=2M:8:64 -- ./solver\n"
     "  cacheblame search --ways 2 --iterations -- ./solver\n";
-
-enum {
-    OPTION_SOURCE = CB_FIRST_OPTION_AFTER_SEARCH,
-    OPTION_PERIOD
-};
 
 struct search_command {
     /** Only the measurement is used until the options have said which of the others it is. */
@@ -40,15 +35,10 @@ struct search_command {
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct search_command *command = context;
-    int source = 0;
-    if (option == OPTION_SOURCE) {
-        CB_TRY(cb_parse_choice("--source", value, cb_source_names, CB_SOURCES, &source));
-        command->request.source = source;
+    if (option == CB_OPTION_SOURCE)
         command->steps = &cb_record_command;
-        return NULL;
-    }
-    if (option == OPTION_PERIOD)
-        return cb_parse_count("--period", value, 1, CB_MAX_PERIOD, &command->request.period);
+    if (cb_is_sampling_option(option))
+        return cb_apply_sampling_option(&command->request, option, value);
     if (option == CB_OPTION_WAYS)
         return cb_parse_ways(value, &command->ways);
     if (option >= CB_FIRST_OPTION_AFTER_CACHE)
@@ -59,8 +49,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
 static struct cb_error *parse(struct cb_measurement *measurement, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"source", required_argument, NULL, OPTION_SOURCE},
-        {"period", required_argument, NULL, OPTION_PERIOD},
+        CB_SAMPLING_LONG_OPTIONS,
         CB_SEARCH_LONG_OPTIONS,
         CB_CACHE_LONG_OPTIONS,
         CB_MEASUREMENT_LONG_OPTIONS,
@@ -74,9 +63,9 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     if (live && (command->cache.spec || command->cache.prefetch))
         return cb_error_create(
             "--source samples the real machine, so it does not go with --cache or --prefetch");
-    if (!live && command->request.period)
-        return cb_error_create(
-            "--period goes with --source; the simulated counters see every miss");
+    if (!live && (command->request.period || command->request.event_count))
+        return cb_error_create("%s goes with --source; the simulated counters see every miss",
+                               command->request.period ? "--period" : "--event");
     command->study.methods[command->study.method_count++] =
         cb_search_method(&command->search, command->ways, live);
     command->study.prints_iterations = command->search.iterations;
@@ -85,6 +74,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     if (!live)
         return cb_settle_geometry(&command->cache, argv + optind, &command->simulated);
     command->recording.request = command->request;
+    command->recording.request.last_level_only = true;
     return NULL;
 }
 

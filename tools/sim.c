@@ -17,11 +17,7 @@ static const char usage[] =
     "      --skip N            do not count the first N accesses\n"
     "      --limit N           count at most N accesses\n"
     "      --level NAME        print the ranking by this level's misses, and not by\n"
-    "                          estimated stall cycles\n" CB_MEASUREMENT_USAGE "\n"
-    "The exit status is COMMAND's; or 125 if cacheblame failed, 126 if COMMAND\n"
-    "could not be run, and 127 if it was not found.\n"
-    "\n"
-    "Examples:\n"
+    "                          estimated stall cycles\n" CB_MEASUREMENT_USAGE "Examples:\n"
     "  cacheblame sim -- ./solver input.dat\n"
     "  cacheblame sim --detail --within relax -- ./heat\n"
     "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n";

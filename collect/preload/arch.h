@@ -37,9 +37,12 @@ static inline uint64_t cb_cycles(void)
     return 0;
 }
 
+/** The generic timer, with which SPE stamps its records. It is too coarse for heap events. */
 static inline uint64_t cb_cycles_in_order(void)
 {
-    return 0;
+    uint64_t ticks;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
 }
 
 #else

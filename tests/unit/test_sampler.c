@@ -50,7 +50,8 @@ TEST(records_that_wrap_come_out_whole)
     static struct perf_event_mmap_page control;
     static cb_perf_record_buffer wrapped;
     uint64_t data[32], seed = 1, written = 0, read = 0;
-    struct cb_perf_ring ring = {&control, (const char *)data, sizeof(data), 0, 0};
+    struct cb_perf_ring ring = {
+        .control = &control, .data = (const char *)data, .size = sizeof(data)};
     for (int round = 0; round < 1000; round++) {
         for (size_t words; words = 2 + cb_random_below(&seed, 9),
                            control.data_head + words * 8 - control.data_tail <= sizeof(data);) {
@@ -82,13 +83,13 @@ TEST(throttling_is_decoded_and_short_records_are_refused)
     } record = {{PERF_RECORD_THROTTLE, 0, sizeof(record)}, 1, 2, 3, 4, 555, 6};
     uint64_t room[32];
     struct cb_event *event = (struct cb_event *)room;
-    assert_true(cb_perf_decode(&attributes, &record.header, event));
+    assert_true(cb_perf_decode(&attributes, &(struct cb_meaning){0}, &record.header, event));
     assert_int_equal(event->type, CB_EVENT_THROTTLED);
     assert_int_equal(event->time, 555);
     record.header = (struct perf_event_header){PERF_RECORD_SAMPLE, 0, 24};
-    assert_false(cb_perf_decode(&attributes, &record.header, event));
+    assert_false(cb_perf_decode(&attributes, &(struct cb_meaning){0}, &record.header, event));
     record.header = (struct perf_event_header){PERF_RECORD_MMAP2, 0, sizeof(record)};
-    assert_false(cb_perf_decode(&attributes, &record.header, event));
+    assert_false(cb_perf_decode(&attributes, &(struct cb_meaning){0}, &record.header, event));
 }
 
 TEST(each_refusal_names_its_remedy)

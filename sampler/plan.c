@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "sampler/source.h"
+#include "sampler/plan.h"
 
+#include "collect/preload/protocol.h"
+#include "sampler/perf_ring.h"
 #include "sampler/timer.h"
 
 /** The kernel rounds shorter timer periods up to this, in nanoseconds. */
@@ -13,20 +15,20 @@
 /** A random timer period is made of about this many of the kernel's. */
 #define TICKS_PER_RANDOM_PERIOD 4
 
-const char *const cb_source_names[CB_SOURCES] = {"auto", "timer", "faults"};
+const char *const cb_source_names[CB_SOURCES] = {"auto", "pebs", "ibs", "spe", "timer", "faults"};
 
-static struct cb_sampling_stage *add_stage(struct cb_sampling_plan *plan,
-                                           const struct cb_sampling_request *request,
-                                           uint64_t event, uint64_t period)
+static struct cb_planned_event *add_stage(struct cb_sampling_plan *plan,
+                                          const struct cb_sampling_request *request, uint64_t event,
+                                          uint64_t period)
 {
-    struct cb_sampling_stage *stage = &plan->stages[plan->stage_count++];
+    struct cb_planned_event *stage = &plan->events[plan->event_count++];
     cb_period_init(&stage->period, request->period_mode, period, request->seed);
     /* No PERF_SAMPLE_PERIOD: with it, a software event samples every occurrence. */
     stage->attributes = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = event,
         .sample_period = stage->period.mean,
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_type = CB_IDENTITY_FIELDS | PERF_SAMPLE_IP,
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
@@ -36,7 +38,9 @@ static struct cb_sampling_stage *add_stage(struct cb_sampling_plan *plan,
 static void add_timer_stage(struct cb_sampling_plan *plan,
                             const struct cb_sampling_request *request, uint64_t period)
 {
-    struct cb_sampling_stage *stage = add_stage(plan, request, PERF_COUNT_SW_TASK_CLOCK, period);
+    struct cb_planned_event *stage = add_stage(plan, request, PERF_COUNT_SW_TASK_CLOCK, period);
+    stage->meaning = (struct cb_meaning){CB_SOURCE_TIMER, CB_COUNTS_TIME, .name = "task-clock"};
+    stage->second_stage = plan->first_stage_ns;
     stage->attributes.sample_type |= PERF_SAMPLE_REGS_USER;
     stage->attributes.sample_regs_user = cb_timer_registers;
     if (request->period_mode == CB_PERIOD_RANDOM)
@@ -53,7 +57,6 @@ static struct cb_error *plan_timer(const struct cb_sampling_request *request,
     if (request->period && request->period < shortest)
         return cb_error_create("the timer's --period is in nanoseconds and must be at least %u%s",
                                shortest, random ? " when it is random" : "");
-    plan->metric.unit = CB_UNIT_STALLS;
     plan->infers_addresses = true;
     plan->ring_size = 512 << 10;
     if (!request->period && !random) {
@@ -67,23 +70,39 @@ static struct cb_error *plan_timer(const struct cb_sampling_request *request,
 static void plan_faults(const struct cb_sampling_request *request, struct cb_sampling_plan *plan)
 {
     /* A sample costs little beside the fault itself, so the default is to take them all. */
-    struct cb_sampling_stage *stage =
+    struct cb_planned_event *stage =
         add_stage(plan, request, PERF_COUNT_SW_PAGE_FAULTS, request->period ?: 1);
     stage->attributes.sample_type |= PERF_SAMPLE_ADDR;
     if (request->period_mode == CB_PERIOD_RANDOM)
         stage->attributes.sample_period = 1;
-    plan->metric = (struct cb_metric){.unit = CB_UNIT_FAULTS, .exact = stage->period.mean == 1};
+    stage->meaning = (struct cb_meaning){CB_SOURCE_FAULTS, CB_COUNTS_FAULTS, .name = "page-faults"};
     plan->ring_size = 4 << 20;
 }
 
-struct cb_error *cb_plan_sampling(const struct cb_sampling_request *request,
+struct cb_error *cb_plan_sampling(const struct cb_platform *platform,
+                                  const struct cb_sampling_request *request,
                                   struct cb_sampling_plan *ret)
 {
+    (void)platform;
     *ret = (struct cb_sampling_plan){.source = request->source};
-    if (ret->source == CB_SOURCE_AUTO)
-        ret->source = cb_timer_registers ? CB_SOURCE_TIMER : CB_SOURCE_FAULTS;
     if (ret->source == CB_SOURCE_TIMER)
         return plan_timer(request, ret);
+    if (ret->source != CB_SOURCE_FAULTS)
+        return cb_error_create("%s is not supported", cb_source_names[ret->source]);
     plan_faults(request, ret);
     return NULL;
+}
+
+struct perf_event_attr cb_complete_attributes(const struct cb_sampling_plan *plan,
+                                              struct perf_event_attr attributes)
+{
+    attributes.size = sizeof(attributes);
+    attributes.disabled = attributes.sample_id_all = 1;
+    attributes.inherit = !plan->system_wide || attributes.type == PERF_TYPE_SOFTWARE;
+    /* This also keeps PEBS from holding records back until its buffer is full. */
+    attributes.use_clockid = 1;
+    attributes.clockid = CB_CLOCK;
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = CB_SMALLEST_RING / 2;
+    return attributes;
 }

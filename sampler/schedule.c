@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler/schedule.h"
+
+/** A processor whose threads switch and never get a sample must not fill the memory. */
+#define MAX_TURNS (1 << 20)
+
+static void forget(cb_schedule *schedule, size_t count)
+{
+    schedule->count -= count;
+    memmove(schedule->items, schedule->items + count, schedule->count * sizeof(struct cb_turn));
+}
+
+bool cb_schedule_add(cb_schedule *schedule, const struct cb_task_event *event)
+{
+    const struct cb_turn *last = schedule->count ? &schedule->items[schedule->count - 1] : NULL;
+    if (last && last->pid == event->pid && last->tid == event->tid)
+        return true;
+    if (schedule->count == MAX_TURNS)
+        forget(schedule, MAX_TURNS / 2);
+    return cb_vector_push(schedule, (struct cb_turn){event->header.time, event->pid, event->tid});
+}
+
+bool cb_schedule_assign(cb_schedule *schedule, struct cb_sample_event *sample)
+{
+    if (!schedule->count)
+        return false;
+    size_t low = 0;
+    for (size_t high = schedule->count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (schedule->items[middle].start <= sample->nanoseconds)
+            low = middle;
+        else
+            high = middle;
+    }
+    sample->pid = schedule->items[low].pid;
+    sample->tid = schedule->items[low].tid;
+    /* Only in bulk, so that moving the rest costs little for each. */
+    if (low > schedule->count / 2)
+        forget(schedule, low);
+    return true;
+}
