@@ -14,6 +14,17 @@
 /** The id of the event that a sample came from, if it was recorded with PERF_SAMPLE_IDENTIFIER. */
 uint64_t cb_perf_sample_id(const struct perf_event_header *record);
 
+#define CB_ANY_CPU UINT32_MAX
+
+/** Where and when a record was made. What the attributes leave out is 0, or CB_ANY_CPU. */
+struct cb_perf_stamp {
+    uint32_t pid, tid, cpu;
+    uint64_t time, id;
+};
+
+struct cb_perf_stamp cb_perf_stamp_of(const struct perf_event_attr *attributes,
+                                      const struct perf_event_header *record);
+
 /**
  * Decodes a record made under @p attributes into @p ret, with the kernel's time. A sample's weight
  * is its PERF_SAMPLE_PERIOD, or 0, and it is not yet scored. False if the record is malformed, or
