@@ -5,6 +5,7 @@ add_library(cb_profile STATIC
   query.c
   ranking.c
   reader.c
+  samples.c
   writer.c
 )
 target_link_libraries(cb_profile PUBLIC cb_base PRIVATE deps::sqlite m)

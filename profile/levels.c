@@ -1,9 +1,34 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/levels.h"
 
+#include "profile/samples.h"
+
 bool cb_metric_is_level(const struct cb_metric *metric)
 {
     return metric->level && strcmp(metric->unit, CB_UNIT_MISSES) == 0;
+}
+
+bool cb_metric_counts_samples(const struct cb_metric *metric)
+{
+    for (int i = 0; i < CB_SAMPLE_COUNTS; i++) {
+        if (strcmp(metric->unit, cb_sample_count_units[i]) == 0)
+            return i != CB_LOAD_LATENCY;
+    }
+    return strcmp(metric->unit, CB_UNIT_MISS_SAMPLES) == 0;
+}
+
+const char *cb_metric_name(const struct cb_metric *metric)
+{
+    static const char *const rankable[] = {CB_UNIT_CYCLES, CB_UNIT_LATENCY, CB_UNIT_LOADS,
+                                           CB_UNIT_STORES, CB_UNIT_REMOTE,  CB_UNIT_HITM,
+                                           CB_UNIT_FAULTS};
+    if (cb_metric_is_level(metric) || strcmp(metric->unit, CB_UNIT_MISS_SAMPLES) == 0)
+        return metric->level;
+    for (size_t i = 0; i < CB_ARRAY_SIZE(rankable); i++) {
+        if (strcmp(metric->unit, rankable[i]) == 0)
+            return metric->unit;
+    }
+    return metric->event;
 }
 
 struct cb_level_counts cb_level_counts(const struct cb_profile *profile, size_t level,

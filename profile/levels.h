@@ -17,6 +17,10 @@ struct cb_level_counts {
 
 /** Whether the metric is a level's misses. There is one such for each level, nearest first. */
 bool cb_metric_is_level(const struct cb_metric *metric);
+/** Whether its values are numbers of samples, from which no number of accesses follows. */
+bool cb_metric_counts_samples(const struct cb_metric *metric);
+/** The name by which a user can rank by it, or null. */
+const char *cb_metric_name(const struct cb_metric *metric);
 
 /** @p values has one for each metric, and @p level is the id of such a metric. */
 struct cb_level_counts cb_level_counts(const struct cb_profile *profile, size_t level,

@@ -23,7 +23,10 @@ const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line",
     " JOIN thread t ON t.id = c.thread JOIN process p ON p.id = t.process"
 #define FROM_COUNTS FROM_ALL_COUNTS " WHERE c.metric = ?1"
 #define WITHOUT_HITS " AND o.hit_footprint IS NULL"
-#define SUMS "sum(c.value), sum(c.samples), sum(c.squares), count(DISTINCT c.thread)"
+#define RANKED " FILTER (WHERE c.metric = ?1)"
+#define SUMS                                                                                       \
+    "sum(c.value)" RANKED ", sum(c.samples)" RANKED ", sum(c.squares)" RANKED                      \
+    ", count(DISTINCT c.thread)" RANKED
 
 static const struct view_sql {
     const char *key;
@@ -289,8 +292,10 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
     struct builder builder = {.ranking = ret, .metric_count = profile->metrics.count};
     int64_t metric_id = (int64_t)metric;
     char sql[1024];
-    snprintf(sql, sizeof(sql), WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_COUNTS "%s GROUP BY 1",
-             views[view].key, views[view].columns, view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
+    /* Events are sampled apart, so a row may have counts in other metrics alone. */
+    snprintf(sql, sizeof(sql),
+             WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_ALL_COUNTS "%s GROUP BY 1", views[view].key,
+             views[view].columns, view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
     CB_TRY(cb_query(profile, sql, &metric_id, 1, take_row, &builder));
     CB_TRY(cb_query(profile,
                     "SELECT " SUMS " FROM count c JOIN object o ON o.id = c.object"

@@ -218,18 +218,18 @@ size_t cb_profile_default_metric(const struct cb_profile *profile)
 struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const char *level,
                                        size_t *ret)
 {
-    char levels[256] = "";
+    char levels[1024] = "";
     for (size_t i = 0; i < profile->metrics.count; i++) {
-        const struct cb_metric *metric = &profile->metrics.items[i];
-        if (!cb_metric_is_level(metric))
+        const char *name = cb_metric_name(&profile->metrics.items[i]);
+        if (!name)
             continue;
         *ret = i;
-        if (strcasecmp(metric->level, level) == 0)
+        if (strcasecmp(name, level) == 0)
             return NULL;
         size_t used = strlen(levels);
-        snprintf(levels + used, sizeof(levels) - used, "%s%s", used ? ", " : "", metric->level);
+        snprintf(levels + used, sizeof(levels) - used, "%s%s", used ? ", " : "", name);
     }
-    if (*levels)
+    if (profile->metrics.count > 1 || profile->metrics.items->level)
         return cb_error_create("%s has no level '%s'; it has %s", profile->name, level, levels);
     return cb_error_create("%s has no level '%s': its source, %s, does not tell cache levels apart",
                            profile->name, level, cb_profile_text(profile, "source"));

@@ -41,7 +41,7 @@ int cb_profile_await(int folder, const char *path, bool *being_written_ret);
 
 /** The metric that ranks unless the user chooses another. */
 size_t cb_profile_default_metric(const struct cb_profile *profile);
-/** The metric that ranks by a cache level, whose name may be in any letter case. */
+/** The metric of a cache level, or another by its cb_metric_name, in any letter case. */
 struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const char *level,
                                        size_t *ret);
 

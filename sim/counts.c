@@ -171,8 +171,8 @@ static struct cb_error *publish_cell(const struct cb_geometry *geometry,
         any = value_of(geometry, cell, list->items[id]);
     for (size_t id = 0; id < list->count && any; id++) {
         uint64_t value = value_of(geometry, cell, list->items[id]);
-        /* Zeros of the metrics that rank, so that every ranking has the same rows. */
-        if (!value && list->items[id].quantity > MISSES)
+        /* A zero of the first metric keeps the cell's row. */
+        if (!value && id)
             continue;
         struct cb_amount *amount =
             cb_tally_amount(&collector->tally,

@@ -14,6 +14,7 @@ add_library(cb_tools STATIC
   report_csv.c
   report_json.c
   report_levels.c
+  report_samples.c
   report_text.c
   sampling_options.c
   search.c

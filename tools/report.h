@@ -28,10 +28,14 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream);
 
 /** For the text report: invalidations, and the tables of a profile with detail. */
 void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: latency, levels and contention, if the hardware gave them. */
+void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_terminal *terminal);
 /** For the text report: the methods side by side, in place of the ranking. */
 void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
 /** Without the "(module+offset)" that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
+/** Enough to tell the row from others, for tables with no column for its place. */
+const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row);
 
 /** Whether the counts are a search's findings. */
 static inline bool cb_is_searched(const struct cb_profile *profile)

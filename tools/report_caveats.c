@@ -1,30 +1,52 @@
 /* SPDX-License-Identifier: MIT */
 /* What every format says about how far its numbers can be trusted. */
+#include "profile/levels.h"
 #include "tools/cli.h"
 #include "tools/report.h"
 #include "tools/text.h"
+
+static const char *describe_hardware_unit(const struct cb_profile *profile,
+                                          const struct cb_metric *metric)
+{
+    if (metric->event)
+        return cb_format("%s events%s", metric->event,
+                         metric->exact ? "" : ", estimated from samples");
+    if (cb_metric_is_level(metric))
+        return cb_format("%s %smisses, estimated from hardware samples", metric->level,
+                         strcmp(cb_profile_text(profile, "source"), "pebs") ? "" : "load ");
+    if (metric->level)
+        return cb_format("samples of %s misses, which give shares but no totals", metric->level);
+    if (strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        return "the latency of sampled loads, not cache misses";
+    if (strcmp(metric->unit, CB_UNIT_HITM) == 0)
+        return "sampled loads of lines that another core had changed, not a count of misses";
+    if (strcmp(metric->unit, CB_UNIT_REMOTE) == 0)
+        return "sampled loads from another NUMA node, not a count of misses";
+    return cb_format("sampled %s, not cache misses", metric->unit);
+}
 
 const char *cb_describe_unit(const struct cb_report *report)
 {
     const struct cb_metric *metric = report->ranking->metric;
     const char *search = cb_profile_text(report->profile, "search");
-    if (*search && metric->level)
+    bool simulated = *cb_profile_text(report->profile, "cache");
+    bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
+         faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
+    if (*search && simulated)
         return cb_format("%s misses of a simulated cache, as estimated by the %s", metric->level,
                          search);
-    if (*search)
-        return cb_format(
-            "%s, not cache misses, as estimated by the %s on counters that samples feed",
-            strcmp(metric->unit, CB_UNIT_STALLS) ? "page faults" : "time at memory instructions",
-            search);
-    if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
-        return "time at memory instructions, not cache misses";
-    if (strcmp(metric->unit, CB_UNIT_FAULTS) == 0)
-        return metric->exact ? "page faults, not cache misses"
-                             : "page faults estimated from samples, not cache misses";
     if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
         return "stall cycles, estimated from the exact misses of a simulated cache";
-    return metric->level ? cb_format("exact %s misses of a simulated cache", metric->level)
-                         : metric->unit;
+    if (simulated)
+        return cb_format("exact %s misses of a simulated cache", metric->level);
+    const char *unit = stalls    ? "time at memory instructions, not cache misses"
+                       : !faults ? describe_hardware_unit(report->profile, metric)
+                       : metric->exact || *search
+                           ? "page faults, not cache misses"
+                           : "page faults estimated from samples, not cache misses";
+    return *search
+               ? cb_format("%s, as estimated by the %s on counters that samples feed", unit, search)
+               : unit;
 }
 
 static void add(cb_sentences *sentences, const char *sentence)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 
+#include "profile/levels.h"
 #include "tools/report.h"
 #include "tools/text.h"
 
@@ -37,6 +38,16 @@ static const char *list_parts(const struct cb_ranking *ranking, const struct cb_
     return list;
 }
 
+/** The title of the metric's own column, or null if it has none. */
+static const char *column_of(const struct cb_profile *profile, const struct cb_metric *metric)
+{
+    if (metric->level)
+        return cb_format("%s_%s", metric->level, metric->unit);
+    if (cb_metric_counts_samples(metric) || strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        return cb_format("sampled_%s", metric->unit);
+    return profile->metrics.count > 1 ? metric->event : NULL;
+}
+
 void cb_write_csv_report(const struct cb_report *report, FILE *stream)
 {
     const struct cb_ranking *ranking = report->ranking;
@@ -44,8 +55,9 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
             "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
             "tid,function,source,unit,level,cache,");
     cb_vector_for_each (metric, &report->profile->metrics) {
-        if (metric->level)
-            write_text(stream, cb_format("%s_%s", metric->level, metric->unit), ',');
+        const char *title = column_of(report->profile, metric);
+        if (title)
+            write_text(stream, title, ',');
     }
     cb_vector_for_each (method, &report->methods)
         write_text(stream, method->facts.name, ',');
@@ -68,7 +80,7 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         write_text(stream, ranking->metric->level, ',');
         write_text(stream, cb_profile_text(report->profile, "cache"), ',');
         for (size_t id = 0; id < report->profile->metrics.count; id++) {
-            if (report->profile->metrics.items[id].level)
+            if (column_of(report->profile, &report->profile->metrics.items[id]))
                 fprintf(stream, "%" PRIu64 ",", row->values[id]);
         }
         cb_vector_for_each (method, &report->methods)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/levels.h"
+#include "profile/samples.h"
 #include "tools/cli.h"
 #include "tools/report.h"
 #include "tools/text.h"
@@ -121,6 +122,31 @@ static json_t *describe_levels(const struct cb_report *report, const struct cb_r
     return levels;
 }
 
+/** Adds what the hardware said, if it said anything. */
+static void add_sampled_accesses(const struct cb_profile *profile, const uint64_t *values,
+                                 json_t *parent)
+{
+    struct cb_sample_counts counts = cb_sample_counts(profile, values);
+    if (counts.present) {
+        json_t *entry = json_object();
+        for (int i = 0; i < CB_SAMPLE_COUNTS; i++)
+            set(entry, cb_sample_count_units[i], number(counts.of[i]));
+        set(entry, "mean_latency",
+            counts.of[CB_LOADS_TIMED]
+                ? fraction(counts.of[CB_LOAD_LATENCY], counts.of[CB_LOADS_TIMED])
+                : json_null());
+        set(parent, "access_samples", entry);
+    }
+    json_t *events = NULL;
+    for (size_t id = 0; id < profile->metrics.count; id++) {
+        const char *event = profile->metrics.items[id].event;
+        if (event && !events)
+            set(parent, "events", events = json_object());
+        if (event)
+            set(events, cb_valid_utf8(event), number(values[id]));
+    }
+}
+
 static json_t *share_or_null(const struct cb_verdict *verdict)
 {
     return verdict && verdict->rank ? real(verdict->share.value) : json_null();
@@ -199,6 +225,7 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         set(entry, "address", number(row->address));
     }
     set(entry, "levels", describe_levels(report, row));
+    add_sampled_accesses(report->profile, row->values, entry);
     if (report->methods.count)
         add_verdicts(report, row, entry);
     if (ranking->view == CB_BY_OBJECT) {
@@ -234,6 +261,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     set(root, "unit", text(ranking->metric->unit));
     set(root, "meaning", text(cb_describe_unit(report)));
     set(root, "level", text(ranking->metric->level));
+    set(root, "event", text(ranking->metric->event));
     set(root, "exact", json_boolean(ranking->metric->exact));
     set(root, "by", text(cb_view_names[ranking->view]));
     set(root, "command", text(cb_profile_text(profile, "command")));
@@ -245,7 +273,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
         set(root, counters[i], number(cb_profile_number(profile, counters[i])));
     set(root, "likely_hits", number(ranking->likely_hits.samples));
     set(root, "period", number_or_null(cb_profile_number(profile, "period")));
-    const char *const settings[] = {"period_mode", "cache", "within"};
+    const char *const settings[] = {"period_mode", "cache", "within", "fallback", "imported"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
         const char *setting = cb_profile_text(profile, settings[i]);
         set(root, settings[i], text(*setting ? setting : NULL));
@@ -254,6 +282,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     set(root, "accesses", simulated ? number(cb_profile_number(profile, "accesses")) : json_null());
     set(root, "instructions", number_or_null(cb_profile_number(profile, "instructions")));
     set(root, "levels", describe_levels(report, NULL));
+    add_sampled_accesses(profile, ranking->totals, root);
     if (report->methods.count)
         set(root, "methods", describe_methods(report));
     if (cb_is_searched(profile))

@@ -13,7 +13,7 @@ static const char *percent(uint64_t part, uint64_t whole)
     return whole ? cb_format("%.0f%%", 100 * cb_fraction(part, whole)) : "-";
 }
 
-static const char *row_label(const struct cb_ranking *ranking, const struct cb_row *row)
+const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row)
 {
     if (ranking->view == CB_BY_ACCESS)
         return cb_format("%s %s %s", row->name, row->access ?: "at", row->site);
@@ -103,7 +103,7 @@ static void print_detail(const struct cb_report *report, const struct cb_termina
         if (report->top != SIZE_MAX && row->values[level] * 200 <= total.misses)
             continue;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
-        add_detail_row(line, row_label(ranking, row),
+        add_detail_row(line, cb_row_label(ranking, row),
                        cb_level_counts(report->profile, level, row->values), threaded);
         line->cells[RANK] = cb_format("%zu", rank + 1);
         line->cells[EVICTORS] = list_evictors(ranking, row, level);

@@ -12,7 +12,7 @@
 
 static const char *format_value(const struct cb_metric *metric, uint64_t value)
 {
-    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0 || (cb_metric_is_level(metric) && !metric->exact))
         return cb_format_amount(value);
     return strcmp(metric->unit, CB_UNIT_STALLS) == 0 ? cb_format_duration(value)
                                                      : cb_format_count(value);
@@ -79,6 +79,11 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
     cb_print_paragraph(terminal, CB_PLAIN, text);
     if (simulated)
         cb_print_paragraph(terminal, CB_PLAIN, describe_simulation(report->profile));
+    const char *fallback = cb_profile_text(report->profile, "fallback");
+    if (*fallback)
+        cb_print_paragraph(
+            terminal, CB_DIM,
+            cb_format("No hardware samples: %s. See `cacheblame doctor`.", fallback));
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
     cb_vector_for_each (caveat, &caveats)
         cb_print_paragraph(terminal, CB_WARNING, *caveat);
@@ -118,7 +123,11 @@ static size_t list_other_levels(const struct cb_report *report, size_t *ids)
 static const char *value_title(const struct cb_metric *metric)
 {
     if (cb_metric_is_level(metric))
-        return cb_format("%s misses", metric->level);
+        return cb_format("%s%s misses", metric->exact ? "" : "est. ", metric->level);
+    if (strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        return "sampled cycles";
+    if (cb_metric_counts_samples(metric))
+        return "samples";
     if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
         return "est. cycles";
     return strcmp(metric->unit, CB_UNIT_STALLS) == 0 ? "time" : metric->unit;
@@ -396,6 +405,7 @@ void cb_write_text_report(const struct cb_report *report, const struct cb_termin
     print_groups(report, terminal);
     print_likely_hits(report, terminal);
     cb_print_levels(report, terminal);
+    cb_print_sampled_accesses(report, terminal);
     if (report->ranking->view != CB_BY_ACCESS && !cb_is_searched(report->profile))
         print_details(report, terminal);
 }

@@ -2,6 +2,7 @@
 /* Puts what the methods of a study have found into the profile. */
 #include <math.h>
 
+#include "profile/levels.h"
 #include "profile/ranking.h"
 #include "tools/study.h"
 #include "tools/text.h"
@@ -157,7 +158,14 @@ static struct cb_error *write_recording(struct cb_profile *recording, uint32_t i
                                         struct cb_writer *writer)
 {
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
-    CB_TRY(cb_ranking_init(recording, CB_BY_OBJECT, 0, &ranking));
+    /* The exact counts are of the last level. */
+    size_t metric = cb_profile_default_metric(recording);
+    for (size_t i = 0; i < recording->metrics.count; i++) {
+        const struct cb_metric *level = &recording->metrics.items[i];
+        if (cb_metric_is_level(level) && strcmp(level->level, "TLB") != 0)
+            metric = i;
+    }
+    CB_TRY(cb_ranking_init(recording, CB_BY_OBJECT, metric, &ranking));
     const char *source = cb_profile_text(recording, "source");
     struct cb_profile_method row = {.name = source,
                                     .kind = CB_METHOD_RECORDED,
