@@ -2,6 +2,13 @@ add_library(cb_tools STATIC
   bare_collector.c
   cli.c
   compare.c
+  doctor.c
+  doctor_checks.c
+  doctor_json.c
+  doctor_self_test.c
+  doctor_text.c
+  doctor_verdict.c
+  doctor_workload.c
   measurement.c
   measuring_command.c
   program.c
@@ -27,13 +34,16 @@ add_library(cb_tools STATIC
   text.c
   valgrind.c
 )
+# Its answer holds only if its loops touch no memory but what they name.
+set_source_files_properties(doctor_workload.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 file(RELATIVE_PATH bindir_to_tracer
      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cacheblame)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(cb_tools PUBLIC
   CB_VERSION="${PROJECT_VERSION}" CB_BINDIR_TO_LIBDIR="${bindir_to_libdir}"
   CB_BINDIR_TO_TRACER="${bindir_to_tracer}")
-target_link_libraries(cb_tools PUBLIC cb_sampler cb_search cb_sim PRIVATE deps::iberty deps::jansson m)
+target_link_libraries(cb_tools PUBLIC cb_sampler cb_search cb_sim PRIVATE deps::iberty deps::jansson m
+                      ${CMAKE_DL_LIBS})
 
 add_executable(cacheblame main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)

@@ -21,6 +21,8 @@ int cb_search_main(int argc, char **argv);
 int cb_compare_main(int argc, char **argv);
 int cb_bare_collector_main(int argc, char **argv);
 int cb_report_main(int argc, char **argv);
+int cb_doctor_main(int argc, char **argv);
+int cb_doctor_workload_main(int argc, char **argv);
 
 /** Prints and destroys @p error, and returns @p status. */
 int cb_fail(int status, struct cb_error *error);

@@ -3,6 +3,7 @@
 
 #include "collect/preload/protocol.h"
 #include "tools/cli.h"
+#include "tools/doctor_workload.h"
 
 /** Tells an exported LD_PRELOAD not to profile the profiler. */
 const char cb_command_marker = 1;
@@ -18,6 +19,8 @@ static const struct command {
     {"search", cb_search_main, "find the top data structures by an n-way search"},
     {"compare", cb_compare_main, "set sampling and the search against exact misses"},
     {"report", cb_report_main, "show a profile as text, JSON or CSV"},
+    {"doctor", cb_doctor_main, "show which sources work here, and test them"},
+    {CB_WORKLOAD_COMMAND, cb_doctor_workload_main, NULL},
     {CB_COLLECTOR_COMMAND, cb_bare_collector_main, NULL},
 };
 

@@ -31,13 +31,19 @@ const char *cb_path_without_separators(const char *path)
     return fd < 0 ? path : cb_format("/proc/%d/fd/%d", getpid(), fd);
 }
 
+struct cb_error *cb_find_interposer(const char **ret)
+{
+    if ((*ret = cb_find_own_file(CB_BINDIR_TO_LIBDIR, "libcacheblame.so")))
+        return NULL;
+    return cb_error_create("cannot find libcacheblame.so beside the cacheblame command or in %s "
+                           "from there; install both with `cmake --install build`",
+                           CB_BINDIR_TO_LIBDIR);
+}
+
 struct cb_error *cb_preload_setting(char **ret)
 {
-    const char *library = cb_find_own_file(CB_BINDIR_TO_LIBDIR, "libcacheblame.so");
-    if (!library)
-        return cb_error_create("cannot find libcacheblame.so beside the cacheblame command or in "
-                               "%s from there",
-                               CB_BINDIR_TO_LIBDIR);
+    const char *library;
+    CB_TRY(cb_find_interposer(&library));
     const char *others = getenv("LD_PRELOAD") ?: "";
     *ret = (char *)cb_format("LD_PRELOAD=%s%s%s", cb_path_without_separators(library),
                              *others ? ":" : "", others);

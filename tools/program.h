@@ -15,6 +15,9 @@ const char *cb_find_own_file(const char *installed_folder, const char *name);
 /** A name for @p path that is fit for a list like LD_PRELOAD, which has no quoting. */
 const char *cb_path_without_separators(const char *path);
 
+/** The path of libcacheblame.so, or null with the error. */
+struct cb_error *cb_find_interposer(const char **ret);
+
 /** The LD_PRELOAD=... that puts the interposer before whatever is there already. */
 struct cb_error *cb_preload_setting(char **ret);
 

@@ -19,6 +19,8 @@
 
 /** Holds the segment's id. */
 #define CB_SESSION_VARIABLE "CACHEBLAME_SESSION"
+/** If set, the cacheblame command joins a session like any other program. */
+#define CB_SELF_TEST_VARIABLE "CACHEBLAME_SELF_TEST"
 /**
  * The hidden subcommand that a bare preload starts, and the descriptor on which it gives the id.
  */

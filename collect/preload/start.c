@@ -24,13 +24,24 @@ static enum {
 } phase;
 
 /** Not getenv: shells define their own, which does not work before their main. */
-static const char *find_session_id(void)
+static const char *find_setting(const char *prefix)
 {
     for (char **entry = environ; *entry; entry++) {
-        if (cb_starts_with(*entry, CB_SESSION_VARIABLE "="))
-            return *entry + sizeof(CB_SESSION_VARIABLE);
+        if (cb_starts_with(*entry, prefix))
+            return *entry + strlen(prefix);
     }
     return NULL;
+}
+
+static const char *find_session_id(void)
+{
+    return find_setting(CB_SESSION_VARIABLE "=");
+}
+
+/** The command is profiled only as the workload of its own self-test. */
+static bool is_profiler(void)
+{
+    return &cb_command_marker && !(find_setting(CB_SELF_TEST_VARIABLE "=") && find_session_id());
 }
 
 static bool join_collector(void)
@@ -41,7 +52,7 @@ static bool join_collector(void)
 
 static bool start_tracking(void)
 {
-    if (&cb_command_marker || !(cb_tracer_join() || join_collector()) || !cb_channel_open())
+    if (is_profiler() || !(cb_tracer_join() || join_collector()) || !cb_channel_open())
         return false;
     cb_channel_send(CB_EVENT_SETUP, CB_SETUP_STARTED, cb_stamp(), NULL, 0);
     cb_threads_init();

@@ -28,6 +28,7 @@ function(cb_e2e_test script)
 endfunction()
 
 cb_e2e_test(allocators Operators AddressSanitizer Jemalloc Tcmalloc Mimalloc)
+cb_e2e_test(doctor Usage Sampling Simulation Unprivileged)
 cb_e2e_test(errors Usage Refusal Profiles)
 cb_e2e_test(faults)
 cb_e2e_test(growth)

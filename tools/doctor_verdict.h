@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Judges a ranking of the self-test's workload against its known answer. */
+#ifndef CB_TOOLS_DOCTOR_VERDICT_H
+#define CB_TOOLS_DOCTOR_VERDICT_H
+
+#include "profile/ranking.h"
+
+enum cb_subject {
+    CB_LARGE_BLOCK,
+    CB_SMALL_BLOCK,
+    CB_GLOBAL_ARRAY,
+    CB_DECOY,
+    CB_EVERYTHING_ELSE,
+    CB_SUBJECTS
+};
+
+struct cb_subject_description {
+    const char *name, *short_name, *kind;
+    uint64_t bytes;
+    double share;
+};
+
+extern const struct cb_subject_description cb_subjects[CB_SUBJECTS];
+
+struct cb_expectation {
+    /** The sum over the three arrays, or 0 if that is not known. */
+    uint64_t total;
+    /** Hits rightly have a value too, as with latency, so only the arrays are judged. */
+    bool arrays_only;
+};
+
+struct cb_reading {
+    double expected, measured, tolerance;
+    bool judged, right;
+};
+
+struct cb_verdict {
+    /** What was ranked, as in "L1 misses". */
+    const char *quantity;
+    bool exact;
+    uint64_t samples;
+    struct cb_reading shares[CB_SUBJECTS], total;
+    /** Null if the answer came out, or else the first thing that is wrong. */
+    const char *complaint;
+};
+
+struct cb_verdict cb_judge_ranking(const struct cb_ranking *ranking,
+                                   struct cb_expectation expectation);
+
+#endif
