@@ -1,8 +1,17 @@
 add_library(cb_sampler STATIC
   access.c
   choice.c
+  hardware/classify.c
+  hardware/event_names.c
+  hardware/ibs.c
   hardware/ibs_registers.c
+  hardware/intel_cores.c
+  hardware/libpfm.c
+  hardware/pebs.c
+  hardware/planner.c
   hardware/platform.c
+  hardware/pmu.c
+  hardware/spe.c
   hardware/spe_packets.c
   metrics.c
   perf_events.c
@@ -15,7 +24,7 @@ add_library(cb_sampler STATIC
   sampler.c
   schedule.c
 )
-target_link_libraries(cb_sampler PUBLIC cb_collect)
+target_link_libraries(cb_sampler PUBLIC cb_collect PRIVATE deps::pfm)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_sources(cb_sampler PRIVATE x86_64/arrival.c x86_64/code.c x86_64/formula.c x86_64/timer.c)
   target_link_libraries(cb_sampler PUBLIC deps::zydis)

@@ -8,9 +8,11 @@
 #ifndef CB_SAMPLER_PERIOD_H
 #define CB_SAMPLER_PERIOD_H
 
-#include "base/util.h"
+#include "base/error.h"
 
 #define CB_MAX_PERIOD 1000000000000ULL
+/** The kernel's period is constant, so a random one is made of about this many of its samples. */
+#define CB_SAMPLES_PER_RANDOM_PERIOD 4
 
 enum cb_period_mode {
     CB_PERIOD_PRIME,
@@ -28,11 +30,23 @@ struct cb_period {
     uint64_t random_state;
     /** For cb_period_advance: events until the next sample. */
     int64_t left;
+    /** How many events the hardware adds, on average, to the period that it is given. */
+    uint64_t jitter;
+};
+
+/** The periods that some hardware takes. */
+struct cb_period_rules {
+    uint64_t step, shortest, longest, jitter;
 };
 
 /** A @p requested period of 1 stays 1 in every mode: it takes every event. */
 void cb_period_init(struct cb_period *period, enum cb_period_mode mode, uint64_t requested,
                     uint64_t seed);
+
+/** As cb_period_init, where a prime period is the step times a prime. Gives the kernel's period. */
+struct cb_error *cb_period_fit(struct cb_period *period, enum cb_period_mode mode,
+                               uint64_t requested, uint64_t seed, struct cb_period_rules rules,
+                               uint64_t *kernel_period_ret);
 
 /** The number of events from one sample to the next. */
 uint64_t cb_period_next(struct cb_period *period);

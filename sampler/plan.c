@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/plan.h"
 
+#include <errno.h>
+
 #include "collect/preload/protocol.h"
+#include "sampler/hardware/planner.h"
 #include "sampler/perf_ring.h"
 #include "sampler/timer.h"
 
@@ -12,8 +15,6 @@
 #define TIMER_PERIOD 1000000
 #define DENSE_TIMER_PERIOD 250000
 #define DENSE_TIMER_NS 400000000
-/** A random timer period is made of about this many of the kernel's. */
-#define TICKS_PER_RANDOM_PERIOD 4
 
 const char *const cb_source_names[CB_SOURCES] = {"auto", "pebs", "ibs", "spe", "timer", "faults"};
 
@@ -44,7 +45,7 @@ static void add_timer_stage(struct cb_sampling_plan *plan,
     stage->attributes.sample_type |= PERF_SAMPLE_REGS_USER;
     stage->attributes.sample_regs_user = cb_timer_registers;
     if (request->period_mode == CB_PERIOD_RANDOM)
-        stage->attributes.sample_period = cb_next_prime(period / TICKS_PER_RANDOM_PERIOD);
+        stage->attributes.sample_period = cb_next_prime(period / CB_SAMPLES_PER_RANDOM_PERIOD);
 }
 
 static struct cb_error *plan_timer(const struct cb_sampling_request *request,
@@ -53,7 +54,7 @@ static struct cb_error *plan_timer(const struct cb_sampling_request *request,
     if (!cb_timer_registers)
         return cb_error_create("the timer source needs an x86-64 processor; try --source faults");
     bool random = request->period_mode == CB_PERIOD_RANDOM;
-    unsigned shortest = SHORTEST_TIMER_PERIOD * (random ? TICKS_PER_RANDOM_PERIOD : 1);
+    unsigned shortest = SHORTEST_TIMER_PERIOD * (random ? CB_SAMPLES_PER_RANDOM_PERIOD : 1);
     if (request->period && request->period < shortest)
         return cb_error_create("the timer's --period is in nanoseconds and must be at least %u%s",
                                shortest, random ? " when it is random" : "");
@@ -79,16 +80,43 @@ static void plan_faults(const struct cb_sampling_request *request, struct cb_sam
     plan->ring_size = 4 << 20;
 }
 
+static struct cb_error *plan_hardware(const struct cb_platform *platform,
+                                      const struct cb_sampling_request *request,
+                                      struct cb_sampling_plan *plan)
+{
+    static const struct {
+        unsigned vendor;
+        const char *needs;
+        struct cb_error *(*plan)(struct cb_planner *planner);
+    } sources[CB_SOURCES] = {
+        [CB_SOURCE_PEBS] = {CB_INTEL, "PEBS needs an Intel processor", cb_plan_pebs},
+        [CB_SOURCE_IBS] = {CB_AMD, "IBS needs an AMD processor", cb_plan_ibs},
+        [CB_SOURCE_SPE] = {CB_ARM64, "SPE needs an arm64 processor", cb_plan_spe},
+    };
+    struct cb_planner planner = {.platform = platform, .request = request, .plan = plan};
+    for (size_t i = 0; i < request->event_count; i++)
+        CB_TRY(cb_parse_event_name(request->events[i], &planner.names[i]));
+    if (platform->processor.vendor != sources[plan->source].vendor)
+        return cb_error_create("%s; use --source auto", sources[plan->source].needs);
+    if (!platform->permissions.supported)
+        return cb_explain_refusal(ENOSYS, platform->permissions);
+    return sources[plan->source].plan(&planner);
+}
+
 struct cb_error *cb_plan_sampling(const struct cb_platform *platform,
                                   const struct cb_sampling_request *request,
                                   struct cb_sampling_plan *ret)
 {
-    (void)platform;
     *ret = (struct cb_sampling_plan){.source = request->source};
+    if (cb_source_is_hardware(ret->source))
+        return plan_hardware(platform, request, ret);
+    if (request->event_count)
+        return cb_error_create(
+            "--event needs a hardware source, which %s is not; leave out --event "
+            "or --source",
+            cb_source_names[ret->source]);
     if (ret->source == CB_SOURCE_TIMER)
         return plan_timer(request, ret);
-    if (ret->source != CB_SOURCE_FAULTS)
-        return cb_error_create("%s is not supported", cb_source_names[ret->source]);
     plan_faults(request, ret);
     return NULL;
 }

@@ -25,18 +25,21 @@ struct cb_perf_permissions cb_read_perf_permissions(const char *root)
     };
 }
 
-static struct cb_error *explain(int errnum, struct cb_perf_permissions permissions)
+static struct cb_error *explain(int errnum, struct cb_perf_permissions permissions, int needed)
 {
+    static const char *const rights[] = {"sample whole processors, as IBS must before Linux 6.2",
+                                         "take samples in the kernel too, as this event does",
+                                         "profile their own programs"};
     if (errnum == EMFILE || errnum == ENFILE)
         return cb_error_create("perf_event_open ran out of file descriptors; it needs up to three "
                                "for each processor, so raise `ulimit -n`");
     if (errnum != EACCES && errnum != EPERM && errnum != ENOSYS)
         return cb_error_from_errno(errnum, "perf_event_open failed");
-    if (errnum == EACCES && permissions.paranoid > 2 && !permissions.administrator)
-        return cb_error_create("perf_event_open is refused because kernel.perf_event_paranoid is "
-                               "%d; run `sudo sysctl kernel.perf_event_paranoid=2` to let users "
-                               "profile their own programs",
-                               permissions.paranoid);
+    if (errnum == EACCES && permissions.paranoid > needed && !permissions.administrator)
+        return cb_error_create(
+            "perf_event_open is refused because kernel.perf_event_paranoid is "
+            "%d; run `sudo sysctl kernel.perf_event_paranoid=%d` to let users %s",
+            permissions.paranoid, needed, rights[needed]);
     if (permissions.seccomp && (permissions.supported || errnum != ENOSYS))
         return cb_error_create("perf_event_open is refused by a seccomp filter, as in a container; "
                                "start the container with `--cap-add PERFMON`");
@@ -51,7 +54,13 @@ static struct cb_error *explain(int errnum, struct cb_perf_permissions permissio
 
 struct cb_error *cb_explain_refusal(int errnum, struct cb_perf_permissions permissions)
 {
-    struct cb_error *error = explain(errnum, permissions);
+    return cb_explain_refusal_at(errnum, permissions, 2);
+}
+
+struct cb_error *cb_explain_refusal_at(int errnum, struct cb_perf_permissions permissions,
+                                       int needed)
+{
+    struct cb_error *error = explain(errnum, permissions, needed);
     if (error != &cb_out_of_memory)
         error->errnum = errnum;
     return error;

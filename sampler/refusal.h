@@ -18,4 +18,8 @@ struct cb_perf_permissions cb_read_perf_permissions(const char *root);
 
 struct cb_error *cb_explain_refusal(int errnum, struct cb_perf_permissions permissions);
 
+/** For an event that needs kernel.perf_event_paranoid to be at most @p needed, rather than 2. */
+struct cb_error *cb_explain_refusal_at(int errnum, struct cb_perf_permissions permissions,
+                                       int needed);
+
 #endif
