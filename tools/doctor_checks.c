@@ -95,8 +95,9 @@ static void settle(struct cb_source_check *check, struct cb_error *error)
     cb_error_destroy(error);
 }
 
+/** @p chosen is null, or the plan that `auto` has tried already. */
 static void check_source(struct cb_diagnosis *diagnosis, struct cb_source_check *check,
-                         struct cb_sampling_plan *plan)
+                         const struct cb_sampling_plan *chosen)
 {
     const struct cb_platform *platform = &diagnosis->platform;
     const char *maker = descriptions[check->source].maker;
@@ -106,12 +107,21 @@ static void check_source(struct cb_diagnosis *diagnosis, struct cb_source_check 
         return;
     }
     bool simulates = check->source == CB_SOURCE_SIM;
-    struct cb_error *error = simulates ? cb_find_tracer(&diagnosis->tracer)
-                                       : try_sampling(platform, check->source, plan);
+    bool is_chosen = chosen && chosen->source == check->source;
+    struct cb_sampling_plan plan = is_chosen ? *chosen : (struct cb_sampling_plan){0};
+    struct cb_error *error = NULL;
+    if (simulates)
+        error = cb_find_tracer(&diagnosis->tracer);
+    else if (!is_chosen)
+        error = try_sampling(platform, check->source, &plan);
     settle(check, error ?: cb_find_interposer(&diagnosis->interposer));
-    if (check->state == CB_WORKS && !simulates && *plan->note)
-        check->note = cb_format("%s", plan->note);
-    if (check->state == CB_WORKS && simulates && !diagnosis->cache_count)
+    if (check->state != CB_WORKS)
+        return;
+    if (is_chosen)
+        diagnosis->automatic = check;
+    if (*plan.note)
+        check->note = cb_format("%s", plan.note);
+    if (simulates && !diagnosis->cache_count)
         check->note = "The kernel does not describe the caches, so give --cache.";
 }
 
@@ -124,9 +134,9 @@ void cb_diagnose(struct cb_diagnosis *diagnosis)
     diagnosis->unwinder = find_unwinder();
 
     cb_raise_descriptor_limit();
-    CB_AUTO_FREE struct cb_sampling_plan *plan = cb_or_die(calloc(1, sizeof(*plan)));
-    struct cb_error *error = try_sampling(&diagnosis->platform, CB_SOURCE_AUTO, plan);
-    enum cb_source automatic = error ? CB_SOURCE_AUTO : plan->source;
+    struct cb_sampling_plan plan;
+    struct cb_error *error = try_sampling(&diagnosis->platform, CB_SOURCE_AUTO, &plan);
+    const struct cb_sampling_plan *chosen = error ? NULL : &plan;
     cb_error_destroy(error);
     struct cb_source_check *check = diagnosis->sources;
     for (enum cb_source source = CB_SOURCE_PEBS; source <= CB_SOURCE_SIM; source++, check++) {
@@ -134,8 +144,6 @@ void cb_diagnose(struct cb_diagnosis *diagnosis)
                                           .name = source == CB_SOURCE_SIM ? "sim"
                                                                           : cb_source_names[source],
                                           .measures = descriptions[source].measures};
-        check_source(diagnosis, check, plan);
-        if (source == automatic && check->state == CB_WORKS)
-            diagnosis->automatic = check;
+        check_source(diagnosis, check, chosen);
     }
 }

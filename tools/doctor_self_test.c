@@ -30,7 +30,7 @@ static const struct trial {
     const char *options[MOST_OPTIONS];
 } trials[] = {
     {CB_SOURCE_PEBS, HARDWARE_ROUNDS, CB_UNIT_MISSES, {"--period=4000"}},
-    {CB_SOURCE_PEBS, HARDWARE_ROUNDS, CB_UNIT_LATENCY, {"--period=200", "--event=latency"}},
+    {CB_SOURCE_PEBS, HARDWARE_ROUNDS, CB_UNIT_LATENCY, {"--period=500", "--event=latency"}},
     {CB_SOURCE_IBS, HARDWARE_ROUNDS, CB_UNIT_MISSES, {"--period=10000"}},
     {CB_SOURCE_IBS, HARDWARE_ROUNDS, CB_UNIT_LATENCY, {"--period=10000", "--event=latency"}},
     {CB_SOURCE_SPE, HARDWARE_ROUNDS, CB_UNIT_MISSES, {"--period=8000"}},
@@ -213,8 +213,8 @@ static bool is_offered(struct cb_diagnosis *diagnosis, struct cb_source_check *c
     if (strcmp(trial->unit, CB_UNIT_LATENCY) != 0)
         return true;
     struct cb_sampling_request request = {check->source, {"latency"}, .event_count = 1};
-    CB_AUTO_FREE struct cb_sampling_plan *plan = cb_or_die(calloc(1, sizeof(*plan)));
-    struct cb_error *error = cb_plan_sampling(&diagnosis->platform, &request, plan);
+    struct cb_sampling_plan plan;
+    struct cb_error *error = cb_plan_sampling(&diagnosis->platform, &request, &plan);
     if (!error)
         return true;
     check->untested = cb_format("--event latency is not available: %s", error->message);
