@@ -2,8 +2,10 @@
 #include "sampler/choice.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/hash.h"
+#include "base/process.h"
 #include "sampler/ring_reader.h"
 #include "sampler/timer.h"
 
@@ -67,10 +69,15 @@ static struct cb_error *try_plan(const struct cb_platform *platform,
     CB_AUTO_FREE char *memory = calloc(1, TRIAL_BYTES);
     CB_TRY_ALLOC(trial && memory);
     trial->plan = *plan;
+    /* Only for the trial, since the program is yet to be started and would inherit the limit. */
+    struct rlimit descriptors;
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    cb_raise_descriptor_limit();
     struct cb_error *error = cb_perf_events_init(&trial->events, platform, &trial->plan, 0, false)
                                  ?: run_trial(trial, memory);
     cb_ring_reader_deinit(&trial->reader);
     cb_perf_events_deinit(&trial->events);
+    setrlimit(RLIMIT_NOFILE, &descriptors);
     if (error || trial->addresses || (!trial->samples && !expects_samples))
         return error;
     const char *name = cb_source_names[plan->source];

@@ -31,7 +31,7 @@ static struct cb_error *explain(int errnum, struct cb_perf_permissions permissio
                                          "take samples in the kernel too, as this event does",
                                          "profile their own programs"};
     if (errnum == EMFILE || errnum == ENFILE)
-        return cb_error_create("perf_event_open ran out of file descriptors; it needs up to three "
+        return cb_error_create("perf_event_open ran out of file descriptors; it needs several "
                                "for each processor, so raise `ulimit -n`");
     if (errnum != EACCES && errnum != EPERM && errnum != ENOSYS)
         return cb_error_from_errno(errnum, "perf_event_open failed");

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/ring_reader.h"
 
+#include <time.h>
+
 #include "base/ring.h"
 #include "sampler/hardware/spe_packets.h"
 #include "sampler/perf_record.h"
@@ -10,7 +12,10 @@
 /** PEBS is asked not to hold records back. This is the patience with a kernel that does. */
 #define PEBS_DELAY_NS 50000000
 /** SPE publishes its records only when it is stopped or its area is half full. */
-#define RESTART_INTERVAL_NS 40000000
+#define SHORTEST_RESTART_INTERVAL_NS 40000000
+/** Heap events wait in memory for as long as this. */
+#define LONGEST_RESTART_INTERVAL_NS 1000000000
+#define INTERVAL_PER_RESTART_COST 20
 
 struct cb_error *cb_ring_reader_init(struct cb_ring_reader *reader, struct cb_perf_events *events)
 {
@@ -22,6 +27,7 @@ struct cb_error *cb_ring_reader_init(struct cb_ring_reader *reader, struct cb_pe
     CB_TRY_ALLOC(reader->schedules = calloc(events->rings.count, sizeof(*reader->schedules)));
     cb_clock_init(&reader->ticks, true);
     reader->restart_time = reader->ticks.latest.nanoseconds;
+    reader->restart_interval = SHORTEST_RESTART_INTERVAL_NS;
     return NULL;
 }
 
@@ -98,7 +104,10 @@ static struct cb_error *read_aux(struct cb_ring_reader *reader, size_t index,
     struct cb_cursor body = cb_cursor_over(record + 1, record->size - sizeof(*record));
     uint64_t end = cb_cursor_u64(&body);
     end += cb_cursor_u64(&body);
-    if (cb_cursor_u64(&body) & PERF_AUX_FLAG_TRUNCATED) {
+    uint64_t flags = cb_cursor_u64(&body);
+    if (flags & PERF_AUX_FLAG_COLLISION)
+        cb_store_relaxed(&reader->collided, true);
+    if (flags & PERF_AUX_FLAG_TRUNCATED) {
         reader->stopped = true;
         cb_store_relaxed(&reader->truncations, reader->truncations + 1);
     }
@@ -172,26 +181,44 @@ static struct cb_error *drain_ring(struct cb_ring_reader *reader, size_t index,
     return error;
 }
 
+static uint64_t own_processor_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+/** A restart interrupts each running thread twice for every processor, so dear ones are rarer. */
+static void restart(struct cb_ring_reader *reader, uint64_t now)
+{
+    uint64_t before = own_processor_time();
+    cb_perf_events_restart(reader->events);
+    uint64_t interval = (own_processor_time() - before) * INTERVAL_PER_RESTART_COST;
+    interval = CB_MAX(interval, SHORTEST_RESTART_INTERVAL_NS);
+    cb_store_relaxed(&reader->restart_interval, CB_MIN(interval, LONGEST_RESTART_INTERVAL_NS));
+    reader->restart_time = now;
+    reader->stopped = false;
+}
+
 struct cb_error *cb_ring_reader_drain(struct cb_ring_reader *reader, const struct cb_clock *clock,
                                       struct cb_chunk_list *chunks, uint64_t *delay_ret)
 {
     uint64_t now = clock->latest.nanoseconds;
     const struct cb_sampling_plan *plan = reader->events->plan;
-    if (plan->aux_size && (reader->stopped || now >= reader->restart_time + RESTART_INTERVAL_NS)) {
-        cb_perf_events_restart(reader->events);
-        reader->restart_time = now;
-        reader->stopped = false;
-    }
+    if (plan->aux_size &&
+        (reader->stopped || now >= reader->restart_time + reader->restart_interval))
+        restart(reader, now);
     *delay_ret =
-        plan->aux_size ? now - reader->restart_time + RECORD_DELAY_NS : cb_longest_delay(plan);
+        plan->aux_size ? now - reader->restart_time + RECORD_DELAY_NS : cb_longest_delay(reader);
     for (size_t i = 0; i < reader->events->rings.count; i++)
         CB_TRY(drain_ring(reader, i, clock, chunks));
     return NULL;
 }
 
-uint64_t cb_longest_delay(const struct cb_sampling_plan *plan)
+uint64_t cb_longest_delay(const struct cb_ring_reader *reader)
 {
+    const struct cb_sampling_plan *plan = reader->events->plan;
     if (plan->aux_size)
-        return RESTART_INTERVAL_NS + RECORD_DELAY_NS;
+        return cb_load_relaxed(&reader->restart_interval) + RECORD_DELAY_NS;
     return plan->source == CB_SOURCE_PEBS ? PEBS_DELAY_NS : RECORD_DELAY_NS;
 }

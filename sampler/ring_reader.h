@@ -16,12 +16,14 @@ struct cb_ring_reader {
     struct cb_metric_set metrics;
     /** Other threads may load these: what the rings have reported. */
     uint64_t lost, truncations;
+    bool collided;
 
     /** For SPE: its timer, and a schedule for each ring. */
     struct cb_clock ticks;
     cb_schedule *schedules;
-    /** When the AUX areas were last published, and whether a full one has stopped its event. */
-    uint64_t restart_time;
+    /** When the AUX areas were last published, and how long until the next time. */
+    uint64_t restart_time, restart_interval;
+    /** A full area has stopped its event. */
     bool stopped;
 
     struct cb_growing_chunk {
@@ -40,7 +42,7 @@ void cb_ring_reader_deinit(struct cb_ring_reader *reader);
 struct cb_error *cb_ring_reader_drain(struct cb_ring_reader *reader, const struct cb_clock *clock,
                                       struct cb_chunk_list *chunks, uint64_t *delay_ret);
 
-/** The most that a delay is under this plan, if the rings are drained every few milliseconds. */
-uint64_t cb_longest_delay(const struct cb_sampling_plan *plan);
+/** The most that a delay is at present, if the rings are drained every few milliseconds. */
+uint64_t cb_longest_delay(const struct cb_ring_reader *reader);
 
 #endif

@@ -80,7 +80,7 @@ struct cb_error *cb_sampler_create(const struct cb_platform *platform,
 {
     struct cb_sampler *sampler = calloc(1, sizeof(*sampler));
     CB_TRY_ALLOC(sampler);
-    sampler->feed = (struct cb_feed){.drain = drain, .delay_ns = cb_longest_delay(plan)};
+    sampler->feed = (struct cb_feed){.drain = drain};
     sampler->plan = *plan;
     sampler->stop_fd = -1;
     sampler->drain = drain_bell;
@@ -116,6 +116,12 @@ struct cb_feed *cb_sampler_feed(struct cb_sampler *sampler)
     return &sampler->feed;
 }
 
+void cb_sampler_flush(struct cb_sampler *sampler)
+{
+    if (sampler->plan.aux_size)
+        cb_perf_events_restart(&sampler->events);
+}
+
 bool cb_sampler_is_done(const struct cb_sampler *sampler)
 {
     return cb_load_acquire(&sampler->done);
@@ -128,7 +134,7 @@ bool cb_sampler_has_threads(const struct cb_sampler *sampler)
 
 uint64_t cb_sampler_longest_delay(const struct cb_sampler *sampler)
 {
-    return cb_longest_delay(&sampler->plan);
+    return cb_longest_delay(&sampler->reader);
 }
 
 /** When events outnumber the free counters, the kernel gives each a counter in turn. */
@@ -174,6 +180,9 @@ static void write_hardware_notes(const struct cb_sampler *sampler, struct cb_wri
                       "SPE filled its buffer and paused %" PRIu64 " time%s, so counts are too low. "
                       "A longer --period avoids that.",
                       truncations, truncations == 1 ? "" : "s");
+    if (cb_load_relaxed(&sampler->reader.collided))
+        cb_write_note(writer, "SPE skipped samples that fell due while it followed a slow "
+                              "operation, so counts are too low. A longer --period avoids that.");
     if (!plan->system_wide && !plan->aux_size)
         correct_for_shared_counters(sampler, writer);
 }

@@ -19,6 +19,9 @@ void cb_sampler_destroy(struct cb_sampler *sampler);
 
 struct cb_feed *cb_sampler_feed(struct cb_sampler *sampler);
 
+/** Has the hardware hand over the samples that it holds, before the last drain. */
+void cb_sampler_flush(struct cb_sampler *sampler);
+
 /** Whether every task that was sampled has ended. */
 bool cb_sampler_is_done(const struct cb_sampler *sampler);
 

@@ -91,6 +91,7 @@ struct cb_error *cb_recording_step(struct cb_recording *recording)
 struct cb_error *cb_recording_finish(struct cb_recording *recording, struct cb_error *error)
 {
     struct cb_measurement *measurement = &recording->measurement;
+    cb_sampler_flush(recording->sampler);
     if (!error)
         error = cb_pump_finish(recording->pump, measurement->collector);
     cb_pump_destroy(CB_TAKE(recording->pump));
