@@ -1,0 +1,6 @@
+cb_workload(synthetic_pmu pmu/events.c pmu/hooks.c pmu/records.c pmu/rings.c LIBRARY)
+cb_workload(outcomes programs/outcomes.c)
+cb_workload(chase programs/chase.c)
+
+cb_e2e_test(synthetic Pebs Hybrid Ibs Spe Choice Starts)
+cb_e2e_test(real Pebs Ibs Spe)
