@@ -20,6 +20,8 @@ enum {
 };
 
 #define SNOOP_PEER 2
+#define HOPS_SHIFT 43
+#define HOPS_WITHIN_NODE 1
 #define REMOTE_CACHE (PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2)
 #define REMOTE_RAM (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2)
 #define BEYOND_L2 (CB_MISSED_L1 | CB_MISSED_L2)
@@ -76,15 +78,25 @@ static uint32_t traits_of_miss(unsigned level)
     return level == LEVEL_L2 ? BEYOND_L2 : level == LEVEL_L3 ? BEYOND_L3 : 0;
 }
 
+static bool is_from_another_node(union perf_mem_data_src source)
+{
+    /* To IBS, another core complex of the same node is remote too. */
+    if (source.mem_remote)
+        return (source.val >> HOPS_SHIFT & 7) != HOPS_WITHIN_NODE;
+    /* In Linux 6.1 it says so with the first remote cache's bit, and "no number" for the level. */
+    unsigned near = source.mem_lvl_num == LEVEL_UNKNOWN ? PERF_MEM_LVL_REM_CCE1 : 0;
+    return source.mem_lvl & (REMOTE_RAM | REMOTE_CACHE) & ~near &&
+           !(source.mem_lvl & PERF_MEM_LVL_L3);
+}
+
 uint32_t cb_traits_of_data_source(uint64_t data_source)
 {
     union perf_mem_data_src source = {.val = data_source};
     unsigned bits = source.mem_lvl, level = source.mem_lvl_num;
-    /* Before Skylake, remote memory is also numbered as L3. */
-    if (!level || level == LEVEL_UNKNOWN || (bits & REMOTE_RAM && !(bits & PERF_MEM_LVL_L3)))
+    /* Before Skylake remote memory is numbered as L3, and before Zen 4 L3 as any cache. */
+    if (!level || level == LEVEL_UNKNOWN || bits & (REMOTE_RAM | PERF_MEM_LVL_L3))
         level = level_from_bits(bits);
-    bool remote =
-        source.mem_remote || (bits & (REMOTE_RAM | REMOTE_CACHE) && !(bits & PERF_MEM_LVL_L3));
+    bool remote = is_from_another_node(source);
 
     uint32_t traits =
         bits & PERF_MEM_LVL_MISS ? traits_of_miss(level) : traits_of_hit(level, remote);

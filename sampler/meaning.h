@@ -46,7 +46,9 @@ enum cb_event_kind {
 /** How a processor encodes the data source in IBS registers. */
 enum cb_ibs_generation {
     CB_IBS_OLDER,
-    /** As the older ones, with the erratum of family 0x19, models up to 0xf. */
+    /** As the older ones, without the state of a line in the cache that had it. */
+    CB_IBS_ZEN3,
+    /** As Zen 3, with the erratum of family 0x19, models up to 0xf. */
     CB_IBS_MILAN,
     CB_IBS_ZEN4,
 };

@@ -52,7 +52,7 @@ static enum cb_ibs_generation ibs_generation(const struct cb_processor *processo
         return processor->family > 0x19 ? CB_IBS_ZEN4 : CB_IBS_OLDER;
     if (processor->model <= 0xf)
         return CB_IBS_MILAN;
-    return processor->model >= 0x20 && processor->model <= 0x5f ? CB_IBS_OLDER : CB_IBS_ZEN4;
+    return processor->model >= 0x20 && processor->model <= 0x5f ? CB_IBS_ZEN3 : CB_IBS_ZEN4;
 }
 
 static void classify_ibs(const struct cb_processor *processor,

@@ -3,11 +3,13 @@
 
 #include "base/cursor.h"
 
+#define CAPABILITY_ZEN4 (1U << 11)
 #define DATA_RIP_INVALID (1ULL << 38)
 
 enum {
     DATA3_LOAD = 1 << 0,
     DATA3_STORE = 1 << 1,
+    DATA3_L1_TLB_MISS = 1 << 2,
     DATA3_L2_TLB_MISS = 1 << 3,
     DATA3_L1_MISS = 1 << 7,
     DATA3_UNCACHED = 1 << 14,
@@ -25,8 +27,9 @@ static uint32_t traits_of_origin(uint64_t data2, enum cb_ibs_generation generati
     bool zen4 = generation == CB_IBS_ZEN4;
     unsigned origin = (data2 & 7) | (zen4 ? (data2 >> 6 & 3) << 3 : 0);
     uint32_t remote = data2 & DATA2_REMOTE_NODE ? CB_IS_REMOTE : 0;
-    /* Only Zen 4 and later give the state of the line in the cache that had it. */
-    uint32_t contended = zen4 && !(data2 & DATA2_NOT_MODIFIED) ? CB_IS_CONTENDED : 0;
+    /* The oldest give the line's state only for a local cache, and Zen 3 not at all. */
+    bool has_state = zen4 || (generation == CB_IBS_OLDER && origin == 2);
+    uint32_t contended = has_state && !(data2 & DATA2_NOT_MODIFIED) ? CB_IS_CONTENDED : 0;
     if (origin == 3 || (zen4 && (origin == 6 || origin == 8)))
         return CB_FROM_MEMORY | CB_MISSED_L3 | remote;
     if (origin == (zen4 ? 1 : 2))
@@ -56,7 +59,8 @@ bool cb_decode_ibs_registers(const void *raw, size_t size, enum cb_ibs_generatio
                              struct cb_sample_event *sample)
 {
     struct cb_cursor registers = cb_cursor_over(raw, size);
-    cb_cursor_u32(&registers); /* The processor's capabilities. */
+    if (cb_cursor_u32(&registers) & CAPABILITY_ZEN4)
+        generation = CB_IBS_ZEN4;
     cb_cursor_u64(&registers); /* CTL */
     uint64_t code = cb_cursor_u64(&registers), data = cb_cursor_u64(&registers);
     uint64_t data2 = cb_cursor_u64(&registers), data3 = cb_cursor_u64(&registers);
@@ -72,7 +76,8 @@ bool cb_decode_ibs_registers(const void *raw, size_t size, enum cb_ibs_generatio
     if (!sample->traits)
         return true;
     sample->traits |= traits_of_level(data2, data3, generation);
-    sample->traits |= data3 & DATA3_L2_TLB_MISS ? CB_MISSED_TLB : 0;
+    const uint64_t walk = DATA3_ADDRESS_VALID | DATA3_L1_TLB_MISS | DATA3_L2_TLB_MISS;
+    sample->traits |= (data3 & walk) == walk ? CB_MISSED_TLB : 0;
     if (data3 & DATA3_LOAD && data3 & DATA3_L1_MISS && !(data3 & DATA3_PREFETCH))
         sample->score.latency = data3 >> 32 & 0xffff;
     return true;

@@ -110,10 +110,10 @@ static uint32_t traits_of_neoverse_origin(uint64_t origin)
     case 8:
         return CB_FROM_L2;
     case 9:  /* A core of this cluster. */
+    case 10: /* Some cache of this cluster. */
     case 12: /* Another cluster. */
         return CB_FROM_PEER | CB_IS_CONTENDED | CB_MISSED_L2;
-    case 10: /* The cluster's cache. */
-    case 11: /* The system's. */
+    case 11: /* The system's cache. */
         return CB_FROM_L3 | CB_MISSED_L2;
     case 13: /* Another chip's cache or memory. */
         return CB_FROM_MEMORY | CB_IS_REMOTE | CB_MISSED_L2 | CB_MISSED_L3;
