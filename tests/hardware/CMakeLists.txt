@@ -4,3 +4,4 @@ cb_workload(chase programs/chase.c)
 
 cb_e2e_test(synthetic Pebs Hybrid Ibs Spe Choice Starts)
 cb_e2e_test(real Pebs Ibs Spe)
+cb_e2e_test(doctor)
