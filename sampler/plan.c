@@ -87,11 +87,10 @@ static struct cb_error *plan_hardware(const struct cb_platform *platform,
     static const struct {
         unsigned vendor;
         const char *needs;
-        struct cb_error *(*plan)(struct cb_planner *planner);
     } sources[CB_SOURCES] = {
-        [CB_SOURCE_PEBS] = {CB_INTEL, "PEBS needs an Intel processor", cb_plan_pebs},
-        [CB_SOURCE_IBS] = {CB_AMD, "IBS needs an AMD processor", cb_plan_ibs},
-        [CB_SOURCE_SPE] = {CB_ARM64, "SPE needs an arm64 processor", cb_plan_spe},
+        [CB_SOURCE_PEBS] = {CB_INTEL, "PEBS needs an Intel processor"},
+        [CB_SOURCE_IBS] = {CB_AMD, "IBS needs an AMD processor"},
+        [CB_SOURCE_SPE] = {CB_ARM64, "SPE needs an arm64 processor"},
     };
     struct cb_planner planner = {.platform = platform, .request = request, .plan = plan};
     for (size_t i = 0; i < request->event_count; i++)
@@ -100,7 +99,9 @@ static struct cb_error *plan_hardware(const struct cb_platform *platform,
         return cb_error_create("%s; use --source auto", sources[plan->source].needs);
     if (!platform->permissions.supported)
         return cb_explain_refusal(ENOSYS, platform->permissions);
-    return sources[plan->source].plan(&planner);
+    if (plan->source == CB_SOURCE_PEBS)
+        return cb_plan_pebs(&planner);
+    return plan->source == CB_SOURCE_IBS ? cb_plan_ibs(&planner) : cb_plan_spe(&planner);
 }
 
 struct cb_error *cb_plan_sampling(const struct cb_platform *platform,

@@ -42,6 +42,7 @@ struct row {
 #define ADDRESS (PERF_SAMPLE_IP | PERF_SAMPLE_ADDR)
 #define COOKED (ADDRESS | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 #define RAW (PERF_SAMPLE_IP | PERF_SAMPLE_RAW)
+#define RAW_AND_COOKED (COOKED | PERF_SAMPLE_RAW)
 
 /* clang-format off */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -123,21 +124,21 @@ static const struct row rows[] = {
     {"an event for faults", SKYLAKE, {CB_SOURCE_FAULTS, {"misses"}}, .error = "hardware source"},
 
     {"Zen 2 on 5.15", AMD(0x17, 0x31, IBS | IBS_PER_CPU | PARANOID_0, "5.15.0"), USUAL, {OPERATIONS(CB_MISSED_ANY, RAW)}, true, "store"},
-    {"Zen 3 on 6.1", AMD(0x19, 1, IBS | IBS_PER_CPU | PARANOID_0, "6.1.0"), USUAL, {OPERATIONS(CB_MISSED_ANY, RAW | COOKED)}, true, "store"},
+    {"Zen 3 on 6.1", AMD(0x19, 1, IBS | IBS_PER_CPU | PARANOID_0, "6.1.0"), USUAL, {OPERATIONS(CB_MISSED_ANY, RAW_AND_COOKED)}, true, "store"},
     {"6.1 at paranoid 2", AMD(0x19, 1, IBS | IBS_PER_CPU, "6.1.0"), USUAL, .error = "paranoid=0`"},
     {"6.1 at paranoid 1", AMD(0x19, 1, IBS | IBS_PER_CPU | PARANOID_1, "6.1.0"), USUAL, .error = "paranoid=0`"},
     {"a backport to 5.14", AMD(0x19, 1, IBS | PARANOID_1, "5.14.0-427.el9"), NAMED("l1-misses"), {OPERATIONS(L1, RAW)}},
-    {"Zen 4 on 6.12", GENOA, USUAL, {OPERATIONS(CB_MISSED_ANY, RAW | COOKED)}, .note = "store"},
+    {"Zen 4 on 6.12", GENOA, USUAL, {OPERATIONS(CB_MISSED_ANY, RAW_AND_COOKED)}, .note = "store"},
     {"6.12 at paranoid 2", AMD(0x19, 0x11, IBS | ZEN4), USUAL, .error = "paranoid=1`"},
-    {"swfilt", TURIN, USUAL, {OPERATIONS(CB_MISSED_ANY, RAW | COOKED, 0, 1, 0, 1)}, .note = "store"},
+    {"swfilt", TURIN, USUAL, {OPERATIONS(CB_MISSED_ANY, RAW_AND_COOKED, 0, 1, 0, 1)}, .note = "store"},
     {"swfilt at paranoid 3", AMD(0x1a, 2, IBS | SWFILT | PARANOID_3, "6.15.0"), USUAL, .error = "paranoid=2`"},
-    {"l3missonly", GENOA, NAMED("l3-misses"), {{11, 0x90000, 16 * 503UL, CB_PICKS_LAST_LEVEL_MISSES, 0, RAW | COOKED}}, .note = "no totals"},
-    {"L3 before Zen 4", AMD(0x19, 1, IBS | PARANOID_1), NAMED("l3-misses"), {OPERATIONS(L3, RAW | COOKED)}, .note = "store"},
-    {"IBS's last level only", GENOA, {.last_level_only = true}, {OPERATIONS(L3, RAW | COOKED)}, .note = "store"},
-    {"ldlat", TURIN, NAMED("latency=256"), {{11, 0x80000, 16 * 503UL, CB_PICKS_ACCESSES, 0, RAW | COOKED, 0, 1, 256, 1}}, .note = "no totals"},
+    {"l3missonly", GENOA, NAMED("l3-misses"), {{11, 0x90000, 16 * 503UL, CB_PICKS_LAST_LEVEL_MISSES, 0, RAW_AND_COOKED}}, .note = "no totals"},
+    {"L3 before Zen 4", AMD(0x19, 1, IBS | PARANOID_1), NAMED("l3-misses"), {OPERATIONS(L3, RAW_AND_COOKED)}, .note = "store"},
+    {"IBS's last level only", GENOA, {.last_level_only = true}, {OPERATIONS(L3, RAW_AND_COOKED)}, .note = "store"},
+    {"ldlat", TURIN, NAMED("latency=256"), {{11, 0x80000, 16 * 503UL, CB_PICKS_ACCESSES, 0, RAW_AND_COOKED, 0, 1, 256, 1}}, .note = "no totals"},
     {"ldlat before Zen 5", GENOA, NAMED("latency=256"), .error = "Zen 5"},
-    {"IBS by cycles", GENOA, NAMED("ibs_op//"), {{11, 0, 16 * 25013UL, CB_PICKS_ACCESSES, 0, RAW | COOKED}}},
-    {"a random IBS period", GENOA, {.events = {"tlb-misses"}, .period = 64000, .period_mode = CB_PERIOD_RANDOM}, {{11, 0x80000, 16 * 1009UL, CB_COUNTS_OPERATIONS, TLB, RAW | COOKED, .weight = 64000}}},
+    {"IBS by cycles", GENOA, NAMED("ibs_op//"), {{11, 0, 16 * 25013UL, CB_PICKS_ACCESSES, 0, RAW_AND_COOKED}}},
+    {"a random IBS period", GENOA, {.events = {"tlb-misses"}, .period = 64000, .period_mode = CB_PERIOD_RANDOM}, {{11, 0x80000, 16 * 1009UL, CB_COUNTS_OPERATIONS, TLB, RAW_AND_COOKED, .weight = 64000}}},
     {"a fixed IBS period", GENOA, {.period = 1000, .period_mode = CB_PERIOD_FIXED}, .error = "--period 1008"},
     {"a short IBS period", GENOA, {.period = 100}, .error = "from 144"},
     {"a guest without IBS", AMD(0x19, 0x11, GUEST), USUAL, .error = "bare-metal"},

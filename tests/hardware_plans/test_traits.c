@@ -81,7 +81,8 @@ TEST(synthetic_ibs_loads)
     const uint64_t load = 0x20001, l1 = load | 0x80 | 99ULL << 32, l2 = l1 | 1 << 20;
     const struct {
         enum cb_ibs_generation generation;
-        uint64_t data2, data3;
+        uint32_t data2;
+        uint64_t data3;
         uint32_t traits, latency, capabilities;
     } rows[] = {
         {CB_IBS_ZEN4, 0, load, CB_FROM_L1},
@@ -108,7 +109,7 @@ TEST(synthetic_ibs_loads)
         assert_true(cb_decode_ibs_registers(&raw, sizeof(raw), rows[i].generation, &sample));
         if (sample.traits != (CB_IS_LOAD | rows[i].traits) || sample.code != 7 ||
             sample.score.latency != rows[i].latency || sample.address != 0x40)
-            fail_msg("row %zu has the traits %#x", i, sample.traits);
+            fail_msg("row %zu has the traits %#x", i, (unsigned)sample.traits);
     }
 }
 
