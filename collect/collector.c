@@ -15,6 +15,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     struct cb_collector *collector = calloc(1, sizeof(*collector));
     CB_TRY_ALLOC(collector);
     collector->options = *options;
+    collector->modules.opener = options->recorded;
     collector->tasks.objects = &collector->objects;
     struct cb_error *error =
         cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
@@ -63,6 +64,8 @@ static struct cb_error *meet_thread(struct cb_collector *collector, uint32_t pid
         return NULL;
     bool process_known = cb_find_process(&collector->tasks, pid);
     CB_TRY(cb_thread_create(&collector->tasks, pid, tid, NULL, ret));
+    if (collector->options.recorded)
+        return NULL;
     char name[CB_TASK_NAME_SIZE + 1];
     if (cb_read_small_file(name, sizeof(name), "/proc/%u/task/%u/comm", pid, tid) > 0)
         cb_thread_rename(*ret, name);
@@ -101,6 +104,8 @@ static struct cb_error *apply_name(struct cb_collector *collector,
     struct cb_thread *thread;
     if (event->header.value) {
         CB_TRY(cb_collector_end_process(collector, event->pid));
+        if ((thread = cb_find_thread(&collector->tasks, event->tid)))
+            CB_TRY(end_thread(collector, thread));
         CB_TRY(cb_thread_create(&collector->tasks, event->pid, event->tid, NULL, &thread));
     } else {
         CB_TRY(meet_thread(collector, event->pid, event->tid, &thread));
@@ -125,7 +130,7 @@ static struct cb_error *apply_mapping(struct cb_collector *collector,
 static struct cb_error *recover_from_loss(struct cb_collector *collector)
 {
     uint64_t now = cb_clock_nanoseconds();
-    if (now - collector->last_recovery < RECOVERY_INTERVAL_NS)
+    if (collector->options.recorded || now - collector->last_recovery < RECOVERY_INTERVAL_NS)
         return NULL;
     collector->last_recovery = now;
     cb_map_for_each (entry, &collector->tasks.processes)
@@ -214,6 +219,8 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer, row_ids));
     CB_TRY(cb_tally_write(&collector->tally, collector->namer, row_ids, writer));
     cb_tasks_write(&collector->tasks, writer);
+    if (!collector->options.recorded)
+        cb_tasks_write_notes(&collector->tasks, writer);
     cb_write_meta_number(writer, "marked", collector->marked);
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "

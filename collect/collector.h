@@ -73,6 +73,12 @@ struct cb_miss_observer {
     void (*reset)(struct cb_miss_observer *observer);
 };
 
+/** Finds the binaries of processes that ran at another time, or on another machine. */
+struct cb_binary_opener {
+    /** A descriptor, or -1 unless the very file that had this path is at hand. */
+    int (*open)(struct cb_binary_opener *opener, const char *path);
+};
+
 struct cb_collector_options {
     /** Patterns for more functions to skip when naming an allocation. */
     const char *const *wrappers;
@@ -87,6 +93,8 @@ struct cb_collector_options {
     struct cb_miss_observer *observer;
     /** Samples come from the whole machine: drop those of processes that nothing else told of. */
     bool drops_strangers;
+    /** Null for live processes. With it, /proc is never read and no interposer is expected. */
+    struct cb_binary_opener *recorded;
 };
 
 struct cb_error *cb_collector_create(const struct cb_collector_options *options,

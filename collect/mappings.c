@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/mappings.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "collect/preload/protocol.h"
+#include "symbolize/elf_file.h"
 
 /* In the module layer, a block's id is the module's index, and its owner the segment's. */
 #define PROFILER_FLAG (1u << 31)
@@ -50,29 +51,34 @@ struct cb_frame cb_frame_at(const struct cb_modules *modules, const struct cb_pr
     return segment ? cb_segment_frame(modules, segment, address) : (struct cb_frame){NULL, address};
 }
 
+static int open_binary(const struct cb_modules *modules, uint32_t pid, const char *path)
+{
+    if (modules->opener)
+        return modules->opener->open(modules->opener, path);
+    /* The process may have a root of its own, or be gone by now. */
+    char inside[PATH_MAX + 32];
+    snprintf(inside, sizeof(inside), "/proc/%u/root%s", pid, path);
+    int fd = cb_open_regular_file(inside);
+    return fd >= 0 ? fd : cb_open_regular_file(path);
+}
+
 /** Sets @p number_ret to one more than the module's index, or to 0 if the file is of no use. */
 static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, const char *path,
                                     uintptr_t *number_ret)
 {
     *number_ret = 0;
-    /* The process may have a root of its own, or be gone by now. */
-    CB_AUTO_FREE char *inside = NULL;
-    CB_TRY_ALLOC(asprintf(&inside, "/proc/%u/root%s", pid, path) > 0);
+    CB_AUTO_CLOSE int fd = open_binary(modules, pid, path);
     struct stat status;
-    const char *reachable = inside;
-    if ((stat(inside, &status) != 0 && stat(reachable = path, &status) != 0) ||
-        !S_ISREG(status.st_mode))
+    if (fd < 0 || fstat(fd, &status) != 0)
         return NULL;
     uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
                                    status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
     *number_ret = (uintptr_t)cb_map_get(&modules->numbers_by_file, status.st_ino, version);
     if (*number_ret)
         return NULL;
-    int fd = open(reachable, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-        return NULL;
     struct cb_module *module = NULL;
     cb_error_destroy(cb_module_create(path, fd, &module));
+    fd = -1;
     if (!module)
         return NULL;
     if (!cb_vector_push(&modules->all, module)) {

@@ -3,12 +3,15 @@
 #ifndef CB_COLLECT_MAPPINGS_H
 #define CB_COLLECT_MAPPINGS_H
 
+#include "collect/collector.h"
 #include "collect/tasks.h"
 
 /** Every file that has been loaded anywhere. A zeroed one is empty. */
 struct cb_modules {
     CB_VECTOR(struct cb_module *) all;
     struct cb_map numbers_by_file;
+    /** Null if the processes are live. */
+    struct cb_binary_opener *opener;
 };
 
 void cb_modules_deinit(struct cb_modules *modules);

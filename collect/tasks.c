@@ -188,6 +188,10 @@ void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer)
         const struct cb_task_row *row = &tasks->thread_rows.items[i];
         cb_write_thread(writer, i, row->process, row->id, row->name);
     }
+}
+
+void cb_tasks_write_notes(const struct cb_tasks *tasks, struct cb_writer *writer)
+{
     write_note(tasks, CB_TRACKS_NOTHING,
                "did not load libcacheblame.so, so heap blocks there have no names. Static and "
                "set-ID programs ignore LD_PRELOAD, a cleared environment drops it, and another "

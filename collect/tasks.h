@@ -128,5 +128,7 @@ CB_MUST_CHECK static inline bool cb_process_own_map(struct cb_process *process)
 }
 
 void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer);
+/** Says which programs the interposer could not follow. */
+void cb_tasks_write_notes(const struct cb_tasks *tasks, struct cb_writer *writer);
 
 #endif

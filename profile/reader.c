@@ -44,8 +44,11 @@ static struct cb_error *check_header(int fd, const char *name, uint64_t *size_re
     if (length == 0)
         return cb_error_create("%s is empty, not a cacheblame profile", name);
     if (memcmp(header, SQLITE_MAGIC, CB_MIN((size_t)length, sizeof(SQLITE_MAGIC))) != 0)
-        return cb_error_create("%s is not a cacheblame profile%s", name,
-                               memcmp(header, "PERFILE", 7) ? "" : ": it was written by perf");
+        return cb_error_create(
+            "%s is not a cacheblame profile%s", name,
+            memcmp(header, "PERFILE", 7)
+                ? ""
+                : ": it was written by perf; `cacheblame import` makes one of it");
     if (length < HEADER_SIZE)
         return cb_error_create("%s is truncated: it has only %zd bytes", name, length);
     if (header_field(header, APPLICATION_ID_OFFSET) != CB_PROFILE_APPLICATION_ID)

@@ -13,6 +13,12 @@ add_library(cb_sampler STATIC
   hardware/pmu.c
   hardware/spe.c
   hardware/spe_packets.c
+  import/binaries.c
+  import/description.c
+  import/importer.c
+  import/perf_file.c
+  import/replay.c
+  import/window.c
   metrics.c
   perf_events.c
   perf_record.c
@@ -24,7 +30,7 @@ add_library(cb_sampler STATIC
   sampler.c
   schedule.c
 )
-target_link_libraries(cb_sampler PUBLIC cb_collect PRIVATE deps::pfm)
+target_link_libraries(cb_sampler PUBLIC cb_collect PRIVATE deps::pfm deps::zstd)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_sources(cb_sampler PRIVATE x86_64/arrival.c x86_64/code.c x86_64/formula.c x86_64/timer.c)
   target_link_libraries(cb_sampler PUBLIC deps::zydis)

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-#include "base/cursor.h"
 #include "sampler/hardware/ibs_registers.h"
 
 /* Older headers lack these. */
@@ -15,14 +14,9 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-static struct cb_cursor body_of(const struct perf_event_header *record)
-{
-    return cb_cursor_over(record + 1, record->size - sizeof(*record));
-}
-
 uint64_t cb_perf_sample_id(const struct perf_event_header *record)
 {
-    struct cb_cursor body = body_of(record);
+    struct cb_cursor body = cb_perf_body(record);
     return cb_cursor_u64(&body);
 }
 
@@ -57,7 +51,7 @@ static struct cb_perf_stamp read_stamp(struct cb_cursor *body, uint64_t fields,
 struct cb_perf_stamp cb_perf_stamp_of(const struct perf_event_attr *attributes,
                                       const struct perf_event_header *record)
 {
-    struct cb_cursor body = body_of(record);
+    struct cb_cursor body = cb_perf_body(record);
     uint64_t fields = attributes->sample_type, address;
     if (record->type == PERF_RECORD_SAMPLE) {
         uint64_t id = optional_word(&body, fields, PERF_SAMPLE_IDENTIFIER);
@@ -194,7 +188,7 @@ static void make_switch(uint32_t pid, uint32_t tid, struct cb_event *ret)
 bool cb_perf_decode(const struct perf_event_attr *attributes, const struct cb_meaning *meaning,
                     const struct perf_event_header *record, struct cb_event *ret)
 {
-    struct cb_cursor body = body_of(record);
+    struct cb_cursor body = cb_perf_body(record);
     if (record->type == PERF_RECORD_SAMPLE) {
         decode_sample(attributes, meaning, &body, (struct cb_sample_event *)ret);
         ret->value = !is_in_program(record);

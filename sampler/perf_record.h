@@ -5,11 +5,17 @@
 
 #include <linux/perf_event.h>
 
+#include "base/cursor.h"
 #include "base/event.h"
 #include "sampler/meaning.h"
 
 /** No event is larger than its record by more than this. */
 #define CB_EVENT_GROWTH sizeof(struct cb_sample_event)
+
+static inline struct cb_cursor cb_perf_body(const struct perf_event_header *record)
+{
+    return cb_cursor_over(record + 1, record->size - sizeof(*record));
+}
 
 /** The id of the event that a sample came from, if it was recorded with PERF_SAMPLE_IDENTIFIER. */
 uint64_t cb_perf_sample_id(const struct perf_event_header *record);

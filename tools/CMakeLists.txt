@@ -9,6 +9,7 @@ add_library(cb_tools STATIC
   doctor_text.c
   doctor_verdict.c
   doctor_workload.c
+  import.c
   measurement.c
   measuring_command.c
   program.c

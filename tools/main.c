@@ -18,6 +18,7 @@ static const struct command {
     {"sim", cb_sim_main, "run a program through a cache simulator, for exact misses"},
     {"search", cb_search_main, "find the top data structures by an n-way search"},
     {"compare", cb_compare_main, "set sampling and the search against exact misses"},
+    {"import", cb_import_main, "make a profile of a perf.data file"},
     {"report", cb_report_main, "show a profile as text, JSON or CSV"},
     {"doctor", cb_doctor_main, "show which sources work here, and test them"},
     {CB_WORKLOAD_COMMAND, cb_doctor_workload_main, NULL},

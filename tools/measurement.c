@@ -79,10 +79,12 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     cb_write_meta_text(writer, "version", CB_VERSION);
     cb_write_meta_text(writer, "state", measurement->state);
     cb_write_meta_text(writer, "command", measurement->command);
-    cb_write_meta_text(writer, "host", cb_host_name());
+    cb_write_meta_text(writer, "host", measurement->recorded_on ?: cb_host_name());
     cb_write_meta_number(writer, "pid", measurement->pid);
     cb_write_meta_number(writer, "started", measurement->started);
-    cb_write_meta_number(writer, "duration_ns", (int64_t)(now - measurement->start_ns));
+    cb_write_meta_number(writer, "duration_ns",
+                         (int64_t)(measurement->recorded_on ? measurement->recorded_ns
+                                                            : now - measurement->start_ns));
     if (WIFSIGNALED(measurement->wait_status))
         cb_write_note(writer,
                       "The program was ended by a signal (%s); this covers its run until then.",

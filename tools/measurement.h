@@ -61,6 +61,9 @@ struct cb_measurement {
     size_t metric;
     int64_t started;
     uint64_t start_ns, next_save_ns;
+    /** Null for a live run. For an imported one, its host and how long it took. */
+    const char *recorded_on;
+    uint64_t recorded_ns;
 };
 
 /** The steps that are a measuring command's own. */

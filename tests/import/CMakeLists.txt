@@ -1,0 +1,9 @@
+foreach(tool list_samples import_mutants)
+  add_executable(${tool} ${tool}.c)
+  target_link_libraries(${tool} PRIVATE cb_sampler)
+  set_target_properties(${tool} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
+endforeach()
+cb_workload(arrays arrays.c)
+
+cb_e2e_test(import Published PublishedAgainstPerf RecordedHere Synthetic SyntheticAgainstPerf Errors)
