@@ -193,12 +193,25 @@ static void write_notice(struct ring *ring, const struct access *cause, uint32_t
     write_record(ring, cause, record.data, record.size);
 }
 
+/** Near the ring's end, adds a record of no interest so that the next one is cut after its id. */
+static void force_wrap(struct perf_event_mmap_page *control)
+{
+    struct bytes filler = {0};
+    begin_record(&filler, PERF_RECORD_NAMESPACES, 0);
+    uint64_t size = control->data_size - control->data_head % control->data_size - 16;
+    if (size >= 64 && size <= sizeof(filler.data) &&
+        control->data_head - load(&control->data_tail) + size < control->data_size)
+        append(control, filler.data, size);
+}
+
 static void write_sample(struct ring *ring, const struct access *access)
 {
     if (settings.pebs && outcome_at(access->address) == AMBIGUOUS) {
         write_notice(ring, access, PERF_RECORD_LOST_SAMPLES, (uint64_t[]){1}, 1);
         return;
     }
+    if (!access->is_arithmetic && !access->in_kernel && access->pid != STRANGER)
+        force_wrap(ring->control);
     struct bytes record;
     encode_sample(access, &record);
     write_record(ring, access, record.data, record.size);
