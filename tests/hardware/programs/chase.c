@@ -31,14 +31,10 @@ int main(void)
     char *cached = malloc(SMALL);
     void **first = link_lines(often, LARGE), **second = link_lines(seldom, LARGE);
     void **third = link_lines(cached, SMALL);
-    for (int round = 0; round < ROUNDS; round++) {
-        first = follow(first, 3);
-        second = follow(second, 1);
-        third = follow(third, 4);
-    }
-    keep(first);
-    keep(second);
-    keep(third);
+    /* One after another: SPE follows one operation at a time, and would miss those that overlap. */
+    keep(follow(first, 3 * ROUNDS));
+    keep(follow(second, ROUNDS));
+    keep(follow(third, 4 * ROUNDS));
     expect("often", 3 * ROUNDS);
     expect("seldom", ROUNDS);
     return 0;
