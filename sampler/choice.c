@@ -81,15 +81,13 @@ static struct cb_error *try_plan(const struct cb_platform *platform,
     if (error || trial->addresses || (!trial->samples && !expects_samples))
         return error;
     const char *name = cb_source_names[plan->source];
-    if (!trial->samples)
-        return cb_error_create("%s opens but gives no samples; %s", name,
-                               platform->processor.is_guest
-                                   ? "the hypervisor withholds them, so use a bare-metal machine"
-                                   : "another profiler may hold the counters");
-    return cb_error_create("%s opens but its samples have no data address; %s", name,
-                           platform->processor.is_guest
-                               ? "the hypervisor withholds them, so use a bare-metal machine"
-                               : "choose an event that samples loads or stores");
+    const char *fault = trial->samples ? "its samples have no data address" : "gives no samples";
+    if (platform->processor.is_guest)
+        return cb_error_create("%s opens in this virtual machine but %s; use a bare-metal machine",
+                               name, fault);
+    return cb_error_create("%s opens but %s; %s", name, fault,
+                           trial->samples ? "choose an event that samples loads or stores"
+                                          : "stop any other profiler that holds the counters");
 }
 
 static struct cb_error *plan_and_try(const struct cb_platform *platform,
