@@ -83,7 +83,7 @@ static struct cb_error *try_plan(const struct cb_platform *platform,
     const char *name = cb_source_names[plan->source];
     const char *fault = trial->samples ? "its samples have no data address" : "gives no samples";
     if (platform->processor.is_guest)
-        return cb_error_create("%s opens in this virtual machine but %s; use a bare-metal machine",
+        return cb_error_create("%s opens but %s in this virtual machine; use a bare-metal machine",
                                name, fault);
     return cb_error_create("%s opens but %s; %s", name, fault,
                            trial->samples ? "choose an event that samples loads or stores"
