@@ -37,12 +37,29 @@ static bool can_give_addresses(const struct cb_recorded_event *event)
            !strstr(event->name ?: "", "mem-loads-aux");
 }
 
+/** Whether it would count again what another does, as minor-faults beside page-faults. */
+static bool overlaps(const struct cb_importer *importer, const struct cb_recorded_event *event)
+{
+    uint32_t metrics = cb_metric_set_estimates(&importer->metrics, &event->meaning);
+    cb_vector_for_each (item, &importer->replay.description.events) {
+        const struct cb_recorded_event *other = *item;
+        /* The PMUs of a hybrid processor see different cores, so they add up. */
+        if (other->counted && other->attributes.type == event->attributes.type &&
+            !other->attributes.exclude_user &&
+            metrics & cb_metric_set_estimates(&importer->metrics, &other->meaning))
+            return true;
+    }
+    return false;
+}
+
 static void choose_events(struct cb_importer *importer)
 {
     importer->chose_events = true;
     cb_vector_for_each (event, &importer->replay.description.events) {
         if (!can_give_addresses(*event))
             continue;
+        if (overlaps(importer, *event))
+            (*event)->meaning.kind = CB_COUNTS_OTHER;
         (*event)->counted = cb_metric_set_add(&importer->metrics, &(*event)->meaning);
         importer->too_many_events |= !(*event)->counted;
     }

@@ -160,7 +160,7 @@ class RecordedHere(ImportTest):
 
     def test_every_form_agrees_with_perf_and_names_the_arrays(self):
         for options, pipe in [((), False), ((), True), (("-z",), False), (("-z",), True),
-                              (("--call-graph", "dwarf,512", "-W", "-e", "dummy:u"), False)]:
+                              (("--call-graph", "dwarf,16", "-W", "-e", "dummy:u"), False)]:
             with self.subTest(options=options, pipe=pipe):
                 output = self.perf_record("-N", *options, pipe=pipe)
                 self.assert_same_as_perf("perf.data")
@@ -170,6 +170,10 @@ class RecordedHere(ImportTest):
                 self.assertEqual(report.row("large")["kind"], "global")
                 self.assertNotIn("libcacheblame", str(report))
                 self.assertGreater(self.assert_survives_mutation("perf.data", 40), 0)
+
+    def test_events_that_overlap_are_not_added_up(self):
+        output = self.perf_record("-N", "-e", "minor-faults:u")
+        self.assert_expected(output, self.imported())
 
     def test_either_mode_comes_through_a_pipe(self):
         for pipe in False, True:
