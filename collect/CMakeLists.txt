@@ -8,6 +8,7 @@ add_library(cb_collect STATIC
   footprint.c
   heap.c
   launch.c
+  locations.c
   mappings.c
   merge.c
   objects.c

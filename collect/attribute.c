@@ -21,6 +21,8 @@ static struct cb_error *find_variable(struct cb_collector *collector,
     found->extent.start = CB_MAX(found->extent.start, start);
     found->extent.end = CB_MIN(found->extent.end, start + variable->size);
     CB_TRY_ALLOC(found->object = cb_objects_variable(&collector->objects, frame.module, variable));
+    found->block = (struct cb_extent){start, start + variable->size};
+    found->object->address = start;
     return NULL;
 }
 
@@ -57,6 +59,8 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
     if (hit.layer == CB_LAYER_MODULES && id == CB_OBJECT_UNKNOWN)
         return find_variable(collector, hit.block, address, ret);
     ret->provisional = tracked && cb_object_is_provisional(id);
+    if (ret->object->path)
+        ret->block = (struct cb_extent){hit.block->start, hit.block->start + hit.block->size};
 
     /* A stack's size is how deep it was seen to go, not what was reserved for it. */
     struct cb_object *object = ret->object;
@@ -88,24 +92,36 @@ struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct c
     return NULL;
 }
 
+/** @p block is as in a cb_attribution. */
 static struct cb_error *count(struct cb_collector *collector, struct cb_thread *thread,
-                              struct cb_object *object, const struct cb_pending_sample *sample)
+                              struct cb_object *object, struct cb_extent block,
+                              const struct cb_pending_sample *sample)
 {
-    struct cb_count_key key = {0, object->id, sample->location, 0};
+    struct cb_tally *tally = &collector->tally;
+    const struct cb_layout *layout;
+    CB_TRY(cb_object_layout(&collector->objects, object, &layout));
+    uint64_t offset = sample->address - block.start, size = block.end - block.start;
+    bool placed = sample->precise && offset < size;
+    const struct cb_field *field = placed ? cb_layout_field_at(layout, offset) : NULL;
+    struct cb_count_key key = {.object = object->id,
+                               .location = sample->location,
+                               .field = field ? field->offset + 1 : 0,
+                               .slice = cb_tally_slice(tally, sample->nanoseconds)};
     CB_TRY(cb_thread_row(thread, &key.thread));
     const struct cb_score *score = &sample->score;
     for (uint32_t left = score->weighted | score->counted | score->timed; left; left &= left - 1) {
         key.metric = __builtin_ctz(left);
-        struct cb_amount *amount = cb_tally_amount(&collector->tally, key);
-        CB_TRY_ALLOC(amount);
         uint64_t value = score->weighted >> key.metric & 1 ? sample->weight
                          : score->timed >> key.metric & 1  ? score->latency
                                                            : 1;
+        struct cb_amount *amount = cb_tally_amount(tally, key);
+        uint64_t *positions = placed ? cb_tally_positions(tally, key.metric, object->id) : NULL;
+        CB_TRY_ALLOC(amount && (positions || !placed));
         cb_amount_add(amount, (struct cb_amount){value, 1, (double)value * (double)value});
+        if (positions)
+            positions[cb_position_in(offset, size)] += value;
     }
     object->sampled = true;
-    if (object->path && !object->path->site)
-        CB_TRY(cb_path_resolve(&collector->objects, object->path));
     uint64_t capacity = collector->options.hit_capacity;
     if (capacity && sample->precise)
         CB_TRY_ALLOC(cb_footprint_add(&object->footprint, sample->address, capacity));
@@ -120,14 +136,17 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
     struct cb_own_counts *own_counts = collector->options.own_counts;
     cb_vector_for_each (sample, &thread->pending) {
         uint32_t id = sample->fallback;
+        struct cb_extent extent = {0};
         for (const struct cb_block *block = blocks; block < blocks + block_count; block++) {
-            if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH)
+            if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH) {
                 id = block->id;
+                extent = (struct cb_extent){block->start, block->start + block->size};
+            }
         }
         if (sample->observed)
             CB_TRY(collector->options.observer->move(collector->options.observer, sample, id));
         else if (!sample->counter)
-            CB_TRY(count(collector, thread, collector->objects.all.items[id], sample));
+            CB_TRY(count(collector, thread, collector->objects.all.items[id], extent, sample));
         else if (id != sample->fallback)
             CB_TRY(own_counts->move(own_counts, sample, id));
     }
@@ -201,8 +220,11 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     bool in_profiler;
     struct cb_frame code = cb_frame_at(&collector->modules, process, event->code, &in_profiler);
     in_profiler |= thread->in_setup;
-    struct cb_pending_sample sample = {
-        .address = event->address, .weight = event->weight, .score = event->score, .precise = true};
+    struct cb_pending_sample sample = {.address = event->address,
+                                       .weight = event->weight,
+                                       .nanoseconds = event->nanoseconds,
+                                       .score = event->score,
+                                       .precise = true};
     struct cb_attribution found = {0};
     if (!in_profiler && event->address) {
         CB_TRY(cb_attribute(collector, process, event->address, &found));
@@ -228,9 +250,10 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     if (observer)
         return observer->observe(observer, thread, sample.address, sample.weight,
                                  event->nanoseconds);
+    CB_TRY(cb_tally_reach(&collector->tally, event->nanoseconds));
     CB_TRY(cb_tally_location(&collector->tally, code, &sample.location));
     if (!found.provisional)
-        return count(collector, thread, found.object, &sample);
+        return count(collector, thread, found.object, found.block, &sample);
     sample.fallback = found.object->id;
     return cb_add_pending(collector, thread, &sample);
 }

@@ -9,6 +9,8 @@ struct cb_attribution {
     struct cb_object *object;
     /** The addresses that have the same object until the process's map changes. */
     struct cb_extent extent;
+    /** The whole of the block or variable, or empty if the object has no such bounds. */
+    struct cb_extent block;
     /** The address is in no block, but may be in one that the thread is allocating. */
     bool provisional;
 };

@@ -35,7 +35,7 @@ struct cb_address_finder {
 
 /** A sample that fell in no block, kept in case an allocation under way will account for it. */
 struct cb_pending_sample {
-    uint64_t address, weight;
+    uint64_t address, weight, nanoseconds;
     uint32_t location, fallback;
     struct cb_score score;
     /** For those who do their own counting. */

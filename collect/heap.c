@@ -50,6 +50,7 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
         CB_TRY(put_region(process, block));
     if (process->index && layer == CB_LAYER_HEAP)
         cb_address_index_update(process->index, start, size, object->id);
+    object->address = start;
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
     if (cb_likely(!thread->pending.count))
         return NULL;

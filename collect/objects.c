@@ -168,6 +168,14 @@ struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path
     return NULL;
 }
 
+struct cb_error *cb_object_seek_layout(struct cb_objects *objects, struct cb_object *object)
+{
+    object->layout_sought = true;
+    if (object->path && !object->path->site)
+        CB_TRY(cb_path_resolve(objects, object->path));
+    return NULL;
+}
+
 void cb_site_count_large(struct cb_site *site, uint64_t now, int change)
 {
     uint64_t elapsed = now > site->large_since ? now - site->large_since : 0;

@@ -13,6 +13,7 @@
 #include "base/vector.h"
 #include "collect/collector.h"
 #include "collect/footprint.h"
+#include "symbolize/layout.h"
 
 #define CB_LARGE_BLOCK (64 << 10)
 #define CB_MAX_LARGE_PARTS 8
@@ -63,6 +64,11 @@ struct cb_object {
     struct cb_usage usage;
     bool sampled;
     struct cb_footprint footprint;
+    /** Null if its type is unknown. Read it through cb_object_layout. */
+    const struct cb_layout *layout;
+    bool layout_sought;
+    /** Where its latest block or its variable starts, and the sum of its blocks' sizes. */
+    uint64_t address, allocated;
 
     /* Allocations. */
     struct cb_call_path *path;
@@ -121,6 +127,19 @@ struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *
 /** Names the path and joins it to its site. */
 struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path *path);
 
+/** Looks for the type of the object's elements, and for an allocation names its path. */
+struct cb_error *cb_object_seek_layout(struct cb_objects *objects, struct cb_object *object);
+
+/** Gives null if the type is unknown. */
+static inline struct cb_error *
+cb_object_layout(struct cb_objects *objects, struct cb_object *object, const struct cb_layout **ret)
+{
+    if (cb_unlikely(!object->layout_sought))
+        CB_TRY(cb_object_seek_layout(objects, object));
+    *ret = object->layout;
+    return NULL;
+}
+
 /** Brings the site's clocks up to date, and then changes its count of large blocks. */
 void cb_site_count_large(struct cb_site *site, uint64_t now, int change);
 
@@ -142,6 +161,7 @@ CB_FAST_PATH struct cb_error *cb_object_grow(struct cb_objects *objects, struct 
         object->size_varies |= object->usage.peak && object->usage.peak != bytes;
         cb_site_count_large(path->site, objects->now, !object->usage.live && bytes);
     }
+    object->allocated += bytes;
     cb_usage_grow(&object->usage, bytes, blocks);
     cb_usage_grow(&path->usage, bytes, blocks);
     if (path->site)

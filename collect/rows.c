@@ -40,6 +40,8 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
     for (size_t i = 0; i < count; i++) {
         out->row_ids[members[i]->id] = out->rows;
         sampled |= members[i]->sampled;
+        row.allocated += members[i]->allocated;
+        row.address = members[i]->sampled ? members[i]->address : row.address;
     }
     if (!sampled)
         return NULL;

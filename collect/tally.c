@@ -1,16 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/tally.h"
 
-#include "collect/rows.h"
+#include "collect/locations.h"
 
 /** Generated code has ever new addresses, so it is counted in pieces of this size. */
 #define GENERATED_CODE_PIECE (1 << 20)
+#define NARROWEST_SLICE_NS 250000
+
+struct count {
+    struct cb_count_key key;
+    struct cb_amount amount;
+};
 
 void cb_tally_clear(struct cb_tally *tally)
 {
     cb_vector_deinit(&tally->evictions);
     cb_vector_deinit(&tally->estimates);
-    cb_map_deinit(&tally->amounts);
+    cb_vector_deinit(&tally->strides);
+    cb_vector_deinit(&tally->spare_counts);
+    tally->timeline = (struct cb_timeline){0};
+    cb_map_deinit(&tally->counts);
+    cb_map_deinit(&tally->positions);
     cb_arena_deinit(&tally->arena);
 }
 
@@ -37,32 +47,81 @@ struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame
     return NULL;
 }
 
-struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key key)
+static uint64_t first_half(struct cb_count_key key)
 {
-    uint64_t first = (uint64_t)key.object << 32 | key.location;
-    uint64_t second = (uint64_t)key.thread << 32 | key.metric;
-    struct cb_amount *amount = cb_map_get(&tally->amounts, first, second);
-    if (amount)
-        return amount;
-    amount = cb_arena_new(&tally->arena, struct cb_amount);
-    return amount && cb_map_put(&tally->amounts, first, second, amount) ? amount : NULL;
+    return (uint64_t)key.object << 32 | key.location;
 }
 
-static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, struct cb_location at,
-                                       struct cb_writer *writer)
+static uint64_t second_half(struct cb_count_key key)
 {
-    struct cb_frame frame = at.frame;
-    struct cb_place place = {0};
-    if (frame.module || frame.address)
-        CB_TRY(cb_name_code(namer, frame, &place));
-    struct cb_profile_location location = {
-        .place = cb_place_in(frame.module, place),
-        .address = frame.address,
-        .access = at.writes ? (at.reads ? "modify" : "write") : (at.reads ? "read" : NULL),
-        .text = frame.module ? cb_source_line(namer, frame.module, &place) : NULL,
-    };
-    cb_write_location(writer, id, &location);
+    return (uint64_t)key.field << 32 | key.thread << 16 | key.metric << 8 | key.slice;
+}
+
+struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key key)
+{
+    struct count *count = cb_map_get(&tally->counts, first_half(key), second_half(key));
+    if (count)
+        return &count->amount;
+    count = tally->spare_counts.count ? tally->spare_counts.items[--tally->spare_counts.count]
+                                      : cb_arena_new(&tally->arena, struct count);
+    if (!count || !cb_map_put(&tally->counts, first_half(key), second_half(key), count))
+        return NULL;
+    *count = (struct count){.key = key};
+    return &count->amount;
+}
+
+static struct cb_error *merge_slices(struct cb_tally *tally)
+{
+    CB_CLEANUP(cb_map_deinit) struct cb_map narrow = tally->counts;
+    tally->counts = (struct cb_map){0};
+    tally->timeline.width *= 2;
+    cb_map_for_each (entry, &narrow) {
+        struct count count = *(struct count *)entry->value;
+        count.key.slice = (count.key.slice + 1) / 2;
+        CB_TRY_ALLOC(cb_vector_push(&tally->spare_counts, entry->value));
+        struct cb_amount *amount = cb_tally_amount(tally, count.key);
+        CB_TRY_ALLOC(amount);
+        cb_amount_add(amount, count.amount);
+    }
     return NULL;
+}
+
+struct cb_error *cb_tally_reach(struct cb_tally *tally, uint64_t nanoseconds)
+{
+    struct cb_timeline *timeline = &tally->timeline;
+    if (!timeline->unit)
+        *timeline =
+            (struct cb_timeline){CB_SLICES_OF_NANOSECONDS, nanoseconds, 1, NARROWEST_SLICE_NS};
+    if (nanoseconds >= timeline->start && nanoseconds - timeline->start < INT64_MAX)
+        timeline->span = CB_MAX(timeline->span, nanoseconds - timeline->start + 1);
+    while ((timeline->span - 1) / timeline->width >= CB_MAX_SLICES)
+        CB_TRY(merge_slices(tally));
+    return NULL;
+}
+
+uint32_t cb_tally_slice(const struct cb_tally *tally, uint64_t nanoseconds)
+{
+    const struct cb_timeline *timeline = &tally->timeline;
+    uint64_t since = nanoseconds > timeline->start ? nanoseconds - timeline->start : 0;
+    return 1 + CB_MIN(since, timeline->span - 1) / timeline->width;
+}
+
+uint64_t *cb_tally_positions(struct cb_tally *tally, uint32_t metric, uint32_t object)
+{
+    uint64_t *values = cb_map_get(&tally->positions, object, metric);
+    if (values)
+        return values;
+    values = cb_arena_alloc(&tally->arena, CB_POSITIONS * sizeof(*values));
+    return values && cb_map_put(&tally->positions, object, metric, values) ? values : NULL;
+}
+
+static void write_timeline(const struct cb_timeline *timeline, struct cb_writer *writer)
+{
+    if (!timeline->unit)
+        return;
+    cb_write_meta_text(writer, "slice_unit", timeline->unit);
+    cb_write_meta_number(writer, "slice_width", (int64_t)timeline->width);
+    cb_write_meta_number(writer, "span", (int64_t)timeline->span);
 }
 
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *namer,
@@ -70,13 +129,19 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *n
 {
     CB_AUTO_FREE bool *used = calloc(tally->locations.count + 1, sizeof(*used));
     CB_TRY_ALLOC(used);
-    cb_map_for_each (entry, &tally->amounts) {
-        struct cb_count_key key = {.metric = (uint32_t)entry->second,
-                                   .object = row_ids[entry->first >> 32],
-                                   .location = (uint32_t)entry->first,
-                                   .thread = entry->second >> 32};
-        used[key.location] = true;
-        cb_write_count(writer, key, *(struct cb_amount *)entry->value);
+    cb_map_for_each (entry, &tally->counts) {
+        struct count count = *(struct count *)entry->value;
+        count.key.object = row_ids[count.key.object];
+        used[count.key.location] = true;
+        cb_write_count(writer, count.key, count.amount);
+    }
+    write_timeline(&tally->timeline, writer);
+    cb_map_for_each (entry, &tally->positions)
+        cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);
+    cb_vector_for_each (seen, &tally->strides) {
+        struct cb_stride stride = *seen;
+        stride.object = row_ids[stride.object];
+        cb_write_stride(writer, &stride);
     }
     cb_vector_for_each (estimate, &tally->estimates)
         cb_write_estimate(writer, (struct cb_estimate){estimate->method, row_ids[estimate->object],
@@ -87,9 +152,5 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *n
         eviction.by_object = row_ids[eviction.by_object];
         cb_write_eviction(writer, &eviction);
     }
-    for (size_t id = 0; id < tally->locations.count; id++) {
-        if (used[id])
-            CB_TRY(write_location(namer, id, tally->locations.items[id], writer));
-    }
-    return NULL;
+    return cb_locations_write(tally, used, namer, writer);
 }

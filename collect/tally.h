@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Counts by metric, object, code location and thread. A zeroed tally is empty. */
+/** @file Counts by metric, object, code location, thread, field and time. A zeroed tally is empty.
+ */
 #ifndef CB_COLLECT_TALLY_H
 #define CB_COLLECT_TALLY_H
 
@@ -10,24 +11,49 @@ struct cb_location {
     bool reads, writes;
 };
 
+/** Divides a run of unknown length into at most CB_MAX_SLICES, by doubling their width. */
+struct cb_timeline {
+    /** One of the CB_SLICES_OF values, or null if nothing is counted over time. */
+    const char *unit;
+    uint64_t start, span, width;
+};
+
 struct cb_tally {
     struct cb_arena arena;
     /** Indexed by id. */
     CB_VECTOR(struct cb_location) locations;
-    /** Between objects and locations that have counts. */
+    /** These are between objects and locations that have counts. */
     CB_VECTOR(struct cb_eviction) evictions;
     CB_VECTOR(struct cb_estimate) estimates;
-    struct cb_map location_ids, amounts;
+    CB_VECTOR(struct cb_stride) strides;
+    struct cb_timeline timeline;
+    struct cb_map location_ids, counts, positions;
+    /** Left over when slices were merged. */
+    CB_VECTOR(void *) spare_counts;
 };
 
 void cb_tally_deinit(struct cb_tally *tally);
-/** Drops the counts, and keeps the locations. */
+/** Drops the counts and the timeline, and keeps the locations. */
 void cb_tally_clear(struct cb_tally *tally);
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret);
 
-/** The counter for @p key, which stays where it is. Null if memory ran out. */
+/** The counter for @p key, until the timeline next grows. Null if memory ran out. */
 struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key key);
+
+/** Makes the timeline reach a sample's time, and merges slices if it has to. */
+struct cb_error *cb_tally_reach(struct cb_tally *tally, uint64_t nanoseconds);
+/** The `slice` of a key, for a time that has been reached. */
+uint32_t cb_tally_slice(const struct cb_tally *tally, uint64_t nanoseconds);
+
+/** An object's CB_POSITIONS counters for a metric. Null if memory ran out. */
+uint64_t *cb_tally_positions(struct cb_tally *tally, uint32_t metric, uint32_t object);
+
+/** Which of a block's CB_POSITIONS equal parts an offset is in. */
+static inline unsigned cb_position_in(uint64_t offset, uint64_t size)
+{
+    return offset * CB_POSITIONS / size;
+}
 
 /** Writes the counts and their locations. @p row_ids gives each object's row. */
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *namer,

@@ -1,5 +1,6 @@
 add_library(cb_profile STATIC
   comparison.c
+  filter.c
   levels.c
   output.c
   query.c

@@ -30,6 +30,29 @@ struct cb_profile_object {
     uint64_t blocks;
     /** If not 0, its samples are likely hits, since they fell in about this many bytes. */
     uint64_t hit_footprint;
+    /** The id of its elements' type, which count from 1, or 0. */
+    uint32_t type;
+    /** Where its latest block or its variable started in the run, or 0. */
+    uint64_t address;
+    /** The sum of the sizes of its allocations. */
+    uint64_t allocated;
+};
+
+/** A hole has no name and no type. */
+struct cb_profile_field {
+    uint32_t offset, size;
+    const char *name, *type;
+};
+
+struct cb_profile_loop {
+    /** The id of the loop around it, or 0. Ids and depths count from 1. */
+    uint32_t parent, depth;
+    /** Its first line, and that line's text. */
+    struct cb_source_place place;
+    const char *text;
+    unsigned last_line;
+    /** Of its header. */
+    uint64_t address;
 };
 
 struct cb_profile_location {
@@ -38,6 +61,32 @@ struct cb_profile_location {
     const char *text;
     /** "read", "write" or "modify". */
     const char *access;
+    /** The id of the innermost loop around it, or 0. */
+    uint32_t loop;
+    /** Its address comes from what the loop loaded in its previous round, as in `p = p->next`. */
+    bool chases;
+};
+
+/** How one instruction moves through one object, from a part of the run. */
+struct cb_stride {
+    uint32_t object, location;
+    /** Of an access, in bytes. */
+    uint32_t size;
+    /** How many steps from one access to the next were seen, and the commonest of them. */
+    uint64_t steps;
+    int64_t stride;
+    /** How many steps repeated the one before, and how many went no further than the next line. */
+    uint64_t regular, near;
+};
+
+/** A region that one iteration of a search measured. */
+struct cb_search_step {
+    uint32_t method, pid, pass, iteration;
+    uint64_t start, end;
+    double share;
+    /** How many objects it holds, and the names of those at its ends. */
+    uint64_t objects;
+    const char *first, *last;
 };
 
 #define CB_OTHER_LOCATIONS UINT32_MAX

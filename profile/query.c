@@ -8,6 +8,12 @@ static void finalize(sqlite3_stmt **statement)
     sqlite3_finalize(*statement);
 }
 
+static struct cb_error *explain_failure(const struct cb_profile *profile, int status)
+{
+    CB_TRY_ALLOC(status != SQLITE_NOMEM);
+    return cb_error_create("%s is damaged: %s", profile->name, sqlite3_errmsg(profile->database));
+}
+
 struct cb_error *cb_query(struct cb_profile *profile, const char *sql, const int64_t *parameters,
                           int parameter_count, cb_result_handler *handle, void *context)
 {
@@ -22,10 +28,13 @@ struct cb_error *cb_query(struct cb_profile *profile, const char *sql, const int
             CB_TRY_ALLOC(!result.out_of_memory);
         }
     }
-    if (status == SQLITE_DONE)
-        return NULL;
-    CB_TRY_ALLOC(status != SQLITE_NOMEM);
-    return cb_error_create("%s is damaged: %s", profile->name, sqlite3_errmsg(profile->database));
+    return status == SQLITE_DONE ? NULL : explain_failure(profile, status);
+}
+
+struct cb_error *cb_execute(struct cb_profile *profile, const char *sql)
+{
+    int status = sqlite3_exec(profile->database, sql, NULL, NULL, NULL);
+    return status == SQLITE_OK ? NULL : explain_failure(profile, status);
 }
 
 int64_t cb_result_number(struct cb_result *result)
@@ -44,4 +53,14 @@ const char *cb_result_text(struct cb_result *result, const char *if_null)
     const char *copy = text ? cb_arena_strdup(&result->profile->strings, text) : NULL;
     result->out_of_memory |= text && !copy;
     return copy ? copy : if_null;
+}
+
+struct cb_profile_field cb_result_field(struct cb_result *result)
+{
+    struct cb_profile_field field;
+    field.offset = cb_result_number(result);
+    field.size = cb_result_number(result);
+    field.name = cb_result_text(result, NULL);
+    field.type = cb_result_text(result, NULL);
+    return field;
 }

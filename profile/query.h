@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Runs SQL on an open profile. For this folder only. */
+/** @file Runs SQL on an open profile. For this folder, and for analyses. */
 #ifndef CB_PROFILE_QUERY_H
 #define CB_PROFILE_QUERY_H
 
@@ -19,9 +19,14 @@ typedef struct cb_error *cb_result_handler(struct cb_result *result, void *conte
 struct cb_error *cb_query(struct cb_profile *profile, const char *sql, const int64_t *parameters,
                           int parameter_count, cb_result_handler *handle, void *context);
 
+/** Runs statements that give no rows. They change the copy in memory alone. */
+struct cb_error *cb_execute(struct cb_profile *profile, const char *sql);
+
 int64_t cb_result_number(struct cb_result *result);
 double cb_result_real(struct cb_result *result);
 /** A copy that lives as long as the profile, or @p if_null. */
 const char *cb_result_text(struct cb_result *result, const char *if_null);
+/** Takes an offset, a size, a name and a type. */
+struct cb_profile_field cb_result_field(struct cb_result *result);
 
 #endif

@@ -10,8 +10,8 @@
 #define Z_95 1.959964
 #define MIN_SIBLINGS 3
 
-const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line",
-                                             "access", "thread",   "process"};
+const char *const cb_view_names[CB_VIEWS] = {"object", "field",  "function", "line",
+                                             "loop",   "access", "thread",   "process"};
 
 /** Gives each location the id of the first one in its function and on its line. */
 #define WITH_PLACES                                                                                \
@@ -28,21 +28,36 @@ const char *const cb_view_names[CB_VIEWS] = {"object", "function", "line",
     "sum(c.value)" RANKED ", sum(c.samples)" RANKED ", sum(c.squares)" RANKED                      \
     ", count(DISTINCT c.thread)" RANKED
 
+#define OBJECT_COLUMNS                                                                             \
+    "o.name, o.module, o.function, o.file, o.line, NULL, 0, 0, o.id, o.kind, o.bytes, o.blocks, "  \
+    "o.hit_footprint, o.allocated, o.address, y.id, y.name, y.size"
+#define TYPE_JOIN " LEFT JOIN type y ON y.id = o.type"
+
 static const struct view_sql {
     const char *key;
-    /** The name, module, function, file, line, text, pid and tid. */
+    /** The name, module, function, file, line, text, pid and tid, and then the view's own. */
     const char *columns;
+    /** What the columns need besides FROM_ALL_COUNTS. */
+    const char *joins;
 } views[CB_VIEWS] = {
-    [CB_BY_OBJECT] = {"o.id", "o.name, o.module, o.function, o.file, o.line, NULL, 0, 0, o.kind,"
-                              " o.bytes, o.blocks, o.hit_footprint"},
+    [CB_BY_OBJECT] = {"o.id", OBJECT_COLUMNS, TYPE_JOIN},
+    [CB_BY_FIELD] = {"o.id << 32 | (c.offset + 1)",
+                     OBJECT_COLUMNS ", f.offset, f.size, f.name, f.type_name",
+                     TYPE_JOIN " LEFT JOIN field f ON f.type = o.type AND f.offset = c.offset"},
+    [CB_BY_LOOP] =
+        {"coalesce(l.loop, -1 - l.function_id)",
+         "coalesce(k.function, l.function), l.module, coalesce(k.function, l.function), "
+         "coalesce(k.file, l.file), k.line, k.text, 0, 0, k.depth, k.last_line, k.address",
+         " LEFT JOIN loop k ON k.id = l.loop"},
     [CB_BY_FUNCTION] = {"l.function_id",
-                        "l.function, l.module, l.function, l.file, min(l.line), NULL, 0, 0"},
-    [CB_BY_LINE] = {"l.line_id", "l.function, l.module, l.function, l.file, l.line, l.text, 0, 0"},
+                        "l.function, l.module, l.function, l.file, min(l.line), NULL, 0, 0", ""},
+    [CB_BY_LINE] = {"l.line_id", "l.function, l.module, l.function, l.file, l.line, l.text, 0, 0",
+                    ""},
     [CB_BY_ACCESS] =
         {"l.id << 32 | o.id",
-         "o.name, l.module, l.function, l.file, l.line, l.text, 0, 0, l.access, l.address"},
-    [CB_BY_THREAD] = {"t.id", "t.name, NULL, NULL, NULL, 0, NULL, p.pid, t.tid"},
-    [CB_BY_PROCESS] = {"p.id", "p.name, NULL, NULL, NULL, 0, NULL, p.pid, 0"},
+         "o.name, l.module, l.function, l.file, l.line, l.text, 0, 0, l.access, l.address", ""},
+    [CB_BY_THREAD] = {"t.id", "t.name, NULL, NULL, NULL, 0, NULL, p.pid, t.tid", ""},
+    [CB_BY_PROCESS] = {"p.id", "p.name, NULL, NULL, NULL, 0, NULL, p.pid, 0", ""},
 };
 
 struct builder {
@@ -86,6 +101,38 @@ static const char *site_of(struct cb_profile *profile, const struct cb_source_pl
     return module;
 }
 
+static void take_object(struct cb_result *result, struct cb_row *row)
+{
+    row->object = cb_result_number(result);
+    row->kind = cb_result_text(result, CB_KIND_UNKNOWN);
+    row->bytes = cb_result_number(result);
+    row->blocks = cb_result_number(result);
+    row->hit_footprint = cb_result_number(result);
+    row->allocated = cb_result_number(result);
+    row->address = cb_result_number(result);
+    row->type = cb_result_number(result);
+    row->type_name = cb_result_text(result, NULL);
+    row->type_size = cb_result_number(result);
+}
+
+/** False if memory ran out. */
+static bool take_loop(struct cb_result *result, struct cb_row *row)
+{
+    row->depth = cb_result_number(result);
+    row->last_line = cb_result_number(result);
+    row->address = cb_result_number(result);
+    struct cb_arena *strings = &result->profile->strings;
+    if (!row->depth)
+        row->name = cb_arena_printf(strings, "%s, outside loops", row->name);
+    else if (!row->place.line)
+        row->name = cb_arena_printf(strings, "loop at %s+%#jx", row->site, (uintmax_t)row->address);
+    else if (row->last_line > row->place.line)
+        row->name = cb_arena_printf(strings, "%s-%u", row->site, row->last_line);
+    else
+        row->name = row->site;
+    return row->name;
+}
+
 static struct cb_error *take_row(struct cb_result *result, void *context)
 {
     struct cb_ranking *ranking = ((struct builder *)context)->ranking;
@@ -104,12 +151,12 @@ static struct cb_error *take_row(struct cb_result *result, void *context)
         row.access = cb_result_text(result, NULL);
         row.address = cb_result_number(result);
     }
-    if (ranking->view == CB_BY_OBJECT) {
-        row.kind = cb_result_text(result, CB_KIND_UNKNOWN);
-        row.bytes = cb_result_number(result);
-        row.blocks = cb_result_number(result);
-        row.hit_footprint = cb_result_number(result);
-    }
+    if (ranking->view == CB_BY_LOOP)
+        CB_TRY_ALLOC(take_loop(result, &row));
+    if (cb_view_is_of_data(ranking->view))
+        take_object(result, &row);
+    if (ranking->view == CB_BY_FIELD)
+        row.field = cb_result_field(result);
     if (row.hit_footprint)
         row.amount.value = 0;
     else
@@ -181,7 +228,8 @@ static struct cb_error *add_standing_rows(struct cb_ranking *ranking)
         bool present = false;
         cb_vector_for_each (row, &ranking->rows)
             present |= strcmp(row->kind, kinds[i]) == 0;
-        struct cb_row row = {.id = -1 - (int64_t)i, .name = kinds[i], .site = "", .kind = kinds[i]};
+        struct cb_row row = {
+            .id = -1 - (int64_t)i, .object = -1, .name = kinds[i], .site = "", .kind = kinds[i]};
         CB_TRY_ALLOC(present || cb_vector_push(&ranking->rows, row));
     }
     return NULL;
@@ -239,8 +287,8 @@ static struct cb_error *add_parts(struct cb_profile *profile, struct builder *bu
 {
     struct cb_ranking *ranking = builder->ranking;
 
-    bool lines = ranking->view == CB_BY_OBJECT;
-    char sql[1024];
+    bool lines = cb_view_is_of_data(ranking->view);
+    char sql[2048];
     snprintf(sql, sizeof(sql),
              WITH_PLACES "SELECT %s, sum(c.value), %s" FROM_COUNTS WITHOUT_HITS
                          " GROUP BY 1, %s ORDER BY 2 DESC, 3, 7",
@@ -259,7 +307,7 @@ static struct cb_error *add_values(struct cb_profile *profile, struct builder *b
     cb_vector_for_each (row, &ranking->rows)
         CB_TRY_ALLOC((row->values = cb_arena_alloc(&profile->strings, size)) &&
                      cb_map_put(&builder->rows_by_id, row->id, 0, row));
-    char sql[1024];
+    char sql[2048];
     snprintf(sql, sizeof(sql),
              WITH_PLACES "SELECT %s, c.metric, sum(c.value)" FROM_ALL_COUNTS WITHOUT_HITS
                          " GROUP BY 1, 2",
@@ -270,9 +318,9 @@ static struct cb_error *add_values(struct cb_profile *profile, struct builder *b
 static struct cb_error *add_evictors(struct cb_profile *profile, struct builder *builder)
 {
     enum cb_view view = builder->ranking->view;
-    if (view == CB_BY_THREAD || view == CB_BY_PROCESS)
+    if (view == CB_BY_FIELD || view == CB_BY_THREAD || view == CB_BY_PROCESS)
         return NULL;
-    char sql[1024];
+    char sql[2048];
     snprintf(sql, sizeof(sql),
              WITH_PLACES
              "SELECT %s, c.metric, sum(c.value), b.name, %s FROM eviction c" PLACE_JOINS
@@ -291,11 +339,12 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
     ret->metric = &profile->metrics.items[metric];
     struct builder builder = {.ranking = ret, .metric_count = profile->metrics.count};
     int64_t metric_id = (int64_t)metric;
-    char sql[1024];
+    char sql[2048];
     /* Events are sampled apart, so a row may have counts in other metrics alone. */
     snprintf(sql, sizeof(sql),
-             WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_ALL_COUNTS "%s GROUP BY 1", views[view].key,
-             views[view].columns, view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
+             WITH_PLACES "SELECT %s, " SUMS ", %s" FROM_ALL_COUNTS "%s WHERE 1%s GROUP BY 1",
+             views[view].key, views[view].columns, views[view].joins,
+             view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
     CB_TRY(cb_query(profile, sql, &metric_id, 1, take_row, &builder));
     CB_TRY(cb_query(profile,
                     "SELECT " SUMS " FROM count c JOIN object o ON o.id = c.object"

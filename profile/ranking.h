@@ -7,8 +7,10 @@
 
 enum cb_view {
     CB_BY_OBJECT,
+    CB_BY_FIELD,
     CB_BY_FUNCTION,
     CB_BY_LINE,
+    CB_BY_LOOP,
     CB_BY_ACCESS,
     CB_BY_THREAD,
     CB_BY_PROCESS,
@@ -58,14 +60,23 @@ struct cb_row {
     /** Who evicted the lines that it fetched: by level, and then the commonest first. */
     CB_VECTOR(struct cb_evictor) evictors;
 
-    /* Objects. */
+    /* Objects and fields. */
+    int64_t object;
     const char *kind;
-    uint64_t bytes, blocks, hit_footprint;
+    uint64_t bytes, blocks, hit_footprint, allocated;
+    /** The type of its elements: an id or 0, a name, and a size. */
+    int64_t type;
+    const char *type_name;
+    uint64_t type_size;
+    /** Its size is 0 for what could not be given to any field. */
+    struct cb_profile_field field;
     /** Its set of siblings, counted from 1, or 0. */
     size_t group;
-    /* Lines and access points. */
+    /* Lines, loops and access points. For an object, the address is where it lay. */
     const char *text, *access;
     uint64_t address;
+    /* Loops. The depth is 0 for the code of a function outside its loops. */
+    unsigned depth, last_line;
     /* Threads and processes. */
     uint32_t pid, tid;
 };
@@ -93,6 +104,12 @@ struct cb_ranking {
 struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
                                  struct cb_ranking *ret);
 void cb_ranking_deinit(struct cb_ranking *ranking);
+
+/** Whether its rows are data, whose parts are lines. The parts of other rows are objects. */
+static inline bool cb_view_is_of_data(enum cb_view view)
+{
+    return view == CB_BY_OBJECT || view == CB_BY_FIELD;
+}
 
 /** The share that @p part has of @p total, with a Wilson interval for weighted samples. */
 struct cb_share cb_share_of(struct cb_amount part, struct cb_amount total);

@@ -73,6 +73,7 @@ static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64
 {
     CB_TRY_ALLOC(sqlite3_open(":memory:", &profile->database) == SQLITE_OK);
     sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     unsigned char *content = sqlite3_malloc64(CB_MAX(size, HEADER_SIZE));
     CB_TRY_ALLOC(content);
     for (uint64_t done = 0; done < size;) {
@@ -87,7 +88,7 @@ static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64
     content[18] = content[19] = 1;
     CB_TRY_ALLOC(sqlite3_deserialize(
                      profile->database, "main", content, (sqlite3_int64)size, (sqlite3_int64)size,
-                     SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY) == SQLITE_OK);
+                     SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
     return NULL;
 }
 
@@ -138,6 +139,7 @@ struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **r
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
     CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)));
     CB_TRY(load_database(profile, fd, size));
+    CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = OFF"));
     CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
     CB_TRY(cb_query(profile, "SELECT text FROM note ORDER BY id", NULL, 0, take_note, profile));
     CB_TRY(cb_query(profile, "SELECT id, level, unit, exact, event FROM metric ORDER BY id", NULL,

@@ -17,6 +17,8 @@ struct cb_profile {
     const char *name;
     /** Whether its collector was still running when it was opened. */
     bool being_written;
+    /** Null, or in words what cb_profile_filter has left of it. */
+    const char *filter;
     /** Indexed by id. There is at least one. */
     CB_VECTOR(struct cb_metric) metrics;
     CB_VECTOR(const char *) notes;

@@ -18,14 +18,33 @@
     " tid INTEGER, name TEXT NOT NULL);"                                                           \
     "CREATE TABLE object(id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL,"          \
     " module TEXT, function TEXT, file TEXT, line INTEGER, bytes INTEGER NOT NULL,"                \
-    " blocks INTEGER NOT NULL, hit_footprint INTEGER);"                                            \
+    " blocks INTEGER NOT NULL, hit_footprint INTEGER, type INTEGER REFERENCES type,"               \
+    " address INTEGER, allocated INTEGER NOT NULL);"                                               \
+    "CREATE TABLE type(id INTEGER PRIMARY KEY, name TEXT NOT NULL, size INTEGER NOT NULL);"        \
+    "CREATE TABLE field(type INTEGER NOT NULL REFERENCES type, offset INTEGER NOT NULL,"           \
+    " size INTEGER NOT NULL, name TEXT, type_name TEXT, PRIMARY KEY(type, offset)) WITHOUT ROWID;" \
+    "CREATE TABLE loop(id INTEGER PRIMARY KEY, parent INTEGER REFERENCES loop,"                    \
+    " depth INTEGER NOT NULL, module TEXT, address INTEGER NOT NULL, function TEXT, file TEXT,"    \
+    " line INTEGER, last_line INTEGER, text TEXT);"                                                \
     "CREATE TABLE location(id INTEGER PRIMARY KEY, module TEXT, address INTEGER NOT NULL,"         \
-    " function TEXT, file TEXT, line INTEGER, text TEXT, access TEXT);"                            \
+    " function TEXT, file TEXT, line INTEGER, text TEXT, access TEXT,"                             \
+    " loop INTEGER REFERENCES loop, chases INTEGER NOT NULL);"                                     \
     "CREATE TABLE count(metric INTEGER NOT NULL REFERENCES metric,"                                \
     " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
-    " thread INTEGER NOT NULL REFERENCES thread, value INTEGER NOT NULL,"                          \
+    " thread INTEGER NOT NULL REFERENCES thread, offset INTEGER NOT NULL,"                         \
+    " slice INTEGER NOT NULL, value INTEGER NOT NULL,"                                             \
     " samples INTEGER NOT NULL, squares REAL NOT NULL,"                                            \
-    " PRIMARY KEY(metric, object, location, thread)) WITHOUT ROWID;"                               \
+    " PRIMARY KEY(metric, object, location, thread, offset, slice)) WITHOUT ROWID;"                \
+    "CREATE TABLE position(metric INTEGER NOT NULL REFERENCES metric,"                             \
+    " object INTEGER NOT NULL REFERENCES object, part INTEGER NOT NULL, value INTEGER NOT NULL,"   \
+    " PRIMARY KEY(metric, object, part)) WITHOUT ROWID;"                                           \
+    "CREATE TABLE stride(object INTEGER NOT NULL REFERENCES object,"                               \
+    " location INTEGER NOT NULL REFERENCES location, size INTEGER NOT NULL,"                       \
+    " steps INTEGER NOT NULL, stride INTEGER NOT NULL, regular INTEGER NOT NULL,"                  \
+    " near INTEGER NOT NULL);"                                                                     \
+    "CREATE TABLE step(method INTEGER NOT NULL, pid INTEGER NOT NULL, pass INTEGER NOT NULL,"      \
+    " iteration INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,"                   \
+    " share REAL NOT NULL, objects INTEGER NOT NULL, first TEXT, last TEXT);"                      \
     "CREATE TABLE eviction(metric INTEGER NOT NULL REFERENCES metric,"                             \
     " object INTEGER NOT NULL REFERENCES object, location INTEGER NOT NULL REFERENCES location,"   \
     " by_object INTEGER NOT NULL REFERENCES object, by_location INTEGER REFERENCES location,"      \
@@ -35,6 +54,13 @@
     " extra_misses INTEGER NOT NULL, finished INTEGER NOT NULL, resonates INTEGER NOT NULL);"      \
     "CREATE TABLE estimate(method INTEGER NOT NULL REFERENCES method,"                             \
     " object INTEGER NOT NULL REFERENCES object, value INTEGER NOT NULL);"
+
+#define CB_MAX_SLICES 64
+/** Values of the meta key "slice_unit". */
+#define CB_SLICES_OF_NANOSECONDS "ns"
+#define CB_SLICES_OF_ACCESSES "accesses"
+/** The equal parts into which the table `position` divides a block. */
+#define CB_POSITIONS 64
 
 /** Values of method.kind. */
 #define CB_METHOD_SAMPLED "sampled"
@@ -70,6 +96,8 @@
 #define CB_UNIT_BYTES_FETCHED "bytes_fetched"
 #define CB_UNIT_BYTES_USED "bytes_used"
 #define CB_UNIT_WRITE_BACKS "write_backs"
+/** Hits and misses alike, estimated from a part of the run, to tell which fields are used. */
+#define CB_UNIT_ACCESSES "accesses"
 /** Occurrences of a hardware event that is known only by its name. */
 #define CB_UNIT_EVENTS "events"
 /* These count samples, and say nothing of how many accesses there were. */

@@ -14,6 +14,12 @@ enum table {
     OBJECT,
     LOCATION,
     COUNT,
+    TYPE,
+    FIELD,
+    LOOP,
+    POSITION,
+    STRIDE,
+    STEP,
     EVICTION,
     METHOD,
     ESTIMATE,
@@ -29,8 +35,17 @@ static const char *const inserts[TABLES] = {
     [METRIC] = "INSERT INTO metric VALUES(?, ?, ?, ?, ?)",
     [PROCESS] = "INSERT INTO process VALUES(?, nullif(?, 0), ?)",
     [THREAD] = "INSERT INTO thread VALUES(?, ?, nullif(?, 0), ?)",
-    [OBJECT] = "INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0))",
-    [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
+    [OBJECT] = ("INSERT INTO object VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), "
+                "nullif(?, 0), nullif(?, 0), ?)"),
+    [TYPE] = "INSERT INTO type VALUES(?, ?, ?)",
+    [FIELD] = "INSERT INTO field VALUES(?, ?, ?, ?, ?)",
+    [LOOP] =
+        "INSERT INTO loop VALUES(?, nullif(?, 0), ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?)",
+    [POSITION] = ("INSERT INTO position VALUES(?, ?, ?, ?) ON CONFLICT(metric, object, part) DO "
+                  "UPDATE SET value = value + excluded.value"),
+    [STRIDE] = "INSERT INTO stride VALUES(?, ?, ?, ?, ?, ?, ?)",
+    [STEP] = "INSERT INTO step VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), ?)",
     [METHOD] = "INSERT INTO method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
     [ESTIMATE] = "INSERT INTO estimate VALUES(?, ?, ?)",
     [ESTIMATE_BY_NAME] =
@@ -40,11 +55,10 @@ static const char *const inserts[TABLES] = {
     [SCALED] = ("UPDATE count SET value = CAST(round(value * ?2) AS INTEGER), squares = squares * "
                 "?2 * ?2 WHERE metric = ?1"),
     [EVICTION] = "INSERT INTO eviction VALUES(?, ?, ?, ?, nullif(?, 0xffffffff), ?)",
-    /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
-    [COUNT] = "INSERT INTO count VALUES(?, ?, ?, ?, ?, ?, ?)"
-              " ON CONFLICT(metric, object, location, thread) DO UPDATE SET"
-              " value = value + excluded.value, samples = samples + excluded.samples,"
-              " squares = squares + excluded.squares",
+    [COUNT] = ("INSERT INTO count VALUES(?, ?, ?, ?, ? - 1, ? - 1, ?, ?, ?)"
+               " ON CONFLICT(metric, object, location, thread, offset, slice) DO UPDATE SET"
+               " value = value + excluded.value, samples = samples + excluded.samples,"
+               " squares = squares + excluded.squares"),
 };
 
 struct cb_writer {
@@ -134,6 +148,15 @@ static void end_row(struct cb_writer *writer)
     sqlite3_reset(writer->row);
 }
 
+static void add_row(struct cb_writer *writer, enum table table, const uint64_t *numbers,
+                    size_t count)
+{
+    begin_row(writer, table);
+    for (size_t i = 0; i < count; i++)
+        add_number(writer, numbers[i]);
+    end_row(writer);
+}
+
 void cb_write_meta_text(struct cb_writer *writer, const char *key, const char *value)
 {
     begin_row(writer, META);
@@ -211,6 +234,9 @@ void cb_write_object(struct cb_writer *writer, uint32_t id, const struct cb_prof
     add_number(writer, object->bytes);
     add_number(writer, object->blocks);
     add_number(writer, object->hit_footprint);
+    add_number(writer, object->type);
+    add_number(writer, object->address);
+    add_number(writer, object->allocated);
     end_row(writer);
 }
 
@@ -224,6 +250,8 @@ void cb_write_location(struct cb_writer *writer, uint32_t id,
     add_source_line(writer, &location->place);
     add_text(writer, location->text);
     add_text(writer, location->access);
+    add_number(writer, location->loop);
+    add_number(writer, location->chases);
     end_row(writer);
 }
 
@@ -234,20 +262,83 @@ void cb_write_count(struct cb_writer *writer, struct cb_count_key key, struct cb
     add_number(writer, key.object);
     add_number(writer, key.location);
     add_number(writer, key.thread);
+    add_number(writer, key.field);
+    add_number(writer, key.slice);
     add_number(writer, amount.value);
     add_number(writer, amount.samples);
     check(writer, sqlite3_bind_double(writer->row, ++writer->column, amount.squares));
     end_row(writer);
 }
 
-void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction)
+void cb_write_type(struct cb_writer *writer, uint32_t id, const char *name, uint32_t size)
 {
-    begin_row(writer, EVICTION);
-    const uint64_t columns[] = {eviction->metric,    eviction->object,      eviction->location,
-                                eviction->by_object, eviction->by_location, eviction->value};
+    begin_row(writer, TYPE);
+    add_number(writer, id);
+    add_text(writer, name);
+    add_number(writer, size);
+    end_row(writer);
+}
+
+void cb_write_field(struct cb_writer *writer, uint32_t type, const struct cb_profile_field *field)
+{
+    begin_row(writer, FIELD);
+    add_number(writer, type);
+    add_number(writer, field->offset);
+    add_number(writer, field->size);
+    add_text(writer, field->name);
+    add_text(writer, field->type);
+    end_row(writer);
+}
+
+void cb_write_loop(struct cb_writer *writer, uint32_t id, const struct cb_profile_loop *loop)
+{
+    begin_row(writer, LOOP);
+    add_number(writer, id);
+    add_number(writer, loop->parent);
+    add_number(writer, loop->depth);
+    add_text(writer, loop->place.module);
+    add_number(writer, loop->address);
+    add_source_line(writer, &loop->place);
+    add_number(writer, loop->last_line);
+    add_text(writer, loop->text);
+    end_row(writer);
+}
+
+void cb_write_stride(struct cb_writer *writer, const struct cb_stride *stride)
+{
+    const uint64_t columns[] = {stride->object, stride->location, stride->size, stride->steps,
+                                stride->stride, stride->regular,  stride->near};
+    add_row(writer, STRIDE, columns, CB_ARRAY_SIZE(columns));
+}
+
+void cb_write_step(struct cb_writer *writer, const struct cb_search_step *step)
+{
+    begin_row(writer, STEP);
+    const uint64_t columns[] = {step->method,    step->pid,   step->pass,
+                                step->iteration, step->start, step->end};
     for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
         add_number(writer, columns[i]);
+    check(writer, sqlite3_bind_double(writer->row, ++writer->column, step->share));
+    add_number(writer, step->objects);
+    add_text(writer, step->first);
+    add_text(writer, step->last);
     end_row(writer);
+}
+
+void cb_write_positions(struct cb_writer *writer, uint32_t metric, uint32_t object,
+                        const uint64_t *values)
+{
+    for (unsigned part = 0; part < CB_POSITIONS; part++) {
+        if (values[part])
+            add_row(writer, POSITION, (uint64_t[]){metric, object, part, values[part]}, 4);
+    }
+}
+
+void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction)
+{
+    const uint64_t columns[] = {eviction->metric,    eviction->object,      eviction->location,
+                                eviction->by_object, eviction->by_location, eviction->value};
+    add_row(writer, EVICTION, columns, CB_ARRAY_SIZE(columns));
 }
 
 void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_profile_method *method)
@@ -267,11 +358,7 @@ void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_prof
 
 void cb_write_estimate(struct cb_writer *writer, struct cb_estimate estimate)
 {
-    begin_row(writer, ESTIMATE);
-    add_number(writer, estimate.method);
-    add_number(writer, estimate.object);
-    add_number(writer, estimate.value);
-    end_row(writer);
+    add_row(writer, ESTIMATE, (uint64_t[]){estimate.method, estimate.object, estimate.value}, 3);
 }
 
 bool cb_write_estimate_by_name(struct cb_writer *writer, uint32_t method, const char *name,

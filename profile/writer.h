@@ -34,6 +34,14 @@ void cb_write_object(struct cb_writer *writer, uint32_t id, const struct cb_prof
 void cb_write_location(struct cb_writer *writer, uint32_t id,
                        const struct cb_profile_location *location);
 
+void cb_write_type(struct cb_writer *writer, uint32_t id, const char *name, uint32_t size);
+void cb_write_field(struct cb_writer *writer, uint32_t type, const struct cb_profile_field *field);
+void cb_write_loop(struct cb_writer *writer, uint32_t id, const struct cb_profile_loop *loop);
+void cb_write_stride(struct cb_writer *writer, const struct cb_stride *stride);
+void cb_write_step(struct cb_writer *writer, const struct cb_search_step *step);
+/** Adds CB_POSITIONS values to whatever the object already has. */
+void cb_write_positions(struct cb_writer *writer, uint32_t metric, uint32_t object,
+                        const uint64_t *values);
 void cb_write_eviction(struct cb_writer *writer, const struct cb_eviction *eviction);
 
 void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_profile_method *method);
@@ -48,6 +56,10 @@ void cb_write_scaled(struct cb_writer *writer, uint32_t metric, double factor);
 
 struct cb_count_key {
     uint32_t metric, object, location, thread;
+    /** One more than the offset at which the field starts in its type, or 0. */
+    uint32_t field;
+    /** Counted from 1, or 0 for the whole run. */
+    uint32_t slice;
 };
 
 /** Adds to whatever the key already has. */

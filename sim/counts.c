@@ -174,9 +174,9 @@ static struct cb_error *publish_cell(const struct cb_geometry *geometry,
         /* A zero of the first metric keeps the cell's row. */
         if (!value && id)
             continue;
-        struct cb_amount *amount =
-            cb_tally_amount(&collector->tally,
-                            (struct cb_count_key){id, cell->object, cell->location, cell->thread});
+        struct cb_amount *amount = cb_tally_amount(
+            &collector->tally,
+            (struct cb_count_key){id, cell->object, cell->location, cell->thread, 0, 0});
         CB_TRY_ALLOC(amount);
         amount->value = value;
         collector->objects.all.items[cell->object]->sampled = true;

@@ -9,7 +9,9 @@ add_library(cb_tools STATIC
   doctor_text.c
   doctor_verdict.c
   doctor_workload.c
+  filter_options.c
   import.c
+  json.c
   measurement.c
   measuring_command.c
   program.c

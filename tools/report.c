@@ -3,7 +3,7 @@
 #include "tools/report.h"
 
 #include "base/process.h"
-#include "tools/cli.h"
+#include "tools/filter_options.h"
 #include "tools/measurement.h"
 #include "tools/text.h"
 
@@ -15,10 +15,10 @@ static const char usage[] =
     "Usage: cacheblame report [OPTION]... [FILE]\n"
     "Show a profile. FILE is " CB_DEFAULT_PROFILE " unless given.\n"
     "\n"
-    "      --by VIEW        object (default), function, line, access (an instruction\n"
-    "                       and its object), thread or process\n"
+    "      --by VIEW        object (default), field, function, line, loop, access (an\n"
+    "                       instruction and its object), thread or process\n"
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
-    "                       stores or an event, if the profile has it\n"
+    "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
     "      --format FORMAT  text (default), json or csv\n"
     "  -n, --top N          list N rows (default: 20 as text, and all otherwise)\n"
     "  -a, --all            list every row, with every line that accesses it\n"
@@ -45,6 +45,7 @@ enum {
 struct settings {
     int view, format, colour;
     const char *level;
+    struct cb_filter_options filter;
     uint64_t top;
     bool all, help;
 };
@@ -71,7 +72,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
         settings->all = true;
         return NULL;
     default:
-        settings->help = true;
+        settings->help |= !cb_take_filter_option(&settings->filter, option, value);
         return NULL;
     }
 }
@@ -83,6 +84,7 @@ static const struct cb_option_parser parser = {
         {"by", required_argument, NULL, OPTION_BY},
         {"level", required_argument, NULL, OPTION_LEVEL},
         {"format", required_argument, NULL, OPTION_FORMAT},
+        CB_FILTER_LONG_OPTIONS,
         {"top", required_argument, NULL, 'n'},
         {"all", no_argument, NULL, 'a'},
         {"color", required_argument, NULL, OPTION_COLOUR},
@@ -112,6 +114,7 @@ static struct cb_error *report(const struct settings *settings, const char *path
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(open_profile(path, &profile));
+    CB_TRY(cb_apply_filter_options(&settings->filter, profile));
     size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
     if (settings->level)
         CB_TRY(cb_profile_find_level(profile, settings->level, &metric));

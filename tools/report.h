@@ -37,6 +37,12 @@ const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */
 const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row);
 
+/** Null if the row is no field. */
+static inline const char *cb_field_name(const struct cb_row *row)
+{
+    return row->field.size ? row->field.name ?: "(padding)" : NULL;
+}
+
 /** Whether the counts are a search's findings. */
 static inline bool cb_is_searched(const struct cb_profile *profile)
 {

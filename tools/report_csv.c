@@ -32,8 +32,8 @@ static const char *list_parts(const struct cb_ranking *ranking, const struct cb_
     for (size_t i = 0; i < row->parts.count && i < PARTS_LISTED; i++) {
         const struct cb_part *part = &row->parts.items[i];
         list = cb_format("%s%s%s", list, i ? " | " : "",
-                         ranking->view == CB_BY_OBJECT && strchr(part->site, ':') ? part->site
-                                                                                  : part->name);
+                         cb_view_is_of_data(ranking->view) && strchr(part->site, ':') ? part->site
+                                                                                      : part->name);
     }
     return list;
 }
@@ -54,6 +54,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     fprintf(stream,
             "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
             "tid,function,source,unit,level,cache,");
+    if (ranking->view == CB_BY_FIELD)
+        fputs("field,offset,field_size,field_type,", stream);
     cb_vector_for_each (metric, &report->profile->metrics) {
         const char *title = column_of(report->profile, metric);
         if (title)
@@ -61,7 +63,7 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     }
     cb_vector_for_each (method, &report->methods)
         write_text(stream, method->facts.name, ',');
-    fputs(ranking->view == CB_BY_OBJECT ? "lines\n" : "objects\n", stream);
+    fputs(cb_view_is_of_data(ranking->view) ? "lines\n" : "objects\n", stream);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
         const struct cb_row *row = &ranking->rows.items[i];
         write_text(stream, row->name, ',');
@@ -79,6 +81,12 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         write_text(stream, ranking->metric->unit, ',');
         write_text(stream, ranking->metric->level, ',');
         write_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        if (ranking->view == CB_BY_FIELD) {
+            write_text(stream, cb_field_name(row), ',');
+            fprintf(stream, "%s,", row->field.size ? cb_format("%u", row->field.offset) : "");
+            write_number_unless_zero(stream, row->field.size);
+            write_text(stream, row->field.type, ',');
+        }
         for (size_t id = 0; id < report->profile->metrics.count; id++) {
             if (column_of(report->profile, &report->profile->metrics.items[id]))
                 fprintf(stream, "%" PRIu64 ",", row->values[id]);

@@ -1,61 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-#include <jansson.h>
-#include <math.h>
-
 #include "profile/levels.h"
 #include "profile/samples.h"
-#include "tools/cli.h"
+#include "tools/json.h"
 #include "tools/report.h"
 #include "tools/text.h"
 
-static json_t *text(const char *value)
-{
-    return value ? json_string(cb_valid_utf8(value)) : json_null();
-}
-
-static json_t *number(uint64_t value)
-{
-    return json_integer((json_int_t)value);
-}
-
-static json_t *number_or_null(uint64_t value)
-{
-    return value ? number(value) : json_null();
-}
-
-static json_t *real(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *fraction(uint64_t part, uint64_t whole)
-{
-    return real(cb_fraction(part, whole));
-}
-
-static void set(json_t *object, const char *key, json_t *value)
-{
-    cb_or_die(json_object_set_new(object, key, value) == 0 ? object : NULL);
-}
-
-/** Returns @p value. */
-static json_t *append(json_t *array, json_t *value)
-{
-    return cb_or_die(json_array_append_new(array, value) == 0 ? value : NULL);
-}
-
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
 {
-    bool lines = ranking->view == CB_BY_OBJECT;
+    bool lines = cb_view_is_of_data(ranking->view);
     json_t *parts = json_array();
     cb_vector_for_each (part, &row->parts) {
-        json_t *entry = append(parts, json_object());
-        set(entry, lines ? "function" : "name", text(part->name));
-        set(entry, "site", text(part->site));
+        json_t *entry = cb_json_append(parts, json_object());
+        cb_json_set(entry, lines ? "function" : "name", cb_json_text(part->name));
+        cb_json_set(entry, "site", cb_json_text(part->site));
         if (lines)
-            set(entry, "text", text(part->text));
-        set(entry, "value", number(part->value));
-        set(entry, "share", fraction(part->value, row->amount.value));
+            cb_json_set(entry, "text", cb_json_text(part->text));
+        cb_json_set(entry, "value", cb_json_number(part->value));
+        cb_json_set(entry, "share", cb_json_fraction(part->value, row->amount.value));
     }
     return parts;
 }
@@ -69,11 +30,11 @@ static json_t *describe_evictors(const struct cb_row *row, size_t level)
     cb_vector_for_each (evictor, &row->evictors) {
         if (evictor->metric != level)
             continue;
-        json_t *entry = append(evictors, json_object());
-        set(entry, "name", text(evictor->name));
-        set(entry, "site", text(evictor->site));
-        set(entry, "value", number(evictor->value));
-        set(entry, "share", fraction(evictor->value, all));
+        json_t *entry = cb_json_append(evictors, json_object());
+        cb_json_set(entry, "name", cb_json_text(evictor->name));
+        cb_json_set(entry, "site", cb_json_text(evictor->site));
+        cb_json_set(entry, "value", cb_json_number(evictor->value));
+        cb_json_set(entry, "share", cb_json_fraction(evictor->value, all));
     }
     return evictors;
 }
@@ -82,25 +43,28 @@ static json_t *describe_level(struct cb_level_counts counts)
 {
     json_t *entry = json_object();
     uint64_t hits = cb_level_hits(&counts);
-    set(entry, "misses", number(counts.misses));
+    cb_json_set(entry, "misses", cb_json_number(counts.misses));
     if (counts.has_sharing) {
-        set(entry, "true_sharing", number(counts.true_sharing));
-        set(entry, "false_sharing", number(counts.false_sharing));
+        cb_json_set(entry, "true_sharing", cb_json_number(counts.true_sharing));
+        cb_json_set(entry, "false_sharing", cb_json_number(counts.false_sharing));
     }
     if (counts.has_detail) {
-        set(entry, "hits", number(hits));
-        set(entry, "miss_ratio", fraction(counts.misses, counts.misses + hits));
-        set(entry, "compulsory", number(counts.compulsory));
-        set(entry, "capacity", number(counts.capacity));
-        set(entry, "conflict", number(counts.conflict));
-        set(entry, "coherence", number(counts.true_sharing + counts.false_sharing));
+        cb_json_set(entry, "hits", cb_json_number(hits));
+        cb_json_set(entry, "miss_ratio", cb_json_fraction(counts.misses, counts.misses + hits));
+        cb_json_set(entry, "compulsory", cb_json_number(counts.compulsory));
+        cb_json_set(entry, "capacity", cb_json_number(counts.capacity));
+        cb_json_set(entry, "conflict", cb_json_number(counts.conflict));
+        cb_json_set(entry, "coherence", cb_json_number(counts.true_sharing + counts.false_sharing));
     }
     if (counts.has_lines) {
-        set(entry, "temporal", hits ? fraction(counts.temporal_hits, hits) : json_null());
-        set(entry, "spatial", hits ? fraction(counts.spatial_hits, hits) : json_null());
-        set(entry, "line_use",
-            counts.bytes_fetched ? fraction(counts.bytes_used, counts.bytes_fetched) : json_null());
-        set(entry, "write_backs", number(counts.write_backs));
+        cb_json_set(entry, "temporal",
+                    hits ? cb_json_fraction(counts.temporal_hits, hits) : json_null());
+        cb_json_set(entry, "spatial",
+                    hits ? cb_json_fraction(counts.spatial_hits, hits) : json_null());
+        cb_json_set(entry, "line_use",
+                    counts.bytes_fetched ? cb_json_fraction(counts.bytes_used, counts.bytes_fetched)
+                                         : json_null());
+        cb_json_set(entry, "write_backs", cb_json_number(counts.write_backs));
     }
     return entry;
 }
@@ -116,8 +80,8 @@ static json_t *describe_levels(const struct cb_report *report, const struct cb_r
             cb_level_counts(report->profile, id, row ? row->values : report->ranking->totals);
         json_t *entry = describe_level(counts);
         if (row && counts.has_detail)
-            set(entry, "evictors", describe_evictors(row, id));
-        set(levels, cb_valid_utf8(counts.name), entry);
+            cb_json_set(entry, "evictors", describe_evictors(row, id));
+        cb_json_set(levels, cb_valid_utf8(counts.name), entry);
     }
     return levels;
 }
@@ -130,26 +94,26 @@ static void add_sampled_accesses(const struct cb_profile *profile, const uint64_
     if (counts.present) {
         json_t *entry = json_object();
         for (int i = 0; i < CB_SAMPLE_COUNTS; i++)
-            set(entry, cb_sample_count_units[i], number(counts.of[i]));
-        set(entry, "mean_latency",
-            counts.of[CB_LOADS_TIMED]
-                ? fraction(counts.of[CB_LOAD_LATENCY], counts.of[CB_LOADS_TIMED])
-                : json_null());
-        set(parent, "access_samples", entry);
+            cb_json_set(entry, cb_sample_count_units[i], cb_json_number(counts.of[i]));
+        cb_json_set(entry, "mean_latency",
+                    counts.of[CB_LOADS_TIMED]
+                        ? cb_json_fraction(counts.of[CB_LOAD_LATENCY], counts.of[CB_LOADS_TIMED])
+                        : json_null());
+        cb_json_set(parent, "access_samples", entry);
     }
     json_t *events = NULL;
     for (size_t id = 0; id < profile->metrics.count; id++) {
         const char *event = profile->metrics.items[id].event;
         if (event && !events)
-            set(parent, "events", events = json_object());
+            cb_json_set(parent, "events", events = json_object());
         if (event)
-            set(events, cb_valid_utf8(event), number(values[id]));
+            cb_json_set(events, cb_valid_utf8(event), cb_json_number(values[id]));
     }
 }
 
 static json_t *share_or_null(const struct cb_verdict *verdict)
 {
-    return verdict && verdict->rank ? real(verdict->share.value) : json_null();
+    return verdict && verdict->rank ? cb_json_real(verdict->share.value) : json_null();
 }
 
 static void add_verdicts(const struct cb_report *report, const struct cb_row *row, json_t *entry)
@@ -161,17 +125,19 @@ static void add_verdicts(const struct cb_report *report, const struct cb_row *ro
         bool searches = strcmp(method->facts.kind, CB_METHOD_SEARCH) == 0;
         search = search || !searches ? search : verdict;
         sampled = sampled || searches ? sampled : verdict;
-        json_t *estimate = append(estimates, json_object());
-        set(estimate, "method", text(method->facts.name));
-        set(estimate, "rank", number_or_null(verdict->rank));
-        set(estimate, "share", share_or_null(verdict));
-        set(estimate, "share_low", verdict->rank ? real(verdict->share.low) : json_null());
-        set(estimate, "share_high", verdict->rank ? real(verdict->share.high) : json_null());
+        json_t *estimate = cb_json_append(estimates, json_object());
+        cb_json_set(estimate, "method", cb_json_text(method->facts.name));
+        cb_json_set(estimate, "rank", cb_json_number_or_null(verdict->rank));
+        cb_json_set(estimate, "share", share_or_null(verdict));
+        cb_json_set(estimate, "share_low",
+                    verdict->rank ? cb_json_real(verdict->share.low) : json_null());
+        cb_json_set(estimate, "share_high",
+                    verdict->rank ? cb_json_real(verdict->share.high) : json_null());
     }
-    set(entry, "exact", real(row->share.value));
-    set(entry, "sampled", share_or_null(sampled));
-    set(entry, "search", share_or_null(search));
-    set(entry, "estimates", estimates);
+    cb_json_set(entry, "exact", cb_json_real(row->share.value));
+    cb_json_set(entry, "sampled", share_or_null(sampled));
+    cb_json_set(entry, "search", share_or_null(search));
+    cb_json_set(entry, "estimates", estimates);
 }
 
 static json_t *describe_methods(const struct cb_report *report)
@@ -179,18 +145,20 @@ static json_t *describe_methods(const struct cb_report *report)
     json_t *methods = json_array();
     cb_vector_for_each (method, &report->methods) {
         bool modelled = strcmp(method->facts.kind, CB_METHOD_RECORDED) != 0;
-        json_t *entry = append(methods, json_object());
-        set(entry, "name", text(method->facts.name));
-        set(entry, "kind", text(method->facts.kind));
-        set(entry, "largest_error", real(method->largest_error));
-        set(entry, "rank_agreement",
-            method->pairs ? fraction(method->pairs_in_order, method->pairs) : json_null());
-        set(entry, "interrupts", number(method->facts.interrupts));
-        set(entry, "estimated_cost", modelled ? real(method->facts.slowdown) : json_null());
-        set(entry, "estimated_extra_misses",
-            modelled ? json_integer(method->facts.extra_misses) : json_null());
-        set(entry, "finished", json_boolean(method->facts.finished));
-        set(entry, "resonates", json_boolean(method->facts.resonates));
+        json_t *entry = cb_json_append(methods, json_object());
+        cb_json_set(entry, "name", cb_json_text(method->facts.name));
+        cb_json_set(entry, "kind", cb_json_text(method->facts.kind));
+        cb_json_set(entry, "largest_error", cb_json_real(method->largest_error));
+        cb_json_set(entry, "rank_agreement",
+                    method->pairs ? cb_json_fraction(method->pairs_in_order, method->pairs)
+                                  : json_null());
+        cb_json_set(entry, "interrupts", cb_json_number(method->facts.interrupts));
+        cb_json_set(entry, "estimated_cost",
+                    modelled ? cb_json_real(method->facts.slowdown) : json_null());
+        cb_json_set(entry, "estimated_extra_misses",
+                    modelled ? json_integer(method->facts.extra_misses) : json_null());
+        cb_json_set(entry, "finished", json_boolean(method->facts.finished));
+        cb_json_set(entry, "resonates", json_boolean(method->facts.resonates));
     }
     return methods;
 }
@@ -199,42 +167,58 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
 {
     const struct cb_ranking *ranking = report->ranking;
     json_t *entry = json_object();
-    set(entry, "name", text(row->name));
-    set(entry, "kind", text(row->kind));
-    set(entry, "site", text(row->site));
-    set(entry, "bytes", row->kind ? number(row->bytes) : json_null());
-    set(entry, "value", number(row->amount.value));
-    set(entry, "share", real(row->share.value));
-    set(entry, "share_low", real(row->share.low));
-    set(entry, "share_high", real(row->share.high));
-    set(entry, "samples", number(row->amount.samples));
+    cb_json_set(entry, "name", cb_json_text(row->name));
+    cb_json_set(entry, "kind", cb_json_text(row->kind));
+    cb_json_set(entry, "site", cb_json_text(row->site));
+    cb_json_set(entry, "bytes", row->kind ? cb_json_number(row->bytes) : json_null());
+    cb_json_set(entry, "value", cb_json_number(row->amount.value));
+    cb_json_set(entry, "share", cb_json_real(row->share.value));
+    cb_json_set(entry, "share_low", cb_json_real(row->share.low));
+    cb_json_set(entry, "share_high", cb_json_real(row->share.high));
+    cb_json_set(entry, "samples", cb_json_number(row->amount.samples));
     if (ranking->view == CB_BY_THREAD || ranking->view == CB_BY_PROCESS) {
-        set(entry, "pid", number_or_null(row->pid));
+        cb_json_set(entry, "pid", cb_json_number_or_null(row->pid));
     } else {
-        set(entry, "module", text(row->place.module));
-        set(entry, "function", text(row->place.function));
-        set(entry, "file", text(row->place.file));
-        set(entry, "line", number_or_null(row->place.line));
+        cb_json_set(entry, "module", cb_json_text(row->place.module));
+        cb_json_set(entry, "function", cb_json_text(row->place.function));
+        cb_json_set(entry, "file", cb_json_text(row->place.file));
+        cb_json_set(entry, "line", cb_json_number_or_null(row->place.line));
     }
     if (ranking->view == CB_BY_THREAD)
-        set(entry, "tid", number_or_null(row->tid));
-    if (ranking->view == CB_BY_LINE || ranking->view == CB_BY_ACCESS)
-        set(entry, "text", text(row->text));
-    if (ranking->view == CB_BY_ACCESS) {
-        set(entry, "access", text(row->access));
-        set(entry, "address", number(row->address));
+        cb_json_set(entry, "tid", cb_json_number_or_null(row->tid));
+    if (cb_view_is_of_data(ranking->view)) {
+        cb_json_set(entry, "type", cb_json_text(row->type_name));
+        cb_json_set(entry, "type_size", cb_json_number_or_null(row->type_size));
     }
-    set(entry, "levels", describe_levels(report, row));
+    if (ranking->view == CB_BY_FIELD) {
+        cb_json_set(entry, "field", cb_json_text(cb_field_name(row)));
+        cb_json_set(entry, "field_type", cb_json_text(row->field.type));
+        cb_json_set(entry, "field_size", cb_json_number_or_null(row->field.size));
+        cb_json_set(entry, "offset",
+                    row->field.size ? cb_json_number(row->field.offset) : json_null());
+    }
+    if (ranking->view == CB_BY_LOOP) {
+        cb_json_set(entry, "depth", cb_json_number(row->depth));
+        cb_json_set(entry, "last_line", cb_json_number_or_null(row->last_line));
+    }
+    if (ranking->view == CB_BY_LINE || ranking->view == CB_BY_LOOP || ranking->view == CB_BY_ACCESS)
+        cb_json_set(entry, "text", cb_json_text(row->text));
+    if (ranking->view == CB_BY_ACCESS) {
+        cb_json_set(entry, "access", cb_json_text(row->access));
+        cb_json_set(entry, "address", cb_json_number(row->address));
+    }
+    cb_json_set(entry, "levels", describe_levels(report, row));
     add_sampled_accesses(report->profile, row->values, entry);
     if (report->methods.count)
         add_verdicts(report, row, entry);
     if (ranking->view == CB_BY_OBJECT) {
-        set(entry, "blocks", number(row->blocks));
-        set(entry, "likely_hits", json_boolean(row->hit_footprint));
-        set(entry, "footprint", number_or_null(row->hit_footprint));
-        set(entry, "group", row->group ? number(row->group - 1) : json_null());
+        cb_json_set(entry, "blocks", cb_json_number(row->blocks));
+        cb_json_set(entry, "likely_hits", json_boolean(row->hit_footprint));
+        cb_json_set(entry, "footprint", cb_json_number_or_null(row->hit_footprint));
+        cb_json_set(entry, "group", row->group ? cb_json_number(row->group - 1) : json_null());
     }
-    set(entry, ranking->view == CB_BY_OBJECT ? "lines" : "objects", describe_parts(ranking, row));
+    cb_json_set(entry, cb_view_is_of_data(ranking->view) ? "lines" : "objects",
+                describe_parts(ranking, row));
     return entry;
 }
 
@@ -242,12 +226,12 @@ static json_t *describe_groups(const struct cb_ranking *ranking)
 {
     json_t *groups = json_array();
     cb_vector_for_each (group, &ranking->groups) {
-        json_t *entry = append(groups, json_object());
-        set(entry, "function", text(group->function));
-        set(entry, "bytes", number(group->bytes));
-        set(entry, "members", number(group->members));
-        set(entry, "value", number(group->value));
-        set(entry, "share", fraction(group->value, ranking->total.value));
+        json_t *entry = cb_json_append(groups, json_object());
+        cb_json_set(entry, "function", cb_json_text(group->function));
+        cb_json_set(entry, "bytes", cb_json_number(group->bytes));
+        cb_json_set(entry, "members", cb_json_number(group->members));
+        cb_json_set(entry, "value", cb_json_number(group->value));
+        cb_json_set(entry, "share", cb_json_fraction(group->value, ranking->total.value));
     }
     return groups;
 }
@@ -257,47 +241,48 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     const struct cb_profile *profile = report->profile;
     const struct cb_ranking *ranking = report->ranking;
     json_t *root = json_object();
-    set(root, "source", text(cb_profile_text(profile, "source")));
-    set(root, "unit", text(ranking->metric->unit));
-    set(root, "meaning", text(cb_describe_unit(report)));
-    set(root, "level", text(ranking->metric->level));
-    set(root, "event", text(ranking->metric->event));
-    set(root, "exact", json_boolean(ranking->metric->exact));
-    set(root, "by", text(cb_view_names[ranking->view]));
-    set(root, "command", text(cb_profile_text(profile, "command")));
-    set(root, "complete",
-        json_boolean(strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) == 0));
-    set(root, "total", number(ranking->total.value));
+    cb_json_set(root, "source", cb_json_text(cb_profile_text(profile, "source")));
+    cb_json_set(root, "unit", cb_json_text(ranking->metric->unit));
+    cb_json_set(root, "meaning", cb_json_text(cb_describe_unit(report)));
+    cb_json_set(root, "level", cb_json_text(ranking->metric->level));
+    cb_json_set(root, "event", cb_json_text(ranking->metric->event));
+    cb_json_set(root, "exact", json_boolean(ranking->metric->exact));
+    cb_json_set(root, "by", cb_json_text(cb_view_names[ranking->view]));
+    cb_json_set(root, "filter", cb_json_text(profile->filter));
+    cb_json_set(root, "command", cb_json_text(cb_profile_text(profile, "command")));
+    cb_json_set(root, "complete",
+                json_boolean(strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) == 0));
+    cb_json_set(root, "total", cb_json_number(ranking->total.value));
     const char *const counters[] = {"lost", "throttled", "samples", "no_address", "in_profiler"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(counters); i++)
-        set(root, counters[i], number(cb_profile_number(profile, counters[i])));
-    set(root, "likely_hits", number(ranking->likely_hits.samples));
-    set(root, "period", number_or_null(cb_profile_number(profile, "period")));
+        cb_json_set(root, counters[i], cb_json_number(cb_profile_number(profile, counters[i])));
+    cb_json_set(root, "likely_hits", cb_json_number(ranking->likely_hits.samples));
+    cb_json_set(root, "period", cb_json_number_or_null(cb_profile_number(profile, "period")));
     const char *const settings[] = {"period_mode", "cache", "within", "fallback", "imported"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
         const char *setting = cb_profile_text(profile, settings[i]);
-        set(root, settings[i], text(*setting ? setting : NULL));
+        cb_json_set(root, settings[i], cb_json_text(*setting ? setting : NULL));
     }
     bool simulated = *cb_profile_text(profile, "cache");
-    set(root, "accesses", simulated ? number(cb_profile_number(profile, "accesses")) : json_null());
-    set(root, "instructions", number_or_null(cb_profile_number(profile, "instructions")));
-    set(root, "levels", describe_levels(report, NULL));
+    cb_json_set(root, "accesses",
+                simulated ? cb_json_number(cb_profile_number(profile, "accesses")) : json_null());
+    cb_json_set(root, "instructions",
+                cb_json_number_or_null(cb_profile_number(profile, "instructions")));
+    cb_json_set(root, "levels", describe_levels(report, NULL));
     add_sampled_accesses(profile, ranking->totals, root);
     if (report->methods.count)
-        set(root, "methods", describe_methods(report));
+        cb_json_set(root, "methods", describe_methods(report));
     if (cb_is_searched(profile))
-        set(root, "finished", json_boolean(!cb_profile_number(profile, "unfinished")));
+        cb_json_set(root, "finished", json_boolean(!cb_profile_number(profile, "unfinished")));
 
     json_t *notes = json_array(), *rows = json_array();
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
     cb_vector_for_each (caveat, &caveats)
-        append(notes, text(*caveat));
-    set(root, "notes", notes);
+        cb_json_append(notes, cb_json_text(*caveat));
+    cb_json_set(root, "notes", notes);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++)
-        append(rows, describe_row(report, &ranking->rows.items[i]));
-    set(root, "rows", rows);
-    set(root, "groups", describe_groups(ranking));
-    json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', stream);
-    json_decref(root);
+        cb_json_append(rows, describe_row(report, &ranking->rows.items[i]));
+    cb_json_set(root, "rows", rows);
+    cb_json_set(root, "groups", describe_groups(ranking));
+    cb_json_print(root, stream);
 }

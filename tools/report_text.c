@@ -79,6 +79,8 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
     cb_print_paragraph(terminal, CB_PLAIN, text);
     if (simulated)
         cb_print_paragraph(terminal, CB_PLAIN, describe_simulation(report->profile));
+    if (report->profile->filter)
+        cb_print_paragraph(terminal, CB_ACCENT, cb_format("Only %s.", report->profile->filter));
     const char *fallback = cb_profile_text(report->profile, "fallback");
     if (*fallback)
         cb_print_paragraph(
@@ -138,13 +140,15 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
     const struct cb_ranking *ranking = report->ranking;
     static const char *const titles[CB_VIEWS][2] = {
         [CB_BY_OBJECT] = {"data structure", "allocated at"},
+        [CB_BY_FIELD] = {"field", "allocated at"},
         [CB_BY_FUNCTION] = {"function", "in"},
+        [CB_BY_LOOP] = {"loop", "function"},
         [CB_BY_LINE] = {"line", "function"},
         [CB_BY_ACCESS] = {"data structure", "access point"},
         [CB_BY_THREAD] = {"thread", "id"},
         [CB_BY_PROCESS] = {"process", "id"},
     };
-    bool by_line = ranking->view == CB_BY_LINE;
+    bool by_line = ranking->view == CB_BY_LINE || ranking->view == CB_BY_LOOP;
     struct cb_column columns[] = {
         [RANK] = {"#", CB_DIM, .align_right = true},
         [NAME] = {titles[ranking->view][0], .least_width = 24, .keep_end = by_line},
@@ -171,11 +175,14 @@ static const char *describe_where(const struct cb_ranking *ranking, const struct
 {
     switch (ranking->view) {
     case CB_BY_OBJECT:
+    case CB_BY_FIELD:
         return cb_ends_with(row->name, row->site) ? "" : row->site;
     case CB_BY_FUNCTION:
         return cb_base_name(row->place.file ?: row->place.module ?: "");
     case CB_BY_LINE:
         return row->place.line ? row->place.function : row->site;
+    case CB_BY_LOOP:
+        return row->depth ? row->place.function : "";
     case CB_BY_ACCESS:
         return cb_format("%s %s", row->access ?: "at", row->place.line ? row->site : row->place.function ?: row->site);
     case CB_BY_THREAD:
@@ -189,7 +196,9 @@ const char *cb_short_name(const struct cb_row *row)
 {
     const char *suffix = cb_format(" (%s)", row->site);
     int length = (int)(strlen(row->name) - strlen(suffix));
-    return cb_ends_with(row->name, suffix) ? cb_format("%.*s", length, row->name) : row->name;
+    const char *name =
+        cb_ends_with(row->name, suffix) ? cb_format("%.*s", length, row->name) : row->name;
+    return row->field.size ? cb_format("%s.%s", name, cb_field_name(row)) : name;
 }
 
 static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct cb_table *table,
@@ -209,7 +218,7 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
                                             cb_short_name(row), row->amount.value);
     line->cells[WHERE] = describe_where(ranking, row);
-    line->cells[SIZE] = row->bytes ? cb_format_bytes(row->bytes) : NULL;
+    line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
     line->cells[TEXT] = row->text;
     line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
     size_t levels[MAX_LEVELS];
@@ -343,7 +352,7 @@ static void print_likely_hits(const struct cb_report *report, const struct cb_te
 static const char *describe_row(const struct cb_ranking *ranking, const struct cb_row *row)
 {
     if (ranking->view != CB_BY_OBJECT || (!row->blocks && !*row->site))
-        return row->name;
+        return cb_short_name(row);
     if (!row->blocks)
         return cb_format("%s: %s, %s", row->name, row->kind, cb_format_bytes(row->bytes));
     const char *size = cb_format_bytes(row->bytes);
@@ -356,7 +365,7 @@ static const char *describe_row(const struct cb_ranking *ranking, const struct c
 static void print_details(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     const struct cb_ranking *ranking = report->ranking;
-    bool lines = ranking->view == CB_BY_OBJECT;
+    bool lines = cb_view_is_of_data(ranking->view);
     struct cb_table table = {.indent = 3};
     cb_table_add_column(&table, (struct cb_column){.align_right = true});
     cb_table_add_column(&table, (struct cb_column){.least_width = 20, .keep_end = lines});

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Writes what is known of the instructions that have counts. */
+#ifndef CB_COLLECT_LOCATIONS_H
+#define CB_COLLECT_LOCATIONS_H
+
+#include "collect/tally.h"
+
+/** @p used says, by id, which of the tally's locations to write. */
+struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *used,
+                                    struct cb_namer *namer, struct cb_writer *writer);
+
+#endif

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/filter.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "profile/query.h"
+
+/** Names such as "a[i]" and "*out" look like patterns, so they are tried as they are first. */
+static bool text_matches(const char *pattern, const char *text)
+{
+    return strcmp(pattern, text) == 0 || fnmatch(pattern, text, FNM_NOESCAPE) == 0;
+}
+
+bool cb_pattern_matches(const char *pattern, const char *name, const char *file, unsigned line)
+{
+    char text[1024];
+    for (const char *rest = name; rest; rest = strstr(rest, "::") ? strstr(rest, "::") + 2 : NULL) {
+        /* Also without template arguments, and without a remark such as "(in parse)". */
+        const char *remark = strstr(rest, " (") ?: rest + strlen(rest);
+        snprintf(text, sizeof(text), "%.*s",
+                 (int)CB_MIN(strcspn(rest, "<"), (size_t)(remark - rest)), rest);
+        if (text_matches(pattern, rest) || text_matches(pattern, text))
+            return true;
+    }
+    for (const char *rest = line ? file : NULL; rest;
+         rest = strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL) {
+        snprintf(text, sizeof(text), "%s:%u", rest, line);
+        if (strchr(pattern, ':') && text_matches(pattern, text))
+            return true;
+    }
+    return false;
+}
+
+struct dimension {
+    const char *noun;
+    /** Gives the id, a name, a file, a line, and for threads two more names. */
+    const char *candidates;
+    /** Drops what is not in the table `kept`. */
+    const char *narrow;
+};
+
+#define NOT_KEPT " NOT IN (SELECT id FROM kept);"
+#define DROP_METHODS "DELETE FROM estimate; DELETE FROM step; DELETE FROM method;"
+
+static const struct dimension objects = {
+    "data structure", "SELECT id, name, file, line, NULL, NULL FROM object",
+    "DELETE FROM count WHERE object" NOT_KEPT "DELETE FROM eviction WHERE object" NOT_KEPT
+    "DELETE FROM position WHERE object" NOT_KEPT
+    "DELETE FROM stride WHERE object" NOT_KEPT DROP_METHODS};
+static const struct dimension functions = {
+    "function", "SELECT id, function, NULL, 0, NULL, NULL FROM location",
+    "DELETE FROM count WHERE location" NOT_KEPT "DELETE FROM eviction WHERE location" NOT_KEPT
+    "DELETE FROM stride WHERE location" NOT_KEPT "DELETE FROM position;" DROP_METHODS};
+static const struct dimension threads = {
+    "thread",
+    "SELECT t.id, t.name, NULL, 0, t.tid, p.pid || '/' || t.tid FROM thread t JOIN process p ON "
+    "p.id = t.process",
+    "DELETE FROM count WHERE thread" NOT_KEPT
+    "DELETE FROM eviction; DELETE FROM position;" DROP_METHODS};
+
+struct selection {
+    const char *pattern;
+    CB_VECTOR(int64_t) ids;
+};
+
+static struct cb_error *take_candidate(struct cb_result *result, void *context)
+{
+    struct selection *selection = context;
+    int64_t id = cb_result_number(result);
+    const char *name = cb_result_text(result, NULL), *file = cb_result_text(result, NULL);
+    bool matches = cb_pattern_matches(selection->pattern, name, file, cb_result_number(result));
+    for (int i = 0; i < 2; i++)
+        matches |= strcmp(selection->pattern, cb_result_text(result, "\n")) == 0;
+    CB_TRY_ALLOC(!matches || cb_vector_push(&selection->ids, id));
+    return NULL;
+}
+
+static struct cb_error *describe(struct cb_profile *profile, const char *what, const char *value)
+{
+    const char *earlier = profile->filter ?: "";
+    CB_TRY_ALLOC(profile->filter = cb_arena_printf(&profile->strings, "%s%s%s %s", earlier,
+                                                   *earlier ? ", " : "", what, value));
+    return NULL;
+}
+
+static struct cb_error *narrow(struct cb_profile *profile, const struct dimension *dimension,
+                               const char *pattern)
+{
+    if (!pattern)
+        return NULL;
+    struct selection selection = {.pattern = pattern};
+    struct cb_error *error =
+        cb_query(profile, dimension->candidates, NULL, 0, take_candidate, &selection)
+            ?: cb_execute(profile, "CREATE TEMP TABLE kept(id INTEGER PRIMARY KEY)");
+    if (!error && !selection.ids.count)
+        error = cb_error_create("%s has no %s '%s' with counts", profile->name, dimension->noun,
+                                pattern);
+    cb_vector_for_each (id, &selection.ids)
+        error =
+            error ?: cb_query(profile, "INSERT OR IGNORE INTO kept VALUES(?1)", id, 1, NULL, NULL);
+    cb_vector_deinit(&selection.ids);
+    CB_TRY(error);
+    CB_TRY(cb_execute(profile, dimension->narrow));
+    CB_TRY(cb_execute(profile, "DROP TABLE kept"));
+    return describe(profile, dimension->noun, pattern);
+}
+
+uint64_t cb_profile_span(const struct cb_profile *profile)
+{
+    return cb_profile_number(profile, "slice_width") ? cb_profile_number(profile, "span") : 0;
+}
+
+static struct cb_error *hide_metric(struct cb_result *result, void *context)
+{
+    struct cb_profile *profile = context;
+    uint64_t id = cb_result_number(result);
+    if (id < profile->metrics.count)
+        profile->metrics.items[id] = (struct cb_metric){.unit = ""};
+    return NULL;
+}
+
+static struct cb_error *narrow_time(struct cb_profile *profile, double from, double until)
+{
+    double span = (double)cb_profile_span(profile);
+    if (!(span > 0))
+        return cb_error_create("%s has no counts over time", profile->name);
+    double width = (double)cb_profile_number(profile, "slice_width");
+    const int64_t slices[] = {(int64_t)floor(from * span / width),
+                              (int64_t)ceil(until * span / width)};
+    /* A metric that is not kept over time would otherwise seem to be zero. */
+    CB_TRY(cb_query(profile,
+                    "SELECT metric FROM count GROUP BY 1 HAVING max(slice) < 0 AND sum(value) > 0",
+                    NULL, 0, hide_metric, profile));
+    CB_TRY(cb_query(profile, "DELETE FROM count WHERE slice < ?1 OR slice >= ?2", slices, 2, NULL,
+                    NULL));
+    CB_TRY(cb_execute(profile, "DELETE FROM eviction; DELETE FROM position;" DROP_METHODS));
+    char range[64];
+    snprintf(range, sizeof(range), "%.1f%% to %.1f%% of the run",
+             100 * (double)slices[0] * width / span,
+             100 * fmin(1, (double)slices[1] * width / span));
+    return describe(profile, "from", range);
+}
+
+struct cb_error *cb_profile_filter(struct cb_profile *profile, const struct cb_filter *filter)
+{
+    CB_TRY(narrow(profile, &objects, filter->object));
+    CB_TRY(narrow(profile, &functions, filter->function));
+    CB_TRY(narrow(profile, &threads, filter->thread));
+    return filter->timed ? narrow_time(profile, filter->from, filter->until) : NULL;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/** @file How the bytes of a block or variable divide into elements, and these into fields. */
+#ifndef CB_SYMBOLIZE_LAYOUT_H
+#define CB_SYMBOLIZE_LAYOUT_H
+
+#include "base/util.h"
+
+/** A member that is no record itself, an array within the record, or a hole. */
+struct cb_field {
+    uint32_t offset, size;
+    /** "mass", "position.x"; both are null for a hole. */
+    const char *name, *type;
+};
+
+/** The type of an element. An object holds a whole number of them, or one and its open end. */
+struct cb_layout {
+    /** "struct particle", "double" */
+    const char *name;
+    /** Not 0. */
+    uint32_t size;
+    /** In order, covering every byte once. None if the element is no record. */
+    const struct cb_field *fields;
+    size_t field_count;
+    /** The last field is an array that takes the rest of the block. */
+    bool open_ended;
+    /** Bytes of the block before the first element, such as the count that new[] stores. */
+    uint32_t lead;
+};
+
+/** The field at @p offset from the block's start, or null. Accepts a null layout. */
+static inline const struct cb_field *cb_layout_field_at(const struct cb_layout *layout,
+                                                        uint64_t offset)
+{
+    if (!layout || !layout->field_count || offset < layout->lead)
+        return NULL;
+    offset -= layout->lead;
+    if (!layout->open_ended)
+        offset %= layout->size;
+    const struct cb_field *field = layout->fields;
+    for (size_t left = layout->field_count; left > 1; left -= left / 2)
+        field += field[left / 2].offset <= offset ? left / 2 : 0;
+    return field;
+}
+
+#endif

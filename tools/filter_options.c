@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/filter_options.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "tools/text.h"
+
+bool cb_take_filter_option(struct cb_filter_options *options, int option, const char *value)
+{
+    const char **settings[] = {&options->filter.object, &options->filter.function,
+                               &options->filter.thread, &options->time};
+    if (option < CB_OPTION_OBJECT || option > CB_OPTION_TIME)
+        return false;
+    *settings[option - CB_OPTION_OBJECT] = value;
+    return true;
+}
+
+/** One end of a range. */
+struct moment {
+    bool given;
+    double number;
+    char unit[8];
+};
+
+static const char *scan_moment(const char *text, struct moment *ret)
+{
+    text += strspn(text, " ");
+    size_t length = strspn(text, "0123456789.");
+    const char *dots = strstr(text, "..");
+    if (dots && dots < text + length)
+        length = dots - text;
+    char *end;
+    const char *digits = cb_format("%.*s", (int)length, text);
+    ret->number = strtod(digits, &end);
+    ret->given = end != digits;
+    text += end - digits;
+    text += strspn(text, " ");
+    length = ret->given ? strcspn(text, "-.,: ") : 0;
+    snprintf(ret->unit, sizeof(ret->unit), "%.*s", (int)length, text);
+    return text + length + strspn(text + length, " ");
+}
+
+/** How many of the profile's own unit the user's stands for, or 0. */
+static double scale_of(const char *unit, const struct cb_profile *profile)
+{
+    static const struct {
+        const char *unit;
+        double nanoseconds, accesses;
+    } units[] = {{"", 1e9, 1},     {"s", 1e9, 0}, {"ms", 1e6, 0}, {"us", 1e3, 0}, {"ns", 1, 0},
+                 {"min", 6e10, 0}, {"k", 0, 1e3}, {"m", 0, 1e6},  {"g", 0, 1e9}};
+    if (strcmp(unit, "%") == 0)
+        return (double)cb_profile_span(profile) / 100;
+    bool in_accesses = strcmp(cb_profile_text(profile, "slice_unit"), CB_SLICES_OF_ACCESSES) == 0;
+    for (size_t i = 0; i < CB_ARRAY_SIZE(units); i++) {
+        if (strcasecmp(unit, units[i].unit) == 0)
+            return in_accesses ? units[i].accesses : units[i].nanoseconds;
+    }
+    return 0;
+}
+
+static struct cb_error *parse_range(const char *text, const struct cb_profile *profile,
+                                    struct cb_filter *filter)
+{
+    uint64_t span = cb_profile_span(profile);
+    if (!span)
+        return cb_error_create("%s has no counts over time", profile->name);
+    bool in_accesses = strcmp(cb_profile_text(profile, "slice_unit"), CB_SLICES_OF_ACCESSES) == 0;
+    struct moment from, until;
+    const char *middle = scan_moment(text, &from);
+    size_t separator = cb_starts_with(middle, "..") ? 2 : *middle && strchr("-,:", *middle);
+    const char *rest = scan_moment(middle + separator, &until);
+    /* In "10-20%", the unit is for both. */
+    double from_scale = scale_of(*from.unit ? from.unit : until.unit, profile);
+    double until_scale = scale_of(*until.unit ? until.unit : from.unit, profile);
+    if (!separator || *rest || (!from.given && !until.given) || !from_scale || !until_scale)
+        return cb_error_create("--time needs a range such as 50%%-100%% or %s, not '%s'",
+                               in_accesses ? "10M-20M (sim's time is in accesses)" : "1.5s-2s",
+                               text);
+    filter->timed = true;
+    filter->from = from.number * from_scale / (double)span;
+    filter->until = until.given ? CB_MIN(until.number * until_scale / (double)span, 1) : 1;
+    if (filter->from >= 1)
+        return cb_error_create("--time %s starts after the run, which took %s", text,
+                               in_accesses ? cb_format("%s accesses", cb_format_amount(span))
+                                           : cb_format_duration(span));
+    return filter->from < filter->until
+               ? NULL
+               : cb_error_create("--time %s must end after it starts", text);
+}
+
+struct cb_error *cb_apply_filter_options(const struct cb_filter_options *options,
+                                         struct cb_profile *profile)
+{
+    struct cb_filter filter = options->filter;
+    if (options->time)
+        CB_TRY(parse_range(options->time, profile, &filter));
+    return cb_profile_filter(profile, &filter);
+}
