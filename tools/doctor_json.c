@@ -1,26 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The diagnosis, for scripts. docs/doctor.md lists the keys. */
-#include <jansson.h>
-
 #include "tools/cli.h"
 #include "tools/doctor.h"
+#include "tools/json.h"
 #include "tools/text.h"
 
 #define PACK(...) ((json_t *)cb_or_die(json_pack(__VA_ARGS__)))
 
-static json_t *text(const char *value)
-{
-    return value ? json_string(cb_valid_utf8(value)) : json_null();
-}
-
 static json_t *number_if(bool known, json_int_t value)
 {
     return known ? json_integer(value) : json_null();
-}
-
-static void append(json_t *array, json_t *value)
-{
-    cb_or_die(json_array_append_new(array, value) == 0 ? array : NULL);
 }
 
 static json_t *describe_machine(const struct cb_diagnosis *diagnosis)
@@ -29,14 +18,15 @@ static json_t *describe_machine(const struct cb_diagnosis *diagnosis)
     json_t *caches = json_array();
     for (size_t i = 0; i < diagnosis->cache_count; i++) {
         const struct cb_host_cache *cache = &diagnosis->caches[i];
-        append(caches, PACK("{ss sI so so}", "level", cb_format("L%zu", i + 1), "bytes",
+        cb_json_append(caches,
+                       PACK("{ss sI so so}", "level", cb_format("L%zu", i + 1), "bytes",
                             (json_int_t)cache->size, "ways", number_if(cache->ways, cache->ways),
                             "line", number_if(cache->line_size, cache->line_size)));
     }
-    return PACK("{so si si si sb so so}", "processor", text(processor->name), "family",
+    return PACK("{so si si si sb so so}", "processor", cb_json_text(processor->name), "family",
                 (int)processor->family, "model", (int)processor->model, "cpus",
                 (int)diagnosis->processors, "guest", processor->is_guest, "caches", caches,
-                "kernel", text(diagnosis->platform.kernel_release));
+                "kernel", cb_json_text(diagnosis->platform.kernel_release));
 }
 
 static json_t *describe_permissions(const struct cb_diagnosis *diagnosis)
@@ -55,9 +45,10 @@ static json_t *describe_permissions(const struct cb_diagnosis *diagnosis)
 
 static json_t *describe_installation(const struct cb_diagnosis *diagnosis)
 {
-    return PACK("{so so so so so}", "command", text(diagnosis->command), "interposer",
-                text(diagnosis->interposer), "libunwind", text(diagnosis->unwinder), "tracer",
-                text(diagnosis->tracer.tool), "valgrind", text(diagnosis->tracer.launcher));
+    return PACK("{so so so so so}", "command", cb_json_text(diagnosis->command), "interposer",
+                cb_json_text(diagnosis->interposer), "libunwind", cb_json_text(diagnosis->unwinder),
+                "tracer", cb_json_text(diagnosis->tracer.tool), "valgrind",
+                cb_json_text(diagnosis->tracer.launcher));
 }
 
 static json_t *describe_source(const struct cb_source_check *check)
@@ -65,8 +56,9 @@ static json_t *describe_source(const struct cb_source_check *check)
     static const char *const states[] = {
         [CB_WORKS] = "works", [CB_UNAVAILABLE] = "unavailable", [CB_FOREIGN] = "other_vendor"};
     return PACK("{ss ss ss so so so so}", "name", check->name, "measures", check->measures, "state",
-                states[check->state], "why", text(check->why), "fix", text(check->fix), "note",
-                text(check->note), "untested", text(check->untested));
+                states[check->state], "why", cb_json_text(check->why), "fix",
+                cb_json_text(check->fix), "note", cb_json_text(check->note), "untested",
+                cb_json_text(check->untested));
 }
 
 static json_t *describe_reading(const struct cb_reading *reading)
@@ -87,9 +79,9 @@ static json_t *describe_test(const struct cb_self_test *test)
         cb_or_die(status == 0 ? shares : NULL);
     }
     return PACK("{ss ss sb so so sb sI so so}", "source", test->source, "quantity",
-                verdict->quantity, "passed", !verdict->complaint, "why", text(verdict->complaint),
-                "note", text(test->remark), "exact", verdict->exact, "samples",
-                (json_int_t)verdict->samples, "shares", shares, "total",
+                verdict->quantity, "passed", !verdict->complaint, "why",
+                cb_json_text(verdict->complaint), "note", cb_json_text(test->remark), "exact",
+                verdict->exact, "samples", (json_int_t)verdict->samples, "shares", shares, "total",
                 describe_reading(&verdict->total));
 }
 
@@ -97,15 +89,13 @@ void cb_write_diagnosis_json(const struct cb_diagnosis *diagnosis, FILE *stream)
 {
     json_t *sources = json_array(), *tests = diagnosis->self_tested ? json_array() : json_null();
     for (size_t i = 0; i < CB_ARRAY_SIZE(diagnosis->sources); i++)
-        append(sources, describe_source(&diagnosis->sources[i]));
+        cb_json_append(sources, describe_source(&diagnosis->sources[i]));
     cb_vector_for_each (test, &diagnosis->tests)
-        append(tests, describe_test(test));
-    json_t *root =
-        PACK("{ss sb so so so so so so}", "version", CB_VERSION, "ok", cb_is_healthy(diagnosis),
-             "machine", describe_machine(diagnosis), "permissions", describe_permissions(diagnosis),
-             "installation", describe_installation(diagnosis), "sources", sources, "auto",
-             text(diagnosis->automatic ? diagnosis->automatic->name : NULL), "self_test", tests);
-    json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    fputc('\n', stream);
-    json_decref(root);
+        cb_json_append(tests, describe_test(test));
+    json_t *root = PACK(
+        "{ss sb so so so so so so}", "version", CB_VERSION, "ok", cb_is_healthy(diagnosis),
+        "machine", describe_machine(diagnosis), "permissions", describe_permissions(diagnosis),
+        "installation", describe_installation(diagnosis), "sources", sources, "auto",
+        cb_json_text(diagnosis->automatic ? diagnosis->automatic->name : NULL), "self_test", tests);
+    cb_json_print(root, stream);
 }

@@ -49,6 +49,12 @@ static inline bool cb_is_searched(const struct cb_profile *profile)
     return *cb_profile_text(profile, "search");
 }
 
+/** How the user sets the period of the tool that took the samples. */
+static inline const char *cb_period_option(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "imported") ? "period (perf record -c)" : "--period";
+}
+
 static inline double cb_fraction(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;

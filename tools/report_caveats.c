@@ -65,14 +65,15 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
     uint64_t lost = cb_profile_number(profile, "lost");
     if (lost)
         add(&caveats, cb_format("%s lost because the buffers were full, so counts are too low. A "
-                                "longer --period avoids that.",
+                                "longer %s avoids that.",
                                 cb_format("%s %s", cb_format_plural(lost, "sample"),
-                                          lost == 1 ? "was" : "were")));
+                                          lost == 1 ? "was" : "were"),
+                                cb_period_option(profile)));
     uint64_t throttled = cb_profile_number(profile, "throttled");
     if (throttled)
         add(&caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
-                                "--period avoids that.",
-                                cb_format_plural(throttled, "time")));
+                                "%s avoids that.",
+                                cb_format_plural(throttled, "time"), cb_period_option(profile)));
     if (cb_profile_number(profile, "threads") > 1)
         add(&caveats,
             "The simulator runs one thread at a time, so a contended line moves once a turn and "

@@ -91,9 +91,11 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
         cb_print_paragraph(terminal, CB_WARNING, *caveat);
     if (!simulated && !cb_is_searched(report->profile) && !report->ranking->metric->exact &&
         report->ranking->total.samples < FEW_SAMPLES)
-        cb_print_paragraph(terminal, CB_WARNING,
-                           "Too few samples are ranked for firm shares. Run for longer, or give a "
-                           "shorter --period.");
+        cb_print_paragraph(
+            terminal, CB_WARNING,
+            cb_format(
+                "Too few samples are ranked for firm shares. Run for longer, or give a shorter %s.",
+                cb_period_option(report->profile)));
     fputc('\n', terminal->stream);
 }
 

@@ -154,7 +154,7 @@ class RecordedHere(ImportTest):
         with open(self.folder / ("perf.data" if pipe else "output"), "wb") as output:
             return self.execute(
                 ["perf", "record", "--no-bpf-event", "-e", "page-faults:u", "-c", "1", "-d",
-                 "--sample-cpu", "-P", *options, "-o", "-" if pipe else "perf.data",
+                 "-m", "512", "--sample-cpu", "-P", *options, "-o", "-" if pipe else "perf.data",
                  "--", self.program],
                 stdout=output, env={"HOME": str(self.folder)}).stderr
 
