@@ -2,6 +2,10 @@
 /* cacheblame report */
 #include "tools/report.h"
 
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
 #include "base/process.h"
 #include "tools/filter_options.h"
 #include "tools/measurement.h"
@@ -20,6 +24,7 @@ static const char usage[] =
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
     "      --format FORMAT  text (default), json or csv\n"
+    "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
     "  -n, --top N          list N rows (default: 20 as text, and all otherwise)\n"
     "  -a, --all            list every row, with every line that accesses it\n"
     "      --color WHEN     auto (default), always or never\n"
@@ -30,11 +35,40 @@ static const char usage[] =
     "  cacheblame report --by line -n 5 run.db\n"
     "  cacheblame report --format json | jq '.rows[0].name'\n";
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON,
-    FORMAT_CSV
+static struct cb_error *write_text(const struct cb_report *report, FILE *stream)
+{
+    struct cb_terminal terminal = cb_terminal_for(stream, report->colour);
+    cb_write_text_report(report, &terminal);
+    return NULL;
+}
+
+static struct cb_error *write_json(const struct cb_report *report, FILE *stream)
+{
+    cb_write_json_report(report, stream);
+    return NULL;
+}
+
+static struct cb_error *write_csv(const struct cb_report *report, FILE *stream)
+{
+    cb_write_csv_report(report, stream);
+    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
+    cb_vector_for_each (caveat, &caveats)
+        cb_say("%s", *caveat);
+    return NULL;
+}
+
+/** The first is the default. */
+static const struct format {
+    const char *name;
+    struct cb_error *(*write)(const struct cb_report *report, FILE *stream);
+    /** Matches the names of its files. */
+    const char *files;
+} formats[] = {
+    {"text", write_text, "*.txt"},
+    {"json", write_json, "*.json"},
+    {"csv", write_csv, "*.csv"},
 };
+
 enum {
     OPTION_BY = 256,
     OPTION_LEVEL,
@@ -43,28 +77,50 @@ enum {
 };
 
 struct settings {
-    int view, format, colour;
-    const char *level;
+    int view, colour;
+    const struct format *format;
+    const char *level, *output;
     struct cb_filter_options filter;
     uint64_t top;
     bool all, help;
 };
 
+static struct cb_error *parse_format(const char *value, const struct format **ret)
+{
+    const char *names[CB_ARRAY_SIZE(formats)];
+    for (size_t i = 0; i < CB_ARRAY_SIZE(formats); i++)
+        names[i] = formats[i].name;
+    int index;
+    CB_TRY(cb_parse_choice("--format", value, names, CB_ARRAY_SIZE(formats), &index));
+    *ret = &formats[index];
+    return NULL;
+}
+
+static const struct format *guess_format(const char *output)
+{
+    for (size_t i = 0; output && i < CB_ARRAY_SIZE(formats); i++) {
+        if (fnmatch(formats[i].files, cb_base_name(output), FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+            return &formats[i];
+    }
+    return formats;
+}
+
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
-    static const char *const formats[] = {"text", "json", "csv"};
     static const char *const colours[CB_COLOUR_CHOICES] = {"auto", "always", "never"};
     struct settings *settings = context;
     switch (option) {
     case OPTION_BY:
         return cb_parse_choice("--by", value, cb_view_names, CB_VIEWS, &settings->view);
     case OPTION_FORMAT:
-        return cb_parse_choice("--format", value, formats, CB_ARRAY_SIZE(formats),
-                               &settings->format);
+        return parse_format(value, &settings->format);
     case OPTION_COLOUR:
         return cb_parse_choice("--color", value, colours, CB_COLOUR_CHOICES, &settings->colour);
     case OPTION_LEVEL:
         settings->level = value;
+        return NULL;
+    case 'o':
+        settings->output = strcmp(value, "-") ? value : NULL;
         return NULL;
     case 'n':
         return cb_parse_count("--top", value, 1, UINT32_MAX, &settings->top);
@@ -79,12 +135,13 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
 
 static const struct cb_option_parser parser = {
     "report",
-    ":n:ah",
+    ":n:o:ah",
     (const struct option[]){
         {"by", required_argument, NULL, OPTION_BY},
         {"level", required_argument, NULL, OPTION_LEVEL},
         {"format", required_argument, NULL, OPTION_FORMAT},
         CB_FILTER_LONG_OPTIONS,
+        {"output", required_argument, NULL, 'o'},
         {"top", required_argument, NULL, 'n'},
         {"all", no_argument, NULL, 'a'},
         {"color", required_argument, NULL, OPTION_COLOUR},
@@ -110,8 +167,37 @@ static struct cb_error *open_profile(const char *path, struct cb_profile **ret)
     return NULL;
 }
 
+/** Elsewhere -o names the profile, so it is easily given one by mistake. */
+static struct cb_error *check_output(const char *output)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof(magic)];
+    struct stat status;
+    if (output && stat(output, &status) == 0 && S_ISREG(status.st_mode) &&
+        cb_read_small_file(start, sizeof(start), "%s", output) > 0 && strcmp(start, magic) == 0)
+        return cb_error_create("-o would overwrite the profile %s; to read it, leave out -o",
+                               output);
+    return NULL;
+}
+
+static struct cb_error *write_report(const struct cb_report *report, const struct format *format,
+                                     const char *output)
+{
+    if (!output)
+        return format->write(report, stdout);
+    FILE *stream = fopen(output, "we");
+    if (!stream)
+        return cb_error_from_errno(errno, "cannot write %s", output);
+    struct cb_error *error = format->write(report, stream);
+    bool failed = ferror(stream);
+    if ((fclose(stream) != 0 || failed) && !error)
+        error = cb_error_from_errno(errno, "cannot write %s", output);
+    return error;
+}
+
 static struct cb_error *report(const struct settings *settings, const char *path)
 {
+    CB_TRY(check_output(settings->output));
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(open_profile(path, &profile));
     CB_TRY(cb_apply_filter_options(&settings->filter, profile));
@@ -121,27 +207,20 @@ static struct cb_error *report(const struct settings *settings, const char *path
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
     CB_TRY(cb_ranking_init(profile, settings->view, metric, &ranking));
 
-    bool brief = !settings->all && settings->format == FORMAT_TEXT;
+    const struct format *format = settings->format ?: guess_format(settings->output);
+    bool brief = !settings->all && format->write == write_text;
     CB_CLEANUP(cb_report_deinit)
-    struct cb_report report = {profile, &ranking, .top = brief ? DEFAULT_TOP : SIZE_MAX,
+    struct cb_report report = {profile,
+                               &ranking,
+                               .top = brief ? DEFAULT_TOP : SIZE_MAX,
                                .detailed = brief ? DEFAULT_DETAILED : SIZE_MAX,
-                               .parts = brief ? DEFAULT_PARTS : SIZE_MAX};
+                               .parts = brief ? DEFAULT_PARTS : SIZE_MAX,
+                               .colour = settings->colour};
     if (settings->view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
     if (settings->top)
         report.top = report.detailed = settings->top;
-    if (settings->format == FORMAT_JSON) {
-        cb_write_json_report(&report, stdout);
-    } else if (settings->format == FORMAT_CSV) {
-        cb_write_csv_report(&report, stdout);
-        CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
-        cb_vector_for_each (caveat, &caveats)
-            cb_say("%s", *caveat);
-    } else {
-        struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
-        cb_write_text_report(&report, &terminal);
-    }
-    return NULL;
+    return write_report(&report, format, settings->output);
 }
 
 int cb_report_main(int argc, char **argv)

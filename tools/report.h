@@ -7,7 +7,7 @@
 #include "tools/terminal.h"
 
 struct cb_report {
-    const struct cb_profile *profile;
+    struct cb_profile *profile;
     const struct cb_ranking *ranking;
     /** The most rows to list. */
     size_t top;
@@ -15,6 +15,8 @@ struct cb_report {
     size_t detailed, parts;
     /** Empty unless the ranking is the one that `compare` set its methods against. */
     cb_comparison methods;
+    /** The user's choice, for text. */
+    int colour;
 };
 
 static inline void cb_report_deinit(struct cb_report *report)
