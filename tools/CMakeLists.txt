@@ -1,4 +1,5 @@
 add_library(cb_tools STATIC
+  advice_words.c
   bare_collector.c
   cli.c
   compare.c
@@ -19,6 +20,7 @@ add_library(cb_tools STATIC
   record.c
   recording.c
   report.c
+  report_advice.c
   report_caveats.c
   report_comparison.c
   report_csv.c
@@ -45,8 +47,8 @@ file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL
 target_compile_definitions(cb_tools PUBLIC
   CB_VERSION="${PROJECT_VERSION}" CB_BINDIR_TO_LIBDIR="${bindir_to_libdir}"
   CB_BINDIR_TO_TRACER="${bindir_to_tracer}")
-target_link_libraries(cb_tools PUBLIC cb_sampler cb_search cb_sim PRIVATE deps::iberty deps::jansson m
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(cb_tools PUBLIC cb_analyze cb_sampler cb_search cb_sim
+                      PRIVATE deps::iberty deps::jansson m ${CMAKE_DL_LIBS})
 
 add_executable(cacheblame main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)

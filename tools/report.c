@@ -218,6 +218,7 @@ static struct cb_error *report(const struct settings *settings, const char *path
                                .colour = settings->colour};
     if (settings->view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
+    CB_TRY(cb_advise(profile, &ranking, &report.diagnoses));
     if (settings->top)
         report.top = report.detailed = settings->top;
     return write_report(&report, format, settings->output);

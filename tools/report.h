@@ -3,6 +3,7 @@
 #ifndef CB_TOOLS_REPORT_H
 #define CB_TOOLS_REPORT_H
 
+#include "analyze/advice.h"
 #include "profile/comparison.h"
 #include "tools/terminal.h"
 
@@ -15,6 +16,7 @@ struct cb_report {
     size_t detailed, parts;
     /** Empty unless the ranking is the one that `compare` set its methods against. */
     cb_comparison methods;
+    cb_diagnoses diagnoses;
     /** The user's choice, for text. */
     int colour;
 };
@@ -22,6 +24,7 @@ struct cb_report {
 static inline void cb_report_deinit(struct cb_report *report)
 {
     cb_vector_deinit(&report->methods);
+    cb_diagnoses_deinit(&report->diagnoses);
 }
 
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);

@@ -2,7 +2,7 @@
 #include "profile/levels.h"
 #include "profile/samples.h"
 #include "tools/json.h"
-#include "tools/report.h"
+#include "tools/report_advice.h"
 #include "tools/text.h"
 
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
@@ -216,6 +216,7 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         cb_json_set(entry, "likely_hits", json_boolean(row->hit_footprint));
         cb_json_set(entry, "footprint", cb_json_number_or_null(row->hit_footprint));
         cb_json_set(entry, "group", row->group ? cb_json_number(row->group - 1) : json_null());
+        cb_add_json_advice(report, row, entry);
     }
     cb_json_set(entry, cb_view_is_of_data(ranking->view) ? "lines" : "objects",
                 describe_parts(ranking, row));
