@@ -3,6 +3,11 @@ add_library(cb_tools STATIC
   bare_collector.c
   cli.c
   compare.c
+  csv.c
+  diff.c
+  diff_data.c
+  diff_text.c
+  diff_wording.c
   doctor.c
   doctor_checks.c
   doctor_json.c

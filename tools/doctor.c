@@ -36,12 +36,12 @@ struct settings {
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     static const char *const formats[FORMATS] = {"text", "json"};
-    static const char *const colours[CB_COLOUR_CHOICES] = {"auto", "always", "never"};
     struct settings *settings = context;
     if (option == OPTION_FORMAT)
         return cb_parse_choice("--format", value, formats, FORMATS, &settings->format);
     if (option == OPTION_COLOUR)
-        return cb_parse_choice("--color", value, colours, CB_COLOUR_CHOICES, &settings->colour);
+        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
+                               &settings->colour);
     settings->skips_self_test |= option == OPTION_NO_SELF_TEST;
     settings->help |= option == 'h';
     return NULL;

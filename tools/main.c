@@ -20,6 +20,7 @@ static const struct command {
     {"compare", cb_compare_main, "set sampling and the search against exact misses"},
     {"import", cb_import_main, "make a profile of a perf.data file"},
     {"report", cb_report_main, "show a profile as text, JSON or CSV"},
+    {"diff", cb_diff_main, "show what changed between two profiles"},
     {"doctor", cb_doctor_main, "show which sources work here, and test them"},
     {CB_WORKLOAD_COMMAND, cb_doctor_workload_main, NULL},
     {CB_COLLECTOR_COMMAND, cb_bare_collector_main, NULL},

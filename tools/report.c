@@ -107,7 +107,6 @@ static const struct format *guess_format(const char *output)
 
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
-    static const char *const colours[CB_COLOUR_CHOICES] = {"auto", "always", "never"};
     struct settings *settings = context;
     switch (option) {
     case OPTION_BY:
@@ -115,7 +114,8 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_FORMAT:
         return parse_format(value, &settings->format);
     case OPTION_COLOUR:
-        return cb_parse_choice("--color", value, colours, CB_COLOUR_CHOICES, &settings->colour);
+        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
+                               &settings->colour);
     case OPTION_LEVEL:
         settings->level = value;
         return NULL;
@@ -152,8 +152,7 @@ static const struct cb_option_parser parser = {
     apply_option,
 };
 
-/** Opens a profile, and passes on what a collector that had nowhere to print has left beside it. */
-static struct cb_error *open_profile(const char *path, struct cb_profile **ret)
+struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret)
 {
     struct cb_error *error = cb_profile_open(path, ret);
     char failure[2048];
@@ -199,7 +198,7 @@ static struct cb_error *report(const struct settings *settings, const char *path
 {
     CB_TRY(check_output(settings->output));
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
-    CB_TRY(open_profile(path, &profile));
+    CB_TRY(cb_open_profile(path, &profile));
     CB_TRY(cb_apply_filter_options(&settings->filter, profile));
     size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
     if (settings->level)

@@ -27,6 +27,9 @@ static inline void cb_report_deinit(struct cb_report *report)
     cb_diagnoses_deinit(&report->diagnoses);
 }
 
+/** Opens a profile, and passes on what a collector that had nowhere to print has left beside it. */
+struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret);
+
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
 void cb_write_csv_report(const struct cb_report *report, FILE *stream);
@@ -37,6 +40,8 @@ void cb_print_levels(const struct cb_report *report, const struct cb_terminal *t
 void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_terminal *terminal);
 /** For the text report: the methods side by side, in place of the ranking. */
 void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
+/** A count, an estimate or a time, as the metric has it. */
+const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
 /** Without the "(module+offset)" that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */

@@ -2,24 +2,11 @@
 #include <inttypes.h>
 
 #include "profile/levels.h"
+#include "tools/csv.h"
 #include "tools/report.h"
 #include "tools/text.h"
 
 #define PARTS_LISTED 5
-
-static void write_text(FILE *stream, const char *raw, char after)
-{
-    const char *text = cb_printable(raw ?: "");
-    /* A spreadsheet would run it as a formula. */
-    char first = text[strspn(text, " ")];
-    bool formula = first && strchr("=+-@", first);
-    /* Some spreadsheets split at semicolons. */
-    const char *quote = formula || strpbrk(text, ",;\"") ? "\"" : "";
-    fprintf(stream, "%s%s", quote, formula ? "'" : "");
-    for (; *text; text++)
-        fprintf(stream, *text == '"' ? "\"%c" : "%c", *text);
-    fprintf(stream, "%s%c", quote, after);
-}
 
 static void write_number_unless_zero(FILE *stream, uint64_t number)
 {
@@ -59,16 +46,16 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     cb_vector_for_each (metric, &report->profile->metrics) {
         const char *title = column_of(report->profile, metric);
         if (title)
-            write_text(stream, title, ',');
+            cb_csv_text(stream, title, ',');
     }
     cb_vector_for_each (method, &report->methods)
-        write_text(stream, method->facts.name, ',');
+        cb_csv_text(stream, method->facts.name, ',');
     fputs(cb_view_is_of_data(ranking->view) ? "lines\n" : "objects\n", stream);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
         const struct cb_row *row = &ranking->rows.items[i];
-        write_text(stream, row->name, ',');
-        write_text(stream, row->kind, ',');
-        write_text(stream, row->site, ',');
+        cb_csv_text(stream, row->name, ',');
+        cb_csv_text(stream, row->kind, ',');
+        cb_csv_text(stream, row->site, ',');
         write_number_unless_zero(stream, row->bytes);
         fprintf(stream, "%" PRIu64 ",%.6f,%.6f,%.6f,%" PRIu64 ",%d,", row->amount.value,
                 row->share.value, row->share.low, row->share.high, row->amount.samples,
@@ -76,16 +63,16 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         write_number_unless_zero(stream, row->blocks);
         write_number_unless_zero(stream, row->pid);
         write_number_unless_zero(stream, row->tid);
-        write_text(stream, row->place.function, ',');
-        write_text(stream, cb_profile_text(report->profile, "source"), ',');
-        write_text(stream, ranking->metric->unit, ',');
-        write_text(stream, ranking->metric->level, ',');
-        write_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        cb_csv_text(stream, row->place.function, ',');
+        cb_csv_text(stream, cb_profile_text(report->profile, "source"), ',');
+        cb_csv_text(stream, ranking->metric->unit, ',');
+        cb_csv_text(stream, ranking->metric->level, ',');
+        cb_csv_text(stream, cb_profile_text(report->profile, "cache"), ',');
         if (ranking->view == CB_BY_FIELD) {
-            write_text(stream, cb_field_name(row), ',');
+            cb_csv_text(stream, cb_field_name(row), ',');
             fprintf(stream, "%s,", row->field.size ? cb_format("%u", row->field.offset) : "");
             write_number_unless_zero(stream, row->field.size);
-            write_text(stream, row->field.type, ',');
+            cb_csv_text(stream, row->field.type, ',');
         }
         for (size_t id = 0; id < report->profile->metrics.count; id++) {
             if (column_of(report->profile, &report->profile->metrics.items[id]))
@@ -95,6 +82,6 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
             fprintf(stream, "%s,",
                     method->verdicts[i].rank ? cb_format("%.6f", method->verdicts[i].share.value)
                                              : "");
-        write_text(stream, list_parts(ranking, row), '\n');
+        cb_csv_text(stream, list_parts(ranking, row), '\n');
     }
 }

@@ -10,7 +10,7 @@
 #define MAX_LEVELS 5
 #define FEW_SAMPLES 100
 
-static const char *format_value(const struct cb_metric *metric, uint64_t value)
+const char *cb_format_value(const struct cb_metric *metric, uint64_t value)
 {
     if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0 || (cb_metric_is_level(metric) && !metric->exact))
         return cb_format_amount(value);
@@ -208,7 +208,7 @@ static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct
 {
     struct cb_table_row *line = cb_table_add_row(table, style);
     line->cells[NAME] = name;
-    line->cells[VALUE] = format_value(ranking->metric, value);
+    line->cells[VALUE] = cb_format_value(ranking->metric, value);
     line->cells[SHARE] = cb_format_share(cb_fraction(value, ranking->total.value));
     return line;
 }

@@ -14,6 +14,8 @@ enum cb_colour_choice {
     CB_COLOUR_CHOICES
 };
 
+extern const char *const cb_colour_names[CB_COLOUR_CHOICES];
+
 enum cb_style {
     CB_PLAIN,
     CB_BOLD,
