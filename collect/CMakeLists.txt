@@ -11,6 +11,7 @@ add_library(cb_collect STATIC
   locations.c
   mappings.c
   merge.c
+  object_types.c
   objects.c
   pump.c
   rows.c

@@ -20,6 +20,10 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     struct cb_error *error =
         cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
             ?: cb_objects_init(&collector->objects, collector->namer);
+    for (size_t i = 0; i < options->type_count && !error; i++) {
+        struct cb_override override = {.given = options->types[i]};
+        error = cb_vector_push(&collector->objects.overrides, override) ? NULL : &cb_out_of_memory;
+    }
     if (error)
         cb_collector_destroy(collector);
     else

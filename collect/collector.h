@@ -79,10 +79,18 @@ struct cb_binary_opener {
     int (*open)(struct cb_binary_opener *opener, const char *path);
 };
 
+/** The user says what some objects hold. @p site is a pattern for cb_pattern_matches. */
+struct cb_given_type {
+    const char *site, *type;
+};
+
 struct cb_collector_options {
     /** Patterns for more functions to skip when naming an allocation. */
     const char *const *wrappers;
     size_t wrapper_count;
+    /** The strings must outlive the collector. */
+    const struct cb_given_type *types;
+    size_t type_count;
     /** Null if samples always have an address. */
     struct cb_address_finder *finder;
     /** If not 0, objects whose footprint fits this many bytes are set apart as likely hits. */

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/objects.h"
 
+#include "collect/object_types.h"
+
 /** Mutual recursion can make new call paths without end. Beyond this many, they are cut short. */
 #define MAX_FULL_PATHS 50000
 #define SHORT_PATH_FRAMES 5
@@ -45,6 +47,7 @@ void cb_objects_deinit(struct cb_objects *objects)
         cb_footprint_deinit(&(*object)->footprint);
     cb_vector_deinit(&objects->all);
     cb_vector_deinit(&objects->sites);
+    cb_vector_deinit(&objects->overrides);
     cb_map_deinit(&objects->objects_by_key);
     cb_map_deinit(&objects->paths_by_hash);
     cb_map_deinit(&objects->sites_by_key);
@@ -173,7 +176,7 @@ struct cb_error *cb_object_seek_layout(struct cb_objects *objects, struct cb_obj
     object->layout_sought = true;
     if (object->path && !object->path->site)
         CB_TRY(cb_path_resolve(objects, object->path));
-    return NULL;
+    return cb_object_find_type(objects, object);
 }
 
 void cb_site_count_large(struct cb_site *site, uint64_t now, int change)

@@ -67,6 +67,10 @@ struct cb_object {
     /** Null if its type is unknown. Read it through cb_object_layout. */
     const struct cb_layout *layout;
     bool layout_sought;
+    /** Whether the layout has to fit each new block, and whether one has proved it wrong. */
+    bool checks_sizes, has_misfits;
+    /** Of its latest block. */
+    uint64_t block_size;
     /** Where its latest block or its variable starts, and the sum of its blocks' sizes. */
     uint64_t address, allocated;
 
@@ -100,12 +104,22 @@ static inline bool cb_object_is_provisional(uint32_t id)
     return id == CB_OBJECT_UNKNOWN || id == CB_OBJECT_ALLOCATOR;
 }
 
+/** A type that the user gave, and what has come of it. */
+struct cb_override {
+    struct cb_given_type given;
+    bool matched, found;
+    /** The size of a block that holds no whole number of elements, or 0. */
+    uint64_t odd_size;
+    uint32_t element_size;
+};
+
 struct cb_objects {
     struct cb_namer *namer;
     struct cb_arena arena;
     /** Indexed by id. */
     CB_VECTOR(struct cb_object *) all;
     CB_VECTOR(struct cb_site *) sites;
+    CB_VECTOR(struct cb_override) overrides;
     struct cb_map objects_by_key, paths_by_hash, sites_by_key;
     /** The time of the event being applied. */
     uint64_t now;
@@ -161,6 +175,9 @@ CB_FAST_PATH struct cb_error *cb_object_grow(struct cb_objects *objects, struct 
         object->size_varies |= object->usage.peak && object->usage.peak != bytes;
         cb_site_count_large(path->site, objects->now, !object->usage.live && bytes);
     }
+    if (cb_unlikely(object->checks_sizes) && bytes != object->block_size)
+        object->has_misfits |= !cb_layout_fits(object->layout, bytes);
+    object->block_size = bytes;
     object->allocated += bytes;
     cb_usage_grow(&object->usage, bytes, blocks);
     cb_usage_grow(&path->usage, bytes, blocks);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/rows.h"
 
+#include "collect/object_types.h"
+
 /** How many callers out a site's blocks may be told apart. */
 #define MAX_CONTEXT_DEPTH 6
 
@@ -11,6 +13,7 @@ struct row_writer {
     uint32_t *row_ids;
     uint32_t rows;
     struct cb_arena names;
+    struct cb_type_table types;
 };
 
 typedef CB_VECTOR(struct cb_object *) object_list;
@@ -46,6 +49,7 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
     if (!sampled)
         return NULL;
     CB_TRY(find_hit_footprint(out, members, count, &row));
+    CB_TRY(cb_write_type_of(&out->types, members, count, out->writer, &row.type));
     cb_write_object(out->writer, out->rows++, &row);
     return NULL;
 }
@@ -253,10 +257,10 @@ static struct cb_error *write_all(struct row_writer *out)
         struct cb_object *object = *entry;
         if (!object->sampled)
             continue;
+        if (!object->layout_sought)
+            CB_TRY(cb_object_seek_layout(out->objects, object));
         if (object->origin != CB_ORIGIN_ALLOCATION)
             CB_TRY(write_lone_object(out, object));
-        else if (!object->path->site)
-            CB_TRY(cb_path_resolve(out->objects, object->path));
     }
     cb_vector_for_each (site, &out->objects->sites)
         CB_TRY(write_site(out, *site));
@@ -266,8 +270,10 @@ static struct cb_error *write_all(struct row_writer *out)
 struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
                                struct cb_writer *writer, uint32_t *row_ids)
 {
-    struct row_writer out = {objects, hit_capacity, writer, row_ids, 0, {0}};
+    struct row_writer out = {objects, hit_capacity, writer, row_ids, .rows = 0};
     struct cb_error *error = write_all(&out);
+    cb_write_override_notes(objects, writer);
+    cb_map_deinit(&out.types.ids);
     cb_arena_deinit(&out.names);
     return error;
 }

@@ -1,6 +1,7 @@
 add_library(cb_profile STATIC
   comparison.c
   filter.c
+  layouts.c
   levels.c
   output.c
   query.c

@@ -41,7 +41,7 @@ static const struct view_sql {
     const char *joins;
 } views[CB_VIEWS] = {
     [CB_BY_OBJECT] = {"o.id", OBJECT_COLUMNS, TYPE_JOIN},
-    [CB_BY_FIELD] = {"o.id << 32 | (c.offset + 1)",
+    [CB_BY_FIELD] = {"o.id << 32 | iif(o.type IS NULL, 0, c.offset + 1)",
                      OBJECT_COLUMNS ", f.offset, f.size, f.name, f.type_name",
                      TYPE_JOIN " LEFT JOIN field f ON f.type = o.type AND f.offset = c.offset"},
     [CB_BY_LOOP] =

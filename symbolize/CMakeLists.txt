@@ -11,6 +11,8 @@ add_library(cb_symbolize STATIC
             elf_file.c module.c symbols.c unwind_table.c
             # DWARF
             debug_info.c die.c dwarf_lists.c libdwarf_open.c line_program.c scopes.c types.c
+            # Types
+            name_index.c type_layout.c type_of_path.c typing.c
             # Source text
             expression.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code

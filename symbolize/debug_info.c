@@ -7,6 +7,7 @@ enum {
     DEEPEST_NESTING = 64,
     /* No table maps a data address to its unit. This much searching takes about 0.1 s. */
     VARIABLE_SEARCH_BYTES = 8 << 20,
+    NAME_SEARCH_BYTES = 4 << 20,
 };
 
 static void add_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t offset)
@@ -57,6 +58,7 @@ struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *mod
     }
     dwarf->module_path = module_path;
     dwarf->search_budget = VARIABLE_SEARCH_BYTES;
+    dwarf->name_budget = NAME_SEARCH_BYTES;
     list_units(dwarf);
     return dwarf;
 }
@@ -83,6 +85,8 @@ void cb_dwarf_destroy(struct cb_dwarf *dwarf)
     cb_map_deinit(&dwarf->children);
     cb_map_deinit(&dwarf->functions);
     cb_map_deinit(&dwarf->scopes);
+    cb_map_deinit(&dwarf->layouts);
+    cb_map_deinit(&dwarf->names);
     cb_arena_deinit(&dwarf->arena);
     free(dwarf);
 }

@@ -25,7 +25,7 @@ struct cb_unit {
     /** Where its entries are. Set by cb_unit_root. */
     cb_die_file *file;
     uint64_t root_offset;
-    bool loaded_lines, loaded_functions, loaded_variables;
+    bool loaded_lines, loaded_functions, loaded_variables, loaded_names;
     struct cb_line_table lines;
     cb_die_extent_vector functions, variables;
 };
@@ -45,10 +45,14 @@ struct cb_dwarf {
     CB_VECTOR(struct cb_split_file) split_files;
     /** How many more bytes of units may be read only to look for variables. */
     int64_t search_budget;
+    /** The same for names. */
+    int64_t name_budget;
     /** Line table files that have a checksum, by the hash of their path. */
     struct cb_map files;
-    /** The next three are keyed by an entry's file and offset. */
-    struct cb_map children, functions, scopes;
+    /** These are keyed by an entry's file and offset. */
+    struct cb_map children, functions, scopes, layouts;
+    /** Types and variables, by their unit and the hash of their name. */
+    struct cb_map names;
 };
 
 struct cb_position {

@@ -27,6 +27,14 @@ struct cb_layout {
     uint32_t lead;
 };
 
+/** Whether a block of @p size bytes can have this layout. Empty arrays often get one byte. */
+static inline bool cb_layout_fits(const struct cb_layout *layout, uint64_t size)
+{
+    if (layout->open_ended)
+        return size >= layout->fields[layout->field_count - 1].offset;
+    return size <= 1 || (size >= layout->lead && (size - layout->lead) % layout->size == 0);
+}
+
 /** The field at @p offset from the block's start, or null. Accepts a null layout. */
 static inline const struct cb_field *cb_layout_field_at(const struct cb_layout *layout,
                                                         uint64_t offset)

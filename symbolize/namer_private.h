@@ -32,6 +32,21 @@ struct cb_error *cb_chain_at(struct cb_namer *namer, struct cb_frame frame,
 /** Whether a place is in a system header or a standard library. */
 bool cb_is_system_place(const struct cb_place *place);
 
+/** What one function, inlined or not, does with a block. The block's type follows from these. */
+struct cb_receiver {
+    /** The function into which this one is inlined, if the block goes on to it. */
+    const struct cb_receiver *next;
+    /** Null without debug information. */
+    struct cb_scope *scope;
+    uint64_t address;
+    /** As in a cb_target, and null if empty. */
+    const char *name, *copied_to;
+    bool passed, single, returned;
+    bool in_library, is_site;
+    /** The caller gets the block through a parameter. */
+    bool gives_out;
+};
+
 /** What one frame of an allocation's stack says, whichever stack it is in. */
 struct cb_verdict {
     /** The frame holds the allocating statement. Otherwise it only hands the block on. */
@@ -47,10 +62,15 @@ struct cb_verdict {
     const char *callee;
     /** The parameter, counted from 1, through which the caller gets the block, or 0. */
     unsigned out_argument;
+    const struct cb_receiver *receivers;
 };
 
 /** Judges a return address. @p out_argument comes from the verdict on the frame that it called. */
 struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
                                 unsigned out_argument, struct cb_verdict *ret);
+
+/** The same, remembered. */
+struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame, unsigned out_argument,
+                               const struct cb_verdict **ret);
 
 #endif

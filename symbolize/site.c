@@ -10,8 +10,8 @@ enum {
     ARGUMENT_SHIFT = 56
 };
 
-static struct cb_error *verdict_on(struct cb_namer *namer, struct cb_frame frame,
-                                   unsigned out_argument, const struct cb_verdict **ret)
+struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame, unsigned out_argument,
+                               const struct cb_verdict **ret)
 {
     uint64_t key = (uintptr_t)frame.module ^ (uint64_t)out_argument << ARGUMENT_SHIFT;
     struct cb_verdict *verdict = cb_map_get(&namer->verdicts, key, frame.address);
@@ -96,7 +96,7 @@ struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *fra
     bool chosen_is_runtime = true;
     for (size_t i = 0; i < count; i++) {
         const struct cb_verdict *verdict;
-        CB_TRY(verdict_on(namer, frames[i], out_argument, &verdict));
+        CB_TRY(cb_verdict_on(namer, frames[i], out_argument, &verdict));
         out_argument = verdict->out_argument;
         label = verdict->label ?: label;
         bool is_runtime = is_in_runtime(frames[i]);

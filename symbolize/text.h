@@ -3,6 +3,8 @@
 #ifndef CB_SYMBOLIZE_TEXT_H
 #define CB_SYMBOLIZE_TEXT_H
 
+#include <stdio.h>
+
 #include "base/util.h"
 
 struct cb_text {
@@ -21,6 +23,16 @@ static inline void cb_text_append_bytes(struct cb_text *text, const char *bytes,
 static inline void cb_text_append(struct cb_text *text, const char *string)
 {
     cb_text_append_bytes(text, string, strlen(string));
+}
+
+static inline void cb_text_append_number(struct cb_text *text, const char *before, uint64_t number,
+                                         const char *after)
+{
+    char digits[24];
+    snprintf(digits, sizeof(digits), "%ju", (uintmax_t)number);
+    cb_text_append(text, before);
+    cb_text_append(text, digits);
+    cb_text_append(text, after);
 }
 
 #endif

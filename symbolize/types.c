@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/types.h"
 
+#include "symbolize/demangle.h"
+
 /* Damaged types can contain themselves. */
 enum {
     DEEPEST_TYPE = 16,
@@ -45,18 +47,21 @@ enum cb_pointer_kind cb_type_pointer_kind(struct cb_die type)
     return cb_is_record_tag(cb_die_tag(pointee)) ? CB_POINTS_TO_RECORD : CB_POINTS_TO_OTHER;
 }
 
+static uint64_t length_of(struct cb_die range, uint64_t first_index)
+{
+    if (!cb_die_has(range, DW_AT_upper_bound))
+        return cb_die_number(range, DW_AT_count);
+    if (cb_die_has(range, DW_AT_lower_bound))
+        first_index = cb_die_number(range, DW_AT_lower_bound);
+    return cb_die_number(range, DW_AT_upper_bound) + 1 - first_index;
+}
+
 static uint64_t element_count(struct cb_die array, uint64_t first_index)
 {
     uint64_t count = 1;
     CB_FOR_EACH_CHILD(range, array)
     {
-        uint64_t first = cb_die_has(range, DW_AT_lower_bound)
-                             ? cb_die_number(range, DW_AT_lower_bound)
-                             : first_index;
-        if (cb_die_has(range, DW_AT_upper_bound))
-            count *= cb_die_number(range, DW_AT_upper_bound) + 1 - first;
-        else
-            count *= cb_die_number(range, DW_AT_count);
+        count *= length_of(range, first_index);
     }
     return count;
 }
@@ -85,6 +90,78 @@ bool cb_type_append_name(struct cb_die type, bool with_keyword, struct cb_text *
         cb_text_append(text, "struct ");
     cb_text_append_bytes(text, name, strcspn(name, "<"));
     return true;
+}
+
+const char *cb_type_keyword(struct cb_die type)
+{
+    unsigned tag = cb_die_name(type) ? cb_die_tag(type) : 0;
+    return tag == DW_TAG_structure_type     ? "struct "
+           : tag == DW_TAG_union_type       ? "union "
+           : tag == DW_TAG_enumeration_type ? "enum "
+                                            : "";
+}
+
+static void spell_bounds(struct cb_die array, bool fortran, struct cb_text *text)
+{
+    const char *before = fortran ? "(" : "[";
+    CB_FOR_EACH_CHILD(range, array)
+    {
+        uint64_t length = cb_die_has(array, DW_AT_data_location) ? 0 : length_of(range, fortran);
+        cb_text_append(text, before);
+        if (length)
+            cb_text_append_number(text, "", length, "");
+        else if (fortran)
+            cb_text_append(text, ":");
+        before = fortran ? "," : "][";
+    }
+    cb_text_append(text, fortran ? ")" : "]");
+}
+
+static void spell(struct cb_die type, bool fortran, unsigned depth, struct cb_text *text)
+{
+    unsigned tag = cb_die_tag(type);
+    const char *name = cb_die_name(type);
+    if (name) {
+        CB_CLEANUP(cb_arena_deinit) struct cb_arena scratch = {0};
+        cb_text_append(text, strchr(name, '<') ? cb_simplify_name(&scratch, name) ?: name : name);
+    } else if (!type.handle || depth > DEEPEST_TYPE) {
+        cb_text_append(text, "void");
+    } else if (cb_is_record_tag(tag) || tag == DW_TAG_enumeration_type) {
+        cb_text_append(text, tag == DW_TAG_union_type ? "union {...}"
+                             : cb_is_record_tag(tag)  ? "struct {...}"
+                                                      : "enum {...}");
+    } else if (tag == DW_TAG_subroutine_type) {
+        cb_text_append(text, "function");
+    } else if (tag == DW_TAG_string_type) {
+        cb_text_append_number(text, "character(", cb_die_number(type, DW_AT_byte_size), ")");
+    } else {
+        CB_AUTO_DIE inner = cb_die_type(type);
+        spell(inner, fortran, depth + 1, text);
+        if (tag == DW_TAG_array_type)
+            spell_bounds(type, fortran, text);
+        else if (tag == DW_TAG_pointer_type)
+            cb_text_append(text, fortran                          ? ", pointer"
+                                 : cb_ends_with(text->chars, "*") ? "*"
+                                                                  : " *");
+        else if (is_pointer(type))
+            cb_text_append(text, " &");
+    }
+}
+
+void cb_type_spell(struct cb_die type, bool fortran, struct cb_text *text)
+{
+    spell(type, fortran, 0, text);
+}
+
+struct cb_die cb_type_first_argument(struct cb_die type)
+{
+    CB_AUTO_DIE bare = cb_type_strip(type);
+    CB_FOR_EACH_CHILD(child, bare)
+    {
+        if (cb_die_tag(child) == DW_TAG_template_type_parameter)
+            return cb_die_type(child);
+    }
+    return (struct cb_die){0};
 }
 
 static bool is_data_member(struct cb_die die)
@@ -136,12 +213,6 @@ static struct cb_die member_at(struct cb_die record, uint64_t offset)
     return cb_die_at(record.file, best);
 }
 
-/* Standard libraries give their members reserved names. */
-static bool is_reserved(const char *name)
-{
-    return name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
-}
-
 struct cb_die cb_type_append_path(struct cb_die type, uint64_t offset, const char *separator,
                                   struct cb_text *path)
 {
@@ -167,7 +238,7 @@ struct cb_die cb_type_append_path(struct cb_die type, uint64_t offset, const cha
             if (!member.handle || offset >= cb_die_number(bare, DW_AT_byte_size))
                 break;
             const char *name = cb_die_name(member);
-            if (name && is_reserved(name))
+            if (name && cb_is_reserved_name(name))
                 return bare;
             if (name) {
                 cb_text_append(path, separator);

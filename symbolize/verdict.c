@@ -31,6 +31,9 @@ struct level {
     bool is_inlined, has_name, is_fortran;
     /** Qualified, without template arguments. */
     char function[LONGEST_NAME];
+    /** Where the block was seen to go, before anything is made of that. */
+    struct cb_target target;
+    bool in_library;
 };
 
 /** What a function does with the block. */
@@ -200,7 +203,7 @@ static bool is_early_call(struct cb_frame frame, uint64_t from, unsigned calls_b
     return false;
 }
 
-static struct finding judge_by_code(const struct level *level)
+static struct finding judge_by_code(struct level *level)
 {
     struct evidence evidence = {.name = find_holder(level).name, .may_be_single = true};
     uint64_t start = 0, end;
@@ -218,6 +221,7 @@ static struct finding judge_by_code(const struct level *level)
     if (level->is_inlined && evidence.returned && !plain_local(level, evidence.name.chars) &&
         !strpbrk(evidence.name.chars, "-"))
         evidence.name = (struct cb_text){0};
+    level->target = (struct cb_target){.name = evidence.name, .returned = evidence.returned};
     return weigh(level, &evidence);
 }
 
@@ -389,6 +393,7 @@ static bool judge_by_source(struct level *level, struct finding *ret)
         evidence.name = target->copied_to;
         evidence.passed = false;
     }
+    level->target = *target;
     *ret = weigh(level, &evidence);
     return true;
 }
@@ -408,6 +413,7 @@ static struct finding judge_level(struct level *level, struct cb_verdict *verdic
 {
     struct finding finding = {.hands_on = true};
     if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
+        level->in_library = true;
         verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
         return finding;
     }
@@ -415,6 +421,31 @@ static struct finding judge_level(struct level *level, struct cb_verdict *verdic
         judge_by_source(level, &finding))
         return finding;
     return judge_by_code(level);
+}
+
+static struct cb_error *add_receiver(const struct level *level, const struct finding *finding,
+                                     const struct cb_receiver ***link)
+{
+    struct cb_arena *arena = &level->namer->arena;
+    const struct cb_target *target = &level->target;
+    struct cb_receiver *receiver = cb_arena_new(arena, struct cb_receiver);
+    CB_TRY_ALLOC(receiver);
+    *receiver = (struct cb_receiver){
+        .scope = level->scope,
+        .address = level->frame.address - 1,
+        .name = target->name.length ? cb_arena_strdup(arena, target->name.chars) : NULL,
+        .copied_to =
+            target->copied_to.length ? cb_arena_strdup(arena, target->copied_to.chars) : NULL,
+        .passed = target->passed,
+        .single = target->single,
+        .returned = target->returned,
+        .in_library = level->in_library,
+        .is_site = !finding->hands_on,
+        .gives_out = finding->out_argument,
+    };
+    **link = receiver;
+    *link = &receiver->next;
+    return NULL;
 }
 
 struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
@@ -437,6 +468,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
         cb_strip_templates(ret->callee ?: "", callee, sizeof(callee));
     }
     bool is_fortran = cb_scope_is_fortran(frame.module->dwarf, chain->scopes[0]);
+    const struct cb_receiver **link = &ret->receivers;
     for (size_t i = 0; i < chain->count && !ret->is_site; i++) {
         struct level level = {
             .namer = namer,
@@ -454,6 +486,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
         };
         cb_strip_templates(level.place->function, level.function, sizeof(level.function));
         struct finding finding = judge_level(&level, ret);
+        CB_TRY(add_receiver(&level, &finding, &link));
         ret->is_site = !finding.hands_on;
         if (finding.name.length || (ret->is_site && !ret->name))
             ret->place = *level.place;

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/object_types.h"
+
+#include "profile/filter.h"
+#include "symbolize/typing.h"
+
+/* The type may be known only to a caller of the function that allocates. */
+static const struct cb_layout *overriding_layout(const struct cb_object *object,
+                                                 struct cb_override *override)
+{
+    const struct cb_call_path *path = object->path;
+    const struct cb_frame *frames = path ? path->frames : &object->frame;
+    for (size_t i = path ? path->site_frame : 0; i < (path ? path->frame_count : 1); i++) {
+        const struct cb_layout *layout = cb_layout_named(frames[i], override->given.type);
+        if (!layout)
+            continue;
+        override->found = true;
+        const struct cb_layout *fitted =
+            cb_layout_fit(frames[i].module, layout, frames[0], object->block_size);
+        if (!fitted) {
+            override->element_size = layout->size;
+            override->odd_size = object->block_size;
+        }
+        return fitted ?: layout;
+    }
+    return NULL;
+}
+
+static struct cb_error *apply_overrides(struct cb_objects *objects, struct cb_object *object)
+{
+    struct cb_variable_name name;
+    if (object->path)
+        name = (struct cb_variable_name){object->path->site->name.name,
+                                         object->path->site->name.place};
+    else
+        CB_TRY(cb_name_variable(objects->namer, object->frame.module, object->variable, &name));
+    cb_vector_for_each (override, &objects->overrides) {
+        if (!cb_pattern_matches(override->given.site, name.name, name.place.file, name.place.line))
+            continue;
+        override->matched = true;
+        object->layout = overriding_layout(object, override) ?: object->layout;
+    }
+    return NULL;
+}
+
+struct cb_error *cb_object_find_type(struct cb_objects *objects, struct cb_object *object)
+{
+    const struct cb_call_path *path = object->path;
+    if (!path && !object->variable)
+        return NULL;
+    if (!path)
+        object->block_size = object->variable->size;
+    if (objects->overrides.count)
+        CB_TRY(apply_overrides(objects, object));
+    if (object->layout)
+        return NULL;
+    if (!path) {
+        object->layout = cb_layout_of_variable(object->frame.module, object->variable);
+        return NULL;
+    }
+    CB_TRY(cb_layout_of_block(objects->namer, path->frames, path->frame_count, object->block_size,
+                              &object->layout));
+    object->checks_sizes = object->layout && object->layout->field_count &&
+                           cb_layout_fits(object->layout, object->block_size);
+    return NULL;
+}
+
+/* Each unit has its own copy of a type. */
+static uint64_t hash_layout(const struct cb_layout *layout)
+{
+    uint64_t hash = cb_hash_bytes(layout->name, strlen(layout->name));
+    for (size_t i = 0; i < layout->field_count; i++) {
+        const char *name = layout->fields[i].name ?: "";
+        hash = cb_hash_add(cb_hash_add(hash, layout->fields[i].offset),
+                           cb_hash_bytes(name, strlen(name)));
+    }
+    return cb_hash_add(hash, layout->size);
+}
+
+struct cb_error *cb_write_type_of(struct cb_type_table *table, struct cb_object *const *members,
+                                  size_t count, struct cb_writer *writer, uint32_t *id_ret)
+{
+    const struct cb_layout *layout = NULL;
+    *id_ret = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct cb_layout *own = members[i]->layout;
+        if (!members[i]->sampled || !own)
+            continue;
+        if (members[i]->has_misfits ||
+            (layout && own != layout && hash_layout(own) != hash_layout(layout)))
+            return NULL;
+        layout = own;
+    }
+    if (!layout)
+        return NULL;
+    uint64_t hash = hash_layout(layout);
+    if ((*id_ret = (uintptr_t)cb_map_get(&table->ids, hash, 0)))
+        return NULL;
+    *id_ret = table->ids.count + 1;
+    CB_TRY_ALLOC(cb_map_put(&table->ids, hash, 0, (void *)(uintptr_t)*id_ret));
+    cb_write_type(writer, *id_ret, layout->name, layout->size);
+    for (const struct cb_field *at = layout->fields;
+         at && at < layout->fields + layout->field_count; at++)
+        cb_write_field(writer, *id_ret,
+                       &(struct cb_profile_field){at->offset, at->size, at->name, at->type});
+    return NULL;
+}
+
+void cb_write_override_notes(const struct cb_objects *objects, struct cb_writer *writer)
+{
+    cb_vector_for_each (override, &objects->overrides) {
+        const char *site = override->given.site, *type = override->given.type;
+        if (!override->matched)
+            cb_write_note(writer,
+                          "--type %s=%s had no effect: no block or global variable with counts "
+                          "has that name or site.",
+                          site, type);
+        else if (!override->found)
+            cb_write_note(writer,
+                          "--type %s=%s had no effect: the debug information defines no such type, "
+                          "or several. Compile with -g, or add the namespace.",
+                          site, type);
+        else if (override->odd_size)
+            cb_write_note(writer,
+                          "--type %s=%s may be wrong: a block of %ju bytes is no whole number of "
+                          "its %u-byte elements.",
+                          site, type, (uintmax_t) override->odd_size, override->element_size);
+    }
+}

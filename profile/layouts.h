@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The fields of an object's type, with what was counted in each. */
+#ifndef CB_PROFILE_LAYOUTS_H
+#define CB_PROFILE_LAYOUTS_H
+
+#include "profile/reader.h"
+
+struct cb_counted_field {
+    struct cb_profile_field field;
+    /** In the chosen metric, and in CB_UNIT_ACCESSES. */
+    uint64_t value, accesses;
+};
+
+struct cb_counted_layout {
+    /** Null if the object has no type. */
+    const char *name;
+    uint64_t size;
+    /**
+     * In order, with holes and with fields that have no counts. None if the type is no record. An
+     * array without a length comes last, and may lie beyond `size`.
+     */
+    CB_VECTOR(struct cb_counted_field) fields;
+    /** The sums over the fields. The accesses are 0 if the profile has none. */
+    uint64_t value, accesses;
+};
+
+/** @p ret must be zeroed, and is to be given to cb_counted_layout_deinit even after an error. */
+struct cb_error *cb_counted_layout_init(struct cb_profile *profile, int64_t object, size_t metric,
+                                        struct cb_counted_layout *ret);
+void cb_counted_layout_deinit(struct cb_counted_layout *layout);
+
+#endif
