@@ -3,14 +3,16 @@
 
 #define PAGE_SIZE (1u << CB_INDEX_PAGE_BITS)
 #define LEAF_SIZE (1u << CB_INDEX_LEAF_BITS)
+/** Blocks stay listed after they have gone, so the index starts afresh when it has this many. */
+#define MAX_LARGE_BLOCKS (1 << 20)
 
 static void clear_page(struct cb_index_page *page)
 {
-    if (!page->numbers)
+    if (!page->entries)
         return;
-    if (page->numbers != &page->only_number)
-        free(page->numbers);
-    page->numbers = NULL;
+    if (page->entries != &page->only_entry)
+        free(page->entries);
+    page->entries = NULL;
 }
 
 void cb_address_index_deinit(struct cb_address_index *index)
@@ -21,11 +23,15 @@ void cb_address_index_deinit(struct cb_address_index *index)
         free(entry->value);
     }
     cb_map_deinit(&index->leaves);
+    cb_map_deinit(&index->large_bounds);
+    cb_vector_deinit(&index->large_blocks);
     memset(index->recent, 0, sizeof(index->recent));
 }
 
 struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint64_t address)
 {
+    if (index->large_blocks.count >= MAX_LARGE_BLOCKS)
+        cb_address_index_deinit(index);
     uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
     struct cb_index_page *pages = cb_map_get(&index->leaves, leaf, 0);
     if (!pages && (!(pages = calloc(LEAF_SIZE / PAGE_SIZE, sizeof(*pages))) ||
@@ -37,24 +43,44 @@ struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint
     return &pages[address % LEAF_SIZE / PAGE_SIZE];
 }
 
+static struct cb_index_entry small_entry(uint32_t id, uint64_t start, uint64_t size)
+{
+    return (struct cb_index_entry){id + 1, start << 16 | size << 1};
+}
+
+struct cb_index_entry cb_address_index_entry(struct cb_address_index *index, uint32_t id,
+                                             struct cb_extent block)
+{
+    if (block.end - block.start < CB_INDEX_SMALL_BLOCK)
+        return small_entry(id, block.start, block.end - block.start);
+    uintptr_t bounds = (uintptr_t)cb_map_get(&index->large_bounds, block.start, block.end);
+    if (!bounds) {
+        bounds = index->large_blocks.count << 1 | 1;
+        if (!cb_vector_push(&index->large_blocks, block) ||
+            !cb_map_put(&index->large_bounds, block.start, block.end, (void *)bounds))
+            return (struct cb_index_entry){0};
+    }
+    return (struct cb_index_entry){id + 1, bounds};
+}
+
 bool cb_index_page_fill(struct cb_index_page *page, uint64_t page_start, struct cb_extent extent,
-                        unsigned bits, uint32_t id)
+                        unsigned bits, struct cb_index_entry entry)
 {
     uint64_t first = CB_MAX(extent.start, page_start) - page_start;
     uint64_t end = CB_MIN(extent.end - page_start, PAGE_SIZE);
     if (end - first == PAGE_SIZE) {
         clear_page(page);
-        *page = (struct cb_index_page){&page->only_number, CB_INDEX_PAGE_BITS, id + 1};
+        *page = (struct cb_index_page){&page->only_entry, CB_INDEX_PAGE_BITS, entry};
         return true;
     }
-    if (!page->numbers || page->bits != bits) {
+    if (!page->entries || page->bits != bits) {
         clear_page(page);
         page->bits = bits;
-        if (!(page->numbers = calloc(PAGE_SIZE >> bits, sizeof(*page->numbers))))
+        if (!(page->entries = calloc(PAGE_SIZE >> bits, sizeof(*page->entries))))
             return false;
     }
     for (uint64_t at = cb_align_up(first, 1u << bits); at < end; at += 1u << bits)
-        page->numbers[at >> bits] = id + 1;
+        page->entries[at >> bits] = entry;
     return true;
 }
 
@@ -64,12 +90,12 @@ static void forget_in_leaf(struct cb_index_page *pages, uint64_t first, uint64_t
     for (uint64_t end; first <= last; first = end + 1) {
         struct cb_index_page *page = &pages[first / PAGE_SIZE];
         end = CB_MIN(first | (PAGE_SIZE - 1), last);
-        if (!page->numbers || page->bits == CB_INDEX_PAGE_BITS || end - first == PAGE_SIZE - 1) {
+        if (!page->entries || page->bits == CB_INDEX_PAGE_BITS || end - first == PAGE_SIZE - 1) {
             clear_page(page);
             continue;
         }
         uint64_t low = first % PAGE_SIZE >> page->bits, high = end % PAGE_SIZE >> page->bits;
-        memset(&page->numbers[low], 0, (high - low + 1) * sizeof(*page->numbers));
+        memset(&page->entries[low], 0, (high - low + 1) * sizeof(*page->entries));
     }
 }
 
@@ -92,16 +118,17 @@ void cb_address_index_forget(struct cb_address_index *index, uint64_t start, uin
 }
 
 void cb_address_index_update(struct cb_address_index *index, uint64_t start, uint64_t size,
-                             uint32_t id)
+                             uint32_t id, bool freed)
 {
     struct cb_index_page *pages = cb_map_get(&index->leaves, start / LEAF_SIZE, 0);
     struct cb_index_page *page = pages ? &pages[start % LEAF_SIZE / PAGE_SIZE] : NULL;
     uint64_t offset = start % PAGE_SIZE, piece = 1 << CB_INDEX_HEAP_BITS;
-    if (!page || !page->numbers || page->bits != CB_INDEX_HEAP_BITS || size > PAGE_SIZE - offset ||
+    if (!page || !page->entries || page->bits != CB_INDEX_HEAP_BITS || size > PAGE_SIZE - offset ||
         start % piece) {
         cb_address_index_forget(index, start, size);
         return;
     }
+    struct cb_index_entry entry = small_entry(id, start, freed ? 0 : size);
     for (uint64_t at = offset; at < offset + size; at += piece)
-        page->numbers[at / piece] = id + 1;
+        page->entries[at / piece] = entry;
 }

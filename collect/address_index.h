@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file Remembers the object at each address, for sources that ask too often to search a tree.
+ * @file Remembers the object and block at each address, for sources that ask too often for a tree.
  *
  * It is a page table that fills as it is asked, and forgets whatever changes in the object map.
  */
@@ -15,14 +15,25 @@
 #define CB_INDEX_RECENT_LEAVES 256
 /** Heap blocks begin at multiples of 8. Only variables need an entry for every byte. */
 #define CB_INDEX_HEAP_BITS 3
-#define CB_NOT_INDEXED UINT32_MAX
+/** Larger blocks are listed apart. */
+#define CB_INDEX_SMALL_BLOCK (1u << 15)
+
+struct cb_index_entry {
+    /** One more than the object's id, or 0. */
+    uint32_t number;
+    /**
+     * Odd for a large block, with its place in the list above that bit. Otherwise the low 16 bits
+     * of the block's start, above twice its size, which is 0 if there is no block.
+     */
+    uint32_t bounds;
+};
 
 struct cb_index_page {
-    /** One more than the object's id, or 0, for each 2^`bits` bytes. Null if nothing is known. */
-    uint32_t *numbers;
+    /** One for each 2^`bits` bytes. Null if nothing is known. */
+    struct cb_index_entry *entries;
     uint32_t bits;
-    /** What `numbers` points to if one object has the whole page. */
-    uint32_t only_number;
+    /** What `entries` points to if one block has the whole page. */
+    struct cb_index_entry only_entry;
 };
 
 /** A zeroed index is empty. */
@@ -33,36 +44,56 @@ struct cb_address_index {
         struct cb_index_page *pages;
     } recent[CB_INDEX_RECENT_LEAVES];
     struct cb_map leaves;
+    CB_VECTOR(struct cb_extent) large_blocks;
+    /** From their extents to their `bounds`. */
+    struct cb_map large_bounds;
 };
 
 /** Forgets everything. */
 void cb_address_index_deinit(struct cb_address_index *index);
 
-/** The object's id, or CB_NOT_INDEXED if the answer is not at hand. */
-CB_FAST_PATH uint32_t cb_address_index_find(const struct cb_address_index *index, uint64_t address)
+/** Its number is 0 if the answer is not at hand. */
+CB_FAST_PATH struct cb_index_entry cb_address_index_find(const struct cb_address_index *index,
+                                                         uint64_t address)
 {
     uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
     const struct cb_recent_leaf *recent = &index->recent[leaf % CB_INDEX_RECENT_LEAVES];
     if (cb_unlikely(recent->key != ~leaf))
-        return CB_NOT_INDEXED;
+        return (struct cb_index_entry){0};
     const struct cb_index_page *page =
         &recent->pages[address % (1 << CB_INDEX_LEAF_BITS) >> CB_INDEX_PAGE_BITS];
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no leaf has an unused entry's key. */
-    if (cb_unlikely(!page->numbers))
-        return CB_NOT_INDEXED;
-    return page->numbers[address % (1 << CB_INDEX_PAGE_BITS) >> page->bits] - 1;
+    if (cb_unlikely(!page->entries))
+        return (struct cb_index_entry){0};
+    return page->entries[address % (1 << CB_INDEX_PAGE_BITS) >> page->bits];
 }
+
+/** The block or variable of the entry that was just found for @p address, or an empty extent. */
+CB_FAST_PATH struct cb_extent cb_index_block(const struct cb_address_index *index,
+                                             struct cb_index_entry entry, uint64_t address)
+{
+    if (entry.bounds & 1)
+        return index->large_blocks.items[entry.bounds >> 1];
+    uint64_t start = address - (uint16_t)(address - (entry.bounds >> 16));
+    return (struct cb_extent){start, start + ((uint16_t)entry.bounds >> 1)};
+}
+
+/** The entry for a block, which may be empty, of object @p id. Its number is 0 if memory ran out.
+ */
+struct cb_index_entry cb_address_index_entry(struct cb_address_index *index, uint32_t id,
+                                             struct cb_extent block);
 
 /** Brings the address's leaf to hand, and gives its page. Null if memory ran out. */
 struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint64_t address);
 
-/** Notes @p id for the pieces of 2^@p bits bytes of the page that begin within @p extent. */
+/** Notes @p entry for the pieces of 2^@p bits bytes of the page that begin within @p extent. */
 CB_MUST_CHECK bool cb_index_page_fill(struct cb_index_page *page, uint64_t page_start,
-                                      struct cb_extent extent, unsigned bits, uint32_t id);
+                                      struct cb_extent extent, unsigned bits,
+                                      struct cb_index_entry entry);
 
 void cb_address_index_forget(struct cb_address_index *index, uint64_t start, uint64_t size);
 /** For a heap block that comes or goes: notes its object if that is cheap, and else forgets it. */
 void cb_address_index_update(struct cb_address_index *index, uint64_t start, uint64_t size,
-                             uint32_t id);
+                             uint32_t id, bool freed);
 
 #endif

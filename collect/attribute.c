@@ -59,7 +59,7 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
     if (hit.layer == CB_LAYER_MODULES && id == CB_OBJECT_UNKNOWN)
         return find_variable(collector, hit.block, address, ret);
     ret->provisional = tracked && cb_object_is_provisional(id);
-    if (ret->object->path)
+    if (hit.block && ret->object->path)
         ret->block = (struct cb_extent){hit.block->start, hit.block->start + hit.block->size};
 
     /* A stack's size is how deep it was seen to go, not what was reserved for it. */
@@ -73,11 +73,11 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
 }
 
 struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct cb_process *process,
-                                        uint64_t address, uint32_t *ret)
+                                        uint64_t address, struct cb_index_entry *ret)
 {
     struct cb_index_page *page = cb_address_index_page(process->index, address);
     CB_TRY_ALLOC(page);
-    if ((*ret = cb_address_index_find(process->index, address)) != CB_NOT_INDEXED)
+    if ((*ret = cb_address_index_find(process->index, address)).number)
         return NULL;
     uint64_t page_start = cb_align_down(address, 1 << CB_INDEX_PAGE_BITS);
     const struct cb_block *segment =
@@ -87,8 +87,8 @@ struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct c
                         : CB_INDEX_HEAP_BITS;
     struct cb_attribution found;
     CB_TRY(cb_attribute(collector, process, cb_align_down(address, 1 << bits), &found));
-    *ret = found.object->id;
-    CB_TRY_ALLOC(cb_index_page_fill(page, page_start, found.extent, bits, *ret));
+    *ret = cb_address_index_entry(process->index, found.object->id, found.block);
+    CB_TRY_ALLOC(ret->number && cb_index_page_fill(page, page_start, found.extent, bits, *ret));
     return NULL;
 }
 
@@ -148,7 +148,7 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
         else if (!sample->counter)
             CB_TRY(count(collector, thread, collector->objects.all.items[id], extent, sample));
         else if (id != sample->fallback)
-            CB_TRY(own_counts->move(own_counts, sample, id));
+            CB_TRY(own_counts->move(own_counts, sample, id, extent));
     }
     thread->pending.count = 0;
     return NULL;

@@ -18,9 +18,9 @@ struct cb_attribution {
 struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
                               uint64_t address, struct cb_attribution *ret);
 
-/** The object's id, for when the process's index does not have it at hand. */
+/** For when the process's index does not have the entry at hand. */
 struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct cb_process *process,
-                                        uint64_t address, uint32_t *ret);
+                                        uint64_t address, struct cb_index_entry *ret);
 
 /**
  * Starts or stops counting in a process. A start before any other mark drops all earlier counts.

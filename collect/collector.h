@@ -10,6 +10,7 @@
 
 #include "base/event.h"
 #include "profile/writer.h"
+#include "symbolize/block_tree.h"
 #include "symbolize/namer.h"
 
 struct cb_collector;
@@ -51,9 +52,9 @@ struct cb_pending_sample {
 
 /** For a source that keeps its own counts. */
 struct cb_own_counts {
-    /** Moves a pending sample from its counter to another object. */
+    /** Moves a pending sample from its counter to a block of another object. */
     struct cb_error *(*move)(struct cb_own_counts *counts, const struct cb_pending_sample *sample,
-                             uint32_t object);
+                             uint32_t object, struct cb_extent block);
     /** Drops everything counted so far. */
     void (*reset)(struct cb_own_counts *counts);
 };
@@ -66,7 +67,7 @@ struct cb_miss_observer {
     /** @p time is in nanoseconds for samples, and in accesses for misses. */
     struct cb_error *(*observe)(struct cb_miss_observer *observer, struct cb_thread *thread,
                                 uint64_t address, uint64_t weight, uint64_t time);
-    /** Moves one of its pending samples from the fallback to another object. */
+    /** Moves one of its pending samples from the fallback to a block of another object. */
     struct cb_error *(*move)(struct cb_miss_observer *observer,
                              const struct cb_pending_sample *sample, uint32_t object);
     /** Drops everything seen so far. */

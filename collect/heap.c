@@ -49,7 +49,7 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
     else
         CB_TRY(put_region(process, block));
     if (process->index && layer == CB_LAYER_HEAP)
-        cb_address_index_update(process->index, start, size, object->id);
+        cb_address_index_update(process->index, start, size, object->id, false);
     object->address = start;
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
     if (cb_likely(!thread->pending.count))
@@ -81,7 +81,7 @@ CB_FAST_PATH struct cb_block take_block(struct cb_process *process, uint64_t sta
         return block;
     cb_process_disown(process, &block);
     if (process->index)
-        cb_address_index_update(process->index, block.start, block.size, CB_OBJECT_ALLOCATOR);
+        cb_address_index_update(process->index, block.start, block.size, CB_OBJECT_ALLOCATOR, true);
     return block;
 }
 

@@ -124,25 +124,70 @@ static void write_timeline(const struct cb_timeline *timeline, struct cb_writer 
     cb_write_meta_number(writer, "span", (int64_t)timeline->span);
 }
 
+static int compare_counts(const void *left, const void *right)
+{
+    struct cb_count_key a = ((const struct count *)left)->key,
+                        b = ((const struct count *)right)->key;
+    return CB_COMPARE(a.metric, b.metric) ?: CB_COMPARE(first_half(a), first_half(b)) ?: CB_COMPARE(a.thread, b.thread) ?: CB_COMPARE(second_half(a), second_half(b));
+}
+
+/** In the table's order, which SQLite takes fastest. Marks the locations in @p used. */
+static struct cb_error *write_counts(const struct cb_tally *tally, const uint32_t *row_ids,
+                                     bool *used, struct cb_writer *writer)
+{
+    CB_AUTO_VECTOR(struct count) counts = {0};
+    cb_map_for_each (entry, &tally->counts) {
+        struct count count = *(struct count *)entry->value;
+        count.key.object = row_ids[count.key.object];
+        used[count.key.location] = true;
+        CB_TRY_ALLOC(cb_vector_push(&counts, count));
+    }
+    cb_vector_sort(&counts, compare_counts);
+    cb_vector_for_each (count, &counts)
+        cb_write_count(writer, count->key, count->amount);
+    return NULL;
+}
+
+static int compare_strides(const void *left, const void *right)
+{
+    const struct cb_stride *a = left, *b = right;
+    return CB_COMPARE(a->object, b->object) ?: CB_COMPARE(a->location, b->location) ?: CB_COMPARE(b->steps, a->steps) ?: CB_COMPARE(a->stride, b->stride);
+}
+
+/** Of the objects in one row, the one with the most steps gives an instruction's stride. */
+static struct cb_error *write_strides(const struct cb_tally *tally, const uint32_t *row_ids,
+                                      struct cb_writer *writer)
+{
+    CB_AUTO_VECTOR(struct cb_stride) strides = {0};
+    cb_vector_for_each (seen, &tally->strides) {
+        struct cb_stride stride = *seen;
+        stride.object = row_ids[stride.object];
+        CB_TRY_ALLOC(cb_vector_push(&strides, stride));
+    }
+    cb_vector_sort(&strides, compare_strides);
+    for (size_t i = 0; i < strides.count;) {
+        struct cb_stride sum = strides.items[i];
+        while (++i < strides.count && strides.items[i].object == sum.object &&
+               strides.items[i].location == sum.location) {
+            sum.steps += strides.items[i].steps;
+            sum.regular += strides.items[i].regular;
+            sum.near += strides.items[i].near;
+        }
+        cb_write_stride(writer, &sum);
+    }
+    return NULL;
+}
+
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *namer,
                                 const uint32_t *row_ids, struct cb_writer *writer)
 {
     CB_AUTO_FREE bool *used = calloc(tally->locations.count + 1, sizeof(*used));
     CB_TRY_ALLOC(used);
-    cb_map_for_each (entry, &tally->counts) {
-        struct count count = *(struct count *)entry->value;
-        count.key.object = row_ids[count.key.object];
-        used[count.key.location] = true;
-        cb_write_count(writer, count.key, count.amount);
-    }
+    CB_TRY(write_counts(tally, row_ids, used, writer));
+    CB_TRY(write_strides(tally, row_ids, writer));
     write_timeline(&tally->timeline, writer);
     cb_map_for_each (entry, &tally->positions)
         cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);
-    cb_vector_for_each (seen, &tally->strides) {
-        struct cb_stride stride = *seen;
-        stride.object = row_ids[stride.object];
-        cb_write_stride(writer, &stride);
-    }
     cb_vector_for_each (estimate, &tally->estimates)
         cb_write_estimate(writer, (struct cb_estimate){estimate->method, row_ids[estimate->object],
                                                        estimate->value});

@@ -72,10 +72,13 @@ struct cb_stride {
     uint32_t object, location;
     /** Of an access, in bytes. */
     uint32_t size;
-    /** How many steps from one access to the next were seen, and the commonest of them. */
+    /**
+     * How many steps to another address were seen, and the commonest of them. In an unrolled loop a
+     * step leads from one copy of the instruction to the next.
+     */
     uint64_t steps;
     int64_t stride;
-    /** How many steps repeated the one before, and how many went no further than the next line. */
+    /** How many repeated one of the last two different steps, and how many went at most a line. */
     uint64_t regular, near;
 };
 

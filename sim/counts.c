@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/counts.h"
 
-/* What a miss is taken to cost, in cycles. Real machines differ, and overlap their misses. */
-static const unsigned level_latencies[CB_MAX_CACHE_LEVELS] = {4, 14, 50, 100};
-#define MEMORY_LATENCY 250
-#define PAGE_WALK_LATENCY 25
-/** A miss that a stream prefetcher would hide costs one part in this many. */
-#define STREAM_DISCOUNT 8
-
 #define EVICTORS_KEPT 8
 #define UNIT_BITS 7
 
 enum quantity {
+    /* Counted by sim/fields.c. */
     CYCLES,
     MISSES,
     TRUE_SHARING,
@@ -26,13 +20,16 @@ enum quantity {
     BYTES_FETCHED,
     BYTES_USED,
     WRITE_BACKS,
+    /* Estimated by sim/bursts.c. */
+    ACCESSES,
     QUANTITIES,
 };
 
 static const char *const quantity_units[QUANTITIES] = {
     CB_UNIT_CYCLES,        CB_UNIT_MISSES,        CB_UNIT_TRUE_SHARING, CB_UNIT_FALSE_SHARING,
     CB_UNIT_TEMPORAL_HITS, CB_UNIT_COMPULSORY,    CB_UNIT_CAPACITY,     CB_UNIT_CONFLICT,
-    CB_UNIT_SPATIAL_HITS,  CB_UNIT_BYTES_FETCHED, CB_UNIT_BYTES_USED,   CB_UNIT_WRITE_BACKS};
+    CB_UNIT_SPATIAL_HITS,  CB_UNIT_BYTES_FETCHED, CB_UNIT_BYTES_USED,   CB_UNIT_WRITE_BACKS,
+    CB_UNIT_ACCESSES};
 
 struct metric_list {
     struct metric {
@@ -85,7 +82,7 @@ static struct metric_list list_metrics(const struct cb_machine_setup *setup)
     struct metric_list list = {0};
     if (geometry->level_count > 1)
         list.items[list.count++] = (struct metric){CYCLES, 0};
-    for (enum quantity quantity = MISSES; quantity < QUANTITIES; quantity++) {
+    for (enum quantity quantity = MISSES; quantity < ACCESSES; quantity++) {
         unsigned units = geometry->unit_count;
         if (quantity == TRUE_SHARING || quantity == FALSE_SHARING)
             units = geometry->level_count - 1;
@@ -96,7 +93,13 @@ static struct metric_list list_metrics(const struct cb_machine_setup *setup)
         for (unsigned unit = 0; unit < units; unit++)
             list.items[list.count++] = (struct metric){quantity, unit};
     }
+    list.items[list.count++] = (struct metric){ACCESSES, 0};
     return list;
+}
+
+uint32_t cb_access_metric(const struct cb_counts *counts)
+{
+    return list_metrics(counts->setup).count - 1;
 }
 
 void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *writer)
@@ -104,52 +107,23 @@ void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *w
     struct metric_list list = list_metrics(counts->setup);
     for (size_t id = 0; id < list.count; id++) {
         struct metric metric = list.items[id];
-        bool exact = metric.quantity != CYCLES;
+        bool exact = metric.quantity != CYCLES && metric.quantity != ACCESSES;
         const char *level = exact ? counts->setup->geometry.units[metric.unit].name : NULL;
         cb_write_metric(writer, id,
                         &(struct cb_metric){level, quantity_units[metric.quantity], exact, NULL});
     }
 }
 
-static uint64_t misses_in(const struct cb_unit_counts *counts)
+/** Is 0 for the metrics that are counted elsewhere. */
+static uint64_t value_of(const struct cb_cell *cell, struct metric metric)
 {
-    uint64_t misses = 0;
-    for (int result = CB_MISS; result < CB_RESULTS; result++)
-        misses += counts->results[result];
-    return misses;
-}
-
-static uint64_t estimate_cycles(const struct cb_geometry *geometry, const struct cb_cell *cell)
-{
-    uint64_t parts = 0;
-    unsigned levels =
-        geometry->level_count < CB_MAX_CACHE_LEVELS ? geometry->level_count : CB_MAX_CACHE_LEVELS;
-    for (unsigned level = 0; level < levels; level++) {
-        const struct cb_unit_counts *counts = &cell->units[level];
-        unsigned beyond = level + 1 < levels ? level_latencies[level + 1] : MEMORY_LATENCY;
-        parts += ((misses_in(counts) - counts->streamed) * STREAM_DISCOUNT + counts->streamed) *
-                 (beyond - level_latencies[level]);
-    }
-    uint64_t walks = geometry->unit_count > geometry->level_count
-                         ? misses_in(&cell->units[geometry->level_count])
-                         : 0;
-    return (parts + STREAM_DISCOUNT / 2) / STREAM_DISCOUNT + walks * PAGE_WALK_LATENCY;
-}
-
-static uint64_t value_of(const struct cb_geometry *geometry, const struct cb_cell *cell,
-                         struct metric metric)
-{
-    static const enum cb_result results[QUANTITIES] = {
-        [TRUE_SHARING] = CB_TRUE_SHARING_MISS, [FALSE_SHARING] = CB_FALSE_SHARING_MISS,
-        [TEMPORAL_HITS] = CB_TEMPORAL_HIT,     [SPATIAL_HITS] = CB_SPATIAL_HIT,
-        [COMPULSORY] = CB_COMPULSORY_MISS,     [CAPACITY] = CB_CAPACITY_MISS,
-        [CONFLICT] = CB_CONFLICT_MISS};
+    static const enum cb_result results[QUANTITIES] = {[TEMPORAL_HITS] = CB_TEMPORAL_HIT,
+                                                       [SPATIAL_HITS] = CB_SPATIAL_HIT,
+                                                       [COMPULSORY] = CB_COMPULSORY_MISS,
+                                                       [CAPACITY] = CB_CAPACITY_MISS,
+                                                       [CONFLICT] = CB_CONFLICT_MISS};
     const struct cb_unit_counts *counts = &cell->units[metric.unit];
     switch (metric.quantity) {
-    case CYCLES:
-        return estimate_cycles(geometry, cell);
-    case MISSES:
-        return misses_in(counts);
     case BYTES_FETCHED:
         return counts->bytes_fetched;
     case BYTES_USED:
@@ -157,20 +131,19 @@ static uint64_t value_of(const struct cb_geometry *geometry, const struct cb_cel
     case WRITE_BACKS:
         return counts->write_backs;
     default:
-        return counts->results[results[metric.quantity]];
+        return results[metric.quantity] ? counts->results[results[metric.quantity]] : 0;
     }
 }
 
 /** With @p always, even a cell without counts gets its row and location. */
-static struct cb_error *publish_cell(const struct cb_geometry *geometry,
-                                     const struct metric_list *list, const struct cb_cell *cell,
+static struct cb_error *publish_cell(const struct metric_list *list, const struct cb_cell *cell,
                                      bool always, struct cb_collector *collector)
 {
     bool any = always;
     for (size_t id = 0; id < list->count && !any; id++)
-        any = value_of(geometry, cell, list->items[id]);
+        any = value_of(cell, list->items[id]);
     for (size_t id = 0; id < list->count && any; id++) {
-        uint64_t value = value_of(geometry, cell, list->items[id]);
+        uint64_t value = value_of(cell, list->items[id]);
         /* A zero of the first metric keeps the cell's row. */
         if (!value && id)
             continue;
@@ -232,7 +205,6 @@ struct cb_error *cb_counts_publish(const struct cb_counts *counts, struct cb_col
 {
     const struct cb_geometry *geometry = &counts->setup->geometry;
     struct metric_list list = list_metrics(counts->setup);
-    cb_tally_clear(&collector->tally);
     struct cb_map parties = {0};
     bool complete = true;
     cb_map_for_each (entry, &counts->setup->evictions.counts) {
@@ -252,7 +224,7 @@ struct cb_error *cb_counts_publish(const struct cb_counts *counts, struct cb_col
     struct cb_error *error = complete ? NULL : &cb_out_of_memory;
     cb_map_for_each (entry, &counts->cells)
         error = error
-                    ?: publish_cell(geometry, &list, entry->value,
+                    ?: publish_cell(&list, entry->value,
                                     cb_map_get(&parties, (uintptr_t)entry->value, 0), collector);
     cb_map_deinit(&parties);
     return error;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The cells of a simulation, and the metrics that a profile gets from them. */
+/** @file A simulation's metrics, and the cells that count those of detail. */
 #ifndef CB_SIM_COUNTS_H
 #define CB_SIM_COUNTS_H
 
@@ -22,11 +22,12 @@ struct cb_cell *cb_counts_cell(struct cb_counts *counts, uint32_t object, uint32
 /** Sets every cell back to zero. */
 void cb_counts_reset(struct cb_counts *counts);
 
-/** Replaces what the collector's tally has by the cells as they are now. */
+/** Adds the cells as they are now to the collector's tally. */
 struct cb_error *cb_counts_publish(const struct cb_counts *counts, struct cb_collector *collector);
 void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *writer);
 
 /** The id of the metric for a unit's misses. */
 uint32_t cb_miss_metric(const struct cb_geometry *geometry, unsigned unit);
+uint32_t cb_access_metric(const struct cb_counts *counts);
 
 #endif

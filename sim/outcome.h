@@ -36,6 +36,14 @@ static inline enum cb_result cb_result_at(uint32_t outcome, unsigned unit)
     return outcome >> (1 + unit * CB_RESULT_BITS) & ((1 << CB_RESULT_BITS) - 1);
 }
 
+/** Whether it missed in any unit. */
+static inline bool cb_outcome_misses(uint32_t outcome)
+{
+    /* This carries the results from CB_MISS on into their top bit. */
+    const uint32_t ones = 0x1111111;
+    return ((outcome >> 1) + (8 - CB_MISS) * ones) & 8 * ones;
+}
+
 /** The outcome for one line or page of an access. An access that straddles has several. */
 struct cb_finding {
     uint32_t access, outcome;

@@ -6,25 +6,15 @@
 
 #define EVEX_PREFIX 0x62
 
-static struct cb_error *move_count(struct cb_own_counts *hooks,
-                                   const struct cb_pending_sample *sample, uint32_t object)
-{
-    struct cb_simulation *simulation = (struct cb_simulation *)hooks;
-    struct cb_cell *from = sample->counter;
-    struct cb_cell *to = cb_counts_cell(&simulation->counts, object, from->location, from->thread);
-    CB_TRY_ALLOC(to);
-    cb_cell_count(from, sample->metric, -(int)sample->weight);
-    cb_cell_count(to, sample->metric, (int)sample->weight);
-    return NULL;
-}
-
 static void reset_counts(struct cb_own_counts *hooks)
 {
     struct cb_simulation *simulation = (struct cb_simulation *)hooks;
     cb_counts_reset(&simulation->counts);
+    cb_fields_reset(&simulation->fields);
+    cb_bursts_reset(&simulation->bursts);
     cb_map_for_each (entry, &simulation->processes)
         cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
-    simulation->status.counted_accesses = simulation->skipped = 0;
+    simulation->status.counted_accesses = simulation->skipped = simulation->span = 0;
     for (size_t i = 0; i < CB_MAX_SHADOWS; i++)
         simulation->shadows[i].extra_misses = 0;
     simulation->status.satisfied = false;
@@ -35,12 +25,14 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
 {
     struct cb_simulation *simulation = calloc(1, sizeof(*simulation));
     CB_TRY_ALLOC(simulation);
-    simulation->hooks = (struct cb_own_counts){move_count, reset_counts};
+    simulation->hooks = (struct cb_own_counts){cb_move_count, reset_counts};
     simulation->options = *options;
     simulation->setup.geometry = options->geometry;
     simulation->setup.detail = options->detail;
     simulation->setup.kernel = cb_best_lru_kernel();
     simulation->counts.setup = &simulation->setup;
+    cb_fields_init(&simulation->fields, &simulation->setup.geometry);
+    simulation->bursts.line_bits = options->geometry.units[0].line_bits;
     *ret = simulation;
     return NULL;
 }
@@ -70,6 +62,8 @@ void cb_simulation_destroy(struct cb_simulation *simulation)
     cb_map_deinit(&simulation->processes);
     cb_map_deinit(&simulation->heirs);
     cb_counts_deinit(&simulation->counts);
+    cb_fields_deinit(&simulation->fields);
+    cb_bursts_deinit(&simulation->bursts);
     cb_machine_setup_deinit(&simulation->setup);
     free((char *)simulation->status.undecoded_at);
     free(simulation);
@@ -143,6 +137,7 @@ struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
                                            struct cb_sim_process *process)
 {
     uint32_t pid = process->pid;
+    cb_bursts_study(&simulation->bursts);
     destroy_process(cb_map_remove(&simulation->processes, pid, 0));
     return cb_collector_end_process(simulation->collector, pid);
 }
@@ -304,9 +299,14 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
 
 struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
 {
-    return simulation->options.last_level_only
-               ? NULL
-               : cb_counts_publish(&simulation->counts, simulation->collector);
+    struct cb_collector *collector = simulation->collector;
+    if (simulation->options.last_level_only)
+        return NULL;
+    cb_tally_clear(&collector->tally);
+    CB_TRY(cb_counts_publish(&simulation->counts, collector));
+    CB_TRY(cb_fields_publish(&simulation->fields, simulation->span,
+                             cb_access_metric(&simulation->counts), collector));
+    return cb_bursts_publish(&simulation->bursts, &collector->tally);
 }
 
 void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer)

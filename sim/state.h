@@ -3,13 +3,16 @@
 #ifndef CB_SIM_STATE_H
 #define CB_SIM_STATE_H
 
+#include "sim/bursts.h"
 #include "sim/counts.h"
 #include "sim/scope.h"
 #include "sim/simulation.h"
 
 /** An instruction that accesses memory, or the entry to a basic block. */
 struct cb_point {
-    /** The cell of its latest counted access, and that cell's thread and object. */
+    /** That of its latest miss or sampled access, or null. */
+    struct cb_field_counter *counter;
+    /** With detail, the cell of its latest counted access, and that cell's thread and object. */
     struct cb_cell *cell;
     uint64_t cell_key;
     uint64_t code;
@@ -49,6 +52,10 @@ struct cb_simulation {
     struct cb_collector *collector;
     struct cb_machine_setup setup;
     struct cb_counts counts;
+    struct cb_fields fields;
+    struct cb_bursts bursts;
+    /** How many accesses came before the first that counted, and from there to the latest. */
+    uint64_t origin, span;
     struct cb_simulation_status status;
     uint64_t skipped;
     size_t most_threads;
@@ -64,6 +71,10 @@ struct cb_simulation {
 /** Simulates and counts accesses of the running thread, among which there are no events. */
 struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count);
+
+/** Moves a pending miss, as a cb_own_counts does. */
+struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pending_sample *sample,
+                               uint32_t object, struct cb_extent block);
 
 /** Call while the findings are those of the same accesses on the process's own machine. */
 struct cb_error *cb_run_shadows(struct cb_simulation *simulation, struct cb_sim_process *process,

@@ -62,8 +62,10 @@ static struct cb_error *move_count(struct cb_miss_observer *observer,
 static struct cb_error *count_address(struct cb_study *study, size_t method,
                                       struct cb_thread *thread, uint64_t address, uint32_t *ret)
 {
-    if ((*ret = cb_address_index_find(thread->process->index, address)) == CB_NOT_INDEXED)
-        CB_TRY(cb_attribute_and_index(study->collector, thread->process, address, ret));
+    struct cb_index_entry entry = cb_address_index_find(thread->process->index, address);
+    if (!entry.number)
+        CB_TRY(cb_attribute_and_index(study->collector, thread->process, address, &entry));
+    *ret = entry.number - 1;
     CB_TRY(change_count(counts_of(study, method), *ret, 1));
     struct cb_pending_sample sample = {
         .address = address, .fallback = *ret, .metric = method, .observed = true};

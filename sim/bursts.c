@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+#include "sim/bursts.h"
+
+/** A window is this part of the run before it, within the limits on its bursts' weight. */
+#define WINDOWS_PER_RUN 32
+#define LEAST_WEIGHT 4
+#define MOST_WEIGHT 256
+
+#define CANDIDATES 4
+#define MOST_COPIES 16
+/** The most accesses in one round of a loop that is searched for unrolled copies. */
+#define LONGEST_ROUND 160
+#define NARROWEST_VECTOR 16
+
+/** How one instruction has moved through one object. */
+struct cb_steps {
+    /* Its latest access: in which stretch, where in it, and to what address. */
+    uint64_t serial, address;
+    size_t index;
+    /** The latest two different steps. The change of row in a loop nest is the second. */
+    int64_t recent[2];
+    /** A step of an unrolled loop, what it is for each copy, and the stretch that showed it. */
+    int64_t unrolled, single;
+    uint64_t unrolled_serial;
+
+    uint64_t seen;
+    /* These are weighted. */
+    uint64_t all, regular, near;
+    struct candidate {
+        int64_t step;
+        uint64_t votes;
+        uint32_t size;
+    } candidates[CANDIDATES];
+};
+
+void cb_bursts_deinit(struct cb_bursts *bursts)
+{
+    cb_map_deinit(&bursts->steps);
+    cb_arena_deinit(&bursts->arena);
+}
+
+void cb_bursts_reset(struct cb_bursts *bursts)
+{
+    cb_map_for_each (entry, &bursts->steps)
+        *(struct cb_steps *)entry->value = (struct cb_steps){0};
+    bursts->start = bursts->end = bursts->window_end = bursts->count = 0;
+}
+
+void cb_bursts_next(struct cb_bursts *bursts)
+{
+    cb_bursts_study(bursts);
+    uint64_t window = bursts->window_end, weight = window / WINDOWS_PER_RUN / CB_BURST_LENGTH;
+    bursts->weight = CB_MAX(weight, LEAST_WEIGHT);
+    bursts->weight = CB_MIN(bursts->weight, MOST_WEIGHT);
+    uint64_t chance = window;
+    bursts->start = window + cb_random_below(&chance, bursts->weight) * CB_BURST_LENGTH;
+    bursts->end = bursts->start + CB_BURST_LENGTH;
+    bursts->window_end = window + bursts->weight * CB_BURST_LENGTH;
+}
+
+struct cb_error *cb_bursts_take(struct cb_bursts *bursts, struct cb_burst_access access)
+{
+    struct cb_field_counter *counter = access.counter;
+    if (bursts->count && bursts->accesses[0].counter->thread != counter->thread)
+        cb_bursts_study(bursts);
+    counter->accesses += bursts->weight;
+    if (!counter->steps)
+        counter->steps = cb_map_get(&bursts->steps, counter->object, counter->location);
+    if (!counter->steps)
+        CB_TRY_ALLOC(
+            (counter->steps = cb_arena_new(&bursts->arena, struct cb_steps)) &&
+            cb_map_put(&bursts->steps, counter->object, counter->location, counter->steps));
+    bursts->accesses[bursts->count++] = access;
+    return NULL;
+}
+
+/** Valgrind loads the operand of some vector instructions, such as FMA, a lane at a time. */
+static void join_lanes(struct cb_bursts *bursts)
+{
+    struct cb_burst_access *accesses = bursts->accesses;
+    size_t kept = 0;
+    for (size_t first = 0, end; first < bursts->count; first = end) {
+        uint32_t size = accesses[first].size;
+        for (end = first + 1; end < bursts->count &&
+                              accesses[end].counter->steps == accesses[first].counter->steps &&
+                              accesses[end].address == accesses[first].address + size;
+             end++)
+            size += accesses[end].size;
+        if (accesses[first].size >= sizeof(float) &&
+            (size == NARROWEST_VECTOR || size == 2 * NARROWEST_VECTOR)) {
+            accesses[kept] = accesses[first];
+            accesses[kept++].size = size;
+            continue;
+        }
+        while (first < end)
+            accesses[kept++] = accesses[first++];
+    }
+    bursts->count = kept;
+}
+
+/**
+ * The step from each copy to the next, if other instructions between two accesses of one divide its
+ * step evenly, as those of an unrolled loop do. Otherwise the step itself.
+ */
+static int64_t step_of_copies(const struct cb_burst_access *from, const struct cb_burst_access *to)
+{
+    int64_t step = (int64_t)(to->address - from->address), length = llabs(step);
+    /* For each number of copies, a mask of those that are there. */
+    uint32_t present[MOST_COPIES + 1] = {0};
+    for (const struct cb_burst_access *other = from + 1; other < to; other++) {
+        int64_t distance = (int64_t)(other->address - from->address);
+        /* A vector covers several fields, and its copies start in different ones. */
+        if (other->counter->object != to->counter->object || other->size != to->size ||
+            (other->counter->field != to->counter->field && to->size < NARROWEST_VECTOR) ||
+            llabs(distance) >= 2 * length)
+            continue;
+        int64_t rest = (distance + 2 * length) % length;
+        for (int copies = 2; rest && copies <= MOST_COPIES; copies++) {
+            if (rest * copies % length == 0)
+                present[copies] |= 1u << rest * copies / length;
+        }
+    }
+    for (int copies = MOST_COPIES; copies > 1; copies--) {
+        if (present[copies] == (1u << copies) - 2 && length / copies >= to->size)
+            return step / copies;
+    }
+    return step;
+}
+
+/** A step that is not among the candidates takes the place and the votes of the weakest. */
+static void vote(struct cb_steps *steps, int64_t step, uint32_t size, uint64_t weight)
+{
+    struct candidate *chosen = steps->candidates;
+    for (struct candidate *next = chosen; next < steps->candidates + CANDIDATES; next++) {
+        if (next->step == step) {
+            chosen = next;
+            break;
+        }
+        chosen = next->votes < chosen->votes ? next : chosen;
+    }
+    *chosen = (struct candidate){step, chosen->votes + weight, size};
+}
+
+static void note_step(struct cb_bursts *bursts, struct cb_steps *steps, size_t index)
+{
+    unsigned line_bits = bursts->line_bits;
+    const struct cb_burst_access *to = &bursts->accesses[index];
+    int64_t step = (int64_t)(to->address - steps->address);
+    bool regular = step == steps->recent[0] || step == steps->recent[1];
+    if (step == steps->recent[0] && steps->unrolled_serial != bursts->serial &&
+        llabs(step) > to->size && index - steps->index <= LONGEST_ROUND) {
+        steps->unrolled_serial = bursts->serial;
+        steps->unrolled = step;
+        steps->single = step_of_copies(&bursts->accesses[steps->index], to);
+    }
+    if (step != steps->recent[0]) {
+        steps->recent[1] = steps->recent[0];
+        steps->recent[0] = step;
+    }
+    if (step == steps->unrolled)
+        step = steps->single;
+    uint64_t lines = (to->address >> line_bits) - ((to->address - step) >> line_bits);
+    steps->seen++;
+    steps->all += bursts->weight;
+    steps->regular += regular ? bursts->weight : 0;
+    steps->near += lines + 1 <= 2 ? bursts->weight : 0;
+    vote(steps, step, to->size, bursts->weight);
+}
+
+void cb_bursts_study(struct cb_bursts *bursts)
+{
+    join_lanes(bursts);
+    bursts->serial++;
+    for (size_t i = 0; i < bursts->count; i++) {
+        const struct cb_burst_access *access = &bursts->accesses[i];
+        struct cb_steps *steps = access->counter->steps;
+        if (steps->serial == bursts->serial && steps->address != access->address)
+            note_step(bursts, steps, i);
+        steps->serial = bursts->serial;
+        steps->address = access->address;
+        steps->index = i;
+    }
+    bursts->count = 0;
+}
+
+static uint64_t of_those_seen(const struct cb_steps *steps, uint64_t weighted)
+{
+    return (uint64_t)((double)steps->seen * (double)weighted / (double)steps->all + 0.5);
+}
+
+struct cb_error *cb_bursts_publish(const struct cb_bursts *bursts, struct cb_tally *tally)
+{
+    cb_map_for_each (entry, &bursts->steps) {
+        const struct cb_steps *steps = entry->value;
+        const struct candidate *best = steps->candidates;
+        for (int i = 1; i < CANDIDATES; i++)
+            best = steps->candidates[i].votes > best->votes ? &steps->candidates[i] : best;
+        if (steps->seen)
+            CB_TRY_ALLOC(cb_vector_push(&tally->strides,
+                                        (struct cb_stride){entry->first, entry->second, best->size,
+                                                           steps->seen, best->step,
+                                                           of_those_seen(steps, steps->regular),
+                                                           of_those_seen(steps, steps->near)}));
+    }
+    return NULL;
+}
