@@ -13,10 +13,15 @@
 const char *const cb_view_names[CB_VIEWS] = {"object", "field",  "function", "line",
                                              "loop",   "access", "thread",   "process"};
 
+/** A loop that is inlined in several places stands for all as the least nested of them. */
+#define SOURCE_LOOPS                                                                               \
+    "SELECT id AS loop, first_value(id) OVER (PARTITION BY module, function, file,"                \
+    " coalesce(line, -id) ORDER BY depth, id) AS loop_id FROM loop"
 /** Gives each location the id of the first one in its function and on its line. */
 #define WITH_PLACES                                                                                \
     "WITH place AS (SELECT *, min(id) OVER (PARTITION BY module, function) AS function_id,"        \
-    " min(id) OVER (PARTITION BY module, function, file, line) AS line_id FROM location) "
+    " min(id) OVER (PARTITION BY module, function, file, line) AS line_id FROM location"           \
+    " LEFT JOIN (" SOURCE_LOOPS ") USING (loop)) "
 #define PLACE_JOINS " JOIN object o ON o.id = c.object JOIN place l ON l.id = c.location"
 #define FROM_ALL_COUNTS                                                                            \
     " FROM count c" PLACE_JOINS                                                                    \
@@ -45,10 +50,10 @@ static const struct view_sql {
                      OBJECT_COLUMNS ", f.offset, f.size, f.name, f.type_name",
                      TYPE_JOIN " LEFT JOIN field f ON f.type = o.type AND f.offset = c.offset"},
     [CB_BY_LOOP] =
-        {"coalesce(l.loop, -1 - l.function_id)",
+        {"coalesce(l.loop_id, -1 - l.function_id)",
          "coalesce(k.function, l.function), l.module, coalesce(k.function, l.function), "
          "coalesce(k.file, l.file), k.line, k.text, 0, 0, k.depth, k.last_line, k.address",
-         " LEFT JOIN loop k ON k.id = l.loop"},
+         " LEFT JOIN loop k ON k.id = l.loop_id"},
     [CB_BY_FUNCTION] = {"l.function_id",
                         "l.function, l.module, l.function, l.file, min(l.line), NULL, 0, 0", ""},
     [CB_BY_LINE] = {"l.line_id", "l.function, l.module, l.function, l.file, l.line, l.text, 0, 0",

@@ -17,6 +17,9 @@ add_library(cb_symbolize STATIC
             expression.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code
             holder.c ${pointer_flow}
+            # Loops
+            chase.c flow_graph.c function_code.c loop_lines.c loop_nest.c loops.c
+            operation_arm64.c operation_x86_64.c source_loops.c
             # Names
             demangle.c known_code.c namer.c site.c verdict.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base

@@ -132,8 +132,10 @@ bool cb_hands_block_to_caller(const char *function)
 bool cb_never_returns(const char *symbol)
 {
     return has_any_prefix(symbol, "_gfortran_runtime_error _gfortran_os_error _gfortran_stop "
-                                  "__cxa_throw _Unwind_Resume __assert_fail") ||
-           strstr(symbol, "__throw_") || cb_is_word_in(symbol, "abort exit");
+                                  "__cxa_throw _Unwind_Resume __assert_fail "
+                                  "_gfortran_error_stop __cxa_rethrow __stack_chk_fail") ||
+           strstr(symbol, "__throw_") ||
+           cb_is_word_in(symbol, "abort exit _exit _Exit err errx longjmp siglongjmp pthread_exit");
 }
 
 const char *cb_runtime_block_label(const char *function)

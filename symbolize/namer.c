@@ -33,6 +33,9 @@ void cb_namer_destroy(struct cb_namer *namer)
     cb_map_deinit(&namer->lines);
     cb_map_deinit(&namer->verdicts);
     cb_map_deinit(&namer->descriptions);
+    cb_map_deinit(&namer->loop_functions);
+    cb_map_deinit(&namer->loops);
+    cb_map_deinit(&namer->memberships);
     cb_source_cache_deinit(&namer->sources);
     cb_vector_deinit(&namer->wrappers);
     cb_arena_deinit(&namer->arena);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "symbolize/debug_info.h"
+#include "symbolize/source_loops.h"
 #include "symbolize/words.h"
 
 /* libiberty has this, but not every distribution installs its md5.h. */
@@ -17,9 +18,10 @@ enum {
 struct cb_source {
     char *text;
     size_t size;
-    bool usable, is_fortran, is_fixed_form, tokenized;
+    bool usable, is_fortran, is_fixed_form, tokenized, listed_loops;
     CB_VECTOR(uint32_t) line_starts;
     struct cb_tokens tokens;
+    cb_source_loop_vector loops;
 };
 
 void cb_source_cache_deinit(struct cb_source_cache *cache)
@@ -28,6 +30,7 @@ void cb_source_cache_deinit(struct cb_source_cache *cache)
         struct cb_source *source = entry->value;
         cb_tokens_deinit(&source->tokens);
         cb_vector_deinit(&source->line_starts);
+        cb_vector_deinit(&source->loops);
         free(source->text);
         free(source);
     }
@@ -130,13 +133,36 @@ bool cb_source_mentions(const struct cb_source *source, unsigned line, const cha
     return false;
 }
 
+static const struct cb_tokens *tokens_of(struct cb_source *source)
+{
+    if (!source->tokenized)
+        source->tokenized = cb_tokens_init(&source->tokens, source->text, source->size);
+    return &source->tokens;
+}
+
+const struct cb_source_loop *cb_source_loop_around(struct cb_source *source, unsigned first,
+                                                   unsigned last)
+{
+    if (!source->listed_loops && source->is_fortran)
+        cb_list_fortran_loops(source, &source->loops);
+    else if (!source->listed_loops)
+        cb_list_c_loops(source, tokens_of(source), &source->loops);
+    source->listed_loops = true;
+    const struct cb_source_loop *innermost = NULL;
+    cb_vector_for_each (loop, &source->loops) {
+        if (loop->directive > first)
+            break;
+        if (loop->last >= last)
+            innermost = loop;
+    }
+    return innermost;
+}
+
 void cb_source_parse(struct cb_source *source, const struct cb_call *call, struct cb_statement *ret)
 {
     if (source->is_fortran) {
         cb_parse_fortran_statement(source->text, source->size, source->is_fixed_form, call, ret);
         return;
     }
-    if (!source->tokenized)
-        source->tokenized = cb_tokens_init(&source->tokens, source->text, source->size);
-    cb_parse_c_statement(&source->tokens, call, ret);
+    cb_parse_c_statement(tokens_of(source), call, ret);
 }

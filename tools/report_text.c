@@ -103,6 +103,7 @@ enum {
     RANK,
     NAME,
     WHERE,
+    DEPTH,
     SIZE,
     VALUE,
     SHARE,
@@ -156,6 +157,7 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
         [NAME] = {titles[ranking->view][0], .least_width = 24, .keep_end = by_line},
         [WHERE] = {titles[ranking->view][1], .least_width = 16, .keep_end = !by_line,
                    .expendable = 1},
+        [DEPTH] = {"depth", .align_right = true, .expendable = 2},
         [SIZE] = {"size", .align_right = true, .expendable = 2},
         [VALUE] = {value_title(ranking->metric), .align_right = true,
                    .expendable = ranking->metric->exact ? 3 : 5},
@@ -220,6 +222,7 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
                                             cb_short_name(row), row->amount.value);
     line->cells[WHERE] = describe_where(ranking, row);
+    line->cells[DEPTH] = row->depth ? cb_format("%u", row->depth) : NULL;
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
     line->cells[TEXT] = row->text;
     line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
