@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/object_types.h"
 
+#include <stdio.h>
+
 #include "profile/filter.h"
 #include "symbolize/typing.h"
+
+#define CALLERS_TO_MATCH 3
 
 /* The type may be known only to a caller of the function that allocates. */
 static const struct cb_layout *overriding_layout(const struct cb_object *object,
@@ -10,13 +14,14 @@ static const struct cb_layout *overriding_layout(const struct cb_object *object,
 {
     const struct cb_call_path *path = object->path;
     const struct cb_frame *frames = path ? path->frames : &object->frame;
-    for (size_t i = path ? path->site_frame : 0; i < (path ? path->frame_count : 1); i++) {
+    size_t count = path ? path->frame_count : 1;
+    for (size_t i = path ? path->site_frame : 0; i < count; i++) {
         const struct cb_layout *layout = cb_layout_named(frames[i], override->given.type);
         if (!layout)
             continue;
         override->found = true;
-        const struct cb_layout *fitted =
-            cb_layout_fit(frames[i].module, layout, frames[0], object->block_size);
+        const struct cb_layout *fitted = cb_layout_fit(
+            frames[i].module, layout, cb_allocating_frame(frames, count), object->block_size);
         if (!fitted) {
             override->element_size = layout->size;
             override->odd_size = object->block_size;
@@ -26,19 +31,46 @@ static const struct cb_layout *overriding_layout(const struct cb_object *object,
     return NULL;
 }
 
+static bool matches(const struct cb_override *override, const char *name, struct cb_place place)
+{
+    return cb_pattern_matches(override->given.site, name, place.file, place.line);
+}
+
+/* A row may be named after a caller, where that tells the blocks of one site apart. */
+static struct cb_error *matches_path(struct cb_namer *namer, const struct cb_override *override,
+                                     const struct cb_call_path *path, bool *ret)
+{
+    const struct cb_site_name *site = &path->site->name;
+    *ret = matches(override, site->name, site->place);
+    for (size_t next = path->site_frame + 1, depth = 0;
+         !*ret && next < path->frame_count && depth < CALLERS_TO_MATCH; depth++) {
+        struct cb_site_name outer;
+        CB_TRY(cb_name_site(namer, path->frames + next, path->frame_count - next, &outer));
+        next += outer.frame_index + 1;
+        char joined[512], from[512];
+        snprintf(joined, sizeof(joined), "%s (%s)", site->name, outer.name);
+        snprintf(from, sizeof(from), "%s (from %s:%u)", site->name,
+                 cb_base_name(outer.place.file ?: ""), outer.place.line);
+        *ret = strcmp(override->given.site, joined) == 0 ||
+               strcmp(override->given.site, from) == 0 ||
+               (!site->names_variable && outer.names_variable &&
+                matches(override, outer.name, outer.place));
+    }
+    return NULL;
+}
+
 static struct cb_error *apply_overrides(struct cb_objects *objects, struct cb_object *object)
 {
-    struct cb_variable_name name;
-    if (object->path)
-        name = (struct cb_variable_name){object->path->site->name.name,
-                                         object->path->site->name.place};
-    else
+    struct cb_variable_name name = {0};
+    if (!object->path)
         CB_TRY(cb_name_variable(objects->namer, object->frame.module, object->variable, &name));
     cb_vector_for_each (override, &objects->overrides) {
-        if (!cb_pattern_matches(override->given.site, name.name, name.place.file, name.place.line))
-            continue;
-        override->matched = true;
-        object->layout = overriding_layout(object, override) ?: object->layout;
+        bool applies = !object->path && matches(override, name.name, name.place);
+        if (object->path)
+            CB_TRY(matches_path(objects->namer, override, object->path, &applies));
+        override->matched |= applies;
+        if (applies)
+            object->layout = overriding_layout(object, override) ?: object->layout;
     }
     return NULL;
 }

@@ -35,7 +35,8 @@ const char *const cb_view_names[CB_VIEWS] = {"object", "field",  "function", "li
 
 #define OBJECT_COLUMNS                                                                             \
     "o.name, o.module, o.function, o.file, o.line, NULL, 0, 0, o.id, o.kind, o.bytes, o.blocks, "  \
-    "o.hit_footprint, o.allocated, o.address, y.id, y.name, y.size"
+    "o.hit_footprint, o.allocated, o.address, y.id, y.name, y.size, "                              \
+    "(SELECT type_name LIKE '%[]' FROM field WHERE type = y.id ORDER BY offset DESC LIMIT 1)"
 #define TYPE_JOIN " LEFT JOIN type y ON y.id = o.type"
 
 static const struct view_sql {
@@ -118,6 +119,7 @@ static void take_object(struct cb_result *result, struct cb_row *row)
     row->type = cb_result_number(result);
     row->type_name = cb_result_text(result, NULL);
     row->type_size = cb_result_number(result);
+    row->is_open_ended = cb_result_number(result);
 }
 
 /** False if memory ran out. */

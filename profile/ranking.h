@@ -68,6 +68,8 @@ struct cb_row {
     int64_t type;
     const char *type_name;
     uint64_t type_size;
+    /** A block holds one element, whose last field takes the rest. */
+    bool is_open_ended;
     /** Its size is 0 for what could not be given to any field. */
     struct cb_profile_field field;
     /** Its set of siblings, counted from 1, or 0. */

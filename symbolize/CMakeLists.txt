@@ -14,7 +14,7 @@ add_library(cb_symbolize STATIC
             # Types
             name_index.c type_layout.c type_of_path.c typing.c
             # Source text
-            expression.c source.c statement_c.c statement_fortran.c tokens.c
+            expression.c request.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code
             holder.c ${pointer_flow}
             # Loops

@@ -181,6 +181,15 @@ struct cb_die cb_dwarf_find_name(struct cb_dwarf *dwarf, struct cb_unit *unit,
     return (struct cb_die){0};
 }
 
+struct cb_die cb_unit_find_type(struct cb_dwarf *dwarf, struct cb_unit *unit, const char *name)
+{
+    struct query query = {.kind = CB_NAME_OF_TYPE};
+    split_name(name, &query);
+    uint64_t offset;
+    return unit && find_in_unit(dwarf, unit, &query, false, &offset) ? cb_die_at(unit->file, offset)
+                                                                     : (struct cb_die){0};
+}
+
 static size_t qualify(struct cb_dwarf *dwarf, struct cb_die die, unsigned depth,
                       char name[LONGEST_NAME])
 {

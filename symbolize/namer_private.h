@@ -41,8 +41,8 @@ struct cb_receiver {
     struct cb_scope *scope;
     uint64_t address;
     /** As in a cb_target, and null if empty. */
-    const char *name, *copied_to;
-    bool passed, single, returned;
+    const char *name, *copied_to, *stated_type;
+    bool passed, single, headed, returned;
     bool in_library, is_site;
     /** The caller gets the block through a parameter. */
     bool gives_out;

@@ -7,8 +7,7 @@
 #ifndef CB_SYMBOLIZE_STATEMENT_H
 #define CB_SYMBOLIZE_STATEMENT_H
 
-#include "symbolize/text.h"
-#include "symbolize/tokens.h"
+#include "symbolize/request.h"
 
 enum {
     CB_MOST_TARGETS = 64
@@ -40,6 +39,7 @@ struct cb_target {
     bool single;
     /** Where a later statement of the function copies a plain `name`, if anywhere. */
     struct cb_text copied_to;
+    struct cb_request_text request;
 };
 
 struct cb_statement {

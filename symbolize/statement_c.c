@@ -112,7 +112,8 @@ static bool name_left_side(const struct parser *parser, int equals, struct cb_te
 
 static void assign_to(const struct parser *parser, int equals)
 {
-    *parser->target = (struct cb_target){.single = parser->target->single};
+    *parser->target =
+        (struct cb_target){.single = parser->target->single, .request = parser->target->request};
     parser->target->declared = name_left_side(parser, equals, &parser->target->name);
 }
 
@@ -313,11 +314,13 @@ static void parse_at(const struct parser *parser, int anchor)
         parser->target->single = !callee_is(parser, "operator new[]");
         for (int i = keyword; i <= last + 2; i = RIGHT(i))
             parser->target->single &= !IS(i, "[");
+        parser->target->request = cb_read_new(parser->tokens, keyword);
         name_outside(parser, keyword, 0);
         return;
     }
     int opener = find_call(parser, first, last);
     parser->target->single = opener >= 0 && allocates_one(parser, opener);
+    parser->target->request = cb_read_size(parser->tokens, opener);
     if (name_within(parser, first, last, parser->call->out_argument))
         return;
     if (opener < 0 && IS(last + 1, "= +="))

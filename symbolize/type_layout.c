@@ -297,15 +297,51 @@ const struct cb_layout *cb_layout_of_type(struct cb_dwarf *dwarf, struct cb_die 
     return layout->size ? layout : NULL;
 }
 
-const struct cb_layout *cb_layout_vary(struct cb_dwarf *dwarf, const struct cb_layout *layout,
-                                       uint32_t lead, bool open_ended)
+static const struct cb_layout *remember(struct cb_dwarf *dwarf, const struct cb_layout *original,
+                                        struct cb_layout changed)
 {
-    uint64_t key = (uint64_t)lead << 1 | open_ended;
-    struct cb_layout *copy = cb_map_get(&dwarf->layouts, (uintptr_t)layout, key);
-    if (copy || !(copy = cb_arena_new(&dwarf->arena, struct cb_layout)))
-        return copy;
-    *copy = *layout;
-    copy->lead = lead;
-    copy->open_ended = open_ended;
-    return cb_map_put(&dwarf->layouts, (uintptr_t)layout, key, copy) ? copy : NULL;
+    struct cb_layout *copy = cb_arena_new(&dwarf->arena, struct cb_layout);
+    if (!copy || !cb_map_put(&dwarf->layouts, (uintptr_t)original, changed.lead, copy))
+        return NULL;
+    *copy = changed;
+    return copy;
+}
+
+const struct cb_layout *cb_layout_with_lead(struct cb_dwarf *dwarf, const struct cb_layout *layout,
+                                            uint32_t lead)
+{
+    struct cb_layout changed = *layout;
+    changed.lead = lead;
+    return cb_map_get(&dwarf->layouts, (uintptr_t)layout, lead) ?: remember(dwarf, layout, changed);
+}
+
+const struct cb_field *cb_layout_last_array(const struct cb_layout *layout)
+{
+    size_t count = layout->field_count;
+    count -= count && !layout->fields[count - 1].type;
+    const struct cb_field *last = count ? &layout->fields[count - 1] : NULL;
+    return last && cb_ends_with(last->type, "[1]") ? last : NULL;
+}
+
+const struct cb_layout *cb_layout_with_open_end(struct cb_dwarf *dwarf,
+                                                const struct cb_layout *layout)
+{
+    const struct cb_layout *known = cb_map_get(&dwarf->layouts, (uintptr_t)layout, 0);
+    if (known)
+        return known;
+    const struct cb_field *array = cb_layout_last_array(layout);
+    size_t kept = array ? (size_t)(array - layout->fields) : layout->field_count;
+    struct cb_field *fields = cb_arena_alloc(&dwarf->arena, (kept + 1) * sizeof(*fields));
+    if (!fields)
+        return NULL;
+    memcpy(fields, layout->fields, kept * sizeof(*fields));
+    fields[kept] = (struct cb_field){layout->size, 1, "(rest of block)", "char[]"};
+    if (array) {
+        int length = (int)(strlen(array->type) - strlen("[1]"));
+        fields[kept] =
+            (struct cb_field){array->offset, layout->size - array->offset, array->name,
+                              cb_arena_printf(&dwarf->arena, "%.*s[]", length, array->type)};
+    }
+    struct cb_layout changed = {layout->name, layout->size, fields, kept + 1, .open_ended = true};
+    return fields[kept].type ? remember(dwarf, layout, changed) : NULL;
 }

@@ -24,15 +24,6 @@ static bool calls(struct cb_frame caller, const char *prefix)
     return symbol && cb_starts_with(symbol, prefix);
 }
 
-/* Before C99 an open end was written as an array of one. */
-static bool may_be_open_ended(const struct cb_layout *layout)
-{
-    const char *type = layout->field_count ? layout->fields[layout->field_count - 1].type : NULL;
-    if (layout->field_count > 1 && !type)
-        type = layout->fields[layout->field_count - 2].type;
-    return type && cb_ends_with(type, "[1]");
-}
-
 const struct cb_layout *cb_layout_fit(struct cb_module *module, const struct cb_layout *layout,
                                       struct cb_frame caller, uint64_t size)
 {
@@ -40,7 +31,7 @@ const struct cb_layout *cb_layout_fit(struct cb_module *module, const struct cb_
         return layout;
     for (uint32_t lead = SMALLEST_COOKIE; lead <= LARGEST_COOKIE && lead < size; lead *= 2) {
         if ((size - lead) % layout->size == 0 && calls(caller, "_Zna"))
-            return cb_layout_vary(module->dwarf, layout, lead, false);
+            return cb_layout_with_lead(module->dwarf, layout, lead);
     }
     bool rounded = size % SMALLEST_ROUNDING == 0 && size > layout->size &&
                    (calls(caller, "mmap") || calls(caller, "aligned_alloc"));
@@ -54,6 +45,8 @@ struct clue {
     bool final;
     /** The block was made for one element, or may have been made for several. */
     bool single, several;
+    /** Something else follows the first element. */
+    bool headed;
 };
 
 static bool is_raw_bytes(const struct cb_layout *layout)
@@ -107,7 +100,8 @@ static const struct cb_layout *held_by(struct cb_dwarf *dwarf, const struct cb_r
 
 static struct clue ask_program(struct cb_dwarf *dwarf, const struct cb_receiver *receiver)
 {
-    struct clue clue = {held_by(dwarf, receiver, receiver->name), .single = receiver->single};
+    struct clue clue = {held_by(dwarf, receiver, receiver->name), .single = receiver->single,
+                        .headed = receiver->headed};
     if (is_raw_bytes(clue.layout))
         clue.layout = held_by(dwarf, receiver, receiver->copied_to) ?: clue.layout;
     bool is_pointer;
@@ -130,14 +124,53 @@ static const struct cb_layout *conclude(struct cb_module *module, struct clue cl
                                         struct cb_frame caller, uint64_t size)
 {
     const struct cb_layout *layout = clue.layout;
-    if (!layout || !layout->field_count || layout->open_ended || size == layout->size)
+    if (!layout || !layout->field_count || layout->open_ended)
         return cb_layout_fit(module, layout, caller, size);
-    if (may_be_open_ended(layout) && size > layout->size && (clue.single || size % layout->size))
-        return cb_layout_vary(module->dwarf, layout, 0, true);
-    /* A pointer to a base class or a header does not tell what follows it. */
-    if (!clue.several && (clue.single || calls(caller, "_Znw")))
+    if (size >= layout->size && (clue.headed || (cb_layout_last_array(layout) && !clue.several &&
+                                                 size % layout->size && !calls(caller, "_Zna"))))
+        return cb_layout_with_open_end(module->dwarf, layout);
+    /* A pointer to a base class does not tell what it points to. */
+    if (size != layout->size && !clue.several && (clue.single || calls(caller, "_Znw")))
         return NULL;
     return cb_layout_fit(module, layout, caller, size);
+}
+
+/* The statement knows better than a `void *` or a pointer to a base class. */
+static const struct cb_layout *stated_layout(struct cb_module *module,
+                                             const struct cb_receiver *receiver,
+                                             const struct cb_layout *held, struct cb_frame caller,
+                                             uint64_t size)
+{
+    if (!receiver->stated_type ||
+        (!is_raw_bytes(held) &&
+         (strcmp(receiver->stated_type, held->name) == 0 || !calls(caller, "_Znw"))))
+        return NULL;
+    struct cb_dwarf *dwarf = module->dwarf;
+    CB_AUTO_DIE function = cb_scope_die(receiver->scope);
+    CB_AUTO_DIE type =
+        cb_unit_find_type(dwarf, cb_dwarf_unit_of(dwarf, function), receiver->stated_type);
+    struct clue clue = {cb_layout_of_type(dwarf, type), .single = receiver->single};
+    return is_raw_bytes(clue.layout) ? NULL : conclude(module, clue, caller, size);
+}
+
+static bool is_in_operator_new(struct cb_frame frame)
+{
+    const struct cb_symbol *symbol =
+        frame.module ? cb_module_function_at(frame.module, frame.address - 1) : NULL;
+    return symbol && cb_starts_with(symbol->name, "_Zn");
+}
+
+static size_t count_operators(const struct cb_frame *frames, size_t count)
+{
+    size_t operators = 0;
+    while (operators + 1 < count && is_in_operator_new(frames[operators]))
+        operators++;
+    return operators;
+}
+
+struct cb_frame cb_allocating_frame(const struct cb_frame *frames, size_t count)
+{
+    return frames[count_operators(frames, count)];
 }
 
 struct cb_error *cb_layout_of_block(struct cb_namer *namer, const struct cb_frame *frames,
@@ -145,15 +178,19 @@ struct cb_error *cb_layout_of_block(struct cb_namer *namer, const struct cb_fram
 {
     *ret = NULL;
     unsigned out_argument = 0;
-    for (size_t i = 0; i < count && frames[i].module && !frames[i].module->is_runtime; i++) {
+    size_t first = count_operators(frames, count);
+    for (size_t i = first; i < count && frames[i].module && !frames[i].module->is_runtime; i++) {
         const struct cb_verdict *verdict;
         CB_TRY(cb_verdict_on(namer, frames[i], out_argument, &verdict));
         out_argument = verdict->out_argument;
         struct cb_dwarf *dwarf = cb_module_dwarf(frames[i].module);
         for (const struct cb_receiver *at = verdict->receivers; at && at->scope; at = at->next) {
             struct clue clue = at->in_library ? ask_library(dwarf, at) : ask_program(dwarf, at);
-            *ret = conclude(frames[i].module, clue, frames[0], size);
-            if (clue.final)
+            *ret = conclude(frames[i].module, clue, frames[first], size);
+            const struct cb_layout *stated =
+                stated_layout(frames[i].module, at, *ret, frames[first], size);
+            *ret = stated ?: *ret;
+            if (clue.final || stated)
                 return NULL;
         }
         if (verdict->is_site)

@@ -23,6 +23,9 @@ const struct cb_layout *cb_layout_of_variable(struct cb_module *module,
  */
 const struct cb_layout *cb_layout_named(struct cb_frame near, const char *text);
 
+/** The frame that called malloc, operator new or the like. */
+struct cb_frame cb_allocating_frame(const struct cb_frame *frames, size_t count);
+
 /** Adapts @p layout to a block that the call before @p caller made, or gives null if it cannot. */
 const struct cb_layout *cb_layout_fit(struct cb_module *module, const struct cb_layout *layout,
                                       struct cb_frame caller, uint64_t size);

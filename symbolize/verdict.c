@@ -221,7 +221,8 @@ static struct finding judge_by_code(struct level *level)
     if (level->is_inlined && evidence.returned && !plain_local(level, evidence.name.chars) &&
         !strpbrk(evidence.name.chars, "-"))
         evidence.name = (struct cb_text){0};
-    level->target = (struct cb_target){.name = evidence.name, .returned = evidence.returned};
+    level->target.name = evidence.name;
+    level->target.returned = evidence.returned;
     return weigh(level, &evidence);
 }
 
@@ -370,6 +371,8 @@ static bool judge_by_source(struct level *level, struct finding *ret)
         cb_source_mark_stale(source);
         return false;
     }
+    if (target)
+        level->target = (struct cb_target){.single = target->single, .request = target->request};
     if (!target || (!target->name.length && !target->returned))
         return false;
 
@@ -423,6 +426,11 @@ static struct finding judge_level(struct level *level, struct cb_verdict *verdic
     return judge_by_code(level);
 }
 
+static const char *keep(struct cb_arena *arena, const struct cb_text *text)
+{
+    return text->length ? cb_arena_strdup(arena, text->chars) : NULL;
+}
+
 static struct cb_error *add_receiver(const struct level *level, const struct finding *finding,
                                      const struct cb_receiver ***link)
 {
@@ -433,9 +441,10 @@ static struct cb_error *add_receiver(const struct level *level, const struct fin
     *receiver = (struct cb_receiver){
         .scope = level->scope,
         .address = level->frame.address - 1,
-        .name = target->name.length ? cb_arena_strdup(arena, target->name.chars) : NULL,
-        .copied_to =
-            target->copied_to.length ? cb_arena_strdup(arena, target->copied_to.chars) : NULL,
+        .name = keep(arena, &target->name),
+        .copied_to = keep(arena, &target->copied_to),
+        .stated_type = keep(arena, &target->request.type),
+        .headed = target->request.headed,
         .passed = target->passed,
         .single = target->single,
         .returned = target->returned,

@@ -30,6 +30,7 @@ add_library(cb_tools STATIC
   report_comparison.c
   report_csv.c
   report_json.c
+  report_layout.c
   report_levels.c
   report_samples.c
   report_text.c

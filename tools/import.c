@@ -12,7 +12,7 @@ static const char usage[] =
     "Usage: cacheblame import [OPTION]... [PERF_DATA]\n"
     "Rank the variables and mappings in a recording of perf's that has data\n"
     "addresses. PERF_DATA is perf.data unless given, and - is standard input.\n"
-    "\n"
+    "\n" CB_TYPE_USAGE
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"
     "                          an earlier one is kept as FILE.old\n"
     "  -q, --quiet             print no ranking afterwards\n"
@@ -30,8 +30,7 @@ struct import {
 
 static struct cb_error *apply_option(void *measurement, int option, const char *value)
 {
-    cb_measurement_apply_option(measurement, option, value);
-    return NULL;
+    return cb_measurement_apply_option(measurement, option, value);
 }
 
 static struct cb_error *write_source(struct cb_measurement *measurement, struct cb_writer *writer)
@@ -113,6 +112,7 @@ int cb_import_main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
+        {"type", required_argument, NULL, CB_OPTION_TYPE},
         {"quiet", no_argument, NULL, 'q'},
         {"help", no_argument, NULL, 'h'},
         {0},

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/host_caches.h"
 #include "base/process.h"
 #include "collect/preload/protocol.h"
 #include "tools/report.h"
@@ -16,7 +17,32 @@
 /** Saving may take one part in this many of the collector's time. */
 #define SAVE_RATIO 50
 
-void cb_measurement_apply_option(struct cb_measurement *measurement, int option, const char *value)
+static const char *trimmed(const char *start, const char *end)
+{
+    while (start < end && *start == ' ')
+        start++;
+    while (end > start && end[-1] == ' ')
+        end--;
+    return cb_format("%.*s", (int)(end - start), start);
+}
+
+/* A site may be named "operator=", but no type has that sign. */
+static struct cb_error *add_type(struct cb_measurement *measurement, const char *value)
+{
+    const char *sign = strrchr(value, '=');
+    struct cb_given_type given = {"", ""};
+    if (sign)
+        given = (struct cb_given_type){trimmed(value, sign), trimmed(sign + 1, strchr(sign, '\0'))};
+    if (!*given.site || !*given.type)
+        return cb_error_create("--type needs SITE=TYPE, as in nodes='struct node' or "
+                               "main.c:42=Node, and got '%s'",
+                               value);
+    CB_TRY_ALLOC(cb_vector_push(&measurement->types, given));
+    return NULL;
+}
+
+struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement, int option,
+                                             const char *value)
 {
     if (option == 'o')
         measurement->path = value;
@@ -24,6 +50,7 @@ void cb_measurement_apply_option(struct cb_measurement *measurement, int option,
         cb_or_die(cb_vector_push(&measurement->wrappers, value) ? value : NULL);
     measurement->quiet |= option == 'q';
     measurement->help |= option == 'h';
+    return option == CB_OPTION_TYPE ? add_type(measurement, value) : NULL;
 }
 
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
@@ -34,8 +61,13 @@ struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
     measurement->path = measurement->path ?: CB_DEFAULT_PROFILE;
     CB_TRY(cb_output_create(measurement->path, &measurement->output));
+    struct cb_host_cache caches[CB_MAX_CACHE_LEVELS];
+    if (!options.recorded && cb_read_host_caches(CB_HOST_CACHE_FOLDER, caches))
+        measurement->host_line_size = caches[0].line_size;
     options.wrappers = measurement->wrappers.items;
     options.wrapper_count = measurement->wrappers.count;
+    options.types = measurement->types.items;
+    options.type_count = measurement->types.count;
     options.observer = measurement->study ? &measurement->study->observer : NULL;
     CB_TRY(cb_collector_create(&options, &measurement->collector));
     if (measurement->study)
@@ -50,6 +82,7 @@ void cb_measurement_deinit(struct cb_measurement *measurement)
     cb_output_destroy(measurement->output);
     cb_collector_destroy(measurement->collector);
     cb_vector_deinit(&measurement->wrappers);
+    cb_vector_deinit(&measurement->types);
 }
 
 struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *const *command,
@@ -85,6 +118,8 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     cb_write_meta_number(writer, "duration_ns",
                          (int64_t)(measurement->recorded_on ? measurement->recorded_ns
                                                             : now - measurement->start_ns));
+    if (measurement->host_line_size)
+        cb_write_meta_number(writer, "host_line_size", measurement->host_line_size);
     if (WIFSIGNALED(measurement->wait_status))
         cb_write_note(writer,
                       "The program was ended by a signal (%s); this covers its run until then.",

@@ -13,6 +13,7 @@
 
 enum {
     CB_OPTION_WRAPPER = 256,
+    CB_OPTION_TYPE,
     CB_FIRST_OWN_OPTION
 };
 
@@ -23,9 +24,14 @@ enum {
     {"output", required_argument, NULL, 'o'}, \
     {"quiet", no_argument, NULL, 'q'}, \
     {"wrapper", required_argument, NULL, CB_OPTION_WRAPPER}, \
+    {"type", required_argument, NULL, CB_OPTION_TYPE}, \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */
+#define CB_TYPE_USAGE                                                                              \
+    "      --type SITE=TYPE    the elements of this object (a name or FILE:LINE) have\n"           \
+    "                          this type, as in pool='struct node'; may be repeated\n"
 #define CB_MEASUREMENT_USAGE                                                                       \
+    CB_TYPE_USAGE                                                                                  \
     "      --wrapper NAME      name blocks after the callers of this function; may be\n"           \
     "                          repeated, and may contain * and ?\n"                                \
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"     \
@@ -42,6 +48,7 @@ struct cb_measurement {
     const char *path;
     bool quiet, help;
     CB_VECTOR(const char *) wrappers;
+    CB_VECTOR(struct cb_given_type) types;
 
     /** Null, or brings the collector up to date before it writes. */
     struct cb_error *(*publish)(struct cb_measurement *measurement);
@@ -59,6 +66,8 @@ struct cb_measurement {
     const char *state;
     /** The metric to show in the summary, or 0 for the profile's default. */
     size_t metric;
+    /** 0 if unknown. */
+    unsigned host_line_size;
     int64_t started;
     uint64_t start_ns, next_save_ns;
     /** Null for a live run. For an imported one, its host and how long it took. */
@@ -86,7 +95,8 @@ struct cb_measuring_command {
 int cb_run_measuring_command(const struct cb_measuring_command *steps,
                              struct cb_measurement *measurement, int argc, char **argv);
 
-void cb_measurement_apply_option(struct cb_measurement *measurement, int option, const char *value);
+struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement, int option,
+                                             const char *value);
 
 /** Checks the output and makes the collector. Nothing on disk changes yet. */
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,

@@ -13,8 +13,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     struct cb_recording *recording = context;
     if (cb_is_sampling_option(option))
         return cb_apply_sampling_option(&recording->request, option, value);
-    cb_measurement_apply_option(&recording->measurement, option, value);
-    return NULL;
+    return cb_measurement_apply_option(&recording->measurement, option, value);
 }
 
 struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, char **argv)

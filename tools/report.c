@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "tools/filter_options.h"
 #include "tools/measurement.h"
+#include "tools/report_layout.h"
 #include "tools/text.h"
 
 #define DEFAULT_TOP 20
@@ -73,6 +74,7 @@ enum {
     OPTION_BY = 256,
     OPTION_LEVEL,
     OPTION_FORMAT,
+    OPTION_TYPE,
     OPTION_COLOUR
 };
 
@@ -116,6 +118,9 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_COLOUR:
         return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
                                &settings->colour);
+    case OPTION_TYPE:
+        return cb_error_create("fields are counted while the program runs, so --type belongs to "
+                               "record, sim, compare or import");
     case OPTION_LEVEL:
         settings->level = value;
         return NULL;
@@ -141,6 +146,7 @@ static const struct cb_option_parser parser = {
         {"level", required_argument, NULL, OPTION_LEVEL},
         {"format", required_argument, NULL, OPTION_FORMAT},
         CB_FILTER_LONG_OPTIONS,
+        {"type", optional_argument, NULL, OPTION_TYPE},
         {"output", required_argument, NULL, 'o'},
         {"top", required_argument, NULL, 'n'},
         {"all", no_argument, NULL, 'a'},
@@ -218,6 +224,8 @@ static struct cb_error *report(const struct settings *settings, const char *path
     if (settings->view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
     CB_TRY(cb_advise(profile, &ranking, &report.diagnoses));
+    CB_TRY(cb_load_layouts(&report));
+    report.selects_objects = settings->filter.filter.object;
     if (settings->top)
         report.top = report.detailed = settings->top;
     return write_report(&report, format, settings->output);

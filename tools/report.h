@@ -5,7 +5,16 @@
 
 #include "analyze/advice.h"
 #include "profile/comparison.h"
+#include "profile/layouts.h"
 #include "tools/terminal.h"
+
+/** An object that has a type: any one of its rows, and the sum of them all. */
+struct cb_typed_object {
+    const struct cb_row *row;
+    uint64_t value;
+    struct cb_counted_layout layout;
+};
+typedef CB_VECTOR(struct cb_typed_object) cb_typed_objects;
 
 struct cb_report {
     struct cb_profile *profile;
@@ -17,6 +26,10 @@ struct cb_report {
     /** Empty unless the ranking is the one that `compare` set its methods against. */
     cb_comparison methods;
     cb_diagnoses diagnoses;
+    /** In the view by field. Largest first. */
+    cb_typed_objects layouts;
+    /** The user chose the objects, so all of them get their layouts. */
+    bool selects_objects;
     /** The user's choice, for text. */
     int colour;
 };
@@ -24,6 +37,9 @@ struct cb_report {
 static inline void cb_report_deinit(struct cb_report *report)
 {
     cb_vector_deinit(&report->methods);
+    cb_vector_for_each (entry, &report->layouts)
+        cb_counted_layout_deinit(&entry->layout);
+    cb_vector_deinit(&report->layouts);
     cb_diagnoses_deinit(&report->diagnoses);
 }
 
@@ -42,6 +58,8 @@ void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_t
 void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
 /** A count, an estimate or a time, as the metric has it. */
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
+/** The heading of a column of its values. */
+const char *cb_value_title(const struct cb_metric *metric);
 /** Without the "(module+offset)" that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */

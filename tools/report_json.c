@@ -3,6 +3,7 @@
 #include "profile/samples.h"
 #include "tools/json.h"
 #include "tools/report_advice.h"
+#include "tools/report_layout.h"
 #include "tools/text.h"
 
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
@@ -284,6 +285,8 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++)
         cb_json_append(rows, describe_row(report, &ranking->rows.items[i]));
     cb_json_set(root, "rows", rows);
+    if (ranking->view == CB_BY_FIELD)
+        cb_json_set(root, "types", cb_describe_layouts(report));
     cb_json_set(root, "groups", describe_groups(ranking));
     cb_json_print(root, stream);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/levels.h"
 #include "tools/report.h"
+#include "tools/report_layout.h"
 #include "tools/text.h"
 
 /** Smaller rows get no details or subtotals, unless all rows are asked for. */
@@ -125,7 +126,7 @@ static size_t list_other_levels(const struct cb_report *report, size_t *ids)
     return count;
 }
 
-static const char *value_title(const struct cb_metric *metric)
+const char *cb_value_title(const struct cb_metric *metric)
 {
     if (cb_metric_is_level(metric))
         return cb_format("%s%s misses", metric->exact ? "" : "est. ", metric->level);
@@ -159,7 +160,7 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
                    .expendable = 1},
         [DEPTH] = {"depth", .align_right = true, .expendable = 2},
         [SIZE] = {"size", .align_right = true, .expendable = 2},
-        [VALUE] = {value_title(ranking->metric), .align_right = true,
+        [VALUE] = {cb_value_title(ranking->metric), .align_right = true,
                    .expendable = ranking->metric->exact ? 3 : 5},
         [SHARE] = {"share", CB_BOLD, .align_right = true},
         [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
@@ -358,13 +359,14 @@ static const char *describe_row(const struct cb_ranking *ranking, const struct c
 {
     if (ranking->view != CB_BY_OBJECT || (!row->blocks && !*row->site))
         return cb_short_name(row);
+    const char *type = row->type ? cb_format("; %s", cb_describe_type(row)) : "";
     if (!row->blocks)
-        return cb_format("%s: %s, %s", row->name, row->kind, cb_format_bytes(row->bytes));
+        return cb_format("%s: %s, %s%s", row->name, row->kind, cb_format_bytes(row->bytes), type);
     const char *size = cb_format_bytes(row->bytes);
     if (row->blocks > 1)
         size = cb_format("%s at most, of %s", size, cb_format_plural(row->blocks, "block"));
-    return cb_format("%s: %s, %s%s%s", row->name, row->kind, size,
-                     row->place.function ? ", from " : "", row->place.function ?: "");
+    return cb_format("%s: %s, %s%s%s%s", row->name, row->kind, size,
+                     row->place.function ? ", from " : "", row->place.function ?: "", type);
 }
 
 static void print_details(const struct cb_report *report, const struct cb_terminal *terminal)
@@ -416,6 +418,7 @@ void cb_write_text_report(const struct cb_report *report, const struct cb_termin
     }
     print_ranking(report, terminal);
     print_naming_hint(report, terminal);
+    cb_print_layouts(report, terminal);
     print_groups(report, terminal);
     print_likely_hits(report, terminal);
     cb_print_levels(report, terminal);

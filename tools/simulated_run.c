@@ -21,8 +21,7 @@ struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
     if (option == CB_OPTION_CACHE)
         settings->spec = settings->spec ? cb_format("%s,%s", settings->spec, value) : value;
     settings->prefetch |= option == CB_OPTION_PREFETCH;
-    cb_measurement_apply_option(measurement, option, value);
-    return NULL;
+    return cb_measurement_apply_option(measurement, option, value);
 }
 
 struct cb_error *cb_settle_geometry(const struct cb_cache_settings *settings, char *const *command,

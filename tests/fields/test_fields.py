@@ -1,0 +1,208 @@
+# SPDX-License-Identifier: MIT
+"""Types and fields, from the programs in programs/ as each compiler builds them.
+
+Each program writes one field in each of 40 elements. In C and Fortran that field has a page to
+itself, and in C++ a cache line, so 40 faults or simulated misses are the exact answer.
+"""
+import os
+import pathlib
+import shutil
+import unittest
+
+import harness
+from harness import CACHEBLAME, FAULTS
+
+PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
+COUNT = 40
+RECORDS = ("records.c", "elsewhere.c")
+BUILDS = ("-O0 -gdwarf-4", "-O2 -gdwarf-5")
+X86 = os.uname().machine == "x86_64"
+
+
+class FieldTest(harness.EndToEndTest):
+    def build(self, compiler, sources, flags="-O2 -g"):
+        self.require_tools(compiler)
+        for source in sources:
+            shutil.copy2(PROGRAMS / source, self.folder)
+        self.execute([compiler, *flags.split(), *sources, "-o", "program"])
+
+    def count_faults(self, *options):
+        self.require_perf_events()
+        if harness.PAGE != 4096:
+            self.skipTest("the fields are laid out for pages of 4 KB")
+        self.record(["./program"], (*FAULTS, *options))
+        return self.report("--by", "field")
+
+    def count_misses(self, *options, cache="L1=1K:2:64"):
+        if not (CACHEBLAME.parent / "valgrind" / "cacheblame-amd64-linux").exists():
+            self.skipTest("the tracer was not built")
+        self.cacheblame("sim", "-q", "--cache", cache, *options, "--", "./program")
+        return self.report("--by", "field")
+
+    def assert_hot(self, report, expected):
+        """Each name has this type, and COUNT in this field."""
+        found = {name: [(row["type"], row["field"], row["value"])
+                        for row in report.rows(name, field=field)]
+                 for name, (_, field) in expected.items()}
+        self.assertEqual(found, {name: [(*wanted, COUNT)] for name, wanted in expected.items()})
+
+    def assert_types(self, report, expected):
+        self.assertEqual({name: {row["type"] for row in report.rows(name)} for name in expected},
+                         {name: {wanted} for name, wanted in expected.items()})
+
+    def layout(self, report, name):
+        [entry] = [entry for entry in report["types"] if entry["object"] == name]
+        return [(field["offset"], field["size"], field["name"]) for field in entry["fields"]]
+
+
+class CGcc(FieldTest):
+    compiler = "gcc"
+    ARRAYS = ("plain", "wrapped", "aligned", "mapped", "grown", "given", "global_pointer",
+              "defined_elsewhere", "global_grid", "table->rows[1][0]", "table->stated")
+
+    def check(self, report):
+        self.assert_hot(report, {**{name: ("struct record", "hot.mark") for name in self.ARRAYS},
+                                 "nested": ("outer_t", "inner.hot.mark"),
+                                 "link": ("struct node", "hot.mark")})
+        self.assert_types(report, {"scalars": "double", "table->opaque": None, "too_odd": None,
+                                   "behind_header": None, "varying": None})
+        self.assertEqual(report.row("varying")["field"], None)
+        self.assertEqual(self.layout(report, "mixed"), [
+            (0, 1, "tag"), (1, 7, None), (8, 8, "weight"), (16, 2, "low|high"), (18, 2, None),
+            (20, 4, "whole|real"), (24, 8, "either"), (32, 4, "position.x"), (36, 4, "position.y"),
+            (40, 8, "compare"), (48, 12, "grid"), (60, 4, None)])
+        for name, end in ("message", "samples"), ("old", "text"), ("with_payload",
+                                                                   "(rest of block)"):
+            self.assertEqual(self.layout(report, name)[-1][2], end)
+            self.assertEqual(report.rows(name)[0]["field"], end)
+            self.assertGreaterEqual(report.rows(name)[0]["value"], COUNT - 1)
+
+    def test_faults(self):
+        for flags in BUILDS:
+            with self.subTest(flags=flags):
+                self.build(self.compiler, RECORDS, flags)
+                self.check(self.count_faults())
+
+    def test_simulated(self):
+        self.build(self.compiler, RECORDS, "-O2 -g -gsplit-dwarf")
+        self.check(self.count_misses())
+
+    @unittest.skipUnless(X86, "machine code is read on x86-64 alone")
+    def test_without_the_source(self):
+        self.build(self.compiler, RECORDS)
+        (self.folder / "records.c").unlink()
+        self.assert_hot(self.count_faults(), {"plain": ("struct record", "hot.mark"),
+                                              "wrapped": ("struct record", "hot.mark"),
+                                              "global_pointer": ("struct record", "hot.mark"),
+                                              "link": ("struct node", "hot.mark")})
+
+
+class CClang(CGcc):
+    compiler = "clang"
+
+
+class CxxGcc(FieldTest):
+    compiler = "g++"
+
+    def check(self, report):
+        arrays = "plain", "owned", "made", "buffer", "bodies", "spare", "global_array"
+        self.assert_hot(report, {**{name: ("Body", "hot") for name in arrays},
+                                 "with_cookie": ("Owner", "hot"),
+                                 "shapes[i]": ("Circle", "body.hot"),
+                                 "chain": ("_List_node<physics::Body>", "value.hot"),
+                                 "tree": ("_Rb_tree_node<...>", "value.second.hot"),
+                                 "shared[i]": ("_Sp_counted_ptr_inplace<...>", "value.hot")})
+        self.assertEqual(self.layout(report, "shapes[i]")[:5], [
+            (0, 8, "(vtable pointer)"), (8, 8, "colour"), (16, 8, "body.id"),
+            (24, 8, "body.position.x"), (32, 8, "body.position.y")])
+        self.assertEqual(self.layout(report, "named"), [
+            (0, 32, "name"), (32, 24, "numbers"), (56, 4, "range.first"), (60, 4, "range.second"),
+            (64, 8, "hot")])
+
+    def test_simulated(self):
+        for flags in BUILDS:
+            with self.subTest(flags=flags):
+                self.build(self.compiler, ["classes.cpp"], f"-std=c++17 {flags}")
+                self.check(self.count_misses())
+
+
+class CxxClang(CxxGcc):
+    compiler = "clang++"
+
+
+class Fortran(FieldTest):
+    def test_faults(self):
+        for flags in BUILDS:
+            with self.subTest(flags=flags):
+                self.build("gfortran", ["derived.f90"], flags)
+                report = self.count_faults()
+                arrays = "local", "in_module", "Grid%Cells", "shapes::fixed"
+                self.assert_hot(report, {**{name: ("cell", "hot%mark") for name in arrays},
+                                         "fresh": ("link", "hot%mark")})
+                self.assert_types(report, {"grid%weights": "real(kind=8)"})
+                self.assertEqual(self.layout(report, "local")[:4], [
+                    (0, 4, "id"), (4, 6, "label"), (10, 6, None), (16, 4096, "hot%before")])
+
+
+class Overrides(FieldTest):
+    def test_ways_to_write_a_type(self):
+        self.build("gcc", RECORDS)
+        lines = (PROGRAMS / "records.c").read_text().splitlines()
+        site = f"records.c:{1 + lines.index('    table->opaque = malloc(bytes);')}"
+        for given in ("table->opaque=struct record", f"{site}=record", "table*=record[]",
+                      "table->opaque = const struct record *"):
+            with self.subTest(given=given):
+                report = self.count_faults("--type", given)
+                self.assert_hot(report, {"table->opaque": ("struct record", "hot.mark")})
+                self.assertEqual(report["notes"], [])
+
+    def test_it_beats_the_declaration(self):
+        self.build("g++", ["classes.cpp"])
+        report = self.count_misses("--type", "plain=physics::Vector", "--type",
+                                   "global_array=Identity", "--type", "with_cookie=Body*")
+        self.assert_types(report, {"plain": "Vector", "global_array": "Identity"})
+        self.assert_hot(report, {"with_cookie": ("Body", "hot")})
+
+    def test_notes(self):
+        self.build("gcc", RECORDS)
+        report = self.count_faults("--type", "absent=record", "--type", "plain=absent", "--type",
+                                   "too_odd=record")
+        self.assertEqual(len(report["notes"]), 3)
+        for note, words in zip(report["notes"], ("that name or site", "no such type",
+                                                 "no whole number")):
+            self.assertIn(words, note)
+        self.assert_types(report, {"plain": "struct record", "too_odd": "struct record"})
+
+    def test_bad_usage(self):
+        for given in "record", "=record", "plain=":
+            self.assert_one_line(self.cacheblame("record", "--type", given, "true", status=125),
+                                 "SITE=TYPE")
+        self.assert_one_line(self.cacheblame("import", "--type", "x", status=2), "SITE=TYPE")
+        self.assert_one_line(self.cacheblame("report", "--type", "a=b", status=2), "record, sim")
+
+
+class Layouts(FieldTest):
+    def text(self, *options):
+        return self.cacheblame("report", *options).stdout
+
+    def test_text(self):
+        self.build("gcc", RECORDS)
+        report = self.count_misses(cache="L1=1K:2:32")
+        self.assertEqual({entry["line_size"] for entry in report["types"]}, {32})
+        text = self.text("--by", "field", "--object", "mixed")
+        self.assertIn("mixed: struct mixed[2560], 64 B each; 100.0% of the total", text)
+        self.assertRegex(text, r"\n +0 +1 +tag +char +\d+ +100\.0%.*\n +1 +7 +\(hole\)\n")
+        self.assertRegex(text, r"either +union \{\.\.\.\}\n +.. line 2 ..\n +32 +4 +position\.x")
+        self.assertRegex(text, r"grid +short int\[2\]\[3\]\n +60 +4 +\(padding\)\n")
+        self.assertIn("2 lines of 32 B; 13 B of holes and padding", text)
+        self.assertIn("struct mixed[2560], 64 B each", self.text("--object", "mixed"))
+        self.assertIn("struct message, 8 B and an open end", self.text("--object", "message"))
+
+    def test_hint(self):
+        self.build("gcc", RECORDS, "-O2")
+        self.assertEqual(self.count_faults()["types"], [])
+        self.assertIn("Compile with -g", self.text("--by", "field").replace("\n", " "))
+
+
+if __name__ == "__main__":
+    harness.main()
