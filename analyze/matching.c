@@ -34,9 +34,9 @@ enum demand {
     PARTS = 1 << 11,
     /** Those with a variable's name. */
     NAMED = 1 << 12,
-    /** At least one of the two is a variable itself. */
+    /** At least one of the two is a variable outside any function. */
     A_GLOBAL = 1 << 13,
-    /** All, if the pairs so far show that no code has moved. */
+    /** If no code seems to have moved, places count for more than order. */
     UNEDITED = 1 << 14,
     /** Equally many objects with one key are paired in the order of the source. */
     IN_ORDER = 1 << 15,
@@ -54,7 +54,7 @@ static const struct rule {
     {IDENTITY | FILE_NAME | TYPE | SIZE | ACCESSING_LINE, CB_MATCH_SAME},
     {IDENTITY | FILE_NAME | MENTION, CB_MATCH_SAME},
     {IDENTITY | FILE_NAME | TYPE | SIZE, CB_MATCH_SAME},
-    {IDENTITY | FILE_NAME | PLACE | UNEDITED | IN_ORDER, CB_MATCH_SAME},
+    {IDENTITY | FILE_NAME | UNEDITED, CB_MATCH_SAME},
     {IDENTITY | SIZE | ACCESSING_LINE, CB_MATCH_SAME},
     {IDENTITY | SIZE | ACCESSING_FUNCTION, CB_MATCH_SAME},
     {IDENTITY | TYPE | SIZE | IN_ORDER, CB_MATCH_SAME},
@@ -65,6 +65,7 @@ static const struct rule {
     {IDENTITY | IN_ORDER, CB_MATCH_SAME},
 
     {STEM | NAMED | MENTION, CB_MATCH_MOVED},
+    {STEM | NAMED | FUNCTION | TYPE, CB_MATCH_MOVED},
     {STEM | NAMED | SIZE | ACCESSING_FUNCTION, CB_MATCH_MOVED},
     {STEM | NAMED | A_GLOBAL | ACCESSING_FUNCTION, CB_MATCH_MOVED},
     {STEM | NAMED | A_GLOBAL | SIZE, CB_MATCH_MOVED},
@@ -77,7 +78,12 @@ struct object {
     struct cb_traits traits;
     /** 0 in the first list, and 1 in the second. */
     int side;
-    bool paired;
+    enum {
+        SINGLE,
+        PAIRED,
+        /** It is known to have no partner. */
+        ALONE
+    } state;
 };
 
 struct entry {
@@ -90,8 +96,10 @@ struct matcher {
     CB_VECTOR(struct entry) entries;
     /** The words of objects that may have been renamed. */
     struct cb_map single_words;
-    /** How many pairs have kept their line or offset, and how many have not. */
-    size_t unshifted, shifted;
+    /** By file, the traits of the last object in it that has kept its line or offset. */
+    struct cb_map unshifted;
+    /** Whether any object has not. */
+    bool shifted;
     cb_pairs *pairs;
 };
 
@@ -100,6 +108,7 @@ static void matcher_deinit(struct matcher *matcher)
     cb_vector_deinit(&matcher->objects);
     cb_vector_deinit(&matcher->entries);
     cb_map_deinit(&matcher->single_words);
+    cb_map_deinit(&matcher->unshifted);
 }
 
 /** 0 if it has none. */
@@ -155,6 +164,12 @@ static struct cb_error *add_entries(struct matcher *matcher, const struct rule *
     return NULL;
 }
 
+static int compare_places(const struct cb_traits *a, const struct cb_traits *b)
+{
+    return CB_COMPARE(a->row->place.line, b->row->place.line)
+               ?: CB_COMPARE(a->position, b->position) ?: CB_COMPARE(a->part, b->part);
+}
+
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *first = left, *second = right;
@@ -163,14 +178,12 @@ static int compare_entries(const void *left, const void *right)
     const struct cb_traits *a = &first->object->traits, *b = &second->object->traits;
     return CB_COMPARE(first->object->side, second->object->side)
                ?: strcmp(a->row->place.file ?: "", b->row->place.file ?: "")
-               ?: CB_COMPARE(a->row->place.line, b->row->place.line)
-               ?: CB_COMPARE(a->position, b->position)
-               ?: CB_COMPARE(a->part, b->part) ?: CB_COMPARE(a->row->id, b->row->id);
+               ?: compare_places(a, b) ?: CB_COMPARE(a->row->id, b->row->id);
 }
 
 static bool is_global(const struct cb_traits *traits)
 {
-    return strcmp(traits->row->kind, CB_KIND_GLOBAL) == 0;
+    return !traits->function && strcmp(traits->row->kind, CB_KIND_GLOBAL) == 0;
 }
 
 /** Whether two objects with the rule's key are alike enough. */
@@ -188,8 +201,28 @@ static bool are_related(const struct rule *rule, const struct cb_traits *a,
     return !weak_name || most - least <= least / PADDING_PARTS;
 }
 
-static struct cb_error *pair_group(struct matcher *matcher, const struct rule *rule,
-                                   const struct entry *group, size_t count)
+/** An edit above it would have shifted what lies below it. */
+static bool is_unshifted(const struct matcher *matcher, const struct cb_traits *traits)
+{
+    const struct cb_traits *last = cb_map_get(&matcher->unshifted, traits->file, 0);
+    return last && compare_places(traits, last) <= 0;
+}
+
+static struct cb_error *pair(struct matcher *matcher, const struct rule *rule, struct object *a,
+                             struct object *b)
+{
+    a->state = b->state = PAIRED;
+    if (place_of(&a->traits) != place_of(&b->traits))
+        matcher->shifted = true;
+    else if (!is_unshifted(matcher, &a->traits))
+        CB_TRY_ALLOC(cb_map_put(&matcher->unshifted, a->traits.file, 0, &a->traits));
+    CB_TRY_ALLOC(cb_vector_push(matcher->pairs,
+                                (struct cb_pair){{a->traits.row, b->traits.row}, rule->match}));
+    return NULL;
+}
+
+static struct cb_error *pair_in_order(struct matcher *matcher, const struct rule *rule,
+                                      const struct entry *group, size_t count)
 {
     size_t half = count / 2;
     if (count % 2 || group[half - 1].object->side == group[half].object->side ||
@@ -197,30 +230,48 @@ static struct cb_error *pair_group(struct matcher *matcher, const struct rule *r
         return NULL;
     for (size_t i = 0; i < half; i++) {
         struct object *a = group[i].object, *b = group[half + i].object;
-        if (a->paired || b->paired || !are_related(rule, &a->traits, &b->traits))
-            continue;
-        a->paired = b->paired = true;
-        if (place_of(&a->traits) != place_of(&b->traits))
-            matcher->shifted++;
-        else if (place_of(&a->traits))
-            matcher->unshifted++;
-        CB_TRY_ALLOC(cb_vector_push(matcher->pairs,
-                                    (struct cb_pair){{a->traits.row, b->traits.row}, rule->match}));
+        if (a->state == SINGLE && b->state == SINGLE && are_related(rule, &a->traits, &b->traits))
+            CB_TRY(pair(matcher, rule, a, b));
+    }
+    return NULL;
+}
+
+/** Two runs of one build may have samples in different objects. Then their order would mislead. */
+static struct cb_error *pair_by_place(struct matcher *matcher, const struct rule *rule,
+                                      const struct entry *group, size_t count)
+{
+    size_t half = 0;
+    while (half < count && !group[half].object->side)
+        half++;
+    bool misleads = false;
+    for (size_t i = 0, j = half; i < half && j < count;) {
+        struct object *a = group[i].object, *b = group[j].object;
+        int order = compare_places(&a->traits, &b->traits);
+        if (!order && is_unshifted(matcher, &a->traits) && a->traits.row->bytes == b->traits.row->bytes) {
+            misleads |= i != j - half;
+            CB_TRY(pair(matcher, rule, a, b));
+        }
+        i += order <= 0;
+        j += order >= 0;
+    }
+    for (size_t i = 0; misleads && i < count; i++) {
+        if (group[i].object->state == SINGLE)
+            group[i].object->state = ALONE;
     }
     return NULL;
 }
 
 static struct cb_error *apply_rule(struct matcher *matcher, const struct rule *rule)
 {
-    if (rule->demands & UNEDITED && (matcher->shifted || !matcher->unshifted))
+    if (rule->demands & UNEDITED && matcher->shifted)
         return NULL;
     cb_vector_for_each (object, &matcher->objects) {
-        if (rule->match == CB_MATCH_RENAMED && !object->paired)
+        if (rule->match == CB_MATCH_RENAMED && object->state == SINGLE)
             CB_TRY_ALLOC(cb_map_put(&matcher->single_words, object->traits.word, 0, object));
     }
     matcher->entries.count = 0;
     cb_vector_for_each (object, &matcher->objects) {
-        if (!object->paired)
+        if (object->state == SINGLE)
             CB_TRY(add_entries(matcher, rule, object));
     }
     cb_vector_sort(&matcher->entries, compare_entries);
@@ -228,7 +279,7 @@ static struct cb_error *apply_rule(struct matcher *matcher, const struct rule *r
     for (size_t first = 0, end = 0; first < matcher->entries.count; first = end) {
         while (end < matcher->entries.count && entries[end].key == entries[first].key)
             end++;
-        CB_TRY(pair_group(matcher, rule, entries + first, end - first));
+        CB_TRY((rule->demands & UNEDITED ? pair_by_place : pair_in_order)(matcher, rule, entries + first, end - first));
     }
     return NULL;
 }
@@ -240,14 +291,14 @@ struct cb_error *cb_match_objects(const struct cb_ranking *first, const struct c
     for (int side = 0; side < 2; side++) {
         cb_vector_for_each (row, &(side ? second : first)->rows)
             CB_TRY_ALLOC(
-                cb_vector_push(&matcher.objects, (struct object){cb_traits_of(row), side, false}));
+                cb_vector_push(&matcher.objects, (struct object){cb_traits_of(row), side, SINGLE}));
     }
     for (size_t i = 0; i < CB_ARRAY_SIZE(rules); i++)
         CB_TRY(apply_rule(&matcher, &rules[i]));
     cb_vector_for_each (object, &matcher.objects) {
         struct cb_pair single = {.match = object->side ? CB_MATCH_NEW : CB_MATCH_GONE};
         single.rows[object->side] = object->traits.row;
-        CB_TRY_ALLOC(object->paired || cb_vector_push(ret, single));
+        CB_TRY_ALLOC(object->state == PAIRED || cb_vector_push(ret, single));
     }
     return NULL;
 }
