@@ -216,8 +216,9 @@ static struct cb_error *pair(struct matcher *matcher, const struct rule *rule, s
         matcher->shifted = true;
     else if (!is_unshifted(matcher, &a->traits))
         CB_TRY_ALLOC(cb_map_put(&matcher->unshifted, a->traits.file, 0, &a->traits));
-    CB_TRY_ALLOC(cb_vector_push(matcher->pairs,
-                                (struct cb_pair){{a->traits.row, b->traits.row}, rule->match}));
+    bool same = key_of(&a->traits, IDENTITY) == key_of(&b->traits, IDENTITY);
+    struct cb_pair found = {{a->traits.row, b->traits.row}, same ? CB_MATCH_SAME : rule->match};
+    CB_TRY_ALLOC(cb_vector_push(matcher->pairs, found));
     return NULL;
 }
 
@@ -247,7 +248,8 @@ static struct cb_error *pair_by_place(struct matcher *matcher, const struct rule
     for (size_t i = 0, j = half; i < half && j < count;) {
         struct object *a = group[i].object, *b = group[j].object;
         int order = compare_places(&a->traits, &b->traits);
-        if (!order && is_unshifted(matcher, &a->traits) && a->traits.row->bytes == b->traits.row->bytes) {
+        if (!order && is_unshifted(matcher, &a->traits) &&
+            a->traits.row->bytes == b->traits.row->bytes) {
             misleads |= i != j - half;
             CB_TRY(pair(matcher, rule, a, b));
         }
@@ -279,7 +281,8 @@ static struct cb_error *apply_rule(struct matcher *matcher, const struct rule *r
     for (size_t first = 0, end = 0; first < matcher->entries.count; first = end) {
         while (end < matcher->entries.count && entries[end].key == entries[first].key)
             end++;
-        CB_TRY((rule->demands & UNEDITED ? pair_by_place : pair_in_order)(matcher, rule, entries + first, end - first));
+        CB_TRY((rule->demands & UNEDITED ? pair_by_place : pair_in_order)(
+            matcher, rule, entries + first, end - first));
     }
     return NULL;
 }

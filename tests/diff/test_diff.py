@@ -341,7 +341,8 @@ class Simulation(DiffTest):
 
 class Refusals(TwoArraysTest):
     def refused(self, arguments, *words):
-        self.assert_one_line(self.cacheblame("diff", "--fail-above=0", *arguments, status=2), *words)
+        result = self.cacheblame("diff", "--fail-above=0", *arguments, status=2)
+        self.assert_one_line(result, *words)
 
     def test_bad_input(self):
         self.measure(1, 1)
@@ -360,7 +361,8 @@ class Refusals(TwoArraysTest):
         shutil.copy(self.folder / PROFILE, self.folder / f"{PROFILE}.old")
         self.assertEqual(self.diff()["verdict"][:10], "No change:")
         self.edit("REPLACE INTO meta VALUES('state', 'running'), ('lost', 7)")
-        self.assertRegex(self.notes(), f"\\A{PROFILE}: .*cut short.*\n{PROFILE}: 7 samples were lost")
+        self.assertRegex(self.notes(),
+                         f"\\A{PROFILE}: .*cut short.*\n{PROFILE}: 7 samples were lost")
         self.edit("UPDATE metric SET unit = 'loads'")
         self.refused([], "counts faults", "counts loads")
 
