@@ -91,6 +91,10 @@ struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t l
         number *= powl(1000, suffix - suffixes + 1);
         end++;
     }
+    /* In many countries, 50.000 is fifty thousand. */
+    const char *point = strchr(text, '.');
+    if (valid && !suffix && point && strspn(point + 1, "0123456789") == 3 && !strpbrk(text, "eE"))
+        return cb_error_create("%s needs a whole number without a point, not '%s'", option, text);
     if (!valid || end[strspn(end, " ")] || !(fabsl(number - roundl(number)) < 1e-6L))
         return cb_error_create("%s needs a whole number, not '%s'", option, text);
     if (number < (long double)least || number > (long double)most)
@@ -98,6 +102,19 @@ struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t l
                                most, text);
     *ret = (uint64_t)roundl(number);
     return NULL;
+}
+
+struct cb_error *cb_parse_percent(const char *option, const char *text, double *ret)
+{
+    char *end;
+    *ret = strtod(text, &end);
+    const char *rest = end + strspn(end, " ");
+    rest += *rest == '%';
+    if (end == text || rest[strspn(rest, " ")] || !isfinite(*ret) || strpbrk(text, "xX"))
+        return cb_error_create("%s needs a percentage such as 5, 5%% or 0.5, not '%s'", option,
+                               text);
+    return *ret < 0 ? cb_error_create("%s needs a percentage of 0 or more, not %s", option, text)
+                    : NULL;
 }
 
 struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,

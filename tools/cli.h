@@ -52,6 +52,8 @@ struct cb_error *cb_parse_options(const struct cb_option_parser *parser, int arg
 /** Accepts 50000, 50,000, 50_000, 5e4, 50k, 1.5M and 2G. */
 struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
                                 uint64_t *ret);
+/** Accepts 5, 5% and 0.5 %, and gives the number as it stands. */
+struct cb_error *cb_parse_percent(const char *option, const char *text, double *ret);
 /** Accepts any letter case, and a plural. */
 struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,
                                  size_t count, int *ret);

@@ -51,20 +51,6 @@ struct settings {
     bool all, help;
 };
 
-static struct cb_error *parse_limit(const char *text, double *ret)
-{
-    char *end;
-    *ret = strtod(text, &end);
-    const char *rest = end + strspn(end, " ");
-    rest += *rest == '%';
-    if (end == text || rest[strspn(rest, " ")] || !isfinite(*ret) || strpbrk(text, "xX"))
-        return cb_error_create("--fail-above needs a percentage such as 5, 5%% or 0.5, not '%s'",
-                               text);
-    if (*ret < 0)
-        return cb_error_create("--fail-above must be 0 or more, not %s", text);
-    return NULL;
-}
-
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     static const char *const formats[] = {"text", "json", "csv"};
@@ -77,7 +63,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
         return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
                                &settings->colour);
     case OPTION_FAIL_ABOVE:
-        return parse_limit(value, &settings->limit);
+        return cb_parse_percent("--fail-above", value, &settings->limit);
     case OPTION_LEVEL:
         settings->level = value;
         return NULL;

@@ -20,7 +20,6 @@ struct cb_error *cb_parse_ways(const char *text, uint64_t *ret)
 struct cb_error *cb_apply_search_option(struct cb_search_settings *settings, int option,
                                         const char *value)
 {
-    char *end;
     switch (option) {
     case CB_OPTION_COUNTERS:
         return cb_parse_count("--counters", value, 1, CB_MAX_REGION_COUNTERS, &settings->counters);
@@ -29,10 +28,10 @@ struct cb_error *cb_apply_search_option(struct cb_search_settings *settings, int
     case CB_OPTION_INTERVAL:
         return cb_parse_count("--interval", value, 1, CB_MAX_PERIOD, &settings->interval);
     case CB_OPTION_THRESHOLD:
-        settings->threshold = strtod(value, &end) / 100;
+        CB_TRY(cb_parse_percent("--threshold", value, &settings->threshold));
+        settings->threshold /= 100;
         settings->has_threshold = true;
-        if (end == value || (*end && strcmp(end, "%") != 0) ||
-            !(settings->threshold >= 0 && settings->threshold <= 1))
+        if (settings->threshold > 1)
             return cb_error_create("--threshold needs a percentage from 0 to 100, not '%s'", value);
         return NULL;
     default:
