@@ -3,16 +3,31 @@
 
 #include "tools/text.h"
 
+/** Whether a spreadsheet would run a cell that starts here. Some also take the wide forms. */
+static bool is_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    text += strspn(text, " \"");
+    for (size_t i = 0; i < CB_ARRAY_SIZE(signs); i++) {
+        if (cb_starts_with(text, signs[i]))
+            return true;
+    }
+    return false;
+}
+
 void cb_csv_text(FILE *stream, const char *raw, char after)
 {
     const char *text = cb_printable(raw ?: "");
-    /* A spreadsheet would run it as a formula. */
-    char first = text[strspn(text, " ")];
-    bool formula = first && strchr("=+-@", first);
-    /* Some spreadsheets split at semicolons. */
-    const char *quote = formula || strpbrk(text, ",;\"") ? "\"" : "";
-    fprintf(stream, "%s%s", quote, formula ? "'" : "");
-    for (; *text; text++)
-        fprintf(stream, *text == '"' ? "\"%c" : "%c", *text);
+    const char *quote = is_formula(text) || strpbrk(text, ",;\"") ? "\"" : "";
+    fputs(quote, stream);
+    for (const char *next = text; *next; next++) {
+        /* Where the separator is a semicolon, a quote within a line does not hold a cell together.
+         */
+        if ((next == text || next[-1] == ';') && is_formula(next))
+            fputc('\'', stream);
+        if (*next == '"')
+            fputc('"', stream);
+        fputc(*next, stream);
+    }
     fprintf(stream, "%s%c", quote, after);
 }

@@ -46,8 +46,13 @@ static size_t decode(const char *text, uint32_t *ret)
 /** Controls, and the characters that reorder or break a line. */
 static bool is_control(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+    static const uint32_t ranges[][2] = {{0, 0x1f},        {0x7f, 0x9f},     {0x61c, 0x61c},
+                                         {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x206f}};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(ranges); i++) {
+        if (code >= ranges[i][0] && code <= ranges[i][1])
+            return true;
+    }
+    return false;
 }
 
 static const char *escape(const char *text, bool controls)

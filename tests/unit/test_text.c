@@ -12,7 +12,7 @@ TEST(counts_are_read_as_people_type_them)
         assert_ok(cb_parse_count("--period", spellings[i], 1, UINT64_MAX, &count));
         assert_int_equal(count, 50000);
     }
-    const char *const mistakes[] = {"", "k", "1,5", "1.5", "12x", "nan", "inf", "10ms"};
+    const char *const mistakes[] = {"", "k", "1,5", "1.5", "50.000", "12x", "nan", "inf", "10ms"};
     uint64_t count;
     for (size_t i = 0; i < CB_ARRAY_SIZE(mistakes); i++)
         assert_fails_with(cb_parse_count("--period", mistakes[i], 1, 99, &count), "whole number");
@@ -24,6 +24,7 @@ TEST(what_a_terminal_would_act_on_is_spelt_out)
     assert_string_equal(cb_printable("a\033[2Jb\n"), "a\\x1b[2Jb\\x0a");
     assert_string_equal(cb_printable("caf\xc3\xa9 \xff \xc0\xaf"), "caf\xc3\xa9 \\xff \\xc0\\xaf");
     assert_string_equal(cb_printable("\xc2\x9b"), "\\xc2\\x9b");
+    assert_string_equal(cb_printable("\xe2\x80\x8f"), "\\xe2\\x80\\x8f");
     assert_string_equal(cb_valid_utf8("tab\t\xed\xa0\x80"), "tab\t\\xed\\xa0\\x80");
 }
 
