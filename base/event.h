@@ -22,6 +22,11 @@
  */
 #define CB_ALIAS "\1cacheblame"
 
+/** A function that calls no other may use this much below the stack pointer, on x86-64. */
+#define CB_RED_ZONE 128
+/** The least move of the stack pointer that can make room for a variable of 1 KB. */
+#define CB_LARGE_STACK_MOVE (1024 - CB_RED_ZONE - 16)
+
 enum cb_event_type {
     /* From the interposer. Each belongs to the thread that the stream's last THREAD named. */
     CB_EVENT_THREAD, /**< cb_task_event; `value` is 0, or says to use the ids of a CB_ALIAS */
@@ -37,6 +42,8 @@ enum cb_event_type {
     CB_EVENT_REMAP_END,     /**< as ALLOC: the new pages */
     CB_EVENT_REGION,        /**< cb_region_event; `value` is a cb_region_kind */
     CB_EVENT_MARK,          /**< cb_event; `value` is 1 to start counting and 0 to stop */
+    CB_EVENT_NEW_THREAD,    /**< cb_caller_event: the thread calls pthread_create */
+    CB_EVENT_STACK_MOVE,    /**< cb_stack_move_event, from a tracer; `value` is 1 if constant */
     CB_EVENT_SETUP,         /**< cb_event; `value` is a cb_setup_stage */
 
     /* From the kernel or the tracer. */
@@ -57,7 +64,10 @@ enum cb_event_type {
 
 enum cb_region_kind {
     CB_REGION_STACK,
+    /** A thread's static TLS and its descriptor. */
     CB_REGION_TLS,
+    /** One module's part of that, which has the same place in every thread's. */
+    CB_REGION_MODULE_TLS,
 };
 
 enum cb_setup_stage {
@@ -91,8 +101,26 @@ struct cb_range_event {
 struct cb_region_event {
     struct cb_event header;
     uint64_t address, size;
-    /** For a stack, its thread's start routine. */
+    /** A stack's start routine, the thread pointer of TLS, or an address in the module. */
     uint64_t code;
+};
+
+/** Where the unwinding of a stack can start. */
+struct cb_stack_registers {
+    uint64_t code, stack_pointer, frame_pointer;
+};
+
+struct cb_caller_event {
+    struct cb_event header;
+    struct cb_stack_registers registers;
+};
+
+/** The instruction at `code` moves the stack pointer by CB_LARGE_STACK_MOVE or more. */
+struct cb_stack_move_event {
+    struct cb_event header;
+    uint64_t code, from, to, frame_pointer;
+    /** r11, from which the frame is found while a prologue probes its pages. */
+    uint64_t probe_limit;
 };
 
 struct cb_path_event {
@@ -163,6 +191,10 @@ struct cb_sample_event {
     /** Bits of sampler/access.h, from which the score follows. */
     uint64_t traits;
     struct cb_score score;
+    /** 0 if they were not sampled. */
+    uint64_t stack_pointer, frame_pointer;
+    /** The record ends with this many words from the top of the stack. */
+    uint64_t stack_words;
     uint64_t registers[];
 };
 

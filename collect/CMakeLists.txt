@@ -17,7 +17,10 @@ add_library(cb_collect STATIC
   rows.c
   runs.c
   session.c
+  stack_variables.c
+  stack_walk.c
   tally.c
   tasks.c
+  thread_locals.c
 )
 target_link_libraries(cb_collect PUBLIC cb_profile cb_symbolize Threads::Threads PRIVATE m)

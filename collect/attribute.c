@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/attribute.h"
 
+#include "collect/stack_walk.h"
+#include "collect/thread_locals.h"
+
 /** Covers a chunk header before a block, and padding and the next header after it. */
 #define HEADER_REACH 40
 /** Anonymous memory this close to a live block is taken to be the allocator's. */
@@ -18,10 +21,9 @@ static struct cb_error *find_variable(struct cb_collector *collector,
     if (!variable)
         return NULL;
     uint64_t start = address - (frame.address - variable->address);
-    found->extent.start = CB_MAX(found->extent.start, start);
-    found->extent.end = CB_MIN(found->extent.end, start + variable->size);
     CB_TRY_ALLOC(found->object = cb_objects_variable(&collector->objects, frame.module, variable));
     found->block = (struct cb_extent){start, start + variable->size};
+    found->extent = cb_extent_within(found->extent, found->block);
     found->object->address = start;
     return NULL;
 }
@@ -33,6 +35,23 @@ static uint32_t explain_untracked(const struct cb_map_hit *hit, uint64_t address
         hit->heap_gap.end - address < ARENA_REACH)
         return CB_OBJECT_ALLOCATOR;
     return CB_OBJECT_UNKNOWN;
+}
+
+static bool is_whole_stack(const struct cb_object *object)
+{
+    return object->id == CB_OBJECT_MAIN_STACK || object->origin == CB_ORIGIN_THREAD_STACK;
+}
+
+static void find_traced_variable(struct cb_collector *collector, const struct cb_process *process,
+                                 uint64_t address, struct cb_attribution *found)
+{
+    const struct cb_block *block =
+        cb_block_tree_find(&process->stack_variables, address, &found->extent);
+    if (!block)
+        return;
+    found->object = collector->objects.all.items[block->id];
+    if (block->owner != CB_START_UNKNOWN)
+        found->block = (struct cb_extent){block->start, block->start + block->size};
 }
 
 struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
@@ -61,13 +80,18 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
     ret->provisional = tracked && cb_object_is_provisional(id);
     if (hit.block && ret->object->path)
         ret->block = (struct cb_extent){hit.block->start, hit.block->start + hit.block->size};
+    if (hit.block && ret->object->path && ret->object->path->tls_module)
+        return cb_find_dynamic_tls(collector, address, ret);
+    if (hit.block && id == CB_OBJECT_TLS)
+        return cb_find_static_tls(collector, process, hit.block, address, ret);
 
     /* A stack's size is how deep it was seen to go, not what was reserved for it. */
     struct cb_object *object = ret->object;
-    if (hit.block && (id == CB_OBJECT_MAIN_STACK || object->origin == CB_ORIGIN_THREAD_STACK)) {
+    if (hit.block && is_whole_stack(object)) {
         ret->extent.start = CB_MAX(ret->extent.start, cb_align_down(address, 4096));
         uint64_t depth = hit.block->start + hit.block->size - cb_align_down(address, 4096);
         object->usage.peak = CB_MAX(object->usage.peak, depth);
+        find_traced_variable(collector, process, address, ret);
     }
     return NULL;
 }
@@ -85,8 +109,16 @@ struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct c
     unsigned bits = segment && segment->start >> CB_INDEX_PAGE_BITS <= address >> CB_INDEX_PAGE_BITS
                         ? 0
                         : CB_INDEX_HEAP_BITS;
+    if (page->entries && !page->bits)
+        bits = 0;
     struct cb_attribution found;
     CB_TRY(cb_attribute(collector, process, cb_align_down(address, 1 << bits), &found));
+    /* Unlike heap blocks, local variables may meet within a piece. */
+    if ((found.object->origin == CB_ORIGIN_LOCAL || found.object->id == CB_OBJECT_TLS) &&
+        found.extent.end % (1 << bits)) {
+        bits = 0;
+        CB_TRY(cb_attribute(collector, process, address, &found));
+    }
     *ret = cb_address_index_entry(process->index, found.object->id, found.block);
     CB_TRY_ALLOC(ret->number && cb_index_page_fill(page, page_start, found.extent, bits, *ret));
     return NULL;
@@ -190,12 +222,20 @@ void cb_apply_mark(struct cb_collector *collector, struct cb_process *process, b
 }
 
 /** Leaves the object null if the registers lead to none. */
-static struct cb_error *follow_guess(struct cb_collector *collector, struct cb_process *process,
+static struct cb_error *follow_guess(struct cb_collector *collector, struct cb_thread *thread,
                                      const struct cb_address_guess *guess,
                                      struct cb_pending_sample *sample, struct cb_attribution *ret)
 {
+    struct cb_process *process = thread->process;
     if (guess->thread_local) {
-        ret->object = collector->objects.all.items[CB_OBJECT_TLS];
+        sample->address = thread->thread_pointer + guess->addresses[0];
+        sample->precise = guess->precise;
+        if (guess->count && thread->thread_pointer)
+            CB_TRY(cb_attribute(collector, process, sample->address, ret));
+        if (!ret->object || strcmp(ret->object->kind, CB_KIND_TLS) != 0) {
+            *ret = (struct cb_attribution){.object = collector->objects.all.items[CB_OBJECT_TLS]};
+            sample->precise = false;
+        }
         return NULL;
     }
     for (unsigned i = 0; i < guess->count; i++) {
@@ -214,6 +254,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
                                  const struct cb_sample_event *event)
 {
     struct cb_process *process = thread->process;
+    CB_TRY(cb_note_sampled_stack(thread, event));
     if (!cb_is_counting(collector, process))
         return NULL;
     struct cb_address_finder *finder = collector->options.finder;
@@ -232,8 +273,10 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
         struct cb_address_guess guess = {.code = code.address};
         CB_TRY(finder->find(finder, event, code, &guess));
         code.address = guess.code;
-        CB_TRY(follow_guess(collector, process, &guess, &sample, &found));
+        CB_TRY(follow_guess(collector, thread, &guess, &sample, &found));
     }
+    if (found.object && is_whole_stack(found.object))
+        CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, &found));
 
     collector->samples++;
     if (in_profiler || (found.object && found.object->id == CB_OBJECT_PROFILER)) {

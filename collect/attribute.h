@@ -15,6 +15,11 @@ struct cb_attribution {
     bool provisional;
 };
 
+static inline struct cb_extent cb_extent_within(struct cb_extent extent, struct cb_extent bounds)
+{
+    return (struct cb_extent){CB_MAX(extent.start, bounds.start), CB_MIN(extent.end, bounds.end)};
+}
+
 struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
                               uint64_t address, struct cb_attribution *ret);
 

@@ -41,6 +41,9 @@ void cb_collector_destroy(struct cb_collector *collector)
     cb_namer_destroy(collector->namer);
     cb_modules_deinit(&collector->modules);
     cb_map_deinit(&collector->aliases);
+    cb_map_deinit(&collector->frame_variables);
+    cb_map_deinit(&collector->stack_moves);
+    cb_map_deinit(&collector->unwind_steps);
     free(collector);
 }
 

@@ -22,7 +22,7 @@ struct cb_address_guess {
     unsigned count;
     /** The first address is the very one accessed, and not just one in the same object. */
     bool precise;
-    /** The access was relative to the thread pointer. */
+    /** The addresses are relative to the thread pointer. */
     bool thread_local;
     /** The instruction that made the access, in the module's addresses. */
     uint64_t code;

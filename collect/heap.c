@@ -2,6 +2,8 @@
 #include "collect/heap.h"
 
 #include "collect/attribute.h"
+#include "collect/stack_variables.h"
+#include "collect/thread_locals.h"
 
 static struct cb_error *define_path(struct cb_collector *collector, struct cb_thread *thread,
                                     const struct cb_path_event *event)
@@ -18,6 +20,7 @@ static struct cb_error *define_path(struct cb_collector *collector, struct cb_th
     CB_TRY_ALLOC(thread->paths || (thread->paths = calloc(CB_PATH_SLOTS, sizeof(*thread->paths))));
     struct cb_call_path *path = cb_objects_path(&collector->objects, frames, CB_MAX(count, 1));
     CB_TRY_ALLOC(thread->paths[event->header.value % CB_PATH_SLOTS] = path);
+    path->tls_module = cb_tls_module_of(path);
     return NULL;
 }
 
@@ -48,7 +51,9 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
         CB_TRY_ALLOC(cb_object_map_add_block(process->map, block));
     else
         CB_TRY(put_region(process, block));
-    if (process->index && layer == CB_LAYER_HEAP)
+    if (process->index && object->path->tls_module)
+        cb_process_note_change(process, start, size);
+    else if (process->index && layer == CB_LAYER_HEAP)
         cb_address_index_update(process->index, start, size, object->id, false);
     object->address = start;
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
@@ -120,6 +125,8 @@ static struct cb_error *end_resize(struct cb_collector *collector, struct cb_thr
 static struct cb_error *add_region(struct cb_collector *collector, struct cb_thread *thread,
                                    const struct cb_region_event *event)
 {
+    if (event->header.value == CB_REGION_MODULE_TLS)
+        return cb_add_tls_module(collector, thread, event);
     struct cb_extent extent = {event->address, event->address + event->size};
     struct cb_object *object = collector->objects.all.items[CB_OBJECT_TLS];
     if (event->header.value == CB_REGION_STACK) {
@@ -130,6 +137,7 @@ static struct cb_error *add_region(struct cb_collector *collector, struct cb_thr
     } else {
         object->usage.peak = CB_MAX(object->usage.peak, event->size);
         thread->tls = extent;
+        thread->thread_pointer = event->code;
     }
     struct cb_block block = {event->address, event->size, object->id, 0};
     CB_TRY(put_region(thread->process, block));
@@ -140,6 +148,7 @@ static struct cb_error *add_region(struct cb_collector *collector, struct cb_thr
 
 struct cb_error *cb_remove_thread_regions(struct cb_thread *thread)
 {
+    cb_release_stack(thread, UINT64_MAX);
     if (!thread->stack.end)
         return NULL;
     CB_TRY_ALLOC(cb_process_own_map(thread->process));
@@ -185,6 +194,11 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
         return NULL;
     case CB_EVENT_REGION:
         return add_region(collector, thread, (const struct cb_region_event *)event);
+    case CB_EVENT_NEW_THREAD:
+        thread->started_thread_at = ((const struct cb_caller_event *)event)->registers;
+        return NULL;
+    case CB_EVENT_STACK_MOVE:
+        return cb_apply_stack_move(collector, thread, (const struct cb_stack_move_event *)event);
     default:
         collector->lacks_unwinder |= event->value == CB_SETUP_DONE_WITHOUT_UNWINDER;
         thread->in_setup = event->value == CB_SETUP_STARTED;

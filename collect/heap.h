@@ -12,7 +12,7 @@
 struct cb_error *cb_apply_heap_events(struct cb_collector *collector, struct cb_thread *thread,
                                       struct cb_event_span *span, uint64_t until);
 
-/** Removes the stack and TLS of a thread that has exited. */
+/** Removes the stack, its variables and the TLS of a thread that has exited. */
 struct cb_error *cb_remove_thread_regions(struct cb_thread *thread);
 
 static inline bool cb_is_heap_event(const struct cb_event *event)
@@ -37,6 +37,8 @@ static inline bool cb_event_is_whole(const struct cb_event_span *span)
         [CB_EVENT_REMAP_END] = sizeof(struct cb_range_event),
         [CB_EVENT_REGION] = sizeof(struct cb_region_event),
         [CB_EVENT_MARK] = sizeof(struct cb_event),
+        [CB_EVENT_NEW_THREAD] = sizeof(struct cb_caller_event),
+        [CB_EVENT_STACK_MOVE] = sizeof(struct cb_stack_move_event),
         [CB_EVENT_SETUP] = sizeof(struct cb_event),
         [CB_EVENT_FORK] = sizeof(struct cb_task_event),
         [CB_EVENT_EXIT] = sizeof(struct cb_task_event),

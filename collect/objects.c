@@ -92,6 +92,21 @@ struct cb_object *cb_objects_variable(struct cb_objects *objects, struct cb_modu
                                                .variable = variable});
 }
 
+struct cb_object *cb_objects_local(struct cb_objects *objects, uint64_t first, uint64_t second,
+                                   const char *kind, struct cb_module *module,
+                                   struct cb_variable_name name, const struct cb_layout *layout)
+{
+    return cb_map_get(&objects->objects_by_key, first, second)
+               ?: add_keyed(objects, first, second,
+                            (struct cb_object){.origin = CB_ORIGIN_LOCAL,
+                                               .kind = kind,
+                                               .layout = layout,
+                                               .layout_sought = true,
+                                               .frame.module = module,
+                                               .label = name.name,
+                                               .place = name.place});
+}
+
 struct cb_object *cb_objects_thread_stack(struct cb_objects *objects, struct cb_frame routine)
 {
     return cb_map_get(&objects->objects_by_key, (uintptr_t)routine.module, routine.address)

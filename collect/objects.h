@@ -46,6 +46,8 @@ struct cb_call_path {
     struct cb_call_path *next_of_site;
     /** The swarm of small blocks, then the large ones. Null until used. */
     struct cb_object *parts[1 + CB_MAX_LARGE_PARTS];
+    /** Null unless its blocks may be a module's dynamic TLS. */
+    struct cb_module *tls_module;
     size_t frame_count;
     struct cb_frame frames[];
 };
@@ -53,6 +55,7 @@ struct cb_call_path {
 enum cb_origin {
     CB_ORIGIN_ALLOCATION,
     CB_ORIGIN_VARIABLE,
+    CB_ORIGIN_LOCAL,
     CB_ORIGIN_THREAD_STACK,
     CB_ORIGIN_LABEL,
 };
@@ -81,6 +84,8 @@ struct cb_object {
     struct cb_frame frame;
     const struct cb_variable *variable;
     const char *label;
+    /** The declaration of a stack or thread-local variable, whose name is the label. */
+    struct cb_place place;
 };
 
 /** Objects that always exist, by id. */
@@ -133,6 +138,10 @@ struct cb_call_path *cb_objects_path(struct cb_objects *objects, const struct cb
                                      size_t count);
 struct cb_object *cb_objects_variable(struct cb_objects *objects, struct cb_module *module,
                                       const struct cb_variable *variable);
+/** A stack or thread-local variable, which the two keys identify. */
+struct cb_object *cb_objects_local(struct cb_objects *objects, uint64_t first, uint64_t second,
+                                   const char *kind, struct cb_module *module,
+                                   struct cb_variable_name name, const struct cb_layout *layout);
 struct cb_object *cb_objects_thread_stack(struct cb_objects *objects, struct cb_frame routine);
 struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char *path);
 struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *path,

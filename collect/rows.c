@@ -64,6 +64,8 @@ static struct cb_error *write_lone_object(struct row_writer *out, struct cb_obje
         CB_TRY(cb_name_variable(namer, object->frame.module, object->variable, &name));
         row.name = name.name;
         row.place = cb_place_in(object->frame.module, name.place);
+    } else if (object->origin == CB_ORIGIN_LOCAL) {
+        row.place = cb_place_in(object->frame.module, object->place);
     } else if (object->origin == CB_ORIGIN_THREAD_STACK) {
         struct cb_place routine;
         CB_TRY(cb_name_code(namer, object->frame, &routine));

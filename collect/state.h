@@ -24,6 +24,8 @@ struct cb_collector {
     bool marked, needs_start;
     /** From the number of a CB_ALIAS to the ids of the thread that took it last. */
     struct cb_map aliases;
+    /** What has been learned of stack frames, by the module and address of an instruction. */
+    struct cb_map frame_variables, stack_moves, unwind_steps;
     /** When the mappings were last read again after a loss, in nanoseconds. */
     uint64_t last_recovery;
 };

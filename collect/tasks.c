@@ -25,6 +25,8 @@ static void destroy_process(struct cb_process *process)
         map->context = NULL;
     }
     cb_object_map_destroy(map);
+    cb_vector_deinit(&process->tls_modules);
+    cb_block_tree_deinit(&process->stack_variables);
     cb_map_remove(&process->tasks->processes, process->pid, 0);
     free(process);
 }
@@ -50,6 +52,21 @@ static struct cb_process *create_process(struct cb_tasks *tasks, uint32_t pid,
     return NULL;
 }
 
+/** The one thread of a forked child goes on with its parent's stack and TLS. */
+static bool inherit_locals(struct cb_thread *thread, const struct cb_thread *parent)
+{
+    struct cb_process *process = thread->process;
+    thread->thread_pointer = parent->thread_pointer;
+    thread->waiting_scopes = parent->waiting_scopes;
+    bool copied = true;
+    cb_vector_for_each (placed, &parent->process->tls_modules)
+        copied = copied && cb_vector_push(&process->tls_modules, *placed);
+    cb_vector_for_each (slot, &parent->slots)
+        copied = copied && cb_vector_push(&thread->slots, *slot);
+    return copied &&
+           cb_block_tree_copy(&parent->process->stack_variables, &process->stack_variables);
+}
+
 struct cb_error *cb_thread_create(struct cb_tasks *tasks, uint32_t pid, uint32_t tid,
                                   const struct cb_thread *parent, struct cb_thread **ret)
 {
@@ -68,6 +85,7 @@ struct cb_error *cb_thread_create(struct cb_tasks *tasks, uint32_t pid, uint32_t
     thread->next = process->threads;
     process->threads = thread;
     *ret = CB_TAKE(thread);
+    CB_TRY_ALLOC(!parent || (*ret)->next || inherit_locals(*ret, parent));
     return NULL;
 }
 
@@ -80,6 +98,8 @@ void cb_thread_destroy(struct cb_thread *thread)
     *link = thread->next;
     cb_map_remove(&process->tasks->threads, thread->tid, 0);
     cb_vector_deinit(&thread->pending);
+    cb_vector_deinit(&thread->slots);
+    cb_vector_deinit(&thread->stack_top);
     free(thread->paths);
     free(thread);
     if (!process->threads)

@@ -28,6 +28,29 @@ struct cb_task_row {
     char name[CB_TASK_NAME_SIZE];
 };
 
+/** A module's block, at an offset from the start of each thread's static TLS. */
+struct cb_tls_module {
+    struct cb_module *module;
+    uint64_t offset;
+};
+
+/** Where a variable is in a frame that has not returned. */
+struct cb_stack_slot {
+    const struct cb_stack_variable *variable;
+    struct cb_module *module;
+    uint64_t bias;
+    struct cb_extent extent;
+    /** The stack pointer once it was made, and an address that tells its frame from others. */
+    uint64_t floor, frame;
+    /** The stack grew by a page, and may go on to. */
+    bool in_steps;
+    /** False while a rival has the bytes, or none has yet. */
+    bool occupied;
+};
+
+/** The `owner` of a stack variable's block that may lack its first bytes. No process has it. */
+#define CB_START_UNKNOWN UINT32_MAX
+
 /** One program image: an exec ends it and starts another. */
 struct cb_process {
     /** Marks its blocks, to tell them from those that it inherited. Unique, unlike the pid. */
@@ -48,6 +71,9 @@ struct cb_process {
         CB_STARTED,
         CB_STOPPED
     } mark;
+    CB_VECTOR(struct cb_tls_module) tls_modules;
+    /** The occupied slots of all its threads. Only a tracer reports them. */
+    struct cb_block_tree stack_variables;
     struct cb_thread *threads;
     struct cb_tasks *tasks;
 };
@@ -65,6 +91,14 @@ struct cb_thread {
     CB_VECTOR(struct cb_pending_sample) pending;
     /** Regions that end with the thread. */
     struct cb_extent stack, tls;
+    uint64_t thread_pointer;
+    /** Outermost first. */
+    CB_VECTOR(struct cb_stack_slot) slots;
+    /** Code around all scopes whose slots are not occupied, and a part of it that has none. */
+    struct cb_extent waiting_scopes, quiet_code;
+    /** At its latest sample, with the top of its stack then, and at its latest pthread_create. */
+    struct cb_stack_registers sampled_at, started_thread_at;
+    CB_VECTOR(uint64_t) stack_top;
     /** The interposer is setting itself up on this thread. */
     bool in_setup;
 };

@@ -91,12 +91,24 @@ static void decode_user_state(const struct perf_event_attr *attributes, struct c
     if (registers && abi == PERF_SAMPLE_REGS_ABI_64) {
         memcpy(sample->registers, registers, count * sizeof(uint64_t));
         sample->header.size += count * sizeof(uint64_t);
+        uint64_t wanted = attributes->sample_regs_user & CB_STACK_REGISTERS;
+        if (wanted && wanted == CB_STACK_REGISTERS) {
+            int index = __builtin_popcountll(attributes->sample_regs_user & ~wanted & (wanted - 1));
+            sample->frame_pointer = sample->registers[index];
+            sample->stack_pointer = sample->registers[index + 1];
+        }
     }
     uint64_t stack_size = optional_word(body, attributes->sample_type, PERF_SAMPLE_STACK_USER);
-    if (stack_size) {
-        cb_cursor_take(body, stack_size);
-        cb_cursor_u64(body);
-    }
+    if (!stack_size)
+        return;
+    const void *stack = cb_cursor_take(body, stack_size);
+    uint64_t filled = cb_cursor_u64(body);
+    if (!stack || !sample->stack_pointer)
+        return;
+    sample->stack_words =
+        CB_MIN(CB_MIN(filled, stack_size), CB_MAX_SAMPLED_STACK) / sizeof(uint64_t);
+    memcpy((char *)sample + sample->header.size, stack, sample->stack_words * sizeof(uint64_t));
+    sample->header.size += sample->stack_words * sizeof(uint64_t);
 }
 
 static bool is_in_program(const struct perf_event_header *record)
@@ -192,6 +204,9 @@ bool cb_perf_decode(const struct perf_event_attr *attributes, const struct cb_me
     if (record->type == PERF_RECORD_SAMPLE) {
         decode_sample(attributes, meaning, &body, (struct cb_sample_event *)ret);
         ret->value = !is_in_program(record);
+        /* The program's registers do not go with the kernel's code. */
+        if (ret->value)
+            ((struct cb_sample_event *)ret)->stack_pointer = 0;
         return !body.overrun;
     }
     struct cb_perf_stamp stamp = cb_perf_stamp_of(attributes, record);

@@ -9,6 +9,15 @@
 #include "base/event.h"
 #include "sampler/meaning.h"
 
+/** Their bits in sample_regs_user: x86-64's rbp and rsp. Other stacks are not unwound. */
+#ifdef __x86_64__
+#define CB_STACK_REGISTERS (1ULL << 6 | 1ULL << 7)
+#else
+#define CB_STACK_REGISTERS 0ULL
+#endif
+/** The most of a sample's stack that is kept, in bytes. */
+#define CB_MAX_SAMPLED_STACK 512
+
 /** No event is larger than its record by more than this. */
 #define CB_EVENT_GROWTH sizeof(struct cb_sample_event)
 

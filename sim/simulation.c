@@ -290,11 +290,12 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
             event->time > batch->access_count)
             return cb_error_create("the program overwrote the tracer's memory");
         next += event->size;
-        CB_TRY(cb_run_accesses(simulation, process, batch->accesses + done, event->time - done));
+        CB_TRY(cb_run_in_frames(simulation, process, batch->accesses + done, event->time - done));
         done = event->time;
         CB_TRY(apply_event(simulation, process, event));
     }
-    return cb_run_accesses(simulation, process, batch->accesses + done, batch->access_count - done);
+    return cb_run_in_frames(simulation, process, batch->accesses + done,
+                            batch->access_count - done);
 }
 
 struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)

@@ -72,6 +72,10 @@ struct cb_simulation {
 struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count);
 
+/** The same, and follows the scopes of the variables on the thread's stack. */
+struct cb_error *cb_run_in_frames(struct cb_simulation *simulation, struct cb_sim_process *process,
+                                  const struct cb_access *accesses, size_t count);
+
 /** Moves a pending miss, as a cb_own_counts does. */
 struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pending_sample *sample,
                                uint32_t object, struct cb_extent block);

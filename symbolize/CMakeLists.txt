@@ -20,6 +20,8 @@ add_library(cb_symbolize STATIC
             # Loops
             chase.c flow_graph.c function_code.c loop_lines.c loop_nest.c loops.c
             operation_arm64.c operation_x86_64.c source_loops.c
+            # Local variables
+            frame_variables.c tls.c
             # Names
             demangle.c known_code.c namer.c site.c verdict.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base

@@ -122,6 +122,27 @@ static bool start_location(const struct cb_list_context *context, struct cb_curs
     return true;
 }
 
+/* Reads a constant and the operation that makes it an offset in TLS, or else nothing. */
+static bool start_tls_location(const struct cb_list_context *context, struct cb_cursor *expression,
+                               unsigned operation, struct cb_location *location)
+{
+    struct cb_cursor rest = *expression;
+    uint64_t offset;
+    if (operation == DW_OP_const8u)
+        offset = cb_cursor_u64(&rest);
+    else if (operation == DW_OP_constx || operation == DW_OP_GNU_const_index)
+        offset = cb_indexed_address(context, cb_cursor_uleb(&rest));
+    else
+        return false;
+    operation = cb_cursor_u8(&rest);
+    if (operation != DW_OP_form_tls_address && operation != DW_OP_GNU_push_tls_address)
+        return false;
+    location->kind = CB_AT_ADDRESS;
+    location->offset = CB_TLS_ADDRESSES + offset;
+    *expression = rest;
+    return true;
+}
+
 /* Steps over an operation of a computed piece. False if its length is not known here. */
 static bool skip_operation(struct cb_cursor *expression, unsigned operation)
 {
@@ -159,7 +180,9 @@ void cb_read_location(const struct cb_list_context *context, struct cb_cursor ex
                 return;
             location.piece_offset += location.piece_size;
             state = EMPTY;
-        } else if (state == EMPTY && start_location(context, &expression, operation, &location)) {
+        } else if (state == EMPTY &&
+                   (start_location(context, &expression, operation, &location) ||
+                    start_tls_location(context, &expression, operation, &location))) {
             state = SIMPLE;
         } else if (is_open && operation == DW_OP_deref) {
             location.indirect = true;

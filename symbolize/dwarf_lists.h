@@ -9,11 +9,12 @@
 
 #include "base/vector.h"
 #include "symbolize/leb128.h"
+#include "symbolize/range.h"
 
-struct cb_range {
-    uint64_t start, end;
-};
 typedef CB_VECTOR(struct cb_range) cb_range_vector;
+
+/** A thread-local variable has its offset plus this for an address, which no module reaches. */
+#define CB_TLS_ADDRESSES (1ULL << 62)
 
 enum cb_location_kind {
     CB_IN_REGISTER,

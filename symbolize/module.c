@@ -17,6 +17,10 @@ static struct cb_error *read_program_headers(struct cb_module *module)
     for (int i = 0; gelf_getphdr(module->file.elf, i, &header); i++) {
         if (header.p_type == PT_GNU_EH_FRAME)
             module->unwind_index_address = header.p_vaddr;
+        if (header.p_type == PT_TLS) {
+            module->tls_size = header.p_memsz;
+            module->tls_alignment = header.p_align;
+        }
         if (header.p_type != PT_LOAD || !header.p_memsz)
             continue;
         if (header.p_vaddr < end || __builtin_add_overflow(header.p_vaddr, header.p_memsz, &end))
@@ -66,6 +70,7 @@ void cb_module_destroy(struct cb_module *module)
     cb_vector_deinit(&module->variables);
     cb_vector_deinit(&module->imports);
     cb_vector_deinit(&module->objects);
+    cb_vector_deinit(&module->tls_objects);
     cb_vector_deinit(&module->functions);
     cb_vector_deinit(&module->segments);
     cb_elf_file_deinit(&module->debug_file);

@@ -35,10 +35,11 @@ struct cb_module {
     bool is_runtime;
     /** The address of .eh_frame_hdr, or 0. */
     uint64_t unwind_index_address;
+    uint64_t tls_size, tls_alignment;
 
     /* The rest loads on first use. */
     bool sought_debug_file, sought_dwarf, loaded_symbols, loaded_variables;
-    cb_symbol_vector functions, objects;
+    cb_symbol_vector functions, objects, tls_objects;
     bool has_fortran, loaded_imports;
     CB_VECTOR(struct cb_import) imports;
     cb_variable_vector variables;
@@ -55,6 +56,7 @@ const struct cb_segment *cb_module_segment_at(const struct cb_module *module, ui
 
 /** The function symbol that covers @p address, or null. */
 const struct cb_symbol *cb_module_function_at(struct cb_module *module, uint64_t address);
+const cb_symbol_vector *cb_module_tls_symbols(struct cb_module *module);
 const struct cb_import *cb_module_import_at(struct cb_module *module, uint64_t slot);
 
 /**

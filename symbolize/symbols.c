@@ -35,6 +35,8 @@ static bool read_symbol_table(struct cb_module *module, Elf *elf, unsigned secti
         struct cb_symbol symbol = {entry.st_value, entry.st_size, name, alias_rank(&entry, name)};
         unsigned type = GELF_ST_TYPE(entry.st_info);
         bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC;
+        if (type == STT_TLS && !cb_vector_push(&module->tls_objects, symbol))
+            break;
         if (!is_code && type != STT_OBJECT && type != STT_COMMON)
             continue;
         /* Fortran routines need not call the runtime, but COMMON blocks are named like this. */
@@ -80,6 +82,13 @@ static void load_symbols(struct cb_module *module)
         read_symbol_table(module, module->file.elf, SHT_DYNSYM);
     sort_and_drop_overlaps(&module->functions);
     sort_and_drop_overlaps(&module->objects);
+    sort_and_drop_overlaps(&module->tls_objects);
+}
+
+const cb_symbol_vector *cb_module_tls_symbols(struct cb_module *module)
+{
+    load_symbols(module);
+    return &module->tls_objects;
 }
 
 const struct cb_symbol *cb_module_function_at(struct cb_module *module, uint64_t address)

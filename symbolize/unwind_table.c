@@ -169,19 +169,13 @@ bool cb_unwind_function_bounds(struct cb_module *module, uint64_t address, uint6
     return true;
 }
 
-struct frame_rule {
-    bool known;
-    unsigned base;
-    uint64_t offset;
-};
-
 struct rule_machine {
     uint64_t address;
-    struct frame_rule rule, remembered[8];
+    struct cb_unwind_rule rule, remembered[8];
     size_t depth;
 };
 
-/* Steps over a rule for a saved register, which is of no interest here. */
+/* Steps over a rule for another saved register, which is of no interest here. */
 static bool skip_rule(struct cb_cursor *rules, uint8_t opcode)
 {
     switch (opcode) {
@@ -217,7 +211,7 @@ static bool skip_rule(struct cb_cursor *rules, uint8_t opcode)
 static bool apply_rule(struct rule_machine *machine, const struct description *description,
                        struct cb_cursor *rules)
 {
-    struct frame_rule *rule = &machine->rule;
+    struct cb_unwind_rule *rule = &machine->rule;
     uint8_t opcode = cb_cursor_u8(rules);
     switch ((opcode & 0xc0) == DW_CFA_advance_loc ? DW_CFA_advance_loc : opcode) {
     case DW_CFA_advance_loc:
@@ -250,6 +244,12 @@ static bool apply_rule(struct rule_machine *machine, const struct description *d
         rule->known = false;
         cb_cursor_take(rules, cb_cursor_uleb(rules));
         return true;
+    case DW_CFA_offset | CB_DWARF_RBP:
+        rule->frame_pointer_at = (int64_t)cb_cursor_uleb(rules) * description->data_factor;
+        return true;
+    case DW_CFA_restore | CB_DWARF_RBP:
+        rule->frame_pointer_at = 0;
+        return true;
     case DW_CFA_remember_state:
         if (machine->depth == CB_ARRAY_SIZE(machine->remembered))
             return false;
@@ -265,22 +265,29 @@ static bool apply_rule(struct rule_machine *machine, const struct description *d
     }
 }
 
-bool cb_unwind_frame_address(struct cb_module *module, uint64_t address, unsigned *register_ret,
-                             int64_t *offset_ret)
+void cb_unwind_rule_at(struct cb_module *module, uint64_t address, struct cb_unwind_rule *ret)
 {
     const struct indexed_function *function = function_at(module, address);
     struct description description;
     if (!function || !read_description(module->unwind_table, function->offset, &description))
-        return false;
+        return;
     struct rule_machine machine = {.address = description.start};
     struct cb_cursor programs[] = {description.initial_rules, description.rules};
     for (size_t i = 0; i < CB_ARRAY_SIZE(programs); i++) {
         while (programs[i].left && machine.address <= address) {
             if (!apply_rule(&machine, &description, &programs[i]))
-                return false;
+                return;
         }
     }
-    *register_ret = machine.rule.base;
-    *offset_ret = machine.rule.offset;
-    return machine.rule.known;
+    *ret = machine.rule;
+}
+
+bool cb_unwind_frame_address(struct cb_module *module, uint64_t address, unsigned *register_ret,
+                             int64_t *offset_ret)
+{
+    struct cb_unwind_rule rule = {0};
+    cb_unwind_rule_at(module, address, &rule);
+    *register_ret = rule.base;
+    *offset_ret = rule.offset;
+    return rule.known;
 }

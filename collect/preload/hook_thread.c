@@ -41,13 +41,32 @@ static int measure_tls(struct dl_phdr_info *info, size_t size, void *argument)
 static void send_tls(void)
 {
     cb_channel_send_region(CB_REGION_TLS, cb_stamp(), pthread_self() + tls_start,
-                           tls_end - tls_start, 0);
+                           tls_end - tls_start, pthread_self());
+}
+
+static int send_module_tls(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    (void)size, (void)argument;
+    intptr_t offset = (intptr_t)info->dlpi_tls_data - (intptr_t)pthread_self();
+    uintptr_t code = 0, tls_size = 0;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
+        if (part->p_type == PT_LOAD && part->p_flags & PF_X)
+            code = info->dlpi_addr + part->p_vaddr;
+        else if (part->p_type == PT_TLS)
+            tls_size = part->p_memsz;
+    }
+    if (offset >= tls_start && offset < tls_end)
+        cb_channel_send_region(CB_REGION_MODULE_TLS, cb_stamp(), (uintptr_t)info->dlpi_tls_data,
+                               tls_size, code);
+    return 0;
 }
 
 void cb_threads_init(void)
 {
     dl_iterate_phdr(measure_tls, NULL);
     send_tls();
+    dl_iterate_phdr(send_module_tls, NULL);
 }
 
 static void *start_thread(void *slot)
@@ -96,6 +115,13 @@ CB_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     struct thread_start *start = NULL;
     if (cb_enter((uintptr_t)__builtin_return_address(0))) {
         start = take_start();
+        if (cb_channel_open()) {
+            const uint64_t *frame = __builtin_frame_address(0);
+            const uint64_t caller[] = {(uintptr_t)__builtin_return_address(0) - 1,
+                                       (uintptr_t)__builtin_dwarf_cfa(), frame[0]};
+            cb_channel_send(CB_EVENT_NEW_THREAD, 0, cb_stamp(), caller, CB_ARRAY_SIZE(caller));
+            cb_channel_close();
+        }
         cb_leave();
     }
     if (!start)

@@ -146,7 +146,10 @@ static void evaluate(struct cb_arrival *way, const struct cb_machine_state *stat
     guess->thread_local = formula->thread_local;
     guess->precise = certain && !formula->incomplete && !formula->base_in_memory;
     uint64_t address = cb_sum_value(&formula->sum, state->inputs), base = 0;
-    if ((!formula->incomplete || formula->has_base) &&
+    /* Thread-local variables lie below the thread pointer, so such an offset is as good as a base.
+     */
+    bool has_base = formula->has_base || (formula->thread_local && formula->sum.constant < 0);
+    if ((!formula->incomplete || has_base) &&
         (!formula->base_in_memory || find_base(way, state, address, &base)))
         guess->addresses[guess->count++] = base + address;
     if (!guess->precise && formula->next_node >= 0)

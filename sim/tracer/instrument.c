@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "sim/tracer/instrument.h"
 
+#include "sim/tracer/stack_moves.h"
 #include "sim/tracer/stream.h"
 
 #define MAX_EXCLUDED 32
@@ -286,6 +287,13 @@ IRSB *cb_instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLa
         } else if (statement->tag == Ist_Exit) {
             store_cursor(&t);
             t.read_info = NULL;
+        }
+        IRExpr **position = cb_stack_move_position(statement);
+        if (position && !t.traced)
+            continue;
+        if (position) {
+            *position = sum(&t, t.records, constant(t.bytes));
+            t.record_count++;
         }
         add_accesses_of(&t, statement);
         addStmtToIRSB(t.out, statement);

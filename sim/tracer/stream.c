@@ -3,6 +3,8 @@
 
 /** Waking the simulator costs more than a slot's work, so let some gather. */
 #define SLOTS_WORTH_WAKING (CB_TRACER_SLOTS / 4)
+/** The rest of a slot's room for events is for those of one more block of code. */
+#define FULL_EVENT_BYTES (CB_SLOT_EVENT_BYTES - 4096)
 #define SHADOW_AREA 1
 #define MSG_NOSIGNAL_FLAG 0x4000
 
@@ -142,18 +144,37 @@ void cb_stream_leave_code(ThreadId thread)
     VG_(get_shadow_regs_area)(thread, (UChar *)&cursor, SHADOW_AREA, 0, sizeof(cursor));
     next_access = (struct cb_access *)(cursor & CB_CURSOR_ADDRESS_MASK);
     slot->instructions += cursor >> CB_CURSOR_ADDRESS_BITS;
-    if (next_access >= &slot->accesses[CB_SLOT_ACCESSES])
+    if (next_access >= &slot->accesses[CB_SLOT_ACCESSES] || slot->event_bytes > FULL_EVENT_BYTES)
         send_slot(False);
+}
+
+static void *add_event(const struct cb_access *next, enum cb_event_type type, UInt value,
+                       SizeT size)
+{
+    ULong *words = (ULong *)slot->events + slot->event_bytes / sizeof(ULong);
+    slot->event_bytes += size;
+    VG_(memset)(words, 0, size);
+    *(struct cb_event *)words = (struct cb_event){type, size, value, next - slot->accesses};
+    return words;
 }
 
 void *cb_stream_event(enum cb_event_type type, UInt value, SizeT size)
 {
     size = VG_ROUNDUP(size, sizeof(ULong));
-    if (slot->event_bytes + size > sizeof(slot->events))
+    if (slot->event_bytes + size > FULL_EVENT_BYTES)
         send_slot(False);
-    ULong *words = (ULong *)slot->events + slot->event_bytes / sizeof(ULong);
-    slot->event_bytes += size;
-    VG_(memset)(words, 0, size);
-    *(struct cb_event *)words = (struct cb_event){type, size, value, next_access - slot->accesses};
-    return words;
+    return add_event(next_access, type, value, size);
+}
+
+void *cb_stream_event_in_code(Addr next_record, enum cb_event_type type, UInt value, SizeT size)
+{
+    if (slot->event_bytes + size > FULL_EVENT_BYTES) {
+        const ULong limit = 0;
+        VG_(set_shadow_regs_area)
+        (VG_(get_running_tid)(), SHADOW_AREA, offsetof(struct cb_position, limit), sizeof(limit),
+         (const UChar *)&limit);
+    }
+    return slot->event_bytes + size > sizeof(slot->events)
+               ? NULL
+               : add_event((const struct cb_access *)next_record, type, value, size);
 }

@@ -29,6 +29,9 @@ void cb_stream_leave_code(ThreadId thread);
 /** Returns a zeroed event with its header filled in, to be completed before the next call. */
 void *cb_stream_event(enum cb_event_type type, UInt value, SizeT size);
 
+/** The same from generated code, before the access record at @p next_record. May give null. */
+void *cb_stream_event_in_code(Addr next_record, enum cb_event_type type, UInt value, SizeT size);
+
 /** Sends what there is, and wakes the simulator. */
 void cb_stream_flush(void);
 void cb_stream_set_leaving(Bool leaving);

@@ -24,8 +24,8 @@ class Threads(harness.SamplingTest):
     def test_thread_local_storage(self):
         def check(start):
             output, report = self.profile_unharmed(workload("thread_local"), start)
-            by_workload = [line["value"] for line in report.row(kind="tls")["lines"]
-                           if line["function"] == "fault_in"]
+            lines = report.row("thread_buffer", kind="tls")["lines"]
+            by_workload = [line["value"] for line in lines if line["function"] == "fault_in"]
             self.assertEqual({"tls": sum(by_workload)}, harness.expectations(output))
         self.each_start(check)
 

@@ -130,7 +130,8 @@ class Heap(StudyTest):
 
     def test_the_stack_and_a_block_that_moves(self):
         # After each move, the counter is aimed at the old place until the next reading.
-        self.assert_found(self.study("compare", "moving"), ["moving", "stack", "c"], 0.02)
+        self.assert_found(self.study("compare", "moving"), ["moving", "local (in move_about)", "c"],
+                          0.02)
 
 
 class Live(StudyTest):
