@@ -42,7 +42,7 @@ struct cb_receiver {
     uint64_t address;
     /** As in a cb_target, and null if empty. */
     const char *name, *copied_to, *stated_type;
-    bool passed, single, headed, returned;
+    bool passed, single, headed, padded, returned;
     bool in_library, is_site;
     /** The caller gets the block through a parameter. */
     bool gives_out;

@@ -38,6 +38,7 @@ struct cb_request_text cb_read_size(const struct cb_tokens *tokens, int opener)
     for (int i = opener + 1; opener >= 0 && i < TOKEN(opener)->partner;
          i = cb_step_right(tokens, i)) {
         is_plain &= !IS(i, "+ - / ?");
+        request.padded |= IS(i, "+");
         if (!IS(i, "sizeof"))
             continue;
         int last = cb_expression_end(tokens, i + 1 + IS(i + 1, "*"));

@@ -11,6 +11,8 @@ struct cb_request_text {
     struct cb_text type;
     /** The size is that of one thing plus something else. */
     bool headed;
+    /** The size is a sum, so what a wrapper returns may start further into the block. */
+    bool padded;
 };
 
 /** @p keyword is the index of `new`. */

@@ -359,6 +359,7 @@ static void follow_name(const struct parser *parser, int from, int end)
         int value = cb_skip_casts(parser->tokens, i + 1);
         if (!IS(value, target->name.chars))
             continue;
+        target->request.padded |= IS(i, "return") && IS(value + 1, "+");
         if (IS(i, "return"))
             target->returned |= IS(value + 1, "; ) + ?");
         else if (IS(value + 1, "; )") && !target->copied_to.length)

@@ -109,8 +109,10 @@ static struct clue ask_program(struct cb_dwarf *dwarf, const struct cb_receiver 
     const struct cb_layout *returned =
         receiver->returned ? cb_layout_of_type(dwarf, pointee) : NULL;
     /* An allocator's own header is not what the block holds, and hides where that starts. */
-    if (receiver->returned && is_pointer && !pointee.handle && !is_raw_bytes(clue.layout) &&
-        !receiver->is_site)
+    bool hides_start =
+        receiver->padded || (is_pointer && !pointee.handle && !is_raw_bytes(clue.layout));
+    if (hides_start && !receiver->is_site && is_raw_bytes(returned) &&
+        (receiver->returned || is_raw_bytes(clue.layout)))
         return (struct clue){.final = true};
     if (is_raw_bytes(clue.layout))
         clue.layout = returned ?: clue.layout;

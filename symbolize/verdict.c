@@ -444,6 +444,7 @@ static struct cb_error *add_receiver(const struct level *level, const struct fin
         .name = keep(arena, &target->name),
         .copied_to = keep(arena, &target->copied_to),
         .stated_type = keep(arena, &target->request.type),
+        .padded = target->request.padded,
         .headed = target->request.headed,
         .passed = target->passed,
         .single = target->single,

@@ -76,6 +76,9 @@ struct printer {
     const struct cb_typed_object *entry;
     struct cb_table table;
     uint64_t line_size, largest;
+    /** How far into a line the elements start, if that is known. */
+    uint64_t phase;
+    bool has_phase;
     const char *rule;
 };
 
@@ -122,11 +125,25 @@ static void add_field(struct printer *out, const struct cb_counted_field *counte
     line->bar = cb_fraction(counted->value, out->largest);
 }
 
+/** Whether all elements start equally far into a line, and if so how far. */
+static bool find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret)
+{
+    bool is_alone = row->is_open_ended || row->bytes < 2 * row->type_size;
+    bool known = row->address && row->blocks <= 1 && (is_alone || row->type_size % line_size == 0);
+    /* What is left over is the count that new[] stores first. */
+    uint64_t lead = row->is_open_ended || strcmp(row->kind, CB_KIND_HEAP) != 0
+                        ? 0
+                        : row->bytes % row->type_size;
+    *ret = known ? (row->address + lead) % line_size : 0;
+    return known;
+}
+
 /** Marks the last boundary since the field that began at @p previous. */
 static void add_boundary(struct printer *out, uint64_t previous, uint64_t offset)
 {
-    uint64_t number = offset / out->line_size, past = offset % out->line_size;
-    if (number == previous / out->line_size)
+    uint64_t number = (out->phase + offset) / out->line_size;
+    uint64_t past = (out->phase + offset) % out->line_size;
+    if (number == (out->phase + previous) / out->line_size)
         return;
     struct cb_table_row *line = cb_table_add_row(&out->table, CB_DIM);
     line->cells[NAME] = cb_format("%s line %ju %s", out->rule, (uintmax_t)number + 1, out->rule);
@@ -154,13 +171,15 @@ static const struct cb_counted_field *join_unused(const struct cb_counted_field 
 static const char *summarize(const struct printer *out)
 {
     const struct cb_counted_layout *layout = &out->entry->layout;
-    uint64_t holes = 0, lines = (layout->size + out->line_size - 1) / out->line_size;
+    uint64_t holes = 0, lines = (out->phase + layout->size + out->line_size - 1) / out->line_size;
     cb_vector_for_each (counted, &layout->fields)
         holes += counted->field.name ? 0 : counted->field.size;
     const char *text =
         cb_format("%s of %s", cb_format_plural(lines, "line"), cb_format_bytes(out->line_size));
-    if (layout->size % out->line_size && out->line_size % layout->size)
-        text = cb_format("%s, but elements start anywhere in a line", text);
+    if (out->phase)
+        text = cb_format("%s, since it starts %s into one", text, cb_format_bytes(out->phase));
+    else if (!out->has_phase && out->line_size % layout->size)
+        text = cb_format("%s where an element starts on a boundary", text);
     if (holes)
         text = cb_format("%s; %s of holes and padding", text, cb_format_bytes(holes));
     if (layout->value < out->entry->value)
@@ -180,6 +199,7 @@ static void print_layout(const struct cb_report *report, const struct cb_typed_o
                           .rule = terminal->unicode ? "\u2500\u2500" : "--"};
     cb_vector_for_each (counted, &layout->fields)
         out.largest = CB_MAX(out.largest, counted->value);
+    out.has_phase = find_phase(entry->row, out.line_size, &out.phase);
     add_columns(&out);
     bool brief = report->detailed != SIZE_MAX && layout->fields.count > BRIEF_FIELDS;
     const struct cb_counted_field *end = layout->fields.items + layout->fields.count;
@@ -235,7 +255,7 @@ void cb_print_layouts(const struct cb_report *report, const struct cb_terminal *
         if (!all && (shown == CB_MIN(report->detailed, BRIEF_LAYOUTS) ||
                      cb_fraction(entry->value, report->ranking->total.value) < NOTABLE_SHARE))
             break;
-        if (entry->layout.fields.count && entry->layout.size) {
+        if (entry->layout.fields.count && entry->row->type_size) {
             print_layout(report, entry, terminal);
             shown++;
         }

@@ -155,7 +155,8 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
     bool by_line = ranking->view == CB_BY_LINE || ranking->view == CB_BY_LOOP;
     struct cb_column columns[] = {
         [RANK] = {"#", CB_DIM, .align_right = true},
-        [NAME] = {titles[ranking->view][0], .least_width = 24, .keep_end = by_line},
+        [NAME] = {titles[ranking->view][0], .least_width = 24,
+                  .keep_end = by_line || ranking->view == CB_BY_FIELD},
         [WHERE] = {titles[ranking->view][1], .least_width = 16, .keep_end = !by_line,
                    .expendable = 1},
         [DEPTH] = {"depth", .align_right = true, .expendable = 2},

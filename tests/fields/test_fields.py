@@ -6,6 +6,8 @@ itself, and in C++ a cache line, so 40 faults or simulated misses are the exact 
 """
 import os
 import pathlib
+import random
+import re
 import shutil
 import unittest
 
@@ -65,7 +67,7 @@ class CGcc(FieldTest):
                                  "nested": ("outer_t", "inner.hot.mark"),
                                  "link": ("struct node", "hot.mark")})
         self.assert_types(report, {"scalars": "double", "table->opaque": None, "too_odd": None,
-                                   "behind_header": None, "varying": None})
+                                   "behind_header": None, "shifted": None, "varying": None})
         self.assertEqual(report.row("varying")["field"], None)
         self.assertEqual(self.layout(report, "mixed"), [
             (0, 1, "tag"), (1, 7, None), (8, 8, "weight"), (16, 2, "low|high"), (18, 2, None),
@@ -197,6 +199,51 @@ class Layouts(FieldTest):
         self.assertIn("2 lines of 32 B; 13 B of holes and padding", text)
         self.assertIn("struct mixed[2560], 64 B each", self.text("--object", "mixed"))
         self.assertIn("struct message, 8 B and an open end", self.text("--object", "message"))
+
+    def test_boundaries_follow_the_block(self):
+        """glibc starts a block that it maps 16 bytes into a page."""
+        self.build("gcc", RECORDS)
+        self.count_misses()
+        text = self.text("--by", "field", "--object", "unaligned")
+        self.assertRegex(text, r"compare .*\n +.. line 2 ..\n +48 +12 +grid")
+        self.assertIn("2 lines of 64 B, since it starts 16 B into one", text)
+
+    def test_many_fields(self):
+        members = "".join(f"char f{number}[16];" for number in range(300))
+        (self.folder / "wide.c").write_text(
+            f"struct wide {{ {members} }};\n"
+            "volatile struct wide flat[100];\n"
+            "volatile struct { struct wide left, right; } nested[100];\n"
+            "int main(void) { for (int i = 0; i < 100; i++)\n"
+            "    flat[i].f100[0] = nested[i].right.f0[0] = 1; }\n")
+        self.execute(["gcc", "-O2", "-g", "wide.c", "-o", "program"])
+        report = self.count_misses()
+        self.assertEqual(self.layout(report, "flat")[254:],
+                         [(4064, 16, "f254"), (4080, 720, "(45 more fields)")])
+        self.assertEqual(self.layout(report, "nested"), [(0, 4800, "left"), (4800, 4800, "right")])
+        self.assertEqual(report.row("flat", field="f100")["value"], 100)
+        self.assertIn("(100 fields without counts)", self.text("--by", "field", "--object", "flat"))
+
+    def test_damaged_debug_information(self):
+        """Whatever layouts are left still cover each byte once."""
+        self.require_tools("readelf")
+        self.build("gcc", RECORDS)
+        program = self.folder / "program"
+        sections = self.execute(["readelf", "-SW", program]).stdout
+        start, size = (int(number, 16) for number in
+                       re.search(r"\.debug_info +\w+ +\w+ (\w+) (\w+)", sections).groups())
+        original, chance, checked = program.read_bytes(), random.Random(1), 0
+        for _ in range(20):
+            damaged = bytearray(original)
+            for _ in range(4):
+                damaged[start + chance.randrange(size // 4)] = chance.randrange(256)
+            program.write_bytes(damaged)
+            for entry in self.count_faults()["types"]:
+                ends = [field["offset"] + field["size"] for field in entry["fields"]]
+                self.assertEqual([field["offset"] for field in entry["fields"]], [0, *ends[:-1]])
+                self.assertGreaterEqual(ends[-1], entry["size"])
+                checked += 1
+        self.assertTrue(checked)
 
     def test_hint(self):
         self.build("gcc", RECORDS, "-O2")

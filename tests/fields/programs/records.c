@@ -102,6 +102,12 @@ static NOINLINE void *counting_malloc(size_t size)
     return header + 1;
 }
 
+static NOINLINE void *aligning_malloc(size_t size)
+{
+    char *raw = malloc(size + 64);
+    return raw + 64 - (uintptr_t)raw % 64;
+}
+
 static NOINLINE void make_records(struct record **out)
 {
     *out = malloc(count * sizeof(**out));
@@ -161,7 +167,7 @@ static NOINLINE void make_arrays(void)
 static NOINLINE void make_others(void)
 {
     size_t bytes = count * PAGE;
-    struct mixed *mixed = malloc(bytes);
+    struct mixed *mixed = aligned_alloc(64, bytes);
     fill(mixed, bytes);
     double *scalars = malloc(bytes);
     fill(scalars, bytes);
@@ -175,6 +181,10 @@ static NOINLINE void make_others(void)
     fill(with_payload, bytes);
     struct mixed *behind_header = counting_malloc(bytes);
     fill(behind_header, bytes);
+    struct mixed *shifted = aligning_malloc(bytes);
+    fill(shifted, bytes);
+    struct mixed *unaligned = malloc(bytes);
+    fill(unaligned, bytes);
 }
 
 /* The first block fits the type, and only the second shows that it is no array of it. */
