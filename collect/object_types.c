@@ -109,20 +109,30 @@ static uint64_t hash_layout(const struct cb_layout *layout)
     return cb_hash_add(hash, layout->size);
 }
 
-struct cb_error *cb_write_type_of(struct cb_type_table *table, struct cb_object *const *members,
-                                  size_t count, struct cb_writer *writer, uint32_t *id_ret)
+/** Records come first, so that the nodes of a hash table keep their type beside its buckets. */
+static const struct cb_layout *shared_layout(struct cb_object *const *members, size_t count)
 {
+    bool has_records = false;
+    for (size_t i = 0; i < count; i++)
+        has_records |= members[i]->sampled && members[i]->layout && members[i]->layout->field_count;
     const struct cb_layout *layout = NULL;
-    *id_ret = 0;
     for (size_t i = 0; i < count; i++) {
         const struct cb_layout *own = members[i]->layout;
-        if (!members[i]->sampled || !own)
+        if (!members[i]->sampled || !own || (has_records && !own->field_count))
             continue;
         if (members[i]->has_misfits ||
             (layout && own != layout && hash_layout(own) != hash_layout(layout)))
             return NULL;
         layout = own;
     }
+    return layout;
+}
+
+struct cb_error *cb_write_type_of(struct cb_type_table *table, struct cb_object *const *members,
+                                  size_t count, struct cb_writer *writer, uint32_t *id_ret)
+{
+    const struct cb_layout *layout = shared_layout(members, count);
+    *id_ret = 0;
     if (!layout)
         return NULL;
     uint64_t hash = hash_layout(layout);

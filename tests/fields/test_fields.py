@@ -113,6 +113,7 @@ class CxxGcc(FieldTest):
                                  "shapes[i]": ("Circle", "body.hot"),
                                  "chain": ("_List_node<physics::Body>", "value.hot"),
                                  "tree": ("_Rb_tree_node<...>", "value.second.hot"),
+                                 "hashed": ("_Hash_node<...>", "value.second.hot"),
                                  "shared[i]": ("_Sp_counted_ptr_inplace<...>", "value.hot")})
         self.assertEqual(self.layout(report, "shapes[i]")[:5], [
             (0, 8, "(vtable pointer)"), (8, 8, "colour"), (16, 8, "body.id"),

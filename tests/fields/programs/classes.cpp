@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #define NOINLINE __attribute__((noinline))
@@ -126,6 +127,7 @@ static NOINLINE void make_arrays()
 
 static std::list<Body> chain;
 static std::map<int, Body> tree;
+static std::unordered_map<int, Body> hashed;
 static std::shared_ptr<Body> shared[count];
 static Shape *shapes[count];
 
@@ -134,6 +136,7 @@ static NOINLINE void make_nodes(int i)
     chain.emplace_back();
     chain.back().hot = 1;
     tree[i].hot = 1;
+    hashed[i].hot = 1;
     shared[i] = std::make_shared<Body>();
     shared[i]->hot = 1;
     shapes[i] = new Circle;
