@@ -10,6 +10,10 @@
 /** Names such as "a[i]" and "*out" look like patterns, so they are tried as they are first. */
 static bool text_matches(const char *pattern, const char *text)
 {
+    size_t length = strlen(text);
+    /* People also write a function with its parameters, which names here do not have. */
+    if (length && strncmp(pattern, text, length) == 0 && pattern[length] == '(')
+        return true;
     return strcmp(pattern, text) == 0 || fnmatch(pattern, text, FNM_NOESCAPE) == 0;
 }
 
@@ -63,6 +67,8 @@ static const struct dimension threads = {
 struct selection {
     const char *pattern;
     CB_VECTOR(int64_t) ids;
+    /** The shortest name that has the pattern in it, in any letter case. */
+    const char *similar;
 };
 
 static struct cb_error *take_candidate(struct cb_result *result, void *context)
@@ -73,6 +79,9 @@ static struct cb_error *take_candidate(struct cb_result *result, void *context)
     bool matches = cb_pattern_matches(selection->pattern, name, file, cb_result_number(result));
     for (int i = 0; i < 2; i++)
         matches |= strcmp(selection->pattern, cb_result_text(result, "\n")) == 0;
+    if (name && *selection->pattern && strcasestr(name, selection->pattern) &&
+        (!selection->similar || strlen(name) < strlen(selection->similar)))
+        selection->similar = name;
     CB_TRY_ALLOC(!matches || cb_vector_push(&selection->ids, id));
     return NULL;
 }
@@ -94,6 +103,9 @@ static struct cb_error *narrow(struct cb_profile *profile, const struct dimensio
     struct cb_error *error =
         cb_query(profile, dimension->candidates, NULL, 0, take_candidate, &selection)
             ?: cb_execute(profile, "CREATE TEMP TABLE kept(id INTEGER PRIMARY KEY)");
+    if (!error && !selection.ids.count && selection.similar)
+        error = cb_error_create("%s has no %s '%s'; did you mean '%s'?", profile->name,
+                                dimension->noun, pattern, selection.similar);
     if (!error && !selection.ids.count)
         error = cb_error_create("%s has no %s '%s' with counts", profile->name, dimension->noun,
                                 pattern);
@@ -121,6 +133,20 @@ static struct cb_error *hide_metric(struct cb_result *result, void *context)
     return NULL;
 }
 
+/**
+ * Metrics that are not kept over time would otherwise seem to be zero. Those without any counts go
+ * with them, or a level would seem to have detail for its lack of conflict misses.
+ */
+static struct cb_error *hide_timeless_metrics(struct cb_profile *profile)
+{
+    return cb_query(profile,
+                    "WITH kept AS (SELECT metric, max(slice) AS last FROM count WHERE value > 0"
+                    " GROUP BY 1) SELECT id FROM metric LEFT JOIN kept ON kept.metric = id"
+                    " WHERE last < 0 OR (last IS NULL AND unit NOT IN ('" CB_UNIT_MISSES
+                    "', '" CB_UNIT_CYCLES "') AND (SELECT min(last) FROM kept) < 0)",
+                    NULL, 0, hide_metric, profile);
+}
+
 static struct cb_error *narrow_time(struct cb_profile *profile, double from, double until)
 {
     double span = (double)cb_profile_span(profile);
@@ -129,10 +155,6 @@ static struct cb_error *narrow_time(struct cb_profile *profile, double from, dou
     double width = (double)cb_profile_number(profile, "slice_width");
     const int64_t slices[] = {(int64_t)floor(from * span / width),
                               (int64_t)ceil(until * span / width)};
-    /* A metric that is not kept over time would otherwise seem to be zero. */
-    CB_TRY(cb_query(profile,
-                    "SELECT metric FROM count GROUP BY 1 HAVING max(slice) < 0 AND sum(value) > 0",
-                    NULL, 0, hide_metric, profile));
     CB_TRY(cb_query(profile, "DELETE FROM count WHERE slice < ?1 OR slice >= ?2", slices, 2, NULL,
                     NULL));
     CB_TRY(cb_execute(profile, "DELETE FROM eviction; DELETE FROM position;" DROP_METHODS));
@@ -145,6 +167,8 @@ static struct cb_error *narrow_time(struct cb_profile *profile, double from, dou
 
 struct cb_error *cb_profile_filter(struct cb_profile *profile, const struct cb_filter *filter)
 {
+    if (filter->timed)
+        CB_TRY(hide_timeless_metrics(profile));
     CB_TRY(narrow(profile, &objects, filter->object));
     CB_TRY(narrow(profile, &functions, filter->function));
     CB_TRY(narrow(profile, &threads, filter->thread));

@@ -109,11 +109,12 @@ uint32_t cb_operation_at(const struct cb_function_code *code, uint64_t address)
     return found && found->address == address ? found - code->operations.items : CB_NO_INDEX;
 }
 
-/** A table ends where the next thing that the code after its jump refers to begins. */
+/** A table ends where the next thing that the code around its jump refers to begins. */
 static size_t table_size(const struct cb_function_code *code, uint32_t jump, uint64_t table,
                          size_t size)
 {
-    for (size_t i = jump; i < CB_MIN(code->operations.count, jump + LONGEST_TABLE_SEARCH); i++) {
+    size_t end = CB_MIN(code->operations.count, jump + LONGEST_TABLE_SEARCH);
+    for (size_t i = jump - CB_MIN(jump, LONGEST_TABLE_SEARCH); i < end; i++) {
         const struct cb_operation *operation = &code->operations.items[i];
         uint64_t address = operation->target ?: (uint64_t)operation->displacement;
         if (address > table)

@@ -15,6 +15,9 @@ add_library(cb_tools STATIC
   doctor_text.c
   doctor_verdict.c
   doctor_workload.c
+  export_callgrind.c
+  export_cells.c
+  export_pprof.c
   filter_options.c
   import.c
   json.c
@@ -54,7 +57,7 @@ target_compile_definitions(cb_tools PUBLIC
   CB_VERSION="${PROJECT_VERSION}" CB_BINDIR_TO_LIBDIR="${bindir_to_libdir}"
   CB_BINDIR_TO_TRACER="${bindir_to_tracer}")
 target_link_libraries(cb_tools PUBLIC cb_analyze cb_sampler cb_search cb_sim
-                      PRIVATE deps::iberty deps::jansson m ${CMAKE_DL_LIBS})
+                      PRIVATE deps::iberty deps::jansson deps::zlib m ${CMAKE_DL_LIBS})
 
 add_executable(cacheblame main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)

@@ -26,7 +26,7 @@ struct moment {
 static const char *scan_moment(const char *text, struct moment *ret)
 {
     text += strspn(text, " ");
-    size_t length = strspn(text, "0123456789.");
+    size_t length = strspn(text, "0123456789.eE+");
     const char *dots = strstr(text, "..");
     if (dots && dots < text + length)
         length = dots - text;

@@ -24,7 +24,7 @@ static const char usage[] =
     "                       instruction and its object), thread or process\n"
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
-    "      --format FORMAT  text (default), json or csv\n"
+    "      --format FORMAT  text (default), json, csv, pprof or callgrind\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
     "  -n, --top N          list N rows (default: 20 as text, and all otherwise)\n"
     "  -a, --all            list every row, with every line that accesses it\n"
@@ -68,6 +68,8 @@ static const struct format {
     {"text", write_text, "*.txt"},
     {"json", write_json, "*.json"},
     {"csv", write_csv, "*.csv"},
+    {"pprof", cb_export_pprof, "*.@(pprof|pprof.gz|pb.gz|prof)"},
+    {"callgrind", cb_export_callgrind, "@(callgrind.*|*.callgrind)"},
 };
 
 enum {

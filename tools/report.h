@@ -49,6 +49,9 @@ struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret);
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
 void cb_write_csv_report(const struct cb_report *report, FILE *stream);
+/* These hold the whole profile, whatever the view, with the ranking's metric first. */
+struct cb_error *cb_export_pprof(const struct cb_report *report, FILE *stream);
+struct cb_error *cb_export_callgrind(const struct cb_report *report, FILE *stream);
 
 /** For the text report: invalidations, and the tables of a profile with detail. */
 void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);

@@ -25,7 +25,8 @@ def read_marks(source):
             marks[number] = mark[2].split(), bool(mark[3])
         elif mark:
             name = mark[2].strip()
-            extents[name] = (number, number + 1) if mark[1] == "loop" else (extents[name][0], number)
+            first = extents.get(name, [number])[0]
+            extents[name] = first, max(number, first + 1)
     return {number: ([extents[name] for name in names], chases)
             for number, (names, chases) in marks.items()}
 
@@ -164,7 +165,7 @@ class Generated(LoopTest):
                 continue
             reducible += 1
             self.assertEqual([{loop.header for loop in access.loops} for access in accesses],
-                             [{accesses[header].address for header in loops if block in loops[header]}
+                             [{accesses[head].address for head in loops if block in loops[head]}
                               for block in range(size)], targets)
         self.assertGreaterEqual(reducible, 6)
 
