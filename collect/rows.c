@@ -2,6 +2,7 @@
 #include "collect/rows.h"
 
 #include "collect/object_types.h"
+#include "profile/filter.h"
 
 /** How many callers out a site's blocks may be told apart. */
 #define MAX_CONTEXT_DEPTH 6
@@ -54,7 +55,8 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
     return NULL;
 }
 
-static struct cb_error *write_lone_object(struct row_writer *out, struct cb_object *object)
+static struct cb_error *describe_lone_object(struct row_writer *out, const struct cb_object *object,
+                                             struct cb_profile_object *ret)
 {
     struct cb_namer *namer = out->objects->namer;
     struct cb_profile_object row = {
@@ -72,6 +74,14 @@ static struct cb_error *write_lone_object(struct row_writer *out, struct cb_obje
         row.name = cb_arena_printf(&out->names, "stack of %s threads", routine.function ?: "other");
         row.place = cb_place_in(object->frame.module, routine);
     }
+    *ret = row;
+    return NULL;
+}
+
+static struct cb_error *write_lone_object(struct row_writer *out, struct cb_object *object)
+{
+    struct cb_profile_object row;
+    CB_TRY(describe_lone_object(out, object, &row));
     return write_row(out, &object, 1, row);
 }
 
@@ -104,6 +114,17 @@ static bool has_lasting_company(const struct cb_site *site)
     return site->time_with_several && site->time_with_several * 2 >= site->time_with_large;
 }
 
+static struct cb_error *move_outwards(struct cb_namer *namer, struct context *context)
+{
+    const struct cb_call_path *path = context->path;
+    size_t next = context->frame + 1;
+    if (next < path->frame_count) {
+        CB_TRY(cb_name_site(namer, path->frames + next, path->frame_count - next, &context->name));
+        context->frame = next + context->name.frame_index;
+    }
+    return NULL;
+}
+
 /** Moves each context outwards until two paths with large blocks part ways. */
 static struct cb_error *find_parting(struct cb_namer *namer, context_list *contexts,
                                      bool *found_ret)
@@ -112,14 +133,8 @@ static struct cb_error *find_parting(struct cb_namer *namer, context_list *conte
     for (int depth = 0; depth <= MAX_CONTEXT_DEPTH && !*found_ret; depth++) {
         const struct context *first_large = NULL;
         cb_vector_for_each (context, contexts) {
-            const struct cb_call_path *path = context->path;
-            size_t next = context->frame + 1;
-            if (next < path->frame_count) {
-                CB_TRY(cb_name_site(namer, path->frames + next, path->frame_count - next,
-                                    &context->name));
-                context->frame = next + context->name.frame_index;
-            }
-            if (!has_large_blocks(path))
+            CB_TRY(move_outwards(namer, context));
+            if (!has_large_blocks(context->path))
                 continue;
             *found_ret |= first_large && compare_contexts(first_large, context);
             first_large = first_large ?: context;
@@ -276,6 +291,53 @@ struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity
     struct cb_error *error = write_all(&out);
     cb_write_override_notes(objects, writer);
     cb_map_deinit(&out.types.ids);
+    cb_arena_deinit(&out.names);
+    return error;
+}
+
+/** Tries the row's name, and for a large block also the name that it has as a part of that row. */
+static bool row_matches(struct row_writer *out, const struct cb_object *object,
+                        struct cb_profile_object row, const char *pattern)
+{
+    for (size_t i = 1; object->path && row.name && i <= CB_MAX_LARGE_PARTS; i++) {
+        if (object->path->parts[i] == object &&
+            cb_pattern_matches(pattern, cb_arena_printf(&out->names, "%s #%zu", row.name, i), NULL,
+                               0))
+            return true;
+    }
+    return cb_pattern_matches(pattern, row.name, row.place.file, row.place.line);
+}
+
+static struct cb_error *any_row_matches(struct row_writer *out, struct cb_object *object,
+                                        const char *pattern, bool *ret)
+{
+    struct cb_profile_object row;
+    struct cb_call_path *path = object->path;
+    if (!path) {
+        CB_TRY(describe_lone_object(out, object, &row));
+        *ret = row_matches(out, object, row, pattern);
+        return NULL;
+    }
+    if (!path->site)
+        CB_TRY(cb_path_resolve(out->objects, path));
+    const struct cb_site *site = path->site;
+    row = (struct cb_profile_object){.name = site->name.name,
+                                     .place = cb_place_in(site->module, site->name.place)};
+    *ret = row_matches(out, object, row, pattern);
+    /* Which caller will tell the site's rows apart is not known until the run ends. */
+    struct context context = {path, path->site_frame, site->name};
+    for (int depth = 0; !*ret && object->large && depth <= MAX_CONTEXT_DEPTH; depth++) {
+        CB_TRY(move_outwards(out->objects->namer, &context));
+        *ret = row_matches(out, object, describe_context(out, site, &context, row), pattern);
+    }
+    return NULL;
+}
+
+struct cb_error *cb_object_matches(struct cb_objects *objects, struct cb_object *object,
+                                   const char *pattern, bool *ret)
+{
+    struct row_writer out = {.objects = objects};
+    struct cb_error *error = any_row_matches(&out, object, pattern, ret);
     cb_arena_deinit(&out.names);
     return error;
 }

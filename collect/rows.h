@@ -9,6 +9,10 @@
 struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
                                struct cb_writer *writer, uint32_t *row_ids);
 
+/** Whether a user's @p pattern means a row that the object may end up in. */
+struct cb_error *cb_object_matches(struct cb_objects *objects, struct cb_object *object,
+                                   const char *pattern, bool *ret);
+
 static inline struct cb_source_place cb_place_in(const struct cb_module *module,
                                                  struct cb_place place)
 {

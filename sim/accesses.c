@@ -195,7 +195,12 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
         __builtin_prefetch((const char *)&accesses[i] + 2048);
         CB_TRY(find_cell(local, &accesses[i], &simulation->cells[i]));
     }
-    CB_TRY(cb_machine_run(process->machine, process->tid, accesses, count, simulation->cells));
+    if (simulation->moves.count)
+        CB_TRY(cb_moves_apply(&simulation->moves, simulation->collector, run->thread->process,
+                              accesses, count, simulation->moved));
+    CB_TRY(cb_machine_run(process->machine, process->tid,
+                          simulation->moves.count ? simulation->moved : accesses, count,
+                          simulation->cells));
     const struct cb_finding *end =
         simulation->setup.findings.items + simulation->setup.findings.count;
     for (struct cb_finding *finding = simulation->setup.findings.items; finding < end; finding++) {

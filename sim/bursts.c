@@ -130,15 +130,17 @@ static int64_t step_of_copies(const struct cb_burst_access *from, const struct c
 /** A step that is not among the candidates takes the place and the votes of the weakest. */
 static void vote(struct cb_steps *steps, int64_t step, uint32_t size, uint64_t weight)
 {
-    struct candidate *chosen = steps->candidates;
-    for (struct candidate *next = chosen; next < steps->candidates + CANDIDATES; next++) {
+    struct candidate *weakest = steps->candidates;
+    for (struct candidate *next = weakest; next < steps->candidates + CANDIDATES; next++) {
         if (next->step == step) {
-            chosen = next;
-            break;
+            next->votes += weight;
+            /* The end of a burst may cut off some lanes of a vector. */
+            next->size = CB_MAX(next->size, size);
+            return;
         }
-        chosen = next->votes < chosen->votes ? next : chosen;
+        weakest = next->votes < weakest->votes ? next : weakest;
     }
-    *chosen = (struct candidate){step, chosen->votes + weight, size};
+    *weakest = (struct candidate){step, weakest->votes + weight, size};
 }
 
 static void note_step(struct cb_bursts *bursts, struct cb_steps *steps, size_t index)

@@ -86,6 +86,11 @@ static struct cb_error *parse_number(const char *what, char *text, const char *w
     return NULL;
 }
 
+struct cb_error *cb_parse_size(const char *what, char *text, uint64_t *ret)
+{
+    return parse_number(what, trim(text), "b|byte|bytes", ret);
+}
+
 /** Sets @p replaces_ret for a replacement policy, as opposed to a write policy. */
 static struct cb_error *parse_policy(const char *word, struct cb_shape *shape, bool *replaces_ret)
 {
@@ -135,12 +140,12 @@ static struct cb_error *parse_shape(char *text, bool tlb, struct cb_shape *shape
     uint64_t size = 0, ways = 1, line = 0;
     const char *line_noun = tlb ? "page size" : "line size";
     CB_TRY(tlb ? parse_number("entry count", fields[0], "entries", &size)
-               : parse_number("size", fields[0], "b|byte|bytes", &size));
+               : cb_parse_size("size", fields[0], &size));
     if (is_one_of(fields[1], "full|fully|fa"))
         ways = 0;
     else if (!is_one_of(fields[1], "direct|dm"))
         CB_TRY(parse_number("way count", fields[1], "w|way|ways", &ways));
-    CB_TRY(parse_number(line_noun, fields[2], "b|byte|bytes", &line));
+    CB_TRY(cb_parse_size(line_noun, fields[2], &line));
     bool replaces[MAX_FIELDS - 3] = {0};
     for (size_t i = 3; i < count; i++)
         CB_TRY(parse_policy(fields[i], shape, &replaces[i - 3]));

@@ -56,6 +56,9 @@ static inline bool cb_unit_is_private(const struct cb_geometry *geometry, unsign
 struct cb_error *cb_parse_geometry(const char *spec, const char *host_folder,
                                    struct cb_geometry *ret);
 
+/** Reads a size above 0 as a SPEC has them: "64", "4K", "1.25 MiB". Changes @p text. */
+struct cb_error *cb_parse_size(const char *what, char *text, uint64_t *ret);
+
 /** Writes a SPEC that gives the same geometry. */
 void cb_format_geometry(const struct cb_geometry *geometry, char ret[CB_GEOMETRY_TEXT_SIZE]);
 

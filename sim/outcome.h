@@ -51,8 +51,6 @@ struct cb_finding {
 
 struct cb_unit_counts {
     uint64_t results[CB_RESULTS];
-    /** Of the misses. */
-    uint64_t streamed;
     /** For the lines that these accesses brought in, once they have left again. */
     uint64_t bytes_fetched, bytes_used, write_backs;
 };
@@ -68,13 +66,9 @@ struct cb_cell {
 /** @p amount is 1, or -1 to take the outcome back. */
 CB_FAST_PATH void cb_cell_count(struct cb_cell *cell, uint32_t outcome, int amount)
 {
-    int64_t streamed = outcome & CB_OUTCOME_STREAMED ? amount : 0;
     struct cb_unit_counts *counts = cell->units;
-    for (outcome >>= 1; outcome; outcome >>= CB_RESULT_BITS, counts++) {
-        enum cb_result result = outcome & ((1 << CB_RESULT_BITS) - 1);
-        counts->results[result] += amount;
-        counts->streamed += result >= CB_MISS ? streamed : 0;
-    }
+    for (outcome >>= 1; outcome; outcome >>= CB_RESULT_BITS, counts++)
+        counts->results[outcome & ((1 << CB_RESULT_BITS) - 1)] += amount;
 }
 
 #endif

@@ -34,7 +34,7 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
     cb_fields_init(&simulation->fields, &simulation->setup.geometry);
     simulation->bursts.line_bits = options->geometry.units[0].line_bits;
     *ret = simulation;
-    return NULL;
+    return cb_moves_init(&simulation->moves, &simulation->options);
 }
 
 static void destroy_process(struct cb_sim_process *process)
@@ -64,6 +64,7 @@ void cb_simulation_destroy(struct cb_simulation *simulation)
     cb_counts_deinit(&simulation->counts);
     cb_fields_deinit(&simulation->fields);
     cb_bursts_deinit(&simulation->bursts);
+    cb_moves_deinit(&simulation->moves);
     cb_machine_setup_deinit(&simulation->setup);
     free((char *)simulation->status.undecoded_at);
     free(simulation);
@@ -320,6 +321,7 @@ void cb_simulation_write(const struct cb_simulation *simulation, struct cb_write
     cb_write_meta_text(writer, "cache", spec);
     cb_write_meta_text(writer, "cache_origin", options->geometry.origin);
     cb_write_meta_text(writer, "within", options->within);
+    cb_moves_write(&simulation->moves, writer);
     const struct {
         const char *key;
         uint64_t value;

@@ -8,10 +8,22 @@
 #include "sim/geometry.h"
 
 #define CB_MAX_SHADOWS 12
+#define CB_MAX_MOVES 64
+/** The furthest move, and the most that a padding may multiply a row by. */
+#define CB_MAX_MOVE_BYTES (1LL << 40)
+#define CB_MAX_PADDING_FACTOR 1024
 
 struct cb_simulation;
 /** One program image, with caches of its own. */
 struct cb_sim_process;
+
+/** The objects that a pattern means lie `bytes` further on, or that many follow each `row`. */
+struct cb_move {
+    const char *object;
+    int64_t bytes;
+    /** In bytes, or 0. */
+    uint64_t row;
+};
 
 /** Accesses that are not counted still pass through the caches, which are warm when counting
  * starts. */
@@ -28,8 +40,11 @@ struct cb_simulation_options {
     unsigned shadows;
     /** The counts are the observer's to publish, in one metric for the last level's misses. */
     bool last_level_only;
+    struct cb_move moves[CB_MAX_MOVES];
+    size_t move_count;
 };
 
+/** Destroy what it gives even after an error. */
 struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
                                       struct cb_simulation **ret);
 void cb_simulation_destroy(struct cb_simulation *simulation);

@@ -5,6 +5,7 @@
 
 #include "sim/bursts.h"
 #include "sim/counts.h"
+#include "sim/moves.h"
 #include "sim/scope.h"
 #include "sim/simulation.h"
 
@@ -54,6 +55,7 @@ struct cb_simulation {
     struct cb_counts counts;
     struct cb_fields fields;
     struct cb_bursts bursts;
+    struct cb_moves moves;
     /** How many accesses came before the first that counted, and from there to the latest. */
     uint64_t origin, span;
     struct cb_simulation_status status;
@@ -63,7 +65,7 @@ struct cb_simulation {
      * from. */
     struct cb_map processes, heirs;
 
-    struct cb_access selected[CB_MAX_BATCH_ACCESSES];
+    struct cb_access selected[CB_MAX_BATCH_ACCESSES], moved[CB_MAX_BATCH_ACCESSES];
     struct cb_cell *cells[CB_MAX_BATCH_ACCESSES];
     struct cb_shadow shadows[CB_MAX_SHADOWS];
 };

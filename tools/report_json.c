@@ -260,7 +260,8 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
         cb_json_set(root, counters[i], cb_json_number(cb_profile_number(profile, counters[i])));
     cb_json_set(root, "likely_hits", cb_json_number(ranking->likely_hits.samples));
     cb_json_set(root, "period", cb_json_number_or_null(cb_profile_number(profile, "period")));
-    const char *const settings[] = {"period_mode", "cache", "within", "fallback", "imported"};
+    const char *const settings[] = {"period_mode", "cache",    "within",
+                                    "moved",       "fallback", "imported"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
         const char *setting = cb_profile_text(profile, settings[i]);
         cb_json_set(root, settings[i], cb_json_text(*setting ? setting : NULL));

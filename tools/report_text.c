@@ -31,9 +31,11 @@ static const char *describe_simulation(const struct cb_profile *profile)
     const char *cache = cb_profile_text(profile, "cache");
     uint64_t counted = cb_profile_number(profile, "accesses"),
              all = cb_profile_number(profile, "all_accesses");
+    const char *moved = cb_profile_text(profile, "moved");
     const char *text =
-        cb_format("%s%s%s%s%s. %s accesses", cache, *origin ? " (" : "", origin, *origin ? ")" : "",
-                  strstr(cache, "prefetch") ? "" : ", no prefetcher", cb_format_amount(counted));
+        cb_format("%s%s%s%s%s%s%s. %s accesses", cache, *origin ? " (" : "", origin,
+                  *origin ? ")" : "", strstr(cache, "prefetch") ? "" : ", no prefetcher",
+                  *moved ? ", with " : "", moved, cb_format_amount(counted));
     if (*within)
         text = cb_format("%s within %s", text, within);
     if (cb_profile_number(profile, "marked"))

@@ -16,10 +16,14 @@ static const char usage[] =
     "                          callees; may contain * and ?\n"
     "      --skip N            do not count the first N accesses\n"
     "      --limit N           count at most N accesses\n"
+    "      --move OBJECT=BYTES simulate OBJECT this much further on, as in b=64\n"
+    "      --pad OBJECT=ROW+BYTES\n"
+    "                          simulate BYTES of padding after every ROW bytes of it\n"
     "      --level NAME        print the ranking by this level's misses, and not by\n"
     "                          estimated stall cycles\n" CB_MEASUREMENT_USAGE "Examples:\n"
     "  cacheblame sim -- ./solver input.dat\n"
     "  cacheblame sim --detail --within relax -- ./heat\n"
+    "  cacheblame sim --move b=64 --move c=128 -o padded.db -- ./heat\n"
     "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n";
 
 enum {
@@ -27,6 +31,8 @@ enum {
     OPTION_WITHIN,
     OPTION_SKIP,
     OPTION_LIMIT,
+    OPTION_MOVE,
+    OPTION_PAD,
     OPTION_LEVEL
 };
 
@@ -52,6 +58,61 @@ static const char *function_name(const char *text)
     return cb_format("%.*s", (int)(end - start), start);
 }
 
+static struct cb_error *parse_distance(char *text, int64_t *ret)
+{
+    text += strspn(text, " ");
+    bool back = *text == '-';
+    text += back || *text == '+';
+    uint64_t bytes = 0;
+    if (strcmp(text, "0") != 0)
+        CB_TRY(cb_parse_size("size", text, &bytes));
+    if (bytes > CB_MAX_MOVE_BYTES)
+        return cb_error_create("the size '%s' is far too large", text);
+    *ret = back ? -(int64_t)bytes : (int64_t)bytes;
+    return NULL;
+}
+
+static struct cb_error *parse_padding(char *text, struct cb_move *move)
+{
+    char *plus = strchr(text, '+');
+    if (!plus)
+        return cb_error_create("give the size of a row and of its padding, as in grid=4096+64");
+    *plus = '\0';
+    CB_TRY(cb_parse_size("size of a row", text, &move->row));
+    CB_TRY(parse_distance(plus + 1, &move->bytes));
+    if (move->bytes < 0 || (uint64_t)move->bytes / CB_MAX_PADDING_FACTOR > move->row)
+        return cb_error_create("a padding must be from 0 to %d times its row",
+                               CB_MAX_PADDING_FACTOR);
+    return NULL;
+}
+
+/** Takes one move, or several with commas between them. */
+static struct cb_error *add_moves(struct cb_simulation_options *options, const char *value,
+                                  bool pads)
+{
+    const char *option = pads ? "--pad" : "--move";
+    for (char *rest = (char *)cb_format("%s", value); rest;) {
+        char *name = rest + strspn(rest, " "), *equals = strchr(name, '=');
+        if (!equals || equals == name)
+            return cb_error_create("%s needs a name and a size, as in %s, not '%s'", option,
+                                   pads ? "grid=4096+64" : "grid=64", value);
+        if (options->move_count == CB_MAX_MOVES)
+            return cb_error_create("there can be at most %d moves and paddings", CB_MAX_MOVES);
+        rest = equals + 1;
+        char *size = strsep(&rest, ",");
+        do
+            *equals-- = '\0';
+        while (*equals == ' ');
+        struct cb_move *move = &options->moves[options->move_count++];
+        move->object = name;
+        struct cb_error *error =
+            pads ? parse_padding(size, move) : parse_distance(size, &move->bytes);
+        if (error)
+            return cb_error_wrap(error, "%s %s", option, value);
+    }
+    return NULL;
+}
+
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct sim *sim = context;
@@ -63,6 +124,9 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_WITHIN:
         sim->run.options.within = function_name(value);
         return *value ? NULL : cb_error_create("--within needs the name of a function");
+    case OPTION_MOVE:
+    case OPTION_PAD:
+        return add_moves(&sim->run.options, value, option == OPTION_PAD);
     case OPTION_LEVEL:
         sim->level = value;
         return NULL;
@@ -94,6 +158,8 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         {"within", required_argument, NULL, OPTION_WITHIN},
         {"skip", required_argument, NULL, OPTION_SKIP},
         {"limit", required_argument, NULL, OPTION_LIMIT},
+        {"move", required_argument, NULL, OPTION_MOVE},
+        {"pad", required_argument, NULL, OPTION_PAD},
         {"level", required_argument, NULL, OPTION_LEVEL},
         CB_MEASUREMENT_LONG_OPTIONS,
         {0},

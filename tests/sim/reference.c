@@ -368,8 +368,8 @@ static void count_outcome(struct reference *reference, unsigned owner, uint32_t 
         struct cb_unit_counts *counts = &reference->counts->units[owner][unit];
         enum cb_result result = cb_result_at(outcome, unit);
         counts->results[result]++;
-        counts->streamed += result >= CB_MISS && outcome & CB_OUTCOME_STREAMED;
     }
+    reference->counts->streamed += outcome & CB_OUTCOME_STREAMED;
 }
 
 /** @p unit is the first level or the TLB. */

@@ -201,7 +201,6 @@ static void compare_cell(const struct trial *trial, unsigned owner, unsigned uni
     agree(trial, "the hit count of unit", unit,
           actual->results[CB_TEMPORAL_HIT] + actual->results[CB_SPATIAL_HIT],
           expected->results[CB_TEMPORAL_HIT] + expected->results[CB_SPATIAL_HIT]);
-    agree(trial, "streamed in unit", unit, actual->streamed, expected->streamed);
     agree(trial, "bytes_fetched in unit", unit, actual->bytes_fetched, expected->bytes_fetched);
     agree(trial, "write_backs in unit", unit, actual->write_backs, expected->write_backs);
     if (knows_bytes(trial, unit)) {
@@ -218,7 +217,11 @@ static void compare_cell(const struct trial *trial, unsigned owner, unsigned uni
 }
 
 /** Adds to @p seen how often each result came up. */
-static void run_trial(struct plan plan, uint64_t seed, struct cb_unit_counts *seen)
+struct seen {
+    uint64_t results[CB_RESULTS], streamed;
+};
+
+static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
 {
     struct trial trial = {.seed = seed,
                           .random_state = seed,
@@ -254,13 +257,13 @@ static void run_trial(struct plan plan, uint64_t seed, struct cb_unit_counts *se
         free(trial.cells[owner]);
     for (int result = 0; result < CB_RESULTS; result++)
         seen->results[result] += trial.expected.units[1][0].results[result];
-    seen->streamed += trial.expected.units[1][0].streamed;
+    seen->streamed += trial.expected.streamed;
     cb_machine_setup_deinit(&trial.setup);
 }
 
 static void run_trials(struct plan plan, uint64_t first_seed)
 {
-    struct cb_unit_counts seen = {0};
+    struct seen seen = {0};
     for (uint64_t seed = first_seed; seed < first_seed + CASES; seed++)
         run_trial(plan, seed, &seen);
     /* Agreement means little unless the runs bring about every result. */
