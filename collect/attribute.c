@@ -276,7 +276,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
         CB_TRY(follow_guess(collector, thread, &guess, &sample, &found));
     }
     if (found.object && is_whole_stack(found.object))
-        CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, &found));
+        CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, event->traits != 0,
+                                        &found));
 
     collector->samples++;
     if (in_profiler || (found.object && found.object->id == CB_OBJECT_PROFILER)) {

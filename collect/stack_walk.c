@@ -151,7 +151,7 @@ static struct cb_error *walk_to(struct walk *walk, uint64_t address)
     return NULL;
 }
 
-/** For a frame that was seen some time ago: whether the live stack shows that it has ended. */
+/** For a frame that is in doubt: whether the live stack shows that it is not there. */
 static struct cb_error *has_returned(struct walk walk, bool *ret)
 {
     uint64_t word;
@@ -209,7 +209,8 @@ static struct cb_thread *owner_of(struct cb_thread *thread, const struct cb_obje
 }
 
 struct cb_error *cb_find_sampled_variable(struct cb_collector *collector, struct cb_thread *thread,
-                                          uint64_t address, struct cb_attribution *found)
+                                          uint64_t address, bool skids,
+                                          struct cb_attribution *found)
 {
     struct cb_thread *owner = owner_of(thread, found->object, address);
     if (!owner)
@@ -227,5 +228,5 @@ struct cb_error *cb_find_sampled_variable(struct cb_collector *collector, struct
         walk.registers = owner->started_thread_at;
         CB_TRY(walk_to(&walk, address));
     }
-    return walk.step ? find_in_frame(&walk, owner == thread, address, found) : NULL;
+    return walk.step ? find_in_frame(&walk, owner == thread && !skids, address, found) : NULL;
 }

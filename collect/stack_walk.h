@@ -14,8 +14,12 @@
 struct cb_error *cb_note_sampled_stack(struct cb_thread *thread,
                                        const struct cb_sample_event *event);
 
-/** For @p thread's access to a stack: changes @p found to the variable there, if that is known. */
+/**
+ * For @p thread's access to a stack: changes @p found to the variable there, if that is known. With
+ * @p skids, the sample's registers may be those of a later instruction.
+ */
 struct cb_error *cb_find_sampled_variable(struct cb_collector *collector, struct cb_thread *thread,
-                                          uint64_t address, struct cb_attribution *found);
+                                          uint64_t address, bool skids,
+                                          struct cb_attribution *found);
 
 #endif

@@ -16,8 +16,6 @@
 #define TIMER_PERIOD 1000000
 #define DENSE_TIMER_PERIOD 250000
 #define DENSE_TIMER_NS 400000000
-/** Faults can come a million a second, and must fit the ring. */
-#define STACK_PER_FAULT 128
 
 const char *const cb_source_names[CB_SOURCES] = {"auto", "pebs", "ibs", "spe", "timer", "faults"};
 
@@ -39,8 +37,7 @@ static struct cb_planned_event *add_stage(struct cb_sampling_plan *plan,
     return stage;
 }
 
-/** Asks for what is needed to find stack variables. */
-static void sample_stack(struct perf_event_attr *attributes, unsigned bytes)
+void cb_sample_stack(struct perf_event_attr *attributes, unsigned bytes)
 {
     if (!CB_STACK_REGISTERS)
         return;
@@ -57,7 +54,7 @@ static void add_timer_stage(struct cb_sampling_plan *plan,
     stage->second_stage = plan->first_stage_ns;
     stage->attributes.sample_type |= PERF_SAMPLE_REGS_USER;
     stage->attributes.sample_regs_user = cb_timer_registers;
-    sample_stack(&stage->attributes, CB_MAX_SAMPLED_STACK);
+    cb_sample_stack(&stage->attributes, CB_MAX_SAMPLED_STACK);
     if (request->period_mode == CB_PERIOD_RANDOM)
         stage->attributes.sample_period = cb_next_prime(period / CB_SAMPLES_PER_RANDOM_PERIOD);
 }
@@ -88,7 +85,7 @@ static void plan_faults(const struct cb_sampling_request *request, struct cb_sam
     struct cb_planned_event *stage =
         add_stage(plan, request, PERF_COUNT_SW_PAGE_FAULTS, request->period ?: 1);
     stage->attributes.sample_type |= PERF_SAMPLE_ADDR;
-    sample_stack(&stage->attributes, STACK_PER_FAULT);
+    cb_sample_stack(&stage->attributes, CB_SHORT_STACK);
     if (request->period_mode == CB_PERIOD_RANDOM)
         stage->attributes.sample_period = 1;
     stage->meaning = (struct cb_meaning){CB_SOURCE_FAULTS, CB_COUNTS_FAULTS, .name = "page-faults"};

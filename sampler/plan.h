@@ -72,6 +72,12 @@ struct cb_error *cb_plan_sampling(const struct cb_platform *platform,
                                   const struct cb_sampling_request *request,
                                   struct cb_sampling_plan *ret);
 
+/** For samples that may come too fast for more to fit the ring. */
+#define CB_SHORT_STACK 128
+
+/** Asks for what finds stack variables: two registers, and @p bytes from the top of the stack. */
+void cb_sample_stack(struct perf_event_attr *attributes, unsigned bytes);
+
 /** Adds what all our events have: they start disabled, share a clock, and are inherited. */
 struct perf_event_attr cb_complete_attributes(const struct cb_sampling_plan *plan,
                                               struct perf_event_attr attributes);

@@ -100,6 +100,7 @@ struct cb_error *cb_plan_ibs(struct cb_planner *planner)
     if (platform->kernel >= CB_KERNEL(6, 1))
         event.attributes.sample_type |=
             PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+    cb_sample_stack(&event.attributes, CB_SHORT_STACK);
     CB_TRY(apply_wishes(planner, &pmu, &wishes, &event.attributes));
     event.meaning = meaning_of(planner, &pmu, &wishes, &event.attributes);
 

@@ -99,6 +99,7 @@ static struct cb_error *add_event(struct cb_planner *planner, const struct unit 
 {
     attributes.type = unit->pmu.type;
     attributes.sample_type = CB_IDENTITY_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
+    cb_sample_stack(&attributes, CB_SHORT_STACK);
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     unsigned precision = attributes.precise_ip ? attributes.precise_ip : USUAL_PRECISION;
     attributes.precise_ip = CB_MIN(precision, unit->most_precise);

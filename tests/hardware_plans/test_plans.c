@@ -168,6 +168,8 @@ static bool is_as_expected(const struct cb_planned_event *got, const struct even
                                          .precise_ip = wanted->precise,
                                          .exclude_kernel = wanted->excludes > 0,
                                          .exclude_hv = wanted->excludes > 1};
+    if (!(features & SPE))
+        cb_sample_stack(&attributes, CB_SHORT_STACK);
     struct perf_event_attr leader = {.type = 4,
                                      .config = 0x8203,
                                      .sample_type = CB_IDENTITY_FIELDS,

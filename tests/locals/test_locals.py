@@ -3,8 +3,12 @@
 import collections
 import os
 import pathlib
+import sys
 
 import harness
+
+sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "hardware"))
+from synthetic import SyntheticPmu  # noqa: E402
 
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 ROOM = 24 * 4096
@@ -111,6 +115,15 @@ class Sampled(LocalsTest, harness.SamplingTest):
     def test_thread_local_variables_need_only_symbols(self):
         program = self.build_threads("gcc", "-O2", "-g0")
         self.each_start(lambda start: self.check(self.record([program], start=start)))
+
+    def test_the_synthetic_pmu(self):
+        program = self.build("lasting.c", "gcc", "-O2")
+        for machine in "skylake", "zen4":
+            with self.subTest(machine=machine):
+                self.record([program], (), env=SyntheticPmu(self.folder, machine).environment)
+                counts, report = self.touches()
+                self.assertGreater(counts["own"], 0, f"\n{report}")
+                self.assertEqual(counts["table (in main)"], 2 * counts["own"], f"\n{report}")
 
     def test_the_timer_ranks_them(self):
         for compiler in "gcc", "clang":

@@ -129,8 +129,10 @@ static struct perf_event_attr backing_attributes(struct perf_event_attr attribut
     attributes.config = PERF_COUNT_SW_PAGE_FAULTS;
     attributes.config1 = attributes.config2 = 0;
     attributes.sample_period = attributes.sample_period != 0;
-    attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                             PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+    attributes.sample_type =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+        PERF_SAMPLE_ADDR |
+        (attributes.sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER));
     attributes.precise_ip = attributes.aux_watermark = 0;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     attributes.inherit |= cpu_wide;

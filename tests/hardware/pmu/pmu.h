@@ -47,6 +47,9 @@ struct access {
     uint64_t code, address, time;
     uint32_t pid, tid;
     bool in_kernel, is_arithmetic;
+    /** The fault's own registers and stack, as the kernel wrote them. */
+    uint64_t user_state[24];
+    size_t user_words;
 };
 
 /** A record under construction. */

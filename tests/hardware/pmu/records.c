@@ -175,7 +175,8 @@ void encode_sample(const struct access *access, struct bytes *record)
     if (attributes->sample_type &
         ~(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
           PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |
-          PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC))
+          PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_USER |
+          PERF_SAMPLE_STACK_USER))
         abort();
     enum outcome outcome = outcome_at(access->address);
     bool ibs = attributes->type == TYPE_IBS;
@@ -196,6 +197,8 @@ void encode_sample(const struct access *access, struct bytes *record)
         put_ibs_registers(record, access, address);
     else
         put_field(record, access, PERF_SAMPLE_RAW, 4);
+    for (size_t i = 0; i < access->user_words; i++)
+        put(record, access->user_state[i], 8);
     uint64_t latency = latency_of(access, outcome);
     put_field(record, access, PERF_SAMPLE_WEIGHT, latency);
     /* The instruction's latency lies above the cache's. */

@@ -325,6 +325,10 @@ static bool move_records(struct ring *ring)
         if (access.event && is_sample) {
             access.code = words[2];
             access.address = words[5];
+            access.user_words = count - 6;
+            if (access.user_words > sizeof(access.user_state) / 8)
+                abort();
+            memcpy(access.user_state, &words[6], access.user_words * 8);
             offer_with_decoys(ring, access);
         } else if (access.event) {
             write_record(ring, &access, (uint8_t *)words, header.size);
