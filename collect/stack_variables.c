@@ -152,9 +152,10 @@ static struct cb_error *push(struct cb_thread *thread, struct cb_stack_slot slot
 static struct cb_error *add_array(struct cb_thread *thread, struct cb_stack_slot slot, uint64_t top)
 {
     slot.extent = (struct cb_extent){slot.floor, top};
-    struct cb_stack_slot *last =
-        thread->slots.count ? &thread->slots.items[thread->slots.count - 1] : NULL;
-    if (last && last->in_steps && last->variable == slot.variable && last->floor == top) {
+    if (!thread->slots.count)
+        return push(thread, slot);
+    struct cb_stack_slot *last = &thread->slots.items[thread->slots.count - 1];
+    if (last->in_steps && last->variable == slot.variable && last->floor == top) {
         slot.extent.end = last->extent.end;
         withdraw(thread->process, last);
         thread->slots.count--;
