@@ -1,4 +1,5 @@
 add_library(cb_profile STATIC
+  breakdown.c
   comparison.c
   filter.c
   layouts.c
@@ -8,6 +9,7 @@ add_library(cb_profile STATIC
   ranking.c
   reader.c
   samples.c
+  steps.c
   writer.c
 )
 target_link_libraries(cb_profile PUBLIC cb_base PRIVATE deps::sqlite m)

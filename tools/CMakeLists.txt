@@ -19,6 +19,10 @@ add_library(cb_tools STATIC
   export_cells.c
   export_pprof.c
   filter_options.c
+  html/html.c
+  html/objects.c
+  html/studies.c
+  html/views.c
   import.c
   json.c
   measurement.c
@@ -58,6 +62,9 @@ target_compile_definitions(cb_tools PUBLIC
   CB_BINDIR_TO_TRACER="${bindir_to_tracer}")
 target_link_libraries(cb_tools PUBLIC cb_analyze cb_sampler cb_search cb_sim
                       PRIVATE deps::iberty deps::jansson deps::zlib m ${CMAKE_DL_LIBS})
+
+add_subdirectory(html)
+target_link_libraries(cb_tools PRIVATE cb_html_page)
 
 add_executable(cacheblame main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)

@@ -8,6 +8,7 @@
 
 #include "base/process.h"
 #include "tools/filter_options.h"
+#include "tools/html/html.h"
 #include "tools/measurement.h"
 #include "tools/report_layout.h"
 #include "tools/text.h"
@@ -24,7 +25,7 @@ static const char usage[] =
     "                       instruction and its object), thread or process\n"
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
-    "      --format FORMAT  text (default), json, csv, pprof or callgrind\n"
+    "      --format FORMAT  text (default), json, csv, html, pprof or callgrind\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
     "  -n, --top N          list N rows (default: 20 as text, and all otherwise)\n"
     "  -a, --all            list every row, with every line that accesses it\n"
@@ -33,6 +34,7 @@ static const char usage[] =
     "\n"
     "Examples:\n"
     "  cacheblame report\n"
+    "  cacheblame report -o report.html\n"
     "  cacheblame report --by line -n 5 run.db\n"
     "  cacheblame report --format json | jq '.rows[0].name'\n";
 
@@ -68,6 +70,7 @@ static const struct format {
     {"text", write_text, "*.txt"},
     {"json", write_json, "*.json"},
     {"csv", write_csv, "*.csv"},
+    {"html", cb_write_html_report, "*.htm?(l)"},
     {"pprof", cb_export_pprof, "*.@(pprof|pprof.gz|pb.gz|prof)"},
     {"callgrind", cb_export_callgrind, "@(callgrind.*|*.callgrind)"},
 };

@@ -53,6 +53,9 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream);
 struct cb_error *cb_export_pprof(const struct cb_report *report, FILE *stream);
 struct cb_error *cb_export_callgrind(const struct cb_report *report, FILE *stream);
 
+/** What the JSON report says of the methods of `compare`. */
+struct json_t *cb_json_methods(const struct cb_report *report);
+
 /** For the text report: invalidations, and the tables of a profile with detail. */
 void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
 /** For the text report: latency, levels and contention, if the hardware gave them. */
@@ -95,6 +98,10 @@ typedef CB_VECTOR(const char *) cb_sentences;
 
 /** What the unit means, and what it does not. */
 const char *cb_describe_unit(const struct cb_report *report);
+/** The samples that were taken, or the caches and accesses that were simulated. */
+const char *cb_describe_run(const struct cb_report *report);
+/** A warning if the ranking rests on few samples, or else null. */
+const char *cb_describe_scarcity(const struct cb_report *report);
 /** What the reader has to know that the profile lacks. The caller frees the vector. */
 cb_sentences cb_list_caveats(const struct cb_profile *profile);
 

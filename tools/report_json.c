@@ -141,7 +141,7 @@ static void add_verdicts(const struct cb_report *report, const struct cb_row *ro
     cb_json_set(entry, "estimates", estimates);
 }
 
-static json_t *describe_methods(const struct cb_report *report)
+json_t *cb_json_methods(const struct cb_report *report)
 {
     json_t *methods = json_array();
     cb_vector_for_each (method, &report->methods) {
@@ -274,7 +274,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     cb_json_set(root, "levels", describe_levels(report, NULL));
     add_sampled_accesses(profile, ranking->totals, root);
     if (report->methods.count)
-        cb_json_set(root, "methods", describe_methods(report));
+        cb_json_set(root, "methods", cb_json_methods(report));
     if (cb_is_searched(profile))
         cb_json_set(root, "finished", json_boolean(!cb_profile_number(profile, "unfinished")));
 

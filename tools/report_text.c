@@ -69,6 +69,25 @@ static const char *describe_samples(const struct cb_report *report)
     return cb_format("%s.", text);
 }
 
+const char *cb_describe_run(const struct cb_report *report)
+{
+    if (is_simulated(report->profile))
+        return describe_simulation(report->profile);
+    return cb_format("%s%s", describe_samples(report),
+                     cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
+                                                                  : "");
+}
+
+const char *cb_describe_scarcity(const struct cb_report *report)
+{
+    if (is_simulated(report->profile) || cb_is_searched(report->profile) ||
+        report->ranking->metric->exact || report->ranking->total.samples >= FEW_SAMPLES)
+        return NULL;
+    return cb_format(
+        "Too few samples are ranked for firm shares. Run for longer, or give a shorter %s.",
+        cb_period_option(report->profile));
+}
+
 static void print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     cb_print_line(terminal, CB_BOLD, cb_profile_text(report->profile, "command"));
@@ -76,12 +95,10 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
     const char *text =
         cb_format("%s: %s.", cb_profile_text(report->profile, "source"), cb_describe_unit(report));
     if (!simulated)
-        text = cb_format(
-            "%s %s%s", text, describe_samples(report),
-            cb_profile_number(report->profile, "marked") ? " Only the marked parts count." : "");
+        text = cb_format("%s %s", text, cb_describe_run(report));
     cb_print_paragraph(terminal, CB_PLAIN, text);
     if (simulated)
-        cb_print_paragraph(terminal, CB_PLAIN, describe_simulation(report->profile));
+        cb_print_paragraph(terminal, CB_PLAIN, cb_describe_run(report));
     if (report->profile->filter)
         cb_print_paragraph(terminal, CB_ACCENT, cb_format("Only %s.", report->profile->filter));
     const char *fallback = cb_profile_text(report->profile, "fallback");
@@ -92,13 +109,9 @@ static void print_heading(const struct cb_report *report, const struct cb_termin
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
     cb_vector_for_each (caveat, &caveats)
         cb_print_paragraph(terminal, CB_WARNING, *caveat);
-    if (!simulated && !cb_is_searched(report->profile) && !report->ranking->metric->exact &&
-        report->ranking->total.samples < FEW_SAMPLES)
-        cb_print_paragraph(
-            terminal, CB_WARNING,
-            cb_format(
-                "Too few samples are ranked for firm shares. Run for longer, or give a shorter %s.",
-                cb_period_option(report->profile)));
+    const char *scarcity = cb_describe_scarcity(report);
+    if (scarcity)
+        cb_print_paragraph(terminal, CB_WARNING, scarcity);
     fputc('\n', terminal->stream);
 }
 

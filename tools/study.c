@@ -91,25 +91,50 @@ static struct cb_search_space space_of(const struct cb_searched_process *searche
     return (struct cb_search_space){searched->runs.items, searched->runs.count};
 }
 
-static void print_iteration(void *context, unsigned pass, unsigned iteration,
-                            const struct cb_plan *plan)
+static void print_step(const struct cb_search_step *step)
+{
+    fprintf(stderr, "  %5.1f%%  %012" PRIx64 "-%012" PRIx64 "  %s", 100 * step->share, step->start,
+            step->end, cb_printable(step->first));
+    if (step->objects > 1)
+        fprintf(stderr, " .. %s (%" PRIu64 " objects)", cb_printable(step->last), step->objects);
+    fputc('\n', stderr);
+}
+
+static void note_iteration(void *context, unsigned pass, unsigned iteration,
+                           const struct cb_plan *plan)
 {
     const struct cb_process_search *search = context;
-    fprintf(stderr, "process %u, pass %u, iteration %u: %" PRIu64 " events\n", search->process->pid,
-            pass, iteration, plan->total);
+    struct cb_study *study = search->study;
+    size_t index = search - search->process->searches;
+    struct cb_method *method = &study->methods[index];
+    size_t wanted = method->steps.count + plan->probes.count;
+    bool kept = !method->omitted_iterations && wanted <= CB_MAX_STEPS &&
+                cb_vector_reserve(&method->steps, wanted);
+    method->omitted_iterations += !kept;
+    if (study->prints_iterations)
+        fprintf(stderr, "process %u, pass %u, iteration %u: %" PRIu64 " events\n",
+                search->process->pid, pass, iteration, plan->total);
+    struct cb_object *const *objects = study->collector->objects.all.items;
     cb_vector_for_each (probe, &plan->probes) {
         struct cb_search_space runs = cb_space_within(space_of(search->process), probe->extent);
         if (!runs.count)
             continue;
-        struct cb_object *const *objects = search->study->collector->objects.all.items;
-        fprintf(stderr, "  %5.1f%%  %012" PRIx64 "-%012" PRIx64 "  %s", 100 * cb_probe_share(probe),
-                probe->extent.start, probe->extent.end,
-                cb_printable(cb_object_label(objects[runs.runs[0].id])));
-        if (runs.count > 1)
-            fprintf(stderr, " .. %s (%zu objects)",
-                    cb_printable(cb_object_label(objects[runs.runs[runs.count - 1].id])),
-                    runs.count);
-        fputc('\n', stderr);
+        struct cb_search_step step = {
+            .method = index,
+            .pid = search->process->pid,
+            .pass = pass,
+            .iteration = iteration,
+            .start = probe->extent.start,
+            .end = probe->extent.end,
+            .share = cb_probe_share(probe),
+            .objects = runs.count,
+            .first = cb_object_label(objects[runs.runs[0].id]),
+            .last = cb_object_label(objects[runs.runs[runs.count - 1].id]),
+        };
+        if (kept)
+            method->steps.items[method->steps.count++] = step;
+        if (study->prints_iterations)
+            print_step(&step);
     }
 }
 
@@ -127,9 +152,8 @@ static struct cb_error *find_searched(struct cb_study *study, struct cb_thread *
         if (!study->methods[i].searches)
             continue;
         *search = (struct cb_process_search){.study = study, .process = searched};
-        CB_TRY(cb_search_create(&study->methods[i].options,
-                                study->prints_iterations ? print_iteration : NULL, search,
-                                &search->search));
+        CB_TRY(
+            cb_search_create(&study->methods[i].options, note_iteration, search, &search->search));
         search->pmu =
             (struct cb_pmu){.regions = cb_search_counters(search->search), .timer_start = time};
     }
@@ -202,7 +226,8 @@ static void forget(struct cb_miss_observer *observer)
     for (struct cb_method *method = study->methods; method < study->methods + study->method_count;
          method++) {
         cb_map_deinit(&method->samples);
-        method->interrupts = 0;
+        cb_vector_deinit(&method->steps);
+        method->interrupts = method->omitted_iterations = 0;
     }
 }
 

@@ -10,6 +10,9 @@
 #include "sim/pmu.h"
 #include "sim/simulation.h"
 
+/** The most regions of one search that a profile keeps. */
+#define CB_MAX_STEPS 2000
+
 struct cb_method {
     const char *name;
     bool searches;
@@ -20,6 +23,9 @@ struct cb_method {
     /** From object id to the samples that it got. */
     struct cb_map samples;
     uint64_t interrupts;
+    /** The regions of its first iterations, and how many later iterations found no room. */
+    CB_VECTOR(struct cb_search_step) steps;
+    uint64_t omitted_iterations;
 };
 
 /** Zero it, add the methods, and call cb_study_init. */

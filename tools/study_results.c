@@ -191,8 +191,20 @@ static struct cb_error *write_recording(struct cb_profile *recording, uint32_t i
     return NULL;
 }
 
+static void write_steps(const struct cb_study *study, struct cb_writer *writer)
+{
+    uint64_t omitted = 0;
+    for (size_t i = 0; i < study->method_count; i++) {
+        cb_vector_for_each (step, &study->methods[i].steps)
+            cb_write_step(writer, step);
+        omitted += study->methods[i].omitted_iterations;
+    }
+    cb_write_meta_number(writer, "omitted_iterations", (int64_t)omitted);
+}
+
 struct cb_error *cb_study_write(struct cb_study *study, struct cb_writer *writer)
 {
+    write_steps(study, writer);
     if (study->compares) {
         for (size_t i = 0; i < study->method_count; i++)
             CB_TRY(write_method(study, i, writer));

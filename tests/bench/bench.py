@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import bench_html
 import bench_record
 import bench_sim
 from workloads import write_inputs
@@ -14,6 +15,7 @@ BENCHMARKS = {
     "allocations": bench_record.allocations,
     "memory": bench_record.memory,
     "sim": bench_sim.speed,
+    "html": bench_html.opening,
 }
 
 

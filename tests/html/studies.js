@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+/** @file Pages from `search` and `compare`. */
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import {
+  assertHas, cellsOf, checkPages, fitsAPhone, grouped, percent, ranksAsReported, rowOf,
+} from "./browser.js";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+/** @param {Page} page */
+async function showsThePrintedIterations(page) {
+  await assertHas(page.locator(".badges"), "Estimate");
+  const printed = readFileSync("iterations.txt", "utf8").split(/^process \d+, /m)
+    .filter((text) => text.startsWith("pass 1,"));
+  assert.ok(printed.length > 2);
+  const picture = page.getByRole("slider", { name: "Iterations" });
+  assert.equal(await picture.getAttribute("aria-valuemax"), String(printed.length));
+  await picture.press("Home");
+  for (const iteration of printed) {
+    const regions = [...iteration.matchAll(/([\d.]+%) {2}0*(\w+)-0*(\w+) {2}(.*)/g)];
+    const shown = await cellsOf(page.locator("#steps tbody tr"));
+    assert.deepEqual(shown.map(([name, range, share]) =>
+      [name.replaceAll(",", ""), range, share.replace("<0.1", "0.0")]).sort(),
+    regions.map(([, share, start, end, name]) =>
+      [name.replace(" .. ", " … "), `${start}–${end}`, share]).sort());
+    await page.keyboard.press("ArrowDown");
+  }
+}
+
+/**
+ * @param {Page} page
+ * @param {any} report
+ */
+async function setsMethodsSideBySide(page, report) {
+  const rowsOf = (/** @type {string} */ name) =>
+    cellsOf(page.getByRole("table", { name, exact: true }).locator("tbody tr"));
+  const shares = await rowsOf("Shares by method");
+  assert.equal(shares.length, 6);
+  for (const [name, ...cells] of shares) {
+    const { exact, estimates } = rowOf(report, name);
+    assert.deepEqual(cells, [percent(exact), ...estimates.map((/** @type {any} */ { share }) =>
+      (share === null ? "not found" : percent(share)))]);
+  }
+  assert.deepEqual((await rowsOf("Methods")).map((cells) => [cells[0].trim(), cells[3]]),
+    report.methods.map((/** @type {any} */ method) => [method.name, grouped(method.interrupts)]));
+
+  const boxes = page.locator(".iteration").nth(0).locator("span");
+  assert.ok(await boxes.count() <= 2);
+  await page.getByRole("combobox").selectOption("10-way search, pass 1");
+  assert.ok(await boxes.count() > 2);
+}
+
+await checkPages([
+  ["search", ranksAsReported],
+  ["search", showsThePrintedIterations],
+  ["compare", ranksAsReported],
+  ["compare", setsMethodsSideBySide],
+  ["compare", fitsAPhone],
+]);

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: MIT
+"""Makes real profiles, writes each as NAME.html and NAME.json, and has a browser check them."""
+import contextlib
+import os
+import pathlib
+import shutil
+import sqlite3
+import sys
+
+import harness
+from harness import CACHEBLAME, FAULTS, PROFILE, workload
+
+HERE = pathlib.Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "hardware"))
+from synthetic import SyntheticPmu  # noqa: E402
+
+CACHES = ("--cache", "L1=32K:8:64,L2=256K:8:64")
+
+
+class PageTest(harness.EndToEndTest):
+    def setUp(self):
+        super().setUp()
+        self.require_tools("node", "chromium")
+        if not (HERE.parents[1] / "node_modules" / "playwright-core").exists():
+            self.skipTest("scripts/install-node-modules has not been run")
+        if not (CACHEBLAME.parent / "valgrind" / "cacheblame-amd64-linux").exists():
+            self.skipTest("the tracer was not built")
+
+    def write(self, name, *options, formats=("html", "json")):
+        for extension in formats:
+            self.cacheblame("report", *options, "-o", f"{name}.{extension}")
+
+    def browse(self, script):
+        self.execute(["node", HERE / script], env={"CHROMIUM": shutil.which("chromium")})
+
+
+class Simulated(PageTest):
+    def test_the_page(self):
+        self.cacheblame("sim", "-q", "--detail", *CACHES, "--", *workload("html_phases"))
+        self.write("default")
+        self.write("L1", "--level", "L1")
+        self.write("L2", "--level", "L2", formats=["json"])
+        self.write("loops", "--level", "L1", "--by", "loop", "--object", "records",
+                   formats=["json"])
+        self.write("filtered", "--level", "L1", "--object", "table")
+        self.write("top", "--level", "L1", "--top", "1")
+        self.browse("simulated.js")
+
+        by_line = self.cacheblame("report", "--format", "html", "--by", "line")
+        self.assertIn("--by line has no effect", by_line.stderr)
+        self.assertEqual(by_line.stdout, (self.folder / "default.html").read_text())
+
+
+class Sampled(PageTest):
+    def test_the_page(self):
+        self.require_perf_events()
+        self.record(workload("html_phases"), FAULTS)
+        self.write("faults")
+        self.record(workload("html_phases"), ("--source", "timer"))
+        self.write("timer")
+        self.record(workload("outcomes", "levels"), (),
+                    env=SyntheticPmu(self.folder, "zen4").environment)
+        self.write("synthetic")
+        self.browse("sampled.js")
+
+
+class Studies(PageTest):
+    def study(self, command, *options):
+        return self.cacheblame(command, "-q", "--cache", "L2=2M:8:64", *options, "--",
+                               *workload("studies", "figure2"))
+
+    def query(self, statement):
+        with contextlib.closing(sqlite3.connect(self.folder / PROFILE)) as profile:
+            return profile.execute(statement).fetchone()[0]
+
+    def test_the_page(self):
+        printed = self.study("search", "--ways", "2", "--iterations").stderr
+        (self.folder / "iterations.txt").write_text(printed)
+        self.write("search")
+        self.study("compare", "--ways", "2,10")
+        self.write("compare")
+        self.browse("studies.js")
+
+    def test_the_steps_are_bounded(self):
+        printed = self.cacheblame("search", "-q", "--cache", "L1=4K:8:64", "--ways", "64",
+                                  "--objects", "100", "--interval", "500", "--iterations", "--",
+                                  *workload("html_many")).stderr
+        self.assertIn(self.query("SELECT count(*) FROM step"), range(1900, 2001))
+        kept = self.query("SELECT count(*) FROM (SELECT DISTINCT pass, iteration FROM step)")
+        omitted = self.query("SELECT value FROM meta WHERE key = 'omitted_iterations'")
+        self.assertGreater(omitted, 0)
+        self.assertEqual(kept + omitted, printed.count(", iteration "))
+
+
+class Names(PageTest):
+    def test_markup_stays_text(self):
+        self.require_tools("cc", "objcopy")
+        markup = b"</script><script>document.title='run'</script><!--\"&amp;\x1b[31m\xff@DATA@"
+        source = os.fsdecode(b"<img src=x onerror=alert(1)>'\xfe.c")
+        (self.folder / source).write_bytes(
+            b"volatile char placeholder[1 << 20];\n"
+            b"int main(void) {\n"
+            b"    for (int i = 0; i < 1 << 24; i += 64) placeholder[i & 0xfffff] = 1;"
+            b" // " + markup + b"\n"
+            b"}\n")
+        self.execute(["cc", "-g", "-O1", "-o", "program", source])
+        self.execute(["objcopy", "--redefine-sym", "placeholder=<script>\udcff</script><!--",
+                      "program"])
+        for name, *options in ("sim", "--detail"), ("compare",):
+            self.cacheblame(name, "-q", *options, *CACHES, "--", "./program", os.fsdecode(markup))
+            self.write(name)
+        self.browse("names.js")
+
+
+class Many(PageTest):
+    def test_ten_thousand_objects(self):
+        self.cacheblame("sim", "-q", "--cache", "L1=32K:8:64", "--", *workload("html_many"))
+        self.write("many")
+        self.browse("many.js")
+
+
+if __name__ == "__main__":
+    harness.main()

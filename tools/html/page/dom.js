@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/** @file Builds elements. Strings only ever become text nodes, so no name can be markup. */
+
+/** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {Record<string, string | number | boolean | null>} Attributes */
+
+/**
+ * @param {Element} node
+ * @param {Child[]} children
+ */
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
+}
+
+/**
+ * Null attributes are left out. Those that start with "--" are CSS properties, since the page's
+ * security policy forbids the attribute `style`.
+ * @template {HTMLElement | SVGElement} T
+ * @param {T} node
+ * @param {Attributes} attributes
+ */
+export function configure(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === null) node.removeAttribute(name);
+    else if (name.startsWith("--")) node.style.setProperty(name, String(value));
+    else node.setAttribute(name, String(value));
+  }
+  return node;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Attributes | string} attributes A string is the class.
+ * @param {Child[]} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  fill(node, ...children);
+  return configure(node, typeof attributes === "string" ? { class: attributes } : attributes);
+}
+
+/**
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Attributes} attributes
+ */
+export function svg(tag, attributes) {
+  return configure(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes);
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {Attributes} attributes
+ * @param {() => void} action
+ * @param {Child[]} children
+ */
+export function button(attributes, action, ...children) {
+  const node = el("button", { type: "button", ...attributes }, ...children);
+  node.addEventListener("click", action);
+  return node;
+}
+
+/**
+ * A part of the page, which the navigation lists by its title.
+ * @param {string} id
+ * @param {string} title
+ * @param {string} lead
+ * @param {Child[]} children
+ */
+export function section(id, title, lead, ...children) {
+  return el("section", { id, class: "card", "aria-labelledby": `${id}-title` },
+    el("div", "card-head", el("h2", { id: `${id}-title` }, title), el("p", "lead", lead)),
+    ...children);
+}
+
+/** @typedef {{title: Child, class?: string}} TableColumn */
+
+/**
+ * A table that scrolls sideways, from the keyboard too, where it does not fit.
+ * @param {string} label
+ * @param {TableColumn[]} columns
+ * @param {Child[][]} rows The first cell of each is its heading.
+ */
+export function table(label, columns, rows) {
+  return el("div", { class: "scroll", role: "group", "aria-label": label },
+    el("table", { class: "plain", "aria-label": label },
+      el("thead", {}, el("tr", {}, ...columns.map((column) =>
+        el("th", { scope: "col", class: column.class ?? null }, column.title)))),
+      el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells.map((cell, i) =>
+        el(i ? "td" : "th", { scope: i ? null : "row", class: columns[i].class ?? null },
+          cell)))))));
+}
+
+/**
+ * Shows the first items, and a button for more.
+ * @template T
+ * @param {T[]} items
+ * @param {number} first
+ * @param {(shown: T[]) => HTMLElement} render
+ */
+export function firstOf(items, first, render) {
+  const box = el("div", { tabindex: -1 });
+  /** @param {number} count */
+  const show = (count) => fill(box, render(items.slice(0, count)),
+    items.length > count && button({ class: "more" }, () => {
+      show(count * 4);
+      (box.querySelector("button") ?? box).focus({ preventScroll: true });
+    }, `Show more (${items.length - count} left)`));
+  show(first);
+  return box;
+}
