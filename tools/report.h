@@ -53,6 +53,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream);
 struct cb_error *cb_export_pprof(const struct cb_report *report, FILE *stream);
 struct cb_error *cb_export_callgrind(const struct cb_report *report, FILE *stream);
 
+/** Whether all elements of a typed row start equally far into a line, and if so how far. */
+bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret);
 /** What the JSON report says of the methods of `compare`. */
 struct json_t *cb_json_methods(const struct cb_report *report);
 

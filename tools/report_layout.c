@@ -125,8 +125,7 @@ static void add_field(struct printer *out, const struct cb_counted_field *counte
     line->bar = cb_fraction(counted->value, out->largest);
 }
 
-/** Whether all elements start equally far into a line, and if so how far. */
-static bool find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret)
+bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret)
 {
     bool is_alone = row->is_open_ended || row->bytes < 2 * row->type_size;
     bool known = row->address && row->blocks <= 1 && (is_alone || row->type_size % line_size == 0);
@@ -199,7 +198,7 @@ static void print_layout(const struct cb_report *report, const struct cb_typed_o
                           .rule = terminal->unicode ? "\u2500\u2500" : "--"};
     cb_vector_for_each (counted, &layout->fields)
         out.largest = CB_MAX(out.largest, counted->value);
-    out.has_phase = find_phase(entry->row, out.line_size, &out.phase);
+    out.has_phase = cb_find_phase(entry->row, out.line_size, &out.phase);
     add_columns(&out);
     bool brief = report->detailed != SIZE_MAX && layout->fields.count > BRIEF_FIELDS;
     const struct cb_counted_field *end = layout->fields.items + layout->fields.count;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The page's data for one level. */
 #include "profile/breakdown.h"
+#include "profile/layouts.h"
 #include "profile/levels.h"
 #include "tools/html/data.h"
 #include "tools/report_advice.h"
@@ -39,6 +40,18 @@ static void add_rows(struct cb_page *page, const struct cb_ranking *ranking, jso
             cb_page_append_shared(page, list, part->text);
             cb_json_append(list, cb_json_number(part->value));
         }
+    }
+}
+
+static void add_phases(struct cb_page *page, const struct cb_ranking *ranking, json_t *view)
+{
+    uint64_t line_size = cb_profile_line_size(page->profile, ranking->metric), phase;
+    cb_json_set(view, "line_size", cb_json_number(line_size));
+    json_t *phases = cb_page_array(view, "phases");
+    for (size_t i = 0; i < page->count; i++) {
+        const struct cb_row *row = &page->objects->rows.items[i];
+        bool known = row->type_size && cb_find_phase(row, line_size, &phase);
+        cb_json_append(phases, known ? cb_json_number(phase) : json_integer(-1));
     }
 }
 
@@ -122,6 +135,7 @@ struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranki
     cb_json_set(view, "run", cb_page_text(cb_describe_run(&report)));
     cb_json_set(view, "scarcity", cb_page_text(cb_describe_scarcity(&report)));
     add_rows(page, ranking, view);
+    add_phases(page, ranking, view);
     add_advice(page, &report, view);
     for (enum cb_split split = 0; split < CB_SPLITS; split++)
         CB_TRY(add_split(page, id, split, view));

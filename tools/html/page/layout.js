@@ -3,31 +3,22 @@
 import { shareBar } from "./chart.js";
 import { el, firstOf } from "./dom.js";
 import { formatCount, formatShare, fraction, plural, sum } from "./format.js";
-import { colourOf, metricOf, profile, runsOf, valueOf } from "./profile.js";
+import { colourOf, profile, runsOf, valueOf } from "./profile.js";
 
 /** @typedef {import("./profile.js").Field} Field */
-
-const USUAL_LINE_SIZE = 64;
-
-/**
- * Of the simulated level, or else of the first. A TLB's "line" is a page, which is no help here.
- * @param {string | null} level
- */
-function lineSizeOf(level) {
-  const caches = [...profile.cache.matchAll(/([^,=]+)=\w+:\d+:(\d+)(?=[:,]|$)/g)];
-  return Number((caches.find((cache) => cache[1] === level) ?? caches[0])?.[2] ?? USUAL_LINE_SIZE);
-}
 
 /**
  * @param {Field} field
  * @param {Field | undefined} previous
  * @param {number} lineSize
+ * @param {number} phase
  */
-function boundaryBefore(field, previous, lineSize) {
-  const line = Math.floor(field.offset / lineSize), ago = field.offset % lineSize;
-  return previous && line > Math.floor(previous.offset / lineSize) &&
+function boundaryBefore(field, previous, lineSize, phase) {
+  const line = Math.floor((phase + field.offset) / lineSize);
+  const ago = (phase + field.offset) % lineSize;
+  return previous && line > Math.floor((phase + previous.offset) / lineSize) &&
     el("tr", "boundary", el("td", { colspan: 5 },
-      `cache line ${line} starts at byte ${formatCount(line * lineSize)}`,
+      `cache line ${line} starts at byte ${formatCount(field.offset - ago)}`,
       ago > 0 && `, ${plural(ago, "byte")} ago`));
 }
 
@@ -40,7 +31,7 @@ export function layoutOf(view, object) {
   const type = profile.types[profile.objects.type[object]];
   const values = new Map(runsOf(view.fields?.[object], 2).map(([key, value]) => [key, value]));
   if (!type || type.fields.length < 2 || !values.size) return null;
-  const lineSize = lineSizeOf(metricOf(view).level), all = valueOf(view, object);
+  const lineSize = view.line_size, phase = view.phases[object], all = valueOf(view, object);
   const shareAt = (/** @type {Field} */ field) => fraction(values.get(field.offset) ?? 0, all);
   const hottest = Math.max(...type.fields.map(shareAt));
   const holes = sum(type.fields.map((field) => (field.name === null ? field.size : 0)));
@@ -65,7 +56,8 @@ export function layoutOf(view, object) {
   return el("div", {},
     el("p", "caption", el("code", {}, type.name), `: ${plural(type.size, "byte")}`,
       holes > 0 && `, ${formatCount(holes)} of them in holes`, ".",
-      type.size > lineSize && ` Lines of ${lineSize} bytes are marked as if it began on one.`,
+      phase > 0 && ` It started ${plural(phase, "byte")} into a cache line.`,
+      phase < 0 && type.size > lineSize && " Cache lines are marked as if it started on one.",
       unplaced >= 0.0005 && ` ${formatShare(unplaced)} could not be given to a field.`),
     type.fields.length <= 256 && strip,
     firstOf(type.fields, 24, (fields) => el("div", "scroll",
@@ -73,5 +65,5 @@ export function layoutOf(view, object) {
         el("thead", {}, el("tr", {}, ...headings.map(([title, style]) =>
           el("th", { scope: "col", class: style }, title)))),
         el("tbody", {}, ...fields.flatMap((field, i) =>
-          [boundaryBefore(field, fields[i - 1], lineSize), rowOf(field)]))))));
+          [boundaryBefore(field, fields[i - 1], lineSize, Math.max(0, phase)), rowOf(field)]))))));
 }

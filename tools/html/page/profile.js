@@ -45,6 +45,8 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {string} run
  * @property {string | null} scarcity
  * @property {number[]} order
+ * @property {number} line_size
+ * @property {number[]} phases How far into a line the elements start, or -1 if that varies.
  * @property {number[]} [slice_totals]
  * @property {number[][]} [sampling] The samples, and the ends of the share's interval.
  * @property {Text[][]} patterns One or none.
