@@ -14,7 +14,10 @@ struct cb_basic_block {
 
 struct cb_machine_loop {
     uint32_t header, parent;
-    /** Its blocks and those of the loops in it, each before its successors but for back edges. */
+    /**
+     * Its blocks and those of the loops in it, each before its successors but for back edges. None
+     * if it was merged into its parent.
+     */
     cb_index_vector blocks;
 };
 

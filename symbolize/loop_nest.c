@@ -4,6 +4,7 @@
  *
  * Where every cycle has one entry, the headers dominate their loops and these are the natural
  * loops. A cycle with several entries, as jump threading leaves them, is headed by the first found.
+ * Such cycles within each other, as in an interpreter's dispatch, have no true nesting and are one.
  */
 #include "symbolize/flow_graph.h"
 
@@ -18,6 +19,9 @@ struct node {
     uint32_t number, end_number, next_edge;
     /** The header that it was collapsed into, or itself. */
     uint32_t leader;
+    /** The block that its search started from. */
+    uint32_t root;
+    bool has_side_entry;
     cb_index_vector predecessors;
 };
 
@@ -47,6 +51,7 @@ static struct cb_error *reach(struct search *search, uint32_t block)
     node->number = search->preorder.count;
     node->next_edge = search->graph->blocks.items[block].first_edge;
     node->leader = block;
+    node->root = search->stack.items[0];
     return NULL;
 }
 
@@ -63,8 +68,10 @@ static struct cb_error *search_from(struct search *search, uint32_t root)
             continue;
         }
         uint32_t next = search->graph->successors.items[node->next_edge++];
-        CB_TRY_ALLOC(cb_vector_push(&search->nodes[next].predecessors, block));
         CB_TRY(reach(search, next));
+        /* Padding and handlers lead into code that was found before, but are no way into it. */
+        if (search->nodes[next].root == root)
+            CB_TRY_ALLOC(cb_vector_push(&search->nodes[next].predecessors, block));
     }
     return NULL;
 }
@@ -101,6 +108,7 @@ static struct cb_error *collapse(struct search *search, uint32_t header)
         uint32_t *inner = &graph->blocks.items[block].loop;
         *(*inner == CB_NO_INDEX ? inner : &graph->loops.items[*inner].parent) = loop;
         cb_vector_for_each (from, &nodes[block].predecessors) {
+            head->has_side_entry |= !descends(&nodes[*from], head);
             if (descends(&nodes[*from], head))
                 CB_TRY_ALLOC(cb_vector_push(&search->stack, *from));
             else if (search->side_entries++ < MOST_SIDE_ENTRIES)
@@ -110,7 +118,13 @@ static struct cb_error *collapse(struct search *search, uint32_t header)
     return NULL;
 }
 
-/** Loops that are nested too deeply leave their blocks to the loop around them. */
+static bool has_side_entry(const struct search *search, uint32_t loop)
+{
+    return loop != CB_NO_INDEX &&
+           search->nodes[search->graph->loops.items[loop].header].has_side_entry;
+}
+
+/** Loops that are tangled or nested too deeply leave their blocks to the loop around them. */
 static struct cb_error *list_blocks(struct search *search)
 {
     struct cb_flow_graph *graph = search->graph;
@@ -120,8 +134,15 @@ static struct cb_error *list_blocks(struct search *search)
     CB_TRY_ALLOC(nests);
     for (size_t i = graph->loops.count; i--;) {
         uint32_t parent = graph->loops.items[i].parent;
-        nests[i].depth = parent == CB_NO_INDEX ? 1 : nests[parent].depth + 1;
-        nests[i].owner = nests[i].depth > DEEPEST_LOOP ? nests[parent].owner : i;
+        if (parent != CB_NO_INDEX) {
+            nests[i] = nests[parent];
+            graph->loops.items[i].parent = nests[parent].owner;
+        }
+        if (nests[i].depth < DEEPEST_LOOP &&
+            !(has_side_entry(search, i) && has_side_entry(search, parent))) {
+            nests[i].depth++;
+            nests[i].owner = i;
+        }
     }
     for (size_t i = search->postorder.count; i--;) {
         uint32_t block = search->postorder.items[i], *innermost = &graph->blocks.items[block].loop;

@@ -44,6 +44,8 @@ static struct cb_error *list_copies(struct cb_namer *namer, const struct cb_flow
     CB_TRY_ALLOC(copies);
     for (uint32_t i = graph->loops.count; i--;) {
         const struct cb_machine_loop *loop = &graph->loops.items[i];
+        if (!loop->blocks.count)
+            continue;
         uint32_t first = graph->blocks.items[loop->header].first;
         copies[i].header = graph->code.operations.items[first].address;
         copies[i].parent = loop->parent == CB_NO_INDEX ? NULL : &copies[loop->parent];

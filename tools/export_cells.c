@@ -85,8 +85,8 @@ struct walk {
 
 static const char *take_text(struct cb_result *result, const char *if_null)
 {
-    const char *text = cb_result_text(result, if_null);
-    return text ? cb_printable(text) : NULL;
+    const char *text = cb_result_text(result, NULL);
+    return text ? cb_printable(text) : if_null;
 }
 
 static struct cb_source_place take_place(struct cb_result *result)

@@ -174,7 +174,13 @@ class Generated(LoopTest):
         accesses = self.assemble(
             f".L{block}: {'mov (%rax), %rax' if block % 20 == 0 else 'inc %rax'};"
             f"jz .L{generator.randrange(size)}" for block in range(size))
-        self.assertEqual(max(len(access.loops) for access in accesses), 32)
+        self.assertIn(max(len(access.loops) for access in accesses), range(1, 33))
+
+    def test_depth_is_bounded(self):
+        size = 5000
+        [access] = self.assemble([*(f".L{loop}: inc %rax" for loop in range(size)), "incl (%rdi)",
+                                  *(f"jz .L{loop}" for loop in reversed(range(size)))])
+        self.assertEqual(len(access.loops), 32)
 
 
 def natural_loops(successors):
