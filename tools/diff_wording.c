@@ -149,6 +149,12 @@ cb_sentences cb_list_diff_warnings(const struct cb_diff *diff)
 {
     cb_sentences warnings = {0};
     add_differences(diff, &warnings);
+    for (int side = 0; side < CB_SIDES; side++) {
+        const char *moved = cb_profile_text(diff->profiles[side], "moved");
+        if (*moved)
+            add(&warnings,
+                cb_format("%s was simulated with %s.", diff->profiles[side]->name, moved));
+    }
     add_caveats(diff, &warnings);
     const struct cb_metric *metric = diff->total.metric;
     if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
