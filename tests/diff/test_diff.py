@@ -331,6 +331,14 @@ class Simulation(DiffTest):
         self.assertEqual(self.diff("--object", "grid")["levels"]["L2"]["percent"], -87.5)
         self.assertRegex(self.cacheblame("diff").stdout, r"\nL1 misses .*\nL2 misses .*\n\nBetter")
 
+    def test_a_simulated_padding_against_the_plain_run(self):
+        self.sim(self.folder / "columns build" / "columns", "--pad", "grid=4096+64")
+        diff = self.diff("--level", "L2")
+        self.assertRegex("\n".join(diff["notes"]),
+                         f"\\A{PROFILE} was simulated with grid padded.*\\Z")
+        self.assertEqual((diff["rows"][0]["name"], diff["rows"][0]["match"]), ("grid", "same"))
+        self.assertLess(diff["rows"][0]["percent"], -80)
+
     def test_other_caches_and_scopes(self):
         self.sim(self.fixed, "--within", "sweep", cache="L1=64K:8:64")
         self.assert_one_line(self.cacheblame("diff", status=2), "level L2", "--level")
