@@ -4,6 +4,8 @@
 #include "sim/state.h"
 
 #define DETAIL_PIECE 512
+/** What misses in the program tends to miss in the index too, so its page is fetched early. */
+#define FINDINGS_AHEAD 12
 
 struct run {
     struct cb_simulation *simulation;
@@ -208,6 +210,9 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
             finding[1].outcome = join_outcomes(finding->outcome, finding[1].outcome);
             continue;
         }
+        if (end - finding > FINDINGS_AHEAD)
+            cb_address_index_prefetch(local.index,
+                                      accesses[finding[FINDINGS_AHEAD].access].address);
         const struct cb_access *access = &accesses[finding->access];
         struct cb_cell *cell = detail ? simulation->cells[finding->access] : NULL;
         if (cell) {
