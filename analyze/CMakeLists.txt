@@ -1,5 +1,11 @@
 add_library(cb_analyze STATIC
   advice.c
+  advice_conflict.c
+  advice_evidence.c
+  advice_faults.c
+  advice_layout.c
+  advice_order.c
+  advice_sharing.c
   diff.c
   matching.c
   matching_traits.c

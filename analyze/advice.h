@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Why each object of a ranking misses, as facts. tools/advice_words.c puts them in words. */
+/** @file Why the objects of a ranking miss, as facts. tools/advice_words.c puts them in words. */
 #ifndef CB_ANALYZE_ADVICE_H
 #define CB_ANALYZE_ADVICE_H
 
 #include "profile/ranking.h"
 
+/** In the order in which they are tried: the more specific cause comes first. */
 enum cb_advice_kind {
     CB_ADVICE_FALSE_SHARING,
     CB_ADVICE_CONFLICT,
@@ -19,32 +20,78 @@ enum cb_advice_kind {
 
 extern const char *const cb_advice_kind_names[CB_ADVICE_KINDS];
 
-/** Strings live as long as the profile. */
+typedef CB_VECTOR(const char *) cb_advice_names;
+
+/** One step of a cure for a conflict between objects. */
+struct cb_advised_move {
+    /** A pattern that selects the object. */
+    const char *object;
+    uint64_t bytes;
+};
+
+/** What a kind does not use is zero. Strings live as long as the profile. */
 struct cb_advice {
     enum cb_advice_kind kind;
     /** The cache level, or null, and the unit of `explained`, `total` and `saving`. */
     const char *level, *unit;
     /** How much of the object's total this cause accounts for. */
     uint64_t explained, total;
-    /** An estimate of what a fix would take off this object's count. */
-    uint64_t saving;
-    /** For reallocation, the pages that the object has at its largest. */
+    /** What a fix could take off this object's count, and off that of all the `objects`. */
+    uint64_t saving, joint_saving;
+    /** Whether the saving is the most that is possible, and not an estimate. */
+    bool bound;
+    /** The share of the whole ranking that is at stake. It only orders advice. */
+    double worth;
+
+    /** The instruction that counts most, and its loop. */
+    struct cb_source_place place, loop;
+    int64_t stride;
+    uint64_t line_size;
+    /** The fraction that is used of the lines fetched, if the profile has detail. */
+    double line_use;
+    /** Of that instruction's steps, the fraction that go beyond the next line. */
+    double jumps;
+    /** How many times over the object is fetched or faulted in. */
+    double passes;
+
+    /** Those in the conflict, or those that a loop with a large stride walks in order. */
+    cb_advice_names objects;
+    /** The fields that are used, or falsely shared; the others; and the threads that share. */
+    cb_advice_names fields, cold_fields, threads;
+    uint64_t hot_bytes;
+    /** Whether the fields only need to be put side by side. */
+    bool reorder;
+    /** If not 0, it has this many fields, and all are used. */
+    size_t all_fields;
+
+    uint64_t padding, sets, sets_reached, ways;
+    /** How many of the `objects` start in the same set as this one, itself included. */
+    size_t aligned;
+    CB_VECTOR(struct cb_advised_move) moves;
+    /** The pages that the object has at its largest. */
     uint64_t pages;
 };
 
-struct cb_diagnosis {
+struct cb_object_advice {
+    int64_t object;
     /** A word or two on how the object is accessed, or null. */
     const char *pattern;
     /** The most valuable first. */
     CB_VECTOR(struct cb_advice) pieces;
 };
 
-/** One for each row of a ranking by object. Empty for other views. */
-typedef CB_VECTOR(struct cb_diagnosis) cb_diagnoses;
+/** Only the objects that matter are in it. */
+typedef CB_VECTOR(struct cb_object_advice) cb_advice_list;
 
-/** @p ret must be zeroed, and is to be given to cb_diagnoses_deinit even after an error. */
+/**
+ * Gives nothing unless the ranking is by object and the profile is not filtered. @p ret must be
+ * zeroed, and is to be given to cb_advice_list_deinit even after an error.
+ */
 struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,
-                           cb_diagnoses *ret);
-void cb_diagnoses_deinit(cb_diagnoses *diagnoses);
+                           cb_advice_list *ret);
+void cb_advice_list_deinit(cb_advice_list *list);
+
+/** Never null, but empty for most objects. */
+const struct cb_object_advice *cb_advice_for(const cb_advice_list *list, int64_t object);
 
 #endif

@@ -4,18 +4,27 @@
  *
  * The problem: the inner loop of `relax` runs down the columns of row-major grids, so each access
  * is to a new cache line of `current` or `next`.
- * The fix: exchange the two loops.
+ * The fix (-DFIXED): exchange the two loops.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef SIDE
 #define SIDE 1500
+#endif
+#ifndef SWEEPS
 #define SWEEPS 12
+#endif
 
 static void relax(double (*to)[SIDE], double (*from)[SIDE])
 {
+#ifndef FIXED
     for (int x = 1; x < SIDE - 1; x++) {
         for (int y = 1; y < SIDE - 1; y++)
+#else
+    for (int y = 1; y < SIDE - 1; y++) {
+        for (int x = 1; x < SIDE - 1; x++)
+#endif
             to[y][x] = (from[y - 1][x] + from[y + 1][x] + from[y][x - 1] + from[y][x + 1]) / 4;
     }
 }

@@ -12,6 +12,10 @@ struct cb_advice_words {
     const char *check;
 };
 
-struct cb_advice_words cb_word_advice(const struct cb_row *row, const struct cb_advice *piece);
+struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const struct cb_row *row,
+                                      const struct cb_advice *piece);
+
+/** "file:line", or else the function or module, or null. */
+const char *cb_word_place(const struct cb_source_place *place);
 
 #endif

@@ -170,7 +170,7 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
     fputc('\n', stderr);
     CB_CLEANUP(cb_report_deinit) struct cb_report report = {profile, &ranking, .top = SUMMARY_ROWS};
     CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
-    CB_TRY(cb_advise(profile, &ranking, &report.diagnoses));
+    CB_TRY(cb_advise(profile, &ranking, &report.advice));
     cb_write_text_report(&report, &terminal);
     if (strcmp(name, "/dev/null") == 0)
         return NULL;

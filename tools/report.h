@@ -25,11 +25,13 @@ struct cb_report {
     size_t detailed, parts;
     /** Empty unless the ranking is the one that `compare` set its methods against. */
     cb_comparison methods;
-    cb_diagnoses diagnoses;
     /** In the view by field. Largest first. */
     cb_typed_objects layouts;
     /** The user chose the objects, so all of them get their layouts. */
     bool selects_objects;
+    cb_advice_list advice;
+    /** Whether a filter has left only a part of each object, and so no advice. */
+    bool advice_withheld;
     /** The user's choice, for text. */
     int colour;
 };
@@ -40,7 +42,7 @@ static inline void cb_report_deinit(struct cb_report *report)
     cb_vector_for_each (entry, &report->layouts)
         cb_counted_layout_deinit(&entry->layout);
     cb_vector_deinit(&report->layouts);
-    cb_diagnoses_deinit(&report->diagnoses);
+    cb_advice_list_deinit(&report->advice);
 }
 
 /** Opens a profile, and passes on what a collector that had nowhere to print has left beside it. */

@@ -8,18 +8,22 @@
 #include "tools/report.h"
 
 /** Empty unless the ranking is by object. */
-static inline const struct cb_diagnosis *cb_diagnosis_of(const struct cb_report *report,
-                                                         const struct cb_row *row)
+static inline const struct cb_object_advice *cb_advice_of(const struct cb_report *report,
+                                                          const struct cb_row *row)
 {
-    static const struct cb_diagnosis none;
-    size_t index = row - report->ranking->rows.items;
-    return index < report->diagnoses.count ? &report->diagnoses.items[index] : &none;
+    return cb_advice_for(&report->advice, row->object);
 }
 
-/**
- * Adds `pattern` and `advice`. Each piece has `kind`, `level`, `evidence`, `suggestion`, `saving`,
- * `saving_unit`, `saving_text` and `check`; docs/advice.md has the rest.
- */
+/** Adds `pattern` and `advice`, as docs/advice.md describes them. */
 void cb_add_json_advice(const struct cb_report *report, const struct cb_row *row, json_t *entry);
+
+/** A row's advice, to go under its heading. */
+void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
+                     const struct cb_terminal *terminal);
+/** In a summary the best advice. Otherwise false sharing from row @p first on: it ranks too low. */
+void cb_print_other_advice(const struct cb_report *report, size_t first,
+                           const struct cb_terminal *terminal);
+/** How to get the advice that this report cannot give. */
+void cb_print_advice_hint(const struct cb_report *report, const struct cb_terminal *terminal);
 
 #endif

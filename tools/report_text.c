@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/levels.h"
-#include "tools/report.h"
+#include "tools/report_advice.h"
 #include "tools/report_layout.h"
 #include "tools/text.h"
 
@@ -125,7 +125,8 @@ enum {
     SHARE,
     INTERVAL,
     LEVELS,
-    BAR = LEVELS + MAX_LEVELS,
+    PATTERN = LEVELS + MAX_LEVELS,
+    BAR,
     TEXT
 };
 
@@ -180,6 +181,7 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
                    .expendable = ranking->metric->exact ? 3 : 5},
         [SHARE] = {"share", CB_BOLD, .align_right = true},
         [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
+        [PATTERN] = {"pattern", .expendable = 3},
         [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
         [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
     };
@@ -242,6 +244,7 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     line->cells[DEPTH] = row->depth ? cb_format("%u", row->depth) : NULL;
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
     line->cells[TEXT] = row->text;
+    line->cells[PATTERN] = cb_advice_of(report, row)->pattern;
     line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
     size_t levels[MAX_LEVELS];
     for (size_t i = list_other_levels(report, levels); i--;)
@@ -395,7 +398,8 @@ static void print_details(const struct cb_report *report, const struct cb_termin
     cb_table_add_column(&table, (struct cb_column){.least_width = 14, .expendable = 2});
     cb_table_add_column(&table,
                         (struct cb_column){.style = CB_DIM, .least_width = 24, .expendable = 1});
-    for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++) {
+    size_t rank = 0;
+    for (; rank < ranking->rows.count && rank < report->detailed; rank++) {
         const struct cb_row *row = &ranking->rows.items[rank];
         if (row->share.value < NOTABLE_SHARE && report->detailed != SIZE_MAX)
             break;
@@ -408,8 +412,14 @@ static void print_details(const struct cb_report *report, const struct cb_termin
             line->cells[2] = lines ? part->name : part->site;
             line->cells[3] = part->text;
         }
+        if (cb_advice_of(report, row)->pieces.count) {
+            cb_table_print(&table, terminal);
+            cb_print_advice(report, row, terminal);
+        }
     }
     cb_table_print(&table, terminal);
+    cb_print_other_advice(report, rank, terminal);
+    cb_print_advice_hint(report, terminal);
 }
 
 static void print_naming_hint(const struct cb_report *report, const struct cb_terminal *terminal)

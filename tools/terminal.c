@@ -61,9 +61,11 @@ void cb_print_line(const struct cb_terminal *terminal, enum cb_style style, cons
     fputc('\n', terminal->stream);
 }
 
-void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style, const char *text)
+static void print_wrapped(const struct cb_terminal *terminal, const char *label,
+                          enum cb_style style, const char *text)
 {
-    size_t width = CB_MIN(terminal->width, PARAGRAPH_WIDTH);
+    size_t indent = strlen(label), width = CB_MIN(terminal->width, PARAGRAPH_WIDTH);
+    width -= CB_MIN(indent, width);
     for (text = cb_printable(text); *text; text += strspn(text, " ")) {
         /* Bytes are never fewer than columns. */
         size_t length = strlen(text);
@@ -73,10 +75,25 @@ void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style,
                 length--;
             length = length ?: strcspn(text, " ");
         }
+        if (*label)
+            print_styled(terminal, CB_ACCENT, label);
+        else
+            fprintf(terminal->stream, "%*s", (int)indent, "");
+        label = "";
         print_styled(terminal, style, cb_format("%.*s", (int)length, text));
         fputc('\n', terminal->stream);
         text += length;
     }
+}
+
+void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style, const char *text)
+{
+    print_wrapped(terminal, "", style, text);
+}
+
+void cb_print_labelled(const struct cb_terminal *terminal, const char *label, const char *text)
+{
+    print_wrapped(terminal, label, CB_PLAIN, text);
 }
 
 size_t cb_table_add_column(struct cb_table *table, struct cb_column column)

@@ -37,6 +37,8 @@ struct cb_terminal cb_terminal_for(FILE *stream, enum cb_colour_choice colour);
 void cb_print_line(const struct cb_terminal *terminal, enum cb_style style, const char *text);
 /** Wrapped at spaces. */
 void cb_print_paragraph(const struct cb_terminal *terminal, enum cb_style style, const char *text);
+/** The same, with the lines indented to the end of @p label, which is ASCII. */
+void cb_print_labelled(const struct cb_terminal *terminal, const char *label, const char *text);
 
 struct cb_column {
     const char *title;

@@ -1,0 +1,234 @@
+# SPDX-License-Identifier: MIT
+"""Advice names the problem, its fix saves what was claimed, and the fixed program draws none."""
+import json
+import pathlib
+import shlex
+import sys
+
+import harness
+from harness import CACHEBLAME, workload
+
+TESTS = pathlib.Path(__file__).resolve().parent.parent
+sys.path += [str(TESTS / "sim"), str(TESTS / "hardware")]
+from simulated import SimTest  # noqa: E402
+from synthetic import SyntheticPmu  # noqa: E402
+
+EXAMPLES = CACHEBLAME.parent / "examples"
+WEATHER = set("temperature sunlight cloud albedo ground wind sea coast rain humidity snow thaw "
+              "city density".split())
+
+
+def kinds(*rows):
+    return {piece["kind"] for row in rows for piece in row["advice"]}
+
+
+def line_of(source, text):
+    """Returns "file:line" for the first line of an example that holds the text."""
+    lines = (TESTS.parent / "examples" / source).read_text().splitlines()
+    return f"{source}:{next(number for number, line in enumerate(lines, 1) if text in line)}"
+
+
+class Fixes:
+    def fall(self, piece, after="after.db"):
+        """Returns how much `diff` finds the piece's metric to have fallen, and from what."""
+        level = ["--level", piece["level"]] if piece["level"] else []
+        diff = self.cacheblame("diff", "--format", "json", *level, "before.db", after)
+        total = json.loads(diff.stdout)["total"]
+        return total["before"] - total["after"], total["before"]
+
+    def check_fix(self, program, kind, name, least_fall=0.5):
+        """Returns the best piece for the named object."""
+        outputs = [self.measure(f"{program}{suffix}", profile).stdout
+                   for suffix, profile in (("", "before.db"), ("_fixed", "after.db"))]
+        self.assertEqual(*outputs)
+        before = self.report("before.db")
+        self.assertEqual([piece["kind"] for piece in before.row(name)["advice"][:1]], [kind])
+        piece = before.row(name)["advice"][0]
+        self.assertNotIn(kind, kinds(*self.report("after.db")["rows"]))
+
+        fall, total = self.fall(piece)
+        self.assertGreater(fall, least_fall * total)
+        claimed = sum(other["saving"] for row in before["rows"] for other in row["advice"]
+                      if (other["kind"], other["level"]) == (kind, piece["level"]))
+        self.assertLess(fall / claimed, 1.02 if piece["saving_is_bound"] else 1.25)
+        self.assertGreater(fall / claimed, 0.5 if piece["saving_is_bound"] else 0.8)
+        self.assertIn("at most" if piece["saving_is_bound"] else "about", piece["saving_text"])
+        return piece
+
+
+class Examples(Fixes, SimTest):
+    options = ["--detail"]
+
+    def measure(self, program, profile):
+        return self.sim([program], *self.options, "-o", profile)
+
+    def test_arrays_in_conflict(self):
+        piece = self.check_fix(EXAMPLES / "weather", "conflict", "temperature")
+        self.assertEqual((set(piece["objects"]), piece["padding"]), (WEATHER, 128))
+        self.assertIn("14 of them start in the same set", piece["evidence"])
+
+        command, *arguments = shlex.split(piece["check"])
+        self.assertEqual(command, "cacheblame")
+        self.cacheblame(*arguments)
+        fall, _ = self.fall(piece, "moved.db")
+        self.assertAlmostEqual(fall / piece["joint_saving"], 1, delta=0.1)
+
+    def test_an_array_in_conflict_with_itself(self):
+        piece = self.check_fix(EXAMPLES / "blur", "conflict", "image")
+        self.assertEqual([piece[key] for key in ("objects", "stride", "padding", "check")],
+                         [["image"], 4096, 64, None])
+
+    def test_a_large_stride(self):
+        piece = self.check_fix(harness.WORKLOADS / "small_heat", "stride", "next")
+        self.assertEqual((piece["stride"], piece["loop"]), (4000, line_of("heat.c", "for (int y")))
+        self.assertIn("Exchange", piece["suggestion"])
+
+    def test_a_record_to_split(self):
+        # Fields are known without detail too.
+        self.options = []
+        piece = self.check_fix(EXAMPLES / "bodies", "line_use", "bodies")
+        self.assertEqual((piece["fields"], piece["cold_fields"]),
+                         (["x", "y", "dx", "dy"], ["name", "score", "owner"]))
+        self.assertIn("Split", piece["suggestion"])
+        [left] = self.report("after.db").row("bodies")["advice"]
+        self.assertIn("All 4 fields are used", left["evidence"])
+
+    def test_fields_to_reorder(self):
+        piece = self.check_fix(EXAMPLES / "sessions", "line_use", "sessions")
+        self.assertEqual(piece["fields"], ["requests", "bytes", "last_seen"])
+        self.assertIn("Reorder", piece["suggestion"])
+
+    def test_false_sharing(self):
+        for suffix, profile in ("", "before.db"), ("_fixed", "after.db"):
+            self.sim([EXAMPLES / f"pipeline{suffix}"], "--within", "run_stage", "-o", profile)
+        [piece] = self.report("before.db").row("progress")["advice"]
+        self.assertEqual((piece["kind"], piece["fields"]), ("false_sharing", ["parsed", "written"]))
+        self.assertEqual([thread.split()[0] for thread in piece["threads"]], ["parser", "writer"])
+        self.assertNotIn("false_sharing", kinds(*self.report("after.db")["rows"]))
+        # The barrier's own misses vary with the order in which the threads arrive.
+        diff = self.cacheblame("diff", "--format", "json", "--level", "L1", "before.db", "after.db")
+        row = harness.Report(json.loads(diff.stdout)).row("progress")
+        self.assertGreaterEqual(piece["saving"], 399)
+        self.assertAlmostEqual(row["before"] - row["after"], piece["saving"], delta=10)
+
+    def test_irregular_access(self):
+        piece = self.check_fix(EXAMPLES / "links", "irregular", "scores", least_fall=0.4)
+        self.assertEqual(piece["site"], line_of("links.c", "scores[links[i].target]"))
+
+    def test_pointer_chasing(self):
+        piece = self.check_fix(harness.WORKLOADS / "small_orders", "pointer_chasing", "order")
+        self.assertEqual(piece["loop"], line_of("orders.c", "order = order->next"))
+        self.assertFalse(piece["all_fields_used"])
+
+    def test_streaming(self):
+        piece = self.check_fix(EXAMPLES / "signal", "streaming", "recording")
+        self.assertAlmostEqual(piece["passes"], 9, delta=0.1)
+
+
+class Lookalikes(SimTest):
+    def row(self, case, name, *options):
+        self.sim(workload("lookalikes", case), "--detail")
+        [row] = [row for row in self.report(*options)["rows"] if row["name"].split()[0] == name]
+        return row
+
+    def test_conflicts_that_no_padding_cures(self):
+        row = self.row("nearly_fits", "table", "--level", "L1")
+        self.assertGreater(row["levels"]["L1"]["conflict"], row["levels"]["L1"]["misses"] / 2)
+        self.assertEqual(kinds(row), {"irregular"})
+
+    def test_parts_of_one_array_in_conflict(self):
+        piece = self.row("many_planes", "planes")["advice"][0]
+        self.assertEqual((piece["kind"], len(piece["objects"]), piece["check"]),
+                         ("conflict", 1, None))
+
+    def test_a_transposition_is_to_be_tiled(self):
+        [piece] = self.row("transpose", "to")["advice"]
+        self.assertEqual([name.split()[0] for name in piece["objects"]], ["from"])
+        self.assertIn("Tile", piece["suggestion"])
+
+    def test_a_list_in_order_streams(self):
+        self.assertEqual(kinds(self.row("list_in_order", "nodes")), {"streaming"})
+
+    def test_short_rows_at_random_do_not(self):
+        self.assertEqual(kinds(self.row("short_rows", "rows")), {"irregular"})
+
+    def test_true_sharing_is_not_called_false(self):
+        row = self.row("true_sharing", "counters")
+        self.assertEqual((row["pattern"], row["advice"]), ("contended", []))
+        self.assertEqual(kinds(self.row("neighbours", "counters")), {"false_sharing"})
+
+    def test_a_tiny_program_gets_none(self):
+        self.assertEqual(kinds(*self.profile(["true"], "--detail")["rows"]), set())
+
+
+class Reports(SimTest):
+    def test_text_and_filters(self):
+        summary = self.cacheblame("sim", "--cache", "L1=32K:8:64,L2=256K:8:64", "--",
+                                  *workload("small_heat")).stderr
+        text = self.cacheblame("report").stdout
+        for output in summary, text:
+            self.assertRegex(output, r"pattern\n.* strided")
+            self.assertRegex(output, r"\n   why  .* large stride(.*\n)+   try  Exchange")
+            self.assertEqual(output.count("sim --detail"), 1)
+        self.assertEqual((summary.count("   why  "), text.count("   why  ")), (1, 2))
+        self.assertIn("As for 1.", text)
+
+        self.assertEqual(self.report("--object", "current").row("current")["advice"],
+                         self.report().row("current")["advice"])
+        self.assertEqual(kinds(*self.report("--object", ".dynsym*")["rows"]), set())
+        for narrow in ("--function", "relax"), ("--time", "50%-"), ("--thread", "small_heat"):
+            self.assertEqual(kinds(*self.report(*narrow)["rows"]), set())
+            self.assertIn("this filter leaves it out", self.cacheblame("report", *narrow).stdout)
+        self.assertNotIn("   why  ", self.cacheblame("report", "--by", "field").stdout)
+
+
+class Sampled(Fixes, harness.SamplingTest):
+    def measure(self, program, profile):
+        return self.record([program], (*harness.FAULTS, "-o", profile))
+
+    def test_reallocation(self):
+        if harness.PAGE != 4096:
+            self.skipTest("pages are not 4 KB")
+        piece = self.check_fix(EXAMPLES / "frames", "reallocation", "pixels")
+        self.assertEqual((piece["saving"], piece["saving_unit"]), (99 * 300, "faults"))
+
+    def test_one_block_in_each_process_is_no_reallocation(self):
+        self.record(workload("lookalikes", "many_processes"))
+        row = self.report().row("block")
+        self.assertEqual((row["blocks"], row["advice"]), (8, []))
+
+    def test_too_few_samples_give_none(self):
+        self.record([EXAMPLES / "frames"], ("--source", "faults", "--period", "2003"))
+        row = self.report().row("pixels")
+        self.assertTrue(0 < row["samples"] < 30)
+        self.assertEqual(row["advice"], [])
+
+    def test_time_is_not_called_misses(self):
+        self.record([EXAMPLES / "orders"], ("--source", "timer"))
+        [piece] = self.report().row("order")["advice"]
+        self.assertEqual((piece["kind"], piece["saving_unit"]), ("pointer_chasing", "stalls"))
+        self.assertNotIn("miss", piece["evidence"] + piece["suggestion"] + piece["saving_text"])
+
+
+class Hardware(harness.SamplingTest):
+    """On the synthetic PMU."""
+
+    def records(self, *arguments):
+        pmu = SyntheticPmu(self.folder, "zen4")
+        self.record(workload("contention", *arguments), (), env=pmu.environment)
+        return self.report().row("records")
+
+    def test_loads_that_wait_for_stores_to_another_field(self):
+        [piece] = self.records()["advice"]
+        self.assertEqual([piece[key] for key in ("kind", "fields", "saving", "saving_unit")],
+                         ["false_sharing", ["watched", "written"], 64, "hitm"])
+        self.assertEqual(len(piece["threads"]), 2)
+        self.assertNotIn("miss", piece["evidence"] + piece["saving_text"])
+
+    def test_contention_alone_is_not_called_false(self):
+        row = self.records("alone")
+        self.assertEqual((row["pattern"], row["advice"]), ("contended", []))
+
+
+if __name__ == "__main__":
+    harness.main()
