@@ -74,10 +74,11 @@ static bool matters_at(const struct cb_evidence *evidence, const struct cb_advic
     bool by_level = false;
     for (size_t i = 0; i < evidence->level_count; i++)
         by_level |= evidence->levels[i].metric == cb_ranked_metric(evidence);
-    uint64_t misses = row->values[level->metric];
+    double miss_ratio = cb_ratio(evidence->ranking->totals[level->metric],
+                                 cb_profile_number(evidence->profile, "accesses"));
     return (!by_level || level->metric == cb_ranked_metric(evidence)) &&
-           row->share.value >= NOTABLE_SHARE && misses >= NOTABLE_MISSES &&
-           cb_ratio(misses, cb_profile_number(evidence->profile, "accesses")) >= NOTABLE_MISS_RATIO;
+           row->share.value >= NOTABLE_SHARE && row->values[level->metric] >= NOTABLE_MISSES &&
+           miss_ratio >= NOTABLE_MISS_RATIO;
 }
 
 static bool matters(const struct cb_evidence *evidence)
@@ -126,7 +127,8 @@ static const struct cb_access_point *assess(const struct cb_evidence *evidence,
 
 static bool is_worthwhile(const struct cb_advice *advice)
 {
-    return cb_ratio(advice->saving, advice->total) >= CB_WORTHWHILE_SAVING;
+    return cb_ratio(advice->saving, advice->total) >= CB_WORTHWHILE_SAVING &&
+ advice->worth >= NOTABLE_SHARE * CB_WORTHWHILE_SAVING;
 }
 
 static void advice_deinit(struct cb_advice *advice)

@@ -239,7 +239,7 @@ static void word_streaming(const struct subject *subject, struct cb_advice_words
 {
     const struct cb_advice *piece = subject->piece;
     ret->evidence =
-        cb_format("%s are plain streaming, as%s: it is fetched in order, %s times "
+        cb_format("%s are plain streaming, most of all%s: it is fetched in order, %s times "
                   "over.%s%s",
                   its_share(piece), where(piece), cb_format_count((uint64_t)(piece->passes + 0.5)),
                   line_use(piece), all_fields(piece));
