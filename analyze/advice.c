@@ -105,9 +105,9 @@ static const struct cb_access_point *assess(const struct cb_evidence *evidence,
         if (point->explained)
             continue;
         struct cb_effect effect = rules[advice->kind]->assess(evidence, point, level);
+        advice->explained += effect.explained;
         if (!effect.saving)
             continue;
-        advice->explained += effect.explained;
         advice->saving += effect.saving;
         advice->worth +=
             cb_ratio(effect.saving, point->values[level->metric]) *
@@ -128,7 +128,7 @@ static const struct cb_access_point *assess(const struct cb_evidence *evidence,
 static bool is_worthwhile(const struct cb_advice *advice)
 {
     return cb_ratio(advice->saving, advice->total) >= CB_WORTHWHILE_SAVING &&
- advice->worth >= NOTABLE_SHARE * CB_WORTHWHILE_SAVING;
+           advice->worth >= NOTABLE_SHARE * CB_WORTHWHILE_SAVING;
 }
 
 static void advice_deinit(struct cb_advice *advice)

@@ -68,7 +68,9 @@ static struct cb_effect assess(const struct cb_evidence *evidence,
         if (!in_order && would_fit(evidence, level))
             left = CB_MIN(left, counts.compulsory);
     }
-    return (struct cb_effect){counts.misses, counts.misses - CB_MIN(left, counts.misses)};
+    if (left >= counts.misses)
+        return (struct cb_effect){0};
+    return (struct cb_effect){counts.misses, counts.misses - left};
 }
 
 static struct cb_error *complete(const struct cb_evidence *evidence,

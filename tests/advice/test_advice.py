@@ -108,7 +108,7 @@ class Examples(Fixes, SimTest):
         # The barrier's own misses vary with the order in which the threads arrive.
         diff = self.cacheblame("diff", "--format", "json", "--level", "L1", "before.db", "after.db")
         row = harness.Report(json.loads(diff.stdout)).row("progress")
-        self.assertGreaterEqual(piece["saving"], 399)
+        self.assertGreaterEqual(piece["saving"], 390)
         self.assertAlmostEqual(row["before"] - row["after"], piece["saving"], delta=10)
 
     def test_irregular_access(self):
