@@ -22,11 +22,12 @@ extern const char *const cb_advice_kind_names[CB_ADVICE_KINDS];
 
 typedef CB_VECTOR(const char *) cb_advice_names;
 
-/** One step of a cure for a conflict between objects. */
+/** One step of a cure for a conflict. */
 struct cb_advised_move {
     /** A pattern that selects the object. */
     const char *object;
-    uint64_t bytes;
+    /** The bytes go before the object, or if `row` is not 0, after each row of that length. */
+    uint64_t bytes, row;
 };
 
 /** What a kind does not use is zero. Strings live as long as the profile. */

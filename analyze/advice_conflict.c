@@ -71,7 +71,10 @@ static struct cb_error *take_party(struct cb_result *result, void *context)
 
     uint64_t distance = (address % way + way - parties->evidence->row->address % way) % way;
     advice->aligned += address && CB_MIN(distance, way - distance) < level->line;
-    struct cb_advised_move move = {name, advice->objects.count * STAGGER_LINES * level->line};
+    struct cb_advised_move move = {name, advice->objects.count * STAGGER_LINES * level->line, 0};
+    if (advice->stride)
+        move = (struct cb_advised_move){name, advice->padding,
+                                        cb_step_length(parties->finding->point)};
     if (has_namesakes && file && line)
         CB_TRY_ALLOC(move.object = cb_arena_printf(&result->profile->strings, "%s:%u",
                                                    cb_base_name(file), line));
@@ -99,22 +102,24 @@ static struct cb_error *complete(const struct cb_evidence *evidence,
     advice->ways = level->ways;
     advice->padding = level->line;
     uint64_t reached = sets_reached(finding->point, level);
-    if (CROWDING * reached <= advice->sets) {
+    bool alone = CROWDING * reached <= advice->sets;
+    if (alone) {
         advice->stride = finding->point->steps.stride;
         advice->sets_reached = reached;
-        CB_TRY_ALLOC(cb_vector_push(&advice->objects, evidence->row->name));
-        return NULL;
     }
     const int64_t parameters[] = {finding->point->location, (int64_t)level->metric,
-                                  evidence->row->object, PARTY_RATIO};
+                                  evidence->row->object, alone ? 0 : PARTY_RATIO};
     CB_TRY(cb_query(evidence->profile, parties_sql, parameters, CB_ARRAY_SIZE(parameters),
                     take_party, &(struct parties){evidence, finding}));
-    if (advice->moves.count) {
-        advice->padding = advice->moves.items->bytes;
+    if (advice->objects.count > 1) {
+        advice->padding = STAGGER_LINES * level->line;
         advice->worth *= CB_MAX(1, cb_ratio(advice->joint_saving, advice->saving));
     } else {
         advice->joint_saving = 0;
     }
+    /* The addresses are from before any `sim --move`, and a check would have to repeat that. */
+    if (*cb_profile_text(evidence->profile, "moved"))
+        advice->aligned = advice->moves.count = 0;
     return NULL;
 }
 

@@ -113,9 +113,11 @@ static const char *command_to_move(const struct subject *subject)
         intmax_t count = cb_profile_number(profile, counts[i]);
         text = count ? cb_format("%s --%s %jd", text, counts[i], count) : text;
     }
-    cb_vector_for_each (move, &subject->piece->moves)
-        text = cb_format("%s --move %s", text,
-                         quote(cb_format("%s=%ju", move->object, (uintmax_t)move->bytes)));
+    cb_vector_for_each (move, &subject->piece->moves) {
+        const char *row = move->row ? cb_format("%ju+", (uintmax_t)move->row) : "";
+        text = cb_format("%s --%s %s", text, move->row ? "pad" : "move",
+                         quote(cb_format("%s=%s%ju", move->object, row, (uintmax_t)move->bytes)));
+    }
     return cb_format("%s -- %s", text, cb_profile_text(profile, "command"));
 }
 
@@ -130,22 +132,22 @@ static void word_conflict(const struct subject *subject, struct cb_advice_words 
                       the_loop(piece), stride_text(piece), cb_format_count(piece->sets_reached),
                       cb_format_plural(piece->sets, "set"));
         ret->suggestion = cb_format("Pad each row of %s by %ju B.", stride_text(piece), padding);
-    } else if (!piece->moves.count) {
+    } else if (piece->objects.count < 2) {
         ret->evidence = cb_format("%s with itself: %s walks more parts of it at once than fit in "
                                   "the %ju ways of a set.%s",
                                   lead, the_loop(piece), ways, line_use(piece));
         ret->suggestion = cb_format("Pad each of its rows or blocks by %ju B.", padding);
     } else {
-        ret->evidence = cb_format("%s: in %s, %s evict each other.", lead, the_loop(piece),
-                                  list(&piece->objects));
+        ret->evidence = cb_format("%s: %s evict each other in %s.", lead, list(&piece->objects),
+                                  the_loop(piece));
         if (piece->aligned > 1)
             ret->evidence = cb_format("%s %zu of them start in the same set, which has %s.",
                                       ret->evidence, piece->aligned, cb_format_plural(ways, "way"));
         ret->suggestion = cb_format("Stagger these %zu arrays: start the second %ju B later, the "
                                     "next %ju B, and so on. Or split the loop.",
                                     piece->objects.count, padding, 2 * padding);
-        ret->check = command_to_move(subject);
     }
+    ret->check = piece->moves.count ? command_to_move(subject) : NULL;
 }
 
 static void word_stride(const struct subject *subject, struct cb_advice_words *ret)

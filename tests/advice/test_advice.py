@@ -62,21 +62,24 @@ class Examples(Fixes, SimTest):
     def measure(self, program, profile):
         return self.sim([program], *self.options, "-o", profile)
 
-    def test_arrays_in_conflict(self):
-        piece = self.check_fix(EXAMPLES / "weather", "conflict", "temperature")
-        self.assertEqual((set(piece["objects"]), piece["padding"]), (WEATHER, 128))
-        self.assertIn("14 of them start in the same set", piece["evidence"])
-
+    def follow_check(self, piece, saving):
         command, *arguments = shlex.split(piece["check"])
         self.assertEqual(command, "cacheblame")
         self.cacheblame(*arguments)
         fall, _ = self.fall(piece, "moved.db")
-        self.assertAlmostEqual(fall / piece["joint_saving"], 1, delta=0.1)
+        self.assertAlmostEqual(fall / saving, 1, delta=0.1)
+
+    def test_arrays_in_conflict(self):
+        piece = self.check_fix(EXAMPLES / "weather", "conflict", "temperature")
+        self.assertEqual((set(piece["objects"]), piece["padding"]), (WEATHER, 128))
+        self.assertIn("14 of them start in the same set", piece["evidence"])
+        self.follow_check(piece, piece["joint_saving"])
 
     def test_an_array_in_conflict_with_itself(self):
         piece = self.check_fix(EXAMPLES / "blur", "conflict", "image")
-        self.assertEqual([piece[key] for key in ("objects", "stride", "padding", "check")],
-                         [["image"], 4096, 64, None])
+        self.assertEqual([piece[key] for key in ("objects", "stride", "padding")],
+                         [["image"], 4096, 64])
+        self.follow_check(piece, piece["saving"])
 
     def test_a_large_stride(self):
         piece = self.check_fix(harness.WORKLOADS / "small_heat", "stride", "next")
