@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/runs.h"
 
+#include "collect/thread_locals.h"
+
 /** Blocks further apart than this are not adjacent, even with nothing between them. */
 #define LARGEST_GAP (1 << 20)
 
@@ -33,7 +35,15 @@ struct cb_error *cb_list_runs(struct cb_collector *collector, struct cb_process 
                                     address + (variable->address + variable->size - frame.address));
             CB_TRY_ALLOC(object = cb_objects_variable(&collector->objects, frame.module, variable));
         } else {
-            object = collector->objects.all.items[hit.block->id];
+            const struct cb_block *local =
+                cb_block_tree_find(&process->stack_variables, address, &hit.extent);
+            object = collector->objects.all.items[(local ?: hit.block)->id];
+        }
+        if (object->id == CB_OBJECT_TLS) {
+            struct cb_attribution found = {.object = object, .extent = hit.extent};
+            CB_TRY(cb_find_static_tls(collector, process, hit.block, address, &found));
+            object = found.object;
+            hit.extent = found.extent;
         }
         /* Between the blocks of a tracked heap there is nothing to find. */
         bool arena =
