@@ -339,6 +339,25 @@ static struct cb_error *add_evictors(struct cb_profile *profile, struct builder 
     return cb_query(profile, sql, NULL, 0, take_evictor, builder);
 }
 
+static struct cb_error *put_in_order(struct cb_profile *profile, int64_t metric_id,
+                                     struct cb_ranking *ret)
+{
+    CB_TRY(cb_query(profile,
+                    "SELECT " SUMS " FROM count c JOIN object o ON o.id = c.object"
+                    " WHERE c.metric = ?1 AND o.hit_footprint IS NOT NULL",
+                    &metric_id, 1, take_likely_hits, ret));
+    cb_vector_sort(&ret->rows, compare_rows);
+    cb_vector_for_each (row, &ret->rows) {
+        if (!row->hit_footprint)
+            row->share = cb_share_of(row->amount, ret->total);
+        if (ret->metric->exact)
+            row->share.low = row->share.high = row->share.value;
+    }
+    if (ret->view == CB_BY_OBJECT)
+        CB_TRY(group_siblings(ret));
+    return NULL;
+}
+
 struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
                                  struct cb_ranking *ret)
 {
@@ -353,24 +372,61 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
              views[view].key, views[view].columns, views[view].joins,
              view == CB_BY_OBJECT ? "" : WITHOUT_HITS);
     CB_TRY(cb_query(profile, sql, &metric_id, 1, take_row, &builder));
-    CB_TRY(cb_query(profile,
-                    "SELECT " SUMS " FROM count c JOIN object o ON o.id = c.object"
-                    " WHERE c.metric = ?1 AND o.hit_footprint IS NOT NULL",
-                    &metric_id, 1, take_likely_hits, ret));
     if (view == CB_BY_OBJECT)
         CB_TRY(add_standing_rows(ret));
-    cb_vector_sort(&ret->rows, compare_rows);
-    cb_vector_for_each (row, &ret->rows) {
-        if (!row->hit_footprint)
-            row->share = cb_share_of(row->amount, ret->total);
-        if (ret->metric->exact)
-            row->share.low = row->share.high = row->share.value;
-    }
-    if (view == CB_BY_OBJECT)
-        CB_TRY(group_siblings(ret));
+    CB_TRY(put_in_order(profile, metric_id, ret));
     struct cb_error *error = add_values(profile, &builder) ?: add_parts(profile, &builder, metric_id) ?: add_evictors(profile, &builder);
     cb_map_deinit(&builder.rows_by_id);
     return error;
+}
+
+static struct cb_error *take_sums(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
+    if (!row)
+        return NULL;
+    row->amount = take_amount(result);
+    row->threads = cb_result_number(result);
+    if (row->hit_footprint)
+        row->amount.value = 0;
+    else
+        cb_amount_add(&builder->ranking->total, row->amount);
+    return NULL;
+}
+
+static struct cb_error *index_rows(struct builder *builder)
+{
+    cb_vector_for_each (row, &builder->ranking->rows)
+        CB_TRY_ALLOC(cb_map_put(&builder->rows_by_id, row->id, 0, row));
+    return NULL;
+}
+
+struct cb_error *cb_ranking_init_from(struct cb_profile *profile, const struct cb_ranking *other,
+                                      size_t metric, struct cb_ranking *ret)
+{
+    *ret =
+        (struct cb_ranking){CB_BY_OBJECT, &profile->metrics.items[metric], .totals = other->totals};
+    cb_vector_for_each (original, &other->rows) {
+        CB_TRY_ALLOC(cb_vector_push(&ret->rows, *original));
+        struct cb_row *row = &ret->rows.items[ret->rows.count - 1];
+        row->amount = (struct cb_amount){0};
+        row->threads = row->group = 0;
+        memset(&row->parts, 0, sizeof(row->parts));
+        memset(&row->evictors, 0, sizeof(row->evictors));
+        cb_vector_for_each (evictor, &original->evictors)
+            CB_TRY_ALLOC(cb_vector_push(&row->evictors, *evictor));
+    }
+    struct builder builder = {.ranking = ret};
+    int64_t id = (int64_t)metric;
+    struct cb_error *error = index_rows(&builder);
+    error = error
+                ?: cb_query(profile,
+                            "SELECT c.object, " SUMS " FROM count c WHERE c.metric = ?1 GROUP BY 1",
+                            &id, 1, take_sums, &builder);
+    error = error ?: add_parts(profile, &builder, id);
+    cb_map_deinit(&builder.rows_by_id);
+    return error ?: put_in_order(profile, id, ret);
 }
 
 void cb_ranking_deinit(struct cb_ranking *ranking)

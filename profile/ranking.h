@@ -105,6 +105,9 @@ struct cb_ranking {
 /** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */
 struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
                                  struct cb_ranking *ret);
+/** The same for the view by object, and far quicker, given that view in another metric. */
+struct cb_error *cb_ranking_init_from(struct cb_profile *profile, const struct cb_ranking *other,
+                                      size_t metric, struct cb_ranking *ret);
 void cb_ranking_deinit(struct cb_ranking *ranking);
 
 /** Whether its rows are data, whose parts are lines. The parts of other rows are objects. */

@@ -65,7 +65,7 @@ static struct cb_error *add_views(struct cb_page *page, struct cb_ranking *first
             cb_json_set(page->root, "first_view",
                         cb_json_number(json_array_size(cb_page_array(page->root, "views"))));
         else if (is_default || (cb_metric_name(metric) && first->totals[id]))
-            CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, id, &other));
+            CB_TRY(cb_ranking_init_from(profile, first, id, &other));
         else
             continue;
         CB_TRY(cb_page_add_view(page, other.metric ? &other : first));

@@ -200,7 +200,7 @@ export function rankingSection(view) {
   });
   grid.addEventListener("keydown", (event) => moveBetweenRows(grid, event));
   showPage(chosen.page);
-  const card = section("ranking", "Ranking", "Open a row for its advice, fields and code.", grid,
+  const card = section("ranking", "Ranking", "Open a row for its details.", grid,
     el("div", "card-foot", status, pager));
   card.firstElementChild?.append(search);
   return card;
