@@ -217,9 +217,20 @@ static bool is_mixture(const struct cb_row *row)
            (strcmp(row->kind, CB_KIND_STACK) == 0 && !row->type);
 }
 
+/** An object that is picked out keeps its advice, which rests on the other objects too. */
+static struct cb_error *advise_on_all(struct cb_profile *profile, size_t metric,
+                                      cb_advice_list *ret)
+{
+    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
+    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, metric, &ranking));
+    return cb_advise(profile, &ranking, ret);
+}
+
 struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,
                            cb_advice_list *ret)
 {
+    if (ranking->view == CB_BY_OBJECT && profile->all_objects)
+        return advise_on_all(profile->all_objects, ranking->metric - profile->metrics.items, ret);
     if (ranking->view != CB_BY_OBJECT || profile->filter || *cb_profile_text(profile, "search"))
         return NULL;
     struct cb_advice_level levels[CB_ADVICE_LEVELS] = {

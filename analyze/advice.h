@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Why the objects of a ranking miss, as facts. tools/advice_words.c puts them in words. */
+/** @file Why the objects of a ranking miss, as facts. tools/report/advice_words.c puts them in
+ * words. */
 #ifndef CB_ANALYZE_ADVICE_H
 #define CB_ANALYZE_ADVICE_H
 
@@ -85,7 +86,7 @@ struct cb_object_advice {
 typedef CB_VECTOR(struct cb_object_advice) cb_advice_list;
 
 /**
- * Gives nothing unless the ranking is by object and the profile is not filtered. @p ret must be
+ * Gives nothing unless the ranking is by object and no filter has split the objects. @p ret must be
  * zeroed, and is to be given to cb_advice_list_deinit even after an error.
  */
 struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,

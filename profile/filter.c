@@ -169,6 +169,8 @@ struct cb_error *cb_profile_filter(struct cb_profile *profile, const struct cb_f
 {
     if (filter->timed)
         CB_TRY(hide_timeless_metrics(profile));
+    if (filter->object && !filter->function && !filter->thread && !filter->timed)
+        CB_TRY(cb_profile_copy(profile, &profile->all_objects));
     CB_TRY(narrow(profile, &objects, filter->object));
     CB_TRY(narrow(profile, &functions, filter->function));
     CB_TRY(narrow(profile, &threads, filter->thread));

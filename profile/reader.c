@@ -68,12 +68,25 @@ static struct cb_error *check_header(int fd, const char *name, uint64_t *size_re
     return NULL;
 }
 
+/** Takes @p content, which is from sqlite3_malloc. */
+static struct cb_error *adopt_database(struct cb_profile *profile, unsigned char *content,
+                                       sqlite3_int64 size)
+{
+    if (sqlite3_open(":memory:", &profile->database) != SQLITE_OK) {
+        sqlite3_free(content);
+        return &cb_out_of_memory;
+    }
+    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    CB_TRY_ALLOC(sqlite3_deserialize(profile->database, "main", content, size, size,
+                                     SQLITE_DESERIALIZE_FREEONCLOSE |
+                                         SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
+    return NULL;
+}
+
 /** From memory, so that SQLite needs no locks, which cluster file systems often lack. */
 static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64_t size)
 {
-    CB_TRY_ALLOC(sqlite3_open(":memory:", &profile->database) == SQLITE_OK);
-    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(profile->database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     unsigned char *content = sqlite3_malloc64(CB_MAX(size, HEADER_SIZE));
     CB_TRY_ALLOC(content);
     for (uint64_t done = 0; done < size;) {
@@ -86,10 +99,7 @@ static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64
     }
     /* A tool may have left the file in write-ahead mode, which needs a real file. */
     content[18] = content[19] = 1;
-    CB_TRY_ALLOC(sqlite3_deserialize(
-                     profile->database, "main", content, (sqlite3_int64)size, (sqlite3_int64)size,
-                     SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
-    return NULL;
+    return adopt_database(profile, content, (sqlite3_int64)size);
 }
 
 static struct cb_error *take_meta(struct cb_result *result, void *context)
@@ -132,6 +142,18 @@ static struct cb_error *reject_dangling_row(struct cb_result *result, void *cont
                            profile->name, cb_result_text(result, ""));
 }
 
+static struct cb_error *read_small_tables(struct cb_profile *profile)
+{
+    CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = OFF"));
+    CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
+    CB_TRY(cb_query(profile, "SELECT text FROM note ORDER BY id", NULL, 0, take_note, profile));
+    CB_TRY(cb_query(profile, "SELECT id, level, unit, exact, event FROM metric ORDER BY id", NULL,
+                    0, take_metric, profile));
+    if (!profile->metrics.count)
+        return cb_error_create("%s is damaged: it has no metric", profile->name);
+    return NULL;
+}
+
 struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret)
 {
     uint64_t size = 0;
@@ -139,15 +161,22 @@ struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **r
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
     CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)));
     CB_TRY(load_database(profile, fd, size));
-    CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = OFF"));
-    CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
-    CB_TRY(cb_query(profile, "SELECT text FROM note ORDER BY id", NULL, 0, take_note, profile));
-    CB_TRY(cb_query(profile, "SELECT id, level, unit, exact, event FROM metric ORDER BY id", NULL,
-                    0, take_metric, profile));
-    if (!profile->metrics.count)
-        return cb_error_create("%s is damaged: it has no metric", name);
+    CB_TRY(read_small_tables(profile));
     /* The joins of a report would silently leave such counts out. */
     CB_TRY(cb_query(profile, "PRAGMA foreign_key_check", NULL, 0, reject_dangling_row, profile));
+    *ret = CB_TAKE(profile);
+    return NULL;
+}
+
+struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_profile **ret)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
+    CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, original->name)));
+    sqlite3_int64 size;
+    unsigned char *content = sqlite3_serialize(original->database, "main", &size, 0);
+    CB_TRY_ALLOC(content);
+    CB_TRY(adopt_database(profile, content, size));
+    CB_TRY(read_small_tables(profile));
     *ret = CB_TAKE(profile);
     return NULL;
 }
@@ -156,6 +185,7 @@ void cb_profile_destroy(struct cb_profile *profile)
 {
     if (!profile)
         return;
+    cb_profile_destroy(profile->all_objects);
     sqlite3_close(profile->database);
     cb_vector_deinit(&profile->metrics);
     cb_vector_deinit(&profile->notes);

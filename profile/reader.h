@@ -19,6 +19,8 @@ struct cb_profile {
     bool being_written;
     /** Null, or in words what cb_profile_filter has left of it. */
     const char *filter;
+    /** Null, or if that has only picked objects, the profile with the others too. */
+    struct cb_profile *all_objects;
     /** Indexed by id. There is at least one. */
     CB_VECTOR(struct cb_metric) metrics;
     CB_VECTOR(const char *) notes;
@@ -31,6 +33,7 @@ struct cb_profile {
 struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret);
 /** Reads the whole of @p fd, and leaves it open. */
 struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret);
+struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_profile **ret);
 void cb_profile_destroy(struct cb_profile *profile);
 
 static inline void cb_profile_cleanup(struct cb_profile **profile)

@@ -1,28 +1,20 @@
 add_library(cb_tools STATIC
-  advice_words.c
   bare_collector.c
   cli.c
   compare.c
   csv.c
   diff.c
-  diff_data.c
-  diff_text.c
-  diff_wording.c
+  diff/data.c
+  diff/text.c
+  diff/wording.c
   doctor.c
-  doctor_checks.c
-  doctor_json.c
-  doctor_self_test.c
-  doctor_text.c
-  doctor_verdict.c
-  doctor_workload.c
-  export_callgrind.c
-  export_cells.c
-  export_pprof.c
+  doctor/checks.c
+  doctor/json.c
+  doctor/self_test.c
+  doctor/text.c
+  doctor/verdict.c
+  doctor/workload.c
   filter_options.c
-  html/html.c
-  html/objects.c
-  html/studies.c
-  html/views.c
   import.c
   json.c
   measurement.c
@@ -32,15 +24,24 @@ add_library(cb_tools STATIC
   record.c
   recording.c
   report.c
-  report_advice.c
-  report_caveats.c
-  report_comparison.c
-  report_csv.c
-  report_json.c
-  report_layout.c
-  report_levels.c
-  report_samples.c
-  report_text.c
+  report/advice.c
+  report/advice_words.c
+  report/caveats.c
+  report/comparison.c
+  report/csv.c
+  report/export_callgrind.c
+  report/export_cells.c
+  report/export_pprof.c
+  report/heading.c
+  report/html/html.c
+  report/html/objects.c
+  report/html/studies.c
+  report/html/views.c
+  report/json.c
+  report/layout.c
+  report/levels.c
+  report/samples.c
+  report/text.c
   sampling_options.c
   search.c
   search_options.c
@@ -53,7 +54,7 @@ add_library(cb_tools STATIC
   valgrind.c
 )
 # Its answer holds only if its loops touch no memory but what they name.
-set_source_files_properties(doctor_workload.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+set_source_files_properties(doctor/workload.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 file(RELATIVE_PATH bindir_to_tracer
      ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/cacheblame)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -63,7 +64,7 @@ target_compile_definitions(cb_tools PUBLIC
 target_link_libraries(cb_tools PUBLIC cb_analyze cb_sampler cb_search cb_sim
                       PRIVATE deps::iberty deps::jansson deps::zlib m ${CMAKE_DL_LIBS})
 
-add_subdirectory(html)
+add_subdirectory(report/html)
 target_link_libraries(cb_tools PRIVATE cb_html_page)
 
 add_executable(cacheblame main.c)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame diff */
-#include "tools/diff.h"
+#include "tools/diff/diff.h"
 
 #include <math.h>
 

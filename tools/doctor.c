@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame doctor */
-#include "tools/doctor.h"
+#include "tools/doctor/doctor.h"
 
 #include "tools/cli.h"
 

@@ -3,7 +3,7 @@
 
 #include "collect/preload/protocol.h"
 #include "tools/cli.h"
-#include "tools/doctor_workload.h"
+#include "tools/doctor/workload.h"
 
 /** Tells an exported LD_PRELOAD not to profile the profiler. */
 const char cb_command_marker = 1;

@@ -8,7 +8,7 @@
 #include "base/host_caches.h"
 #include "base/process.h"
 #include "collect/preload/protocol.h"
-#include "tools/report.h"
+#include "tools/report/report.h"
 #include "tools/study.h"
 #include "tools/text.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame report */
-#include "tools/report.h"
+#include "tools/report/report.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -8,9 +8,9 @@
 
 #include "base/process.h"
 #include "tools/filter_options.h"
-#include "tools/html/html.h"
 #include "tools/measurement.h"
-#include "tools/report_layout.h"
+#include "tools/report/html/html.h"
+#include "tools/report/layout.h"
 #include "tools/text.h"
 
 #define DEFAULT_TOP 20
@@ -205,33 +205,11 @@ static struct cb_error *write_report(const struct cb_report *report, const struc
     return error;
 }
 
-static bool splits_objects(const struct cb_filter_options *options)
-{
-    return options->filter.function || options->filter.thread || options->time;
-}
-
-/** An object that is picked out keeps its advice, which rests on the other objects too. */
-static struct cb_error *advise_before_filter(const struct settings *settings,
-                                             struct cb_profile *profile, cb_advice_list *ret)
-{
-    if (settings->view != CB_BY_OBJECT || !settings->filter.filter.object ||
-        splits_objects(&settings->filter))
-        return NULL;
-    size_t metric = cb_profile_default_metric(profile);
-    if (settings->level)
-        CB_TRY(cb_profile_find_level(profile, settings->level, &metric));
-    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking whole = {0};
-    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, metric, &whole));
-    return cb_advise(profile, &whole, ret);
-}
-
 static struct cb_error *report(const struct settings *settings, const char *path)
 {
     CB_TRY(check_output(settings->output));
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(cb_open_profile(path, &profile));
-    CB_CLEANUP(cb_advice_list_deinit) cb_advice_list advice = {0};
-    CB_TRY(advise_before_filter(settings, profile, &advice));
     CB_TRY(cb_apply_filter_options(&settings->filter, profile));
     size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
     if (settings->level)
@@ -252,9 +230,6 @@ static struct cb_error *report(const struct settings *settings, const char *path
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
     CB_TRY(cb_load_layouts(&report));
     report.selects_objects = settings->filter.filter.object;
-    report.advice = advice;
-    advice = (cb_advice_list){0};
-    report.advice_withheld = settings->view == CB_BY_OBJECT && splits_objects(&settings->filter);
     CB_TRY(cb_advise(profile, &ranking, &report.advice));
     if (settings->top)
         report.top = report.detailed = settings->top;

@@ -2,7 +2,7 @@
 /* The self-test's judge, on synthetic rankings. */
 #include "base/hash.h"
 #include "tests/unit/unit.h"
-#include "tools/doctor_verdict.h"
+#include "tools/doctor/verdict.h"
 
 #define WEIGHT 1000
 

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The writers of a diff, one for each format. */
+#ifndef CB_TOOLS_DIFF_DIFF_H
+#define CB_TOOLS_DIFF_DIFF_H
+
+#include "analyze/diff.h"
+#include "tools/report/report.h"
+
+struct cb_diff_report {
+    const struct cb_diff *diff;
+    /** The most rows to list. */
+    size_t top;
+    /** Whether text also lists the rows that hardly matter. */
+    bool all;
+    /** Null, or in words what the filters have left. */
+    const char *filter;
+    /** Whether the total grew by more than --fail-above allows. */
+    bool failed;
+    cb_sentences warnings;
+};
+
+void cb_write_text_diff(const struct cb_diff_report *report, const struct cb_terminal *terminal);
+void cb_write_json_diff(const struct cb_diff_report *report, FILE *stream);
+void cb_write_csv_diff(const struct cb_diff_report *report, FILE *stream);
+
+/** What may make the two profiles differ besides the program. The caller frees the vector. */
+cb_sentences cb_list_diff_warnings(const struct cb_diff *diff);
+/** What the unit means, and what it does not. */
+const char *cb_describe_diff_unit(const struct cb_diff *diff);
+/** What happened to the total, in one sentence. */
+const char *cb_diff_verdict(const struct cb_diff *diff);
+/** "L1 misses", "page faults" */
+const char *cb_name_total(const struct cb_metric *metric);
+/** "12.5%", without a sign, and never a zero or a hundred that is none. */
+const char *cb_format_percent_change(struct cb_change change);
+
+#endif

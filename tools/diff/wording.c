@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+/* What every format of a diff says in words. */
+#include <math.h>
+
+#include "profile/levels.h"
+#include "tools/cli.h"
+#include "tools/diff/diff.h"
+#include "tools/text.h"
+
+const char *cb_describe_diff_unit(const struct cb_diff *diff)
+{
+    /* A difference is an estimate if either side is. */
+    int side = diff->rankings[CB_AFTER].metric->exact && !cb_is_searched(diff->profiles[CB_AFTER])
+                   ? CB_BEFORE
+                   : CB_AFTER;
+    return cb_describe_unit(
+        &(struct cb_report){.profile = diff->profiles[side], .ranking = &diff->rankings[side]});
+}
+
+const char *cb_name_total(const struct cb_metric *metric)
+{
+    static const char *const names[][2] = {{CB_UNIT_FAULTS, "page faults"},
+                                           {CB_UNIT_STALLS, "time at memory instructions"},
+                                           {CB_UNIT_CYCLES, "estimated stall cycles"}};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(names); i++) {
+        if (strcmp(metric->unit, names[i][0]) == 0)
+            return names[i][1];
+    }
+    if (metric->event)
+        return cb_format("%s events", metric->event);
+    if (cb_metric_is_level(metric))
+        return cb_format("%s%s misses", metric->exact ? "" : "estimated ", metric->level);
+    return metric->level ? cb_format("samples of %s misses", metric->level)
+                         : cb_format("sampled %s", metric->unit);
+}
+
+const char *cb_format_percent_change(struct cb_change change)
+{
+    double percent = fabs(cb_change_percent(change));
+    if (cb_change_amount(change) < 0 && change.values[CB_AFTER] && percent > 99.9)
+        return "99.9%";
+    return percent >= 999.95 ? cb_format("%.0f%%", percent) : cb_format_share(percent / 100);
+}
+
+const char *cb_diff_verdict(const struct cb_diff *diff)
+{
+    const struct cb_metric *metric = diff->total.metric;
+    struct cb_change change = diff->total.change;
+    const char *name = cb_name_total(metric),
+               *before = cb_format_value(metric, change.values[CB_BEFORE]),
+               *after = cb_format_value(metric, change.values[CB_AFTER]);
+    if (cb_change_is_noise(change))
+        return cb_format("No clear change: %s went from %s to %s, within sampling noise.", name,
+                         before, after);
+    if (!cb_change_amount(change))
+        return cb_format("No change: %s stayed at %s.", name, after);
+    if (!change.values[CB_BEFORE])
+        return cb_format("Worse: %s rose from zero to %s.", name, after);
+    bool rose = cb_change_amount(change) > 0;
+    return cb_format("%s: %s %s by %s, from %s to %s.", rose ? "Worse" : "Better", name,
+                     rose ? "rose" : "fell", cb_format_percent_change(change), before, after);
+}
+
+static void add(cb_sentences *sentences, const char *sentence)
+{
+    cb_or_die(cb_vector_push(sentences, sentence) ? sentence : NULL);
+}
+
+/** The name of the program is left out, since two builds often have two names. */
+static const char *arguments_of(const struct cb_profile *profile)
+{
+    const char *next = cb_profile_text(profile, "command");
+    for (bool quoted = false; *next && (quoted || *next != ' '); next++) {
+        if (!quoted && next[0] == '\\' && next[1])
+            next++;
+        else
+            quoted ^= *next == '\'';
+    }
+    return *next ? next + 1 : "none";
+}
+
+static const char *cache_of(const struct cb_profile *profile)
+{
+    return cb_profile_text(profile, "cache");
+}
+
+static const char *scope_of(const struct cb_profile *profile)
+{
+    const char *within = cb_profile_text(profile, "within");
+    const char *scope = *within ? cb_format("the calls of %s", within) : "the run";
+    if (cb_profile_number(profile, "marked"))
+        scope = cb_format("%s between marks", scope);
+    uint64_t skip = cb_profile_number(profile, "skip"), limit = cb_profile_number(profile, "limit");
+    if (skip)
+        scope = cb_format("%s after %s accesses", scope, cb_format_count(skip));
+    return limit ? cb_format("%s for at most %s accesses", scope, cb_format_count(limit)) : scope;
+}
+
+static const char *host_of(const struct cb_profile *profile)
+{
+    bool matters = !*cache_of(profile) && strcmp(cb_profile_text(profile, "source"), "faults") != 0;
+    return matters ? cb_profile_text(profile, "host") : "";
+}
+
+static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
+{
+    static const struct {
+        const char *subject;
+        const char *(*describe)(const struct cb_profile *);
+    } settings[] = {{"The caches", cache_of},
+                    {"The parts that were counted", scope_of},
+                    {"The commands' arguments", arguments_of},
+                    {"The machines", host_of}};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
+        const char *before = settings[i].describe(diff->profiles[CB_BEFORE]),
+                   *after = settings[i].describe(diff->profiles[CB_AFTER]);
+        if (strcmp(before, after) != 0)
+            add(warnings, cb_format("%s differ: %s before, and %s after.", settings[i].subject,
+                                    before, after));
+    }
+}
+
+/** What both profiles say is said once. */
+static void add_caveats(const struct cb_diff *diff, cb_sentences *warnings)
+{
+    cb_sentences caveats[CB_SIDES];
+    for (int side = 0; side < CB_SIDES; side++) {
+        caveats[side] = cb_list_caveats(diff->profiles[side]);
+        if (cb_is_searched(diff->profiles[side]))
+            add(&caveats[side], "A search finds only the top objects, and its error is not known, "
+                                "so no change is marked as noise.");
+    }
+    for (int side = 0; side < CB_SIDES; side++) {
+        cb_vector_for_each (caveat, &caveats[side]) {
+            bool shared = false;
+            cb_vector_for_each (other, &caveats[!side])
+                shared |= strcmp(*caveat, *other) == 0;
+            if (!shared)
+                add(warnings, cb_format("%s: %s", diff->profiles[side]->name, *caveat));
+            else if (side == CB_BEFORE)
+                add(warnings, *caveat);
+        }
+    }
+    for (int side = 0; side < CB_SIDES; side++)
+        cb_vector_deinit(&caveats[side]);
+}
+
+cb_sentences cb_list_diff_warnings(const struct cb_diff *diff)
+{
+    cb_sentences warnings = {0};
+    add_differences(diff, &warnings);
+    for (int side = 0; side < CB_SIDES; side++) {
+        const char *moved = cb_profile_text(diff->profiles[side], "moved");
+        if (*moved)
+            add(&warnings,
+                cb_format("%s was simulated with %s.", diff->profiles[side]->name, moved));
+    }
+    add_caveats(diff, &warnings);
+    const struct cb_metric *metric = diff->total.metric;
+    if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
+        add(&warnings, "Time also varies from run to run, often by more than the sampling noise. "
+                       "Repeat both runs, or compare exact misses from `cacheblame sim`.");
+    if (cb_metric_counts_samples(metric) || strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        add(&warnings, "These are sums over samples, so they also change with the sampling rate.");
+    return warnings;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/* What every format says about how far its numbers can be trusted. */
+#include "profile/levels.h"
+#include "tools/cli.h"
+#include "tools/report/report.h"
+#include "tools/text.h"
+
+static const char *describe_hardware_unit(const struct cb_profile *profile,
+                                          const struct cb_metric *metric)
+{
+    if (metric->event)
+        return cb_format("%s events%s", metric->event,
+                         metric->exact ? "" : ", estimated from samples");
+    if (cb_metric_is_level(metric))
+        return cb_format("%s %smisses, estimated from hardware samples", metric->level,
+                         strcmp(cb_profile_text(profile, "source"), "pebs") ? "" : "load ");
+    if (metric->level)
+        return cb_format("samples of %s misses, which give shares but no totals", metric->level);
+    if (strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        return "the latency of sampled loads, not cache misses";
+    if (strcmp(metric->unit, CB_UNIT_HITM) == 0)
+        return "sampled loads of lines that another core had changed, not a count of misses";
+    if (strcmp(metric->unit, CB_UNIT_REMOTE) == 0)
+        return "sampled loads from another NUMA node, not a count of misses";
+    return cb_format("sampled %s, not cache misses", metric->unit);
+}
+
+const char *cb_describe_unit(const struct cb_report *report)
+{
+    const struct cb_metric *metric = report->ranking->metric;
+    const char *search = cb_profile_text(report->profile, "search");
+    bool simulated = *cb_profile_text(report->profile, "cache");
+    bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
+         faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
+    if (*search && simulated)
+        return cb_format("%s misses of a simulated cache, as estimated by the %s", metric->level,
+                         search);
+    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+        return "stall cycles, estimated from the exact misses of a simulated cache";
+    if (simulated)
+        return cb_format("exact %s misses of a simulated cache", metric->level);
+    const char *unit = stalls    ? "time at memory instructions, not cache misses"
+                       : !faults ? describe_hardware_unit(report->profile, metric)
+                       : metric->exact || *search
+                           ? "page faults, not cache misses"
+                           : "page faults estimated from samples, not cache misses";
+    return *search
+               ? cb_format("%s, as estimated by the %s on counters that samples feed", unit, search)
+               : unit;
+}
+
+static void add(cb_sentences *sentences, const char *sentence)
+{
+    cb_or_die(cb_vector_push(sentences, sentence) ? sentence : NULL);
+}
+
+cb_sentences cb_list_caveats(const struct cb_profile *profile)
+{
+    cb_sentences caveats = {0};
+    if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0)
+        add(&caveats, cb_format("%s; this covers the first %s.",
+                                profile->being_written ? "Recording is still going on"
+                                                       : "Recording was cut short",
+                                cb_format_duration(cb_profile_number(profile, "duration_ns"))));
+    uint64_t lost = cb_profile_number(profile, "lost");
+    if (lost)
+        add(&caveats, cb_format("%s lost because the buffers were full, so counts are too low. A "
+                                "longer %s avoids that.",
+                                cb_format("%s %s", cb_format_plural(lost, "sample"),
+                                          lost == 1 ? "was" : "were"),
+                                cb_period_option(profile)));
+    uint64_t throttled = cb_profile_number(profile, "throttled");
+    if (throttled)
+        add(&caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
+                                "%s avoids that.",
+                                cb_format_plural(throttled, "time"), cb_period_option(profile)));
+    if (cb_profile_number(profile, "threads") > 1)
+        add(&caveats,
+            "The simulator runs one thread at a time, so a contended line moves once a turn and "
+            "not at nearly every access: sharing misses show where, but are far too few.");
+    cb_vector_for_each (note, &profile->notes)
+        add(&caveats, *note);
+    return caveats;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+
+#include "profile/levels.h"
+#include "tools/csv.h"
+#include "tools/report/report.h"
+#include "tools/text.h"
+
+#define PARTS_LISTED 5
+
+static void write_number_unless_zero(FILE *stream, uint64_t number)
+{
+    fprintf(stream, "%.0" PRIu64 ",", number);
+}
+
+static const char *list_parts(const struct cb_ranking *ranking, const struct cb_row *row)
+{
+    const char *list = "";
+    for (size_t i = 0; i < row->parts.count && i < PARTS_LISTED; i++) {
+        const struct cb_part *part = &row->parts.items[i];
+        list = cb_format("%s%s%s", list, i ? " | " : "",
+                         cb_view_is_of_data(ranking->view) && strchr(part->site, ':') ? part->site
+                                                                                      : part->name);
+    }
+    return list;
+}
+
+/** The title of the metric's own column, or null if it has none. */
+static const char *column_of(const struct cb_profile *profile, const struct cb_metric *metric)
+{
+    if (metric->level)
+        return cb_format("%s_%s", metric->level, metric->unit);
+    if (cb_metric_counts_samples(metric) || strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
+        return cb_format("sampled_%s", metric->unit);
+    return profile->metrics.count > 1 ? metric->event : NULL;
+}
+
+void cb_write_csv_report(const struct cb_report *report, FILE *stream)
+{
+    const struct cb_ranking *ranking = report->ranking;
+    fprintf(stream,
+            "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
+            "tid,function,source,unit,level,cache,");
+    if (ranking->view == CB_BY_FIELD)
+        fputs("field,offset,field_size,field_type,", stream);
+    cb_vector_for_each (metric, &report->profile->metrics) {
+        const char *title = column_of(report->profile, metric);
+        if (title)
+            cb_csv_text(stream, title, ',');
+    }
+    cb_vector_for_each (method, &report->methods)
+        cb_csv_text(stream, method->facts.name, ',');
+    fputs(cb_view_is_of_data(ranking->view) ? "lines\n" : "objects\n", stream);
+    for (size_t i = 0; i < ranking->rows.count && i < report->top; i++) {
+        const struct cb_row *row = &ranking->rows.items[i];
+        cb_csv_text(stream, row->name, ',');
+        cb_csv_text(stream, row->kind, ',');
+        cb_csv_text(stream, row->site, ',');
+        write_number_unless_zero(stream, row->bytes);
+        fprintf(stream, "%" PRIu64 ",%.6f,%.6f,%.6f,%" PRIu64 ",%d,", row->amount.value,
+                row->share.value, row->share.low, row->share.high, row->amount.samples,
+                row->hit_footprint != 0);
+        write_number_unless_zero(stream, row->blocks);
+        write_number_unless_zero(stream, row->pid);
+        write_number_unless_zero(stream, row->tid);
+        cb_csv_text(stream, row->place.function, ',');
+        cb_csv_text(stream, cb_profile_text(report->profile, "source"), ',');
+        cb_csv_text(stream, ranking->metric->unit, ',');
+        cb_csv_text(stream, ranking->metric->level, ',');
+        cb_csv_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        if (ranking->view == CB_BY_FIELD) {
+            cb_csv_text(stream, cb_field_name(row), ',');
+            fprintf(stream, "%s,", row->field.size ? cb_format("%u", row->field.offset) : "");
+            write_number_unless_zero(stream, row->field.size);
+            cb_csv_text(stream, row->field.type, ',');
+        }
+        for (size_t id = 0; id < report->profile->metrics.count; id++) {
+            if (column_of(report->profile, &report->profile->metrics.items[id]))
+                fprintf(stream, "%" PRIu64 ",", row->values[id]);
+        }
+        cb_vector_for_each (method, &report->methods)
+            fprintf(stream, "%s,",
+                    method->verdicts[i].rank ? cb_format("%.6f", method->verdicts[i].share.value)
+                                             : "");
+        cb_csv_text(stream, list_parts(ranking, row), '\n');
+    }
+}

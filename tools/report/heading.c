@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/* What was run, and how it was measured. */
+#include "tools/report/report.h"
+#include "tools/text.h"
+
+#define FEW_SAMPLES 100
+
+static bool is_simulated(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "cache");
+}
+
+static const char *describe_simulation(const struct cb_profile *profile)
+{
+    const char *origin = cb_profile_text(profile, "cache_origin"),
+               *within = cb_profile_text(profile, "within");
+    const char *cache = cb_profile_text(profile, "cache");
+    uint64_t counted = cb_profile_number(profile, "accesses"),
+             all = cb_profile_number(profile, "all_accesses");
+    const char *moved = cb_profile_text(profile, "moved");
+    const char *text =
+        cb_format("%s%s%s%s%s%s%s. %s accesses", cache, *origin ? " (" : "", origin,
+                  *origin ? ")" : "", strstr(cache, "prefetch") ? "" : ", no prefetcher",
+                  *moved ? ", with " : "", moved, cb_format_amount(counted));
+    if (*within)
+        text = cb_format("%s within %s", text, within);
+    if (cb_profile_number(profile, "marked"))
+        text = cb_format("%s between marks", text);
+    if (cb_profile_number(profile, "skip"))
+        text = cb_format("%s after the first %s", text,
+                         cb_format_amount(cb_profile_number(profile, "skip")));
+    if (counted && counted == (uint64_t)cb_profile_number(profile, "limit"))
+        return cb_format("%s, up to the limit.", text);
+    if (counted != all)
+        return cb_format("%s, of %s.", text, cb_format_amount(all));
+    return cb_format("%s in %s instructions.", text,
+                     cb_format_amount(cb_profile_number(profile, "instructions")));
+}
+
+static const char *describe_samples(const struct cb_report *report)
+{
+    uint64_t all = cb_profile_number(report->profile, "samples");
+    if (report->ranking->metric->exact)
+        return "Every one was counted.";
+    const char *text = cb_format_plural(all, "sample");
+    uint64_t without = cb_profile_number(report->profile, "no_address");
+    if (without || (all && strcmp(report->ranking->metric->unit, CB_UNIT_STALLS) == 0))
+        text = cb_format("%s: %.0f%% gave no address", text, 100 * cb_fraction(without, all));
+    double hits = cb_fraction(report->ranking->likely_hits.samples, all);
+    if (hits >= 0.005)
+        text = cb_format("%s, %.0f%% were likely hits", text, 100 * hits);
+    double own = cb_fraction(cb_profile_number(report->profile, "in_profiler"), all);
+    if (own >= 0.005)
+        text = cb_format("%s, %.0f%% fell in the profiler", text, 100 * own);
+    return cb_format("%s.", text);
+}
+
+const char *cb_describe_run(const struct cb_report *report)
+{
+    if (is_simulated(report->profile))
+        return describe_simulation(report->profile);
+    return cb_format("%s%s", describe_samples(report),
+                     cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
+                                                                  : "");
+}
+
+const char *cb_describe_scarcity(const struct cb_report *report)
+{
+    if (is_simulated(report->profile) || cb_is_searched(report->profile) ||
+        report->ranking->metric->exact || report->ranking->total.samples >= FEW_SAMPLES)
+        return NULL;
+    return cb_format(
+        "Too few samples are ranked for firm shares. Run for longer, or give a shorter %s.",
+        cb_period_option(report->profile));
+}
+
+void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
+{
+    cb_print_line(terminal, CB_BOLD, cb_profile_text(report->profile, "command"));
+    bool simulated = is_simulated(report->profile);
+    const char *text =
+        cb_format("%s: %s.", cb_profile_text(report->profile, "source"), cb_describe_unit(report));
+    if (!simulated)
+        text = cb_format("%s %s", text, cb_describe_run(report));
+    cb_print_paragraph(terminal, CB_PLAIN, text);
+    if (simulated)
+        cb_print_paragraph(terminal, CB_PLAIN, cb_describe_run(report));
+    if (report->profile->filter)
+        cb_print_paragraph(terminal, CB_ACCENT, cb_format("Only %s.", report->profile->filter));
+    const char *fallback = cb_profile_text(report->profile, "fallback");
+    if (*fallback)
+        cb_print_paragraph(
+            terminal, CB_DIM,
+            cb_format("No hardware samples: %s. See `cacheblame doctor`.", fallback));
+    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
+    cb_vector_for_each (caveat, &caveats)
+        cb_print_paragraph(terminal, CB_WARNING, *caveat);
+    const char *scarcity = cb_describe_scarcity(report);
+    if (scarcity)
+        cb_print_paragraph(terminal, CB_WARNING, scarcity);
+    fputc('\n', terminal->stream);
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The writers of a ranking, one for each format. */
+#ifndef CB_TOOLS_REPORT_REPORT_H
+#define CB_TOOLS_REPORT_REPORT_H
+
+#include "analyze/advice.h"
+#include "profile/comparison.h"
+#include "profile/layouts.h"
+#include "tools/terminal.h"
+
+/** An object that has a type: any one of its rows, and the sum of them all. */
+struct cb_typed_object {
+    const struct cb_row *row;
+    uint64_t value;
+    struct cb_counted_layout layout;
+};
+typedef CB_VECTOR(struct cb_typed_object) cb_typed_objects;
+
+struct cb_report {
+    struct cb_profile *profile;
+    const struct cb_ranking *ranking;
+    /** The most rows to list. */
+    size_t top;
+    /** The most rows to give the parts of, and the most parts for each. Only for text. */
+    size_t detailed, parts;
+    /** Empty unless the ranking is the one that `compare` set its methods against. */
+    cb_comparison methods;
+    /** In the view by field. Largest first. */
+    cb_typed_objects layouts;
+    /** The user chose the objects, so all of them get their layouts. */
+    bool selects_objects;
+    cb_advice_list advice;
+    /** The user's choice, for text. */
+    int colour;
+};
+
+static inline void cb_report_deinit(struct cb_report *report)
+{
+    cb_vector_deinit(&report->methods);
+    cb_vector_for_each (entry, &report->layouts)
+        cb_counted_layout_deinit(&entry->layout);
+    cb_vector_deinit(&report->layouts);
+    cb_advice_list_deinit(&report->advice);
+}
+
+/** Opens a profile, and passes on what a collector that had nowhere to print has left beside it. */
+struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret);
+
+void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
+void cb_write_json_report(const struct cb_report *report, FILE *stream);
+void cb_write_csv_report(const struct cb_report *report, FILE *stream);
+/* These hold the whole profile, whatever the view, with the ranking's metric first. */
+struct cb_error *cb_export_pprof(const struct cb_report *report, FILE *stream);
+struct cb_error *cb_export_callgrind(const struct cb_report *report, FILE *stream);
+
+/** Whether all elements of a typed row start equally far into a line, and if so how far. */
+bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret);
+/** What the JSON report says of the methods of `compare`. */
+struct json_t *cb_json_methods(const struct cb_report *report);
+
+/** For the text report: the command, the source and the caveats. */
+void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: invalidations, and the tables of a profile with detail. */
+void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: latency, levels and contention, if the hardware gave them. */
+void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: the methods side by side, in place of the ranking. */
+void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
+/** A count, an estimate or a time, as the metric has it. */
+const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
+/** The heading of a column of its values. */
+const char *cb_value_title(const struct cb_metric *metric);
+/** Without the "(module+offset)" that its site shows. */
+const char *cb_short_name(const struct cb_row *row);
+/** Enough to tell the row from others, for tables with no column for its place. */
+const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row);
+
+/** Null if the row is no field. */
+static inline const char *cb_field_name(const struct cb_row *row)
+{
+    return row->field.size ? row->field.name ?: "(padding)" : NULL;
+}
+
+/** Whether the counts are a search's findings. */
+static inline bool cb_is_searched(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "search");
+}
+
+/** How the user sets the period of the tool that took the samples. */
+static inline const char *cb_period_option(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "imported") ? "period (perf record -c)" : "--period";
+}
+
+static inline double cb_fraction(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+typedef CB_VECTOR(const char *) cb_sentences;
+
+/** What the unit means, and what it does not. */
+const char *cb_describe_unit(const struct cb_report *report);
+/** The samples that were taken, or the caches and accesses that were simulated. */
+const char *cb_describe_run(const struct cb_report *report);
+/** A warning if the ranking rests on few samples, or else null. */
+const char *cb_describe_scarcity(const struct cb_report *report);
+/** What the reader has to know that the profile lacks. The caller frees the vector. */
+cb_sentences cb_list_caveats(const struct cb_profile *profile);
+
+#endif
