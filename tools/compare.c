@@ -18,7 +18,7 @@ static const char usage[] =
     "      --profile FILE      add the shares of a profile from `record`\n" CB_SEARCH_USAGE
         CB_CACHE_USAGE CB_MEASUREMENT_USAGE "Examples:\n"
     "  cacheblame compare --cache L2=2M:8:64 -- ./solver\n"
-    "  cacheblame compare --period 50000 --period-mode fixed,prime --ways 2,10 -- ./solver\n"
+    "  cacheblame compare --period 50k --period-mode fixed,prime -- ./solver\n"
     "  cacheblame compare --profile sampled.db -o compared.db -- ./solver\n";
 
 enum {

@@ -25,6 +25,9 @@ static const char usage[] =
     "      --color WHEN     auto (default), always or never\n"
     "  -h, --help           show this help\n"
     "\n"
+    "The exit status is 0; or 1 if the total grew by more than --fail-above allows,\n"
+    "and 2 for bad usage or input.\n"
+    "\n"
     "Examples:\n"
     "  cacheblame diff\n"
     "  cacheblame diff --level L2 --fail-above 5% main.db branch.db\n";

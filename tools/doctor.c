@@ -14,7 +14,12 @@ static const char usage[] =
     "      --color WHEN        auto (default), always or never\n"
     "  -h, --help              show this help\n"
     "\n"
-    "Exits with 0 if some source works and no self-test failed, and otherwise with 1.\n";
+    "The exit status is 0 if some source works and no self-test failed, 1 otherwise,\n"
+    "and 2 for bad usage.\n"
+    "\n"
+    "Examples:\n"
+    "  cacheblame doctor\n"
+    "  cacheblame doctor --no-self-test --format json\n";
 
 enum {
     OPTION_NO_SELF_TEST = 256,

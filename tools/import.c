@@ -18,6 +18,8 @@ static const char usage[] =
     "  -q, --quiet             print no ranking afterwards\n"
     "  -h, --help              show this help\n"
     "\n"
+    "The exit status is 0, or 2 for bad usage or input.\n"
+    "\n"
     "Examples:\n"
     "  perf mem record -- ./program && cacheblame import\n"
     "  perf record -e page-faults -c 1 -d -o - -- ./program | cacheblame import -\n";

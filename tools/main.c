@@ -19,7 +19,7 @@ static const struct command {
     {"search", cb_search_main, "find the top data structures by an n-way search"},
     {"compare", cb_compare_main, "set sampling and the search against exact misses"},
     {"import", cb_import_main, "make a profile of a perf.data file"},
-    {"report", cb_report_main, "show a profile as text, JSON or CSV"},
+    {"report", cb_report_main, "show a profile as text, as a web page, or for other tools"},
     {"diff", cb_diff_main, "show what changed between two profiles"},
     {"doctor", cb_doctor_main, "show which sources work here, and test them"},
     {CB_WORKLOAD_COMMAND, cb_doctor_workload_main, NULL},
@@ -29,14 +29,24 @@ static const struct command {
 static void print_usage(FILE *stream)
 {
     fputs("Usage: cacheblame COMMAND [OPTION]...\n"
-          "Rank the data structures of an unmodified program by what they cost in memory\n"
-          "stalls.\n\n",
+          "Rank the data structures of an unmodified program by what they cost in cache\n"
+          "misses, and say why they miss.\n\n"
+          "Commands:\n",
           stream);
     for (size_t i = 0; i < CB_ARRAY_SIZE(commands); i++) {
         if (commands[i].summary)
             fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
     }
-    fputs("\nStart with `cacheblame record -- ./program`. Each command has a --help.\n", stream);
+    fputs("\n"
+          "  -h, --help     show this help; each command has its own\n"
+          "  -V, --version  show the version\n"
+          "\n"
+          "Examples:\n"
+          "  cacheblame record -- ./solver input.dat\n"
+          "  cacheblame sim --detail -- ./solver input.dat\n"
+          "  cacheblame report -o report.html\n"
+          "  cacheblame diff\n",
+          stream);
 }
 
 static int dispatch(int argc, char **argv)

@@ -32,6 +32,8 @@ static const char usage[] =
     "      --color WHEN     auto (default), always or never\n"
     "  -h, --help           show this help\n"
     "\n"
+    "The exit status is 0, or 2 for bad usage or input.\n"
+    "\n"
     "Examples:\n"
     "  cacheblame report\n"
     "  cacheblame report -o report.html\n"

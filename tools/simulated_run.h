@@ -20,11 +20,12 @@ enum {
     {"seed", required_argument, NULL, CB_OPTION_SEED}
 /* clang-format on */
 #define CB_CACHE_USAGE                                                                             \
-    "      --cache SPEC        NAME=SIZE:WAYS:LINE[:POLICY],... from the nearest level\n"          \
-    "                          on; by default this host's caches. POLICY is lru, plru,\n"          \
-    "                          fifo or random, and wb or wt. TLB=ENTRIES:WAYS:PAGE\n"              \
-    "                          adds a TLB. Presets: generic, zen3, zen4, zen5, skylake,\n"         \
-    "                          icelake, sapphirerapids, graviton3\n"                               \
+    "      --cache SPEC        NAME=SIZE:WAYS:LINE[:POLICY],... from the nearest\n"                \
+    "                          level on; by default this host's caches. POLICY is\n"               \
+    "                          lru, plru, fifo or random, and wb or wt.\n"                         \
+    "                          TLB=ENTRIES:WAYS:PAGE adds a TLB. Presets: host,\n"                 \
+    "                          generic, zen3, zen4, zen5, skylake, icelake,\n"                     \
+    "                          sapphirerapids, graviton3\n"                                        \
     "      --prefetch          simulate a stream prefetcher\n"                                     \
     "      --seed N            select the random choices (default: 0)\n"
 
