@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/process.h"
-#include "collect/preload/arch.h"
+#include "collect/preload/protocol.h"
 #include "sampler/choice.h"
 #include "sampler/perf_events.h"
 #include "tools/cli.h"

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+"""scripts/check-folders finds each kind of violation in a synthetic tree."""
+import pathlib
+
+import harness
+
+CHECK = pathlib.Path(__file__).resolve().parents[2] / "scripts" / "check-folders"
+HEADERS = ("base/map.h", "base/ring.h", "profile/reader.h", "collect/preload/host.h",
+           "collect/preload/protocol.h", "sim/batch.h", "sim/machine.h", "tools/cli.h")
+
+
+class Rules(harness.EndToEndTest):
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+
+    def setUp(self):
+        super().setUp()
+        for header in HEADERS:
+            self.write(header, "")
+
+    def test_what_is_allowed(self):
+        self.write("tools/a.c", '#include "collect/preload/protocol.h"\nputs("a"); exit(1);')
+        self.write("sim/tracer/a.c", '#include "sim/batch.h"\n#include <stdint.h>')
+        self.write("profile/a.c", '/* exit(1) */ snprintf(a, 9, "puts(stdout)"); task->exit();')
+        self.assertEqual(self.execute([CHECK, self.folder]).stderr, "")
+
+    def test_violations(self):
+        cases = [("base/a.c", '#include "profile/reader.h"', "may not use profile/"),
+                 ("sim/a.c", '#include "../tools/cli.h"', "may not use tools/"),
+                 ("search/a.h", "# include <profile/reader.h>", "may not use profile/"),
+                 ("collect/preload/a.c", '#include "base/map.h"', "only rings and records"),
+                 ("sim/tracer/a.c", '#include "sim/machine.h"', "only rings and records"),
+                 ("base/ring.h", '#include "base/map.h"', "only rings and records"),
+                 ("tools/a.c", '#include "collect/preload/host.h"', "only protocol.h"),
+                 ("profile/a.c", 'fprintf(stderr, "no");', "uses stderr"),
+                 ("collect/preload/b.c", "abort();", "uses abort"),
+                 ("collect/launch.c", "exit(1);", "uses exit"),
+                 ("sim/tracer/b.c", 'VG_(umsg)("no");', "uses umsg")]
+        for name, line, _ in cases:
+            self.write(name, f"/*\n */\n{line}\n")
+        self.write("extra/a.c", "")
+        messages = self.execute([CHECK, self.folder], status=1).stderr
+        self.assertEqual(len(messages.splitlines()), len(cases) + 1, messages)
+        self.assertIn("extra/ has no rule", messages)
+        for name, _, reason in cases:
+            self.assertRegex(messages, f"(?m)^{name}:3: .*{reason}")
+
+
+if __name__ == "__main__":
+    harness.main()
