@@ -12,8 +12,8 @@ static const char usage[] =
     "miss counts. It runs several times slower than usual.\n"
     "\n" CB_CACHE_USAGE
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
-    "      --within FUNCTION   count only in this function, its inlined copies and its\n"
-    "                          callees; may contain * and ?\n"
+    "      --within FUNCTION   count only in this function, its inlined copies and\n"
+    "                          its callees; may contain * and ?\n"
     "      --skip N            do not count the first N accesses\n"
     "      --limit N           count at most N accesses\n"
     "      --move OBJECT=BYTES simulate OBJECT this much further on, as in b=64\n"

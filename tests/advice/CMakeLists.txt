@@ -10,4 +10,4 @@ cb_small_example(orders -DCUSTOMERS=1000)
 cb_workload(lookalikes lookalikes.c)
 cb_workload(contention contention.c)
 
-cb_e2e_test(advice Examples Lookalikes Reports Sampled Hardware)
+cb_e2e_test(advice Examples Lookalikes Reports SERIAL Sampled Hardware)

@@ -1,1 +1,1 @@
-cb_e2e_test(locals Simulated Sampled OtherLanguages)
+cb_e2e_test(locals Simulated OtherLanguages SERIAL Sampled)

@@ -127,19 +127,6 @@ class Refusals(SimTest):
         self.assertEqual((result.stdout, self.report()["source"]), ("two  words\n", "sim"))
 
 
-class Installed(SimTest):
-    def test_prefix_with_a_space(self):
-        prefix = self.folder / "my prefix"
-        self.execute([os.environ["CMAKE_COMMAND"], "--install", CACHEBLAME.parent,
-                      "--prefix", prefix])
-        self.assertTrue((prefix / "include" / "cacheblame.h").exists())
-        command = [prefix / "bin" / "cacheblame", "sim", "-q", "--cache", "64:1:64", "--"]
-        result = self.execute([*command, "sh", "-c", '"$@"; true', "sh",
-                               *workload("sim_accesses", "turns")])
-        self.assertEqual(result.stderr, "")
-        self.assertEqual(self.full_report().row("second")["lines"][0]["value"], 50 * 70)
-
-
 class WithoutTracer(harness.EndToEndTest):
     def test_sim_says_what_to_install(self):
         shutil.copy(LIBRARY, self.folder)

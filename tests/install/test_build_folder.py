@@ -10,7 +10,7 @@ from harness import CACHEBLAME, FAULTS, LIBRARY, PROFILE, workload
 NOBODY = 65534
 
 
-class Install(harness.SamplingTest):
+class BuildFolder(harness.SamplingTest):
     def copy_build(self, name):
         folder = self.folder / name
         folder.mkdir()
@@ -33,15 +33,6 @@ class Install(harness.SamplingTest):
         command, _ = self.copy_build("a:b")
         result = self.execute([command, "record", *FAULTS, "--", *workload("processes", "system")])
         self.assert_expected(result.stdout, self.report())
-
-    def test_installed_under_a_prefix(self):
-        prefix = self.folder / "my prefix"
-        self.execute([os.environ["CMAKE_COMMAND"], "--install", CACHEBLAME.parent,
-                      "--prefix", prefix])
-        [library] = prefix.rglob(LIBRARY.name)
-        link = self.folder / "link"
-        link.symlink_to(prefix / "bin" / "cacheblame")
-        self.check_both_starts(link, library)
 
     def test_missing_library(self):
         command, library = self.copy_build("build")

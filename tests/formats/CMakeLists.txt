@@ -1,0 +1,1 @@
+cb_e2e_test(formats Fixtures Schema)
