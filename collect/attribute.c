@@ -169,7 +169,8 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
     cb_vector_for_each (sample, &thread->pending) {
         uint32_t id = sample->fallback;
         struct cb_extent extent = {0};
-        for (const struct cb_block *block = blocks; block < blocks + block_count; block++) {
+        for (size_t i = 0; i < block_count; i++) {
+            const struct cb_block *block = &blocks[i];
             if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH) {
                 id = block->id;
                 extent = (struct cb_extent){block->start, block->start + block->size};

@@ -65,7 +65,8 @@ bool cb_channel_make_room(size_t size);
 /** Call between cb_enter and cb_leave. If true, send events and then call cb_channel_close. */
 static inline bool cb_channel_open(void)
 {
-    return cb_likely(cb_self.epoch == cb_process->epoch) || cb_channel_open_slowly();
+    return cb_likely(cb_self.epoch == cb_load_relaxed(&cb_process->epoch)) ||
+           cb_channel_open_slowly();
 }
 
 static inline void cb_channel_close(void)
