@@ -10,6 +10,7 @@ add_library(cb_profile STATIC
   reader.c
   samples.c
   steps.c
+  validation.c
   writer.c
 )
 target_link_libraries(cb_profile PUBLIC cb_base PRIVATE deps::sqlite m)

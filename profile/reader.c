@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "profile/levels.h"
 #include "profile/query.h"
+#include "profile/validation.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 #define HEADER_SIZE 100
@@ -21,6 +22,8 @@
 #define PAGE_COUNT_OFFSET 28
 #define USER_VERSION_OFFSET 60
 #define APPLICATION_ID_OFFSET 68
+/** A profile is read into memory whole. */
+#define LARGEST_PROFILE (1 << 30)
 
 static uint32_t header_field(const unsigned char *header, size_t offset)
 {
@@ -65,6 +68,11 @@ static struct cb_error *check_header(int fd, const char *name, uint64_t *size_re
     if ((uint64_t)status.st_size < *size_ret)
         return cb_error_create("%s is truncated: it has %jd of %ju bytes", name,
                                (intmax_t)status.st_size, (uintmax_t)*size_ret);
+    if (*size_ret > LARGEST_PROFILE)
+        return cb_error_create("%s is too large: it has %ju bytes, and the limit is %d GB", name,
+                               (uintmax_t)*size_ret, LARGEST_PROFILE >> 30);
+    if (*size_ret < HEADER_SIZE)
+        return cb_error_create("%s is damaged: its header gives no size", name);
     return NULL;
 }
 
@@ -87,7 +95,7 @@ static struct cb_error *adopt_database(struct cb_profile *profile, unsigned char
 /** From memory, so that SQLite needs no locks, which cluster file systems often lack. */
 static struct cb_error *load_database(struct cb_profile *profile, int fd, uint64_t size)
 {
-    unsigned char *content = sqlite3_malloc64(CB_MAX(size, HEADER_SIZE));
+    unsigned char *content = sqlite3_malloc64(size);
     CB_TRY_ALLOC(content);
     for (uint64_t done = 0; done < size;) {
         ssize_t length = pread(fd, content + done, size - done, (off_t)done);
@@ -135,13 +143,6 @@ static struct cb_error *take_metric(struct cb_result *result, void *context)
     return NULL;
 }
 
-static struct cb_error *reject_dangling_row(struct cb_result *result, void *context)
-{
-    const struct cb_profile *profile = context;
-    return cb_error_create("%s is damaged: its table '%s' refers to rows that are missing",
-                           profile->name, cb_result_text(result, ""));
-}
-
 static struct cb_error *read_small_tables(struct cb_profile *profile)
 {
     CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = OFF"));
@@ -162,8 +163,7 @@ struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **r
     CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)));
     CB_TRY(load_database(profile, fd, size));
     CB_TRY(read_small_tables(profile));
-    /* The joins of a report would silently leave such counts out. */
-    CB_TRY(cb_query(profile, "PRAGMA foreign_key_check", NULL, 0, reject_dangling_row, profile));
+    CB_TRY(cb_validate_profile(profile));
     *ret = CB_TAKE(profile);
     return NULL;
 }

@@ -14,6 +14,7 @@
 #define MAX_LINE_SIZE 4096
 #define MAX_PAGE_SIZE (1ULL << 34)
 #define MAX_FIELDS 5
+#define LONGEST_SPEC 4096
 
 static const char *const policy_names[CB_POLICIES] = {"lru", "plru", "fifo", "random"};
 
@@ -306,6 +307,8 @@ struct cb_error *cb_parse_geometry(const char *spec, const char *host_folder,
                                    struct cb_geometry *ret)
 {
     *ret = (struct cb_geometry){0};
+    if (strlen(spec) > LONGEST_SPEC)
+        return cb_error_create("a SPEC has at most %d characters", LONGEST_SPEC);
     struct parser parser = {.host_folder = host_folder, .geometry = ret};
     CB_TRY(parse_items(&parser, spec));
     if (!ret->level_count && !parser.tlb.sets && !ret->prefetcher)

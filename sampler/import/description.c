@@ -38,9 +38,12 @@ struct cb_error *cb_description_add_event(struct cb_description *description,
 {
     if (description->settled)
         return NULL;
-    if (attributes.left < PERF_ATTR_SIZE_VER0 || description->events.count == MAX_EVENTS ||
-        description->events_by_id.count + ids.left / sizeof(uint64_t) > MAX_IDS)
+    if (attributes.left < PERF_ATTR_SIZE_VER0)
         return cb_error_create("its list of events is damaged");
+    if (description->events.count == MAX_EVENTS ||
+        description->events_by_id.count + ids.left / sizeof(uint64_t) > MAX_IDS)
+        return cb_error_create("it is damaged, or beyond the limit of %d events with %d ids",
+                               MAX_EVENTS, MAX_IDS);
     struct cb_recorded_event *event = cb_arena_new(&description->arena, struct cb_recorded_event);
     CB_TRY_ALLOC(event && cb_vector_push(&description->events, event));
     memcpy(&event->attributes, attributes.next, CB_MIN(attributes.left, sizeof(event->attributes)));

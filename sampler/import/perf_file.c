@@ -15,6 +15,8 @@
 /** Far above any type in use, so that the records of later versions are skipped. */
 #define MAX_RECORD_TYPE 255
 #define MAX_SECTION_SIZE (64 << 20)
+/** perf writes what one trace buffer holds, which is far less. */
+#define MAX_PAYLOAD_SIZE (4ULL << 30)
 
 struct section {
     uint64_t offset, size;
@@ -242,7 +244,7 @@ static const struct perf_event_header *next_stored(struct cb_perf_file *file)
         file->payload_left = cb_cursor_u64(&body);
     else if (record->type == CB_RECORD_TRACING_DATA)
         file->payload_left = cb_cursor_u32(&body);
-    return record;
+    return file->payload_left > MAX_PAYLOAD_SIZE ? stop(file, "is damaged") : record;
 }
 
 /** False if nothing more comes out of what has been read. */
