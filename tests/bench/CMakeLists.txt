@@ -1,3 +1,6 @@
 add_executable(malloc_pairs EXCLUDE_FROM_ALL malloc_pairs.c)
 target_compile_options(malloc_pairs PRIVATE -O2 -g)
-add_custom_target(bench_programs DEPENDS malloc_pairs)
+add_executable(scale EXCLUDE_FROM_ALL scale.c)
+target_compile_options(scale PRIVATE -O2 -g)
+target_link_libraries(scale PRIVATE Threads::Threads)
+add_custom_target(bench_programs DEPENDS malloc_pairs scale)

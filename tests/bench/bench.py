@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bench_html
 import bench_record
+import bench_scale
 import bench_sim
 from workloads import write_inputs
 
@@ -14,6 +15,7 @@ BENCHMARKS = {
     "overhead": bench_record.overhead,
     "allocations": bench_record.allocations,
     "memory": bench_record.memory,
+    "scale": bench_scale.scale,
     "sim": bench_sim.speed,
     "html": bench_html.opening,
 }
