@@ -14,8 +14,21 @@ cb_unit_test(doctor_verdict cb_tools)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   cb_unit_test(timer_x86_64 cb_sampler)
 endif()
+
+# TSan excludes ASan, so this has its own copy of the code, less what it does not call.
+set(ring_sources base/error.c base/process.c base/vector.c collect/clock.c collect/merge.c
+                 collect/pump.c collect/session.c collect/preload/call_path.c
+                 collect/preload/channel.c collect/preload/host.c)
+list(TRANSFORM ring_sources PREPEND ${PROJECT_SOURCE_DIR}/)
+set(tsan "$<$<BOOL:${CACHEBLAME_SANITIZE}>:-fno-sanitize=all;-fsanitize=thread>")
+cb_unit_test(rings Threads::Threads)
+target_sources(test_rings PRIVATE ${ring_sources})
+target_compile_options(test_rings PRIVATE -ffunction-sections -fdata-sections "${tsan}")
+target_link_options(test_rings PRIVATE -Wl,--gc-sections "${tsan}")
+
 add_subdirectory(hardware_plans)
 add_subdirectory(naming)
+add_subdirectory(fuzz)
 add_subdirectory(e2e)
 add_subdirectory(loops)
 add_subdirectory(exports)

@@ -12,6 +12,10 @@ target_include_directories(cb_preload SYSTEM PRIVATE ${unwind_INCLUDE_DIR})
 # Optimised in every build type, since it runs inside the program. Exceptions pass through it.
 target_compile_options(cb_preload PRIVATE
   -O2 -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-sanitize=all)
+if(CACHEBLAME_SANITIZE)
+  # Traps need no runtime in the program.
+  target_compile_options(cb_preload PRIVATE -fsanitize=undefined -fsanitize-trap=undefined)
+endif()
 # Binding now keeps the lazy resolver, and its kilobytes of stack, out of the hooks.
 target_link_options(cb_preload PRIVATE -Wl,-z,now -Wl,-z,nodelete -fno-sanitize=all)
 target_link_libraries(cb_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

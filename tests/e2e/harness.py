@@ -114,8 +114,9 @@ class EndToEndTest(unittest.TestCase):
         settings = {"cwd": self.folder, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
                     "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape"}
         environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **(env or {})}
-        environment.update((name, value) for name, value in os.environ.items()
-                           if name.endswith("SAN_OPTIONS") or name == "LD_LIBRARY_PATH")
+        for name, value in os.environ.items():
+            if name.endswith("SAN_OPTIONS") or name == "LD_LIBRARY_PATH":
+                environment[name] = ":".join(filter(None, [value, environment.get(name)]))
         process = subprocess.Popen([str(word) for word in command], env=environment,
                                    start_new_session=True, **{**settings, **options})
         self.addCleanup(self._end, process)

@@ -5,7 +5,7 @@
  */
 #include <sys/resource.h>
 
-#include "sampler/import/importer.h"
+#include "tests/import/from_memory.h"
 
 #define MAX_SIZE (4 << 20)
 /** Headers, which matter most, are at the start and the end. */
@@ -28,33 +28,6 @@ static size_t mutate(unsigned char *bytes, size_t size, uint64_t *seed)
     return cb_random_below(seed, 4) ? size : 1 + cb_random_below(seed, size);
 }
 
-static struct cb_error *write_profile(const struct cb_importer *importer)
-{
-    CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
-    CB_TRY(cb_collector_finish(importer->collector));
-    CB_TRY(cb_writer_create(&writer));
-    CB_TRY(cb_collector_write(importer->collector, writer));
-    cb_importer_write(importer, writer);
-    return NULL;
-}
-
-static struct cb_error *import(void *bytes, size_t size)
-{
-    struct cb_importer importer = {0};
-    struct cb_collector_options options = cb_importer_collector_options(&importer);
-    struct cb_collector *collector;
-    CB_TRY(cb_collector_create(&options, &collector));
-    FILE *stream = fmemopen(bytes, size, "r");
-    if (!stream)
-        abort();
-    struct cb_error *error =
-        cb_importer_run(&importer, stream, collector) ?: write_profile(&importer);
-    fclose(stream);
-    cb_collector_destroy(collector);
-    cb_importer_deinit(&importer);
-    return error;
-}
-
 int main(int argc, char **argv)
 {
     static unsigned char original[MAX_SIZE], mutant[MAX_SIZE];
@@ -66,7 +39,7 @@ int main(int argc, char **argv)
     uint64_t rounds = strtoull(argv[2], NULL, 10), errors = 0, seed = 1;
     for (uint64_t round = 0; size && round < rounds; round++) {
         memcpy(mutant, original, size);
-        struct cb_error *error = import(mutant, mutate(mutant, size, &seed));
+        struct cb_error *error = import_from_memory(mutant, mutate(mutant, size, &seed));
         if (error == &cb_out_of_memory)
             return 1;
         errors += error != NULL;

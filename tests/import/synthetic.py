@@ -105,3 +105,18 @@ class Recording:
                        sum(1 << key for key in self.features), 0, 0, 0)
         return b"".join([b"PERFILE2", header, words(EVENT_ID), entry, data, table,
                          *self.features.values()])
+
+
+def every_field() -> Recording:
+    """Three samples that have all the fields, with varying sizes."""
+    fields = (1 << 17) - 1
+    recording = Recording("cpu", "GenuineIntel,6,85,4", fields,
+                          formats=(0b1111, 1 << 17 | 8, 0b101))
+    for n in range(1, 4):
+        recording.sample(n, 100, 0x10000 + n, words(n * 10)
+                         + words(1, 5, 5, 5 * n * (n + 1), EVENT_ID)
+                         + words(n, *[0x400000] * n) + struct.pack("II", 4, 0)
+                         + words(n, 0, *[1] * 3 * n) + (words(n, 1, 2) if n < 3 else words(0))
+                         + (words(16, 1, 2, 16) if n > 1 else words(0))
+                         + words(n * 100, 0x10468100442))
+    return recording

@@ -11,7 +11,7 @@ import struct
 import harness
 import synthetic
 from harness import workload
-from synthetic import Recording, words
+from synthetic import Recording, every_field
 
 Sample = collections.namedtuple("Sample", "pid tid time period address code latency kernel traits")
 NEOVERSE, ZEN4, SKYLAKE = "0x00000000410fd4f0", "AuthenticAMD,25,17,1", "GenuineIntel,6,85,4"
@@ -235,19 +235,6 @@ def spe_by_switches():
     recording.task(20000, 200, 200, ends=True)
     recording.trace(b"".join(synthetic.spe_load(A + 8, 2 * n) for n in range(1, 2501)), 0, 100)
     recording.trace(synthetic.spe_load(A, 6000), 1, 100)
-    return recording
-
-
-def every_field():
-    fields = (1 << 17) - 1
-    recording = Recording("cpu", SKYLAKE, fields, formats=(0b1111, 1 << 17 | 8, 0b101))
-    for n in range(1, 4):
-        recording.sample(n, 100, A + n, words(n * 10)
-                         + words(1, 5, 5, 5 * n * (n + 1), synthetic.EVENT_ID)
-                         + words(n, *[0x400000] * n) + struct.pack("II", 4, 0)
-                         + words(n, 0, *[1] * 3 * n) + (words(n, 1, 2) if n < 3 else words(0))
-                         + (words(16, 1, 2, 16) if n > 1 else words(0))
-                         + words(n * 100, 0x10468100442))
     return recording
 
 

@@ -14,6 +14,7 @@ function(cb_workload name)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}
     CXX_STANDARD 17
+    EXCLUDE_FROM_ALL ${CACHEBLAME_SANITIZE} # scripts/sanitize copies those of the plain build.
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
   target_compile_options(${target} PRIVATE -O2 -g -pthread -fno-sanitize=all ${arg_OPTIONS})

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: MIT
+"""Usage: seeds.py FOLDER. Writes synthetic first inputs and a dictionary for each fuzz target."""
+import pathlib
+import re
+import struct
+import subprocess
+import sys
+
+TESTS = pathlib.Path(__file__).resolve().parent.parent
+sys.path.append(str(TESTS / "import"))
+import synthetic  # noqa: E402
+from synthetic import Recording, words  # noqa: E402
+
+SPE = synthetic.spe_load(0x10008, 6000) + synthetic.spe_load(0x10000, tid=101) + b"\0\x43\x0e\x01"
+WORDS = {
+    "perf_data": "PERFILE2 arm_spe_0 ibs_op cpu_core cpu_atom mem-loads mem-stores //anon [heap] "
+                 "[stack] [vdso] /dev/zero /SYSV (deleted) GenuineIntel AuthenticAMD --",
+    "cache_spec": "L1= L2= TLB= :lru :plru :fifo :random :wt :wb full direct -way KiB MB bytes "
+                  "entries prefetch host zen4 generic 1.25",
+    "event_name": "misses l1- tlb- latency= stores cpu/ config= config1= period= :pp r0x",
+    "source": "sizeof( new return for( while( do #pragma #define -> :: /* */ // R\"x( this-> "
+              "static_cast< template< std:: let mut ALLOCATE( enddo continue !$omp stat= source= "
+              "=> subroutine function end call",
+}
+
+
+def perf_data():
+    def started(*arguments, **options):
+        recording = Recording(*arguments, **options)
+        recording.start(10, 100, "first")
+        recording.map(20, 100, 0x10000, "/data/first")
+        recording.map(20, 100, 0x20000, "//anon")
+        recording.task(30, 100, 101)
+        recording.features[11] = struct.pack("I", 2) + synthetic.text("--") + synthetic.text("a")
+        return recording
+
+    fields = synthetic.USUAL | synthetic.ADDR
+    spe = started("arm_spe_0", "0x00000000410fd4f0", fields, config=1)
+    spe.announce_spe()
+    spe.switch(1000, 0, 100, 101)
+    spe.trace(SPE, 0, 100)
+    spe.task(20000, 100, 101, ends=True)
+    ibs = started("ibs_op", "AuthenticAMD,25,17,1", fields | synthetic.RAW, config=1 << 19)
+    ibs.sample(50, 100, 0x20000, synthetic.ibs_registers(0x10000, 3, 0x12c00120081))
+    pebs = started("cpu", "GenuineIntel,6,85,4", fields | synthetic.WEIGHT | synthetic.DATA_SRC,
+                   config=0x1cd)
+    for time in 40, 10**9:
+        pebs.sample(time, 100, 0x10040, words(100, 0x10468100442))
+    packed = started("other", "GenuineIntel,6,85,4", fields)
+    packed.sample(40, 100, 0x20000)
+    # A zstd frame of one block that is stored as it is.
+    plain = b"".join(packed.records)
+    frame = b"\x28\xb5\x2f\xfd\0\0" + (len(plain) << 3 | 1).to_bytes(3, "little") + plain
+    packed.records = [synthetic.record(81, frame, 0)]
+    for recording in spe, ibs, pebs, packed, synthetic.every_field():
+        yield from (recording.as_file(), recording.as_pipe())
+
+
+def strings_in(test, pattern):
+    """The string literals of a unit test that match."""
+    found = re.findall(r'"((?:[^"\\\n]|\\.)*)"', (TESTS / test).read_text())
+    return [text.encode().decode("unicode_escape").encode("latin-1")
+            for text in found if re.search(pattern, text)]
+
+
+def source():
+    for text in strings_in("naming/test_name_text.c", "@|(?i:allocate)"):
+        for language in (1, 2) if re.search(rb"(?i)allocate *\(", text) else (0,):
+            yield bytes([language, 0x40]) + text
+    for language, name in enumerate(["shapes.cpp", "shapes.f90"]):
+        yield bytes([language, 0x40]) + (TESTS / "loops/programs" / name).read_bytes()
+    yield b"\2\0      DO 10 I = 1, N\nC     NOTE\n      @ALLOCATE(A(N),\n     &  B(N))\n   10 END"
+
+
+def sections(folder, *options):
+    """Compiles a program with many kinds of loop, and maps the names of its sections to them."""
+    path = folder / "shapes.o"
+    subprocess.run(["clang", "-O1", "-c", "-w", "-ffunction-sections", *options, "-o", path,
+                    TESTS / "loops/programs/shapes.c"], check=True)
+    content = path.read_bytes()
+    start, count, names = struct.unpack_from("40xQ12xHH", content)
+    headers = [struct.unpack_from("I20xQQ", content, start + 64 * i) for i in range(count)]
+    return {content[headers[names][1] + name:].partition(b"\0")[0].decode():
+            content[offset:offset + size] for name, offset, size in headers}
+
+
+def all_seeds(folder):
+    old, new = sections(folder, "-gdwarf-4"), sections(folder, "-gdwarf-5")
+    arm64 = struct.pack("5I", 0xf9400000, 0xb5ffffe0, 0xf1000421, 0x54ffffa1, 0xd65f03c0)
+    return {
+        "perf_data": perf_data(),
+        "spe": [bytes([flags]) + SPE for flags in range(4)],
+        "cache_spec": strings_in("sim/test_geometry.c", r"\d:\w"),
+        "event_name": [b"latency=128", b"r20d1:pp", b"cpu/config=0xd1,period=9/u", b"L2_misses"],
+        "source": source(),
+        "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
+                  b"\1" + words(16, 32, 2**64 - 1, 64, 1, 2), b"\5\4\1\2\7" + words(16) + b"\4",
+                  b"\2" + old[".debug_loc"][:200], b"\6\4\1\2\2\x91\x70", b"\3\x50\x93\4\x77\x08"],
+        "eh_frame": [words(0x1024) + new[".eh_frame"]],
+        "loops": [b"\1" + arm64] + [b"\0" + new[name] for name in new if name.startswith(".text.")],
+    }
+
+
+def main(folder):
+    for target, seeds in all_seeds(folder).items():
+        (folder / target).mkdir()
+        for number, seed in enumerate(seeds):
+            (folder / target / f"seed-{number}").write_bytes(seed)
+        if target in WORDS:
+            quoted = [word.replace('"', '\\"') for word in WORDS[target].split()]
+            (folder / f"{target}.dict").write_text("".join(f'"{word}"\n' for word in quoted))
+
+
+if __name__ == "__main__":
+    main(pathlib.Path(sys.argv[1]))
