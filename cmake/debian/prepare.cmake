@@ -15,6 +15,7 @@ file(WRITE ${share}/lintian/overrides/cacheblame
      "# Valgrind's tools are static, and the interposer is preloaded, never linked.\n"
      "cacheblame: statically-linked-binary *cacheblame-amd64-linux*\n"
      "cacheblame: shared-library-lacks-prerequisites *vgpreload_core*\n"
+     "cacheblame: package-name-doesnt-match-sonames libcacheblame\n"
      "cacheblame: shared-library-lacks-version *libcacheblame.so*\n")
 
 if(EXISTS ${share}/zsh/site-functions)
