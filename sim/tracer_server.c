@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -33,6 +34,8 @@ struct cb_tracer_server {
     struct cb_simulation *simulation;
     char name[48];
     int listener;
+    /** A tracer's descriptor was dropped on its way here. */
+    bool lacks_descriptors;
     /** In the order in which they connected. */
     CB_VECTOR(struct connection) connections;
     CB_VECTOR(struct pollfd) polled;
@@ -97,15 +100,19 @@ const struct cb_tracer_news *cb_tracer_server_news(const struct cb_tracer_server
     return &server->news;
 }
 
+static struct cb_error *cannot_follow(int errnum)
+{
+    return cb_error_from_errno(errnum, "cannot follow another process%s",
+                               errnum == EMFILE ? " within `ulimit -n`" : "");
+}
+
 static struct cb_error *accept_all(struct cb_tracer_server *server)
 {
     for (;;) {
         CB_TRY_ALLOC(cb_vector_reserve(&server->connections, server->connections.count + 1));
         int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0)
-            return errno == EAGAIN || errno == ECONNABORTED
-                       ? NULL
-                       : cb_error_from_errno(errno, "cannot follow another process");
+            return errno == EAGAIN || errno == ECONNABORTED ? NULL : cannot_follow(errno);
         /* Anyone can reach an abstract socket. */
         struct ucred peer;
         socklen_t size = sizeof(peer);
@@ -114,6 +121,22 @@ static struct cb_error *accept_all(struct cb_tracer_server *server)
                             (struct connection){.socket = fd, .memory_fd = -1}))
             close(fd);
     }
+}
+
+/** Returns MAP_FAILED if the tracer offers no memory of the right size. */
+static void *map_memory(const struct connection *connection)
+{
+    const size_t size = sizeof(*connection->memory);
+    int segment = connection->greeting.segment;
+    struct stat file;
+    struct shmid_ds shared;
+    if (segment < 0 && fstat(connection->memory_fd, &file) == 0 && (size_t)file.st_size >= size)
+        return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, connection->memory_fd, 0);
+    if (segment < 0 || shmctl(segment, IPC_STAT, &shared) != 0 || shared.shm_segsz != size)
+        return MAP_FAILED;
+    void *memory = shmat(segment, NULL, 0);
+    send(connection->socket, "", 1, MSG_NOSIGNAL);
+    return memory;
 }
 
 static void receive_greeting(struct cb_tracer_server *server, struct connection *connection)
@@ -132,13 +155,10 @@ static void receive_greeting(struct cb_tracer_server *server, struct connection 
         return;
     if (length > 0 && rights.header.cmsg_type == SCM_RIGHTS)
         memcpy(&connection->memory_fd, CMSG_DATA(&rights.header), sizeof(int));
-    struct stat status;
-    void *memory = MAP_FAILED;
-    if (length == sizeof(connection->greeting) && connection->greeting.magic == CB_TRACER_MAGIC &&
-        fstat(connection->memory_fd, &status) == 0 &&
-        (size_t)status.st_size >= sizeof(*connection->memory))
-        memory = mmap(NULL, sizeof(*connection->memory), PROT_READ | PROT_WRITE, MAP_SHARED,
-                      connection->memory_fd, 0);
+    server->lacks_descriptors |= length > 0 && message.msg_flags & MSG_CTRUNC;
+    bool greeted =
+        length == sizeof(connection->greeting) && connection->greeting.magic == CB_TRACER_MAGIC;
+    void *memory = greeted ? map_memory(connection) : MAP_FAILED;
     connection->hung_up = memory == MAP_FAILED;
     connection->memory = connection->hung_up ? NULL : memory;
     server->news.connections += !connection->hung_up;
@@ -281,7 +301,7 @@ static struct cb_error *look_around(struct cb_tracer_server *server, int timeout
         if (i >= known || server->polled.items[i].revents)
             read_socket(server, &server->connections.items[i]);
     }
-    return NULL;
+    return server->lacks_descriptors ? cannot_follow(EMFILE) : NULL;
 }
 
 struct cb_error *cb_tracer_server_step(struct cb_tracer_server *server)

@@ -177,6 +177,8 @@ static void after_syscall(ThreadId thread, UInt number, UWord *arguments, UInt c
         cb_stream_flush();
     } else if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME) {
         send_name(threads[thread].tid, (const HChar *)arguments[1], False);
+    } else if (number == __NR_setrlimit || number == __NR_prlimit64) {
+        cb_stream_mind_limits();
     }
 }
 

@@ -26,6 +26,8 @@ struct cb_tracer_greeting {
     uint32_t magic, pid;
     /** Whose fork this is, or 0 after an exec. */
     uint32_t parent_pid;
+    /** -1, or the System V segment that has the memory, if a file may not be that large. */
+    int32_t segment;
 };
 
 struct cb_tracer_slot {

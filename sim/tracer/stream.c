@@ -7,9 +7,14 @@
 #define FULL_EVENT_BYTES (CB_SLOT_EVENT_BYTES - 4096)
 #define SHADOW_AREA 1
 #define MSG_NOSIGNAL_FLAG 0x4000
+#define IPC_PRIVATE_KEY 0
+#define IPC_RMID_COMMAND 0
+#define SHM_REMAP_FLAG 040000
+/** Room for Valgrind's messages. */
+#define LOG_BYTES (1 << 20)
 
 static struct cb_tracer_memory *memory;
-static Int socket_fd = -1, memory_fd = -1;
+static Int socket_fd = -1, memory_fd = -1, segment = -1;
 static struct cb_tracer_slot nowhere, *slot;
 static struct cb_access *next_access;
 
@@ -29,7 +34,7 @@ static void disconnect(void)
     if (memory_fd >= 0)
         VG_(close)(memory_fd);
     memory = NULL;
-    VG_(log_output_sink).fd = socket_fd = memory_fd = -1;
+    VG_(log_output_sink).fd = socket_fd = memory_fd = segment = -1;
     start_slot(&nowhere);
 }
 
@@ -45,12 +50,13 @@ static Bool open_socket(const HChar *name)
     return cb_syscall(__NR_connect, socket_fd, (long)&address, size, 0) == 0;
 }
 
-static Bool map_memory(void)
+static Bool file_may_grow(void)
 {
-    long fd = cb_syscall(__NR_memfd_create, (long)"cacheblame", 0, 0, 0);
-    if (fd < 0)
-        return False;
-    memory_fd = VG_(safe_fd)((Int)fd);
+    return cb_file_size_limit() >= sizeof(*memory) + LOG_BYTES;
+}
+
+static Bool map_file(void)
+{
     if (cb_syscall(__NR_ftruncate, memory_fd, sizeof(*memory), 0, 0) != 0)
         return False;
     SysRes mapped = VG_(am_shared_mmap_file_float_valgrind)(
@@ -58,12 +64,37 @@ static Bool map_memory(void)
     if (sr_isError(mapped))
         return False;
     memory = (struct cb_tracer_memory *)sr_Res(mapped);
-    return (Addr)(memory + 1) <= CB_CURSOR_ADDRESS_MASK;
+    VG_(lseek)(memory_fd, sizeof(*memory), VKI_SEEK_SET);
+    VG_(log_output_sink).fd = memory_fd;
+    return True;
+}
+
+/** Over memory that Valgrind knows to be taken. Its messages then go nowhere. */
+static Bool map_segment(void)
+{
+    if (!(memory = VG_(am_shadow_alloc)(sizeof(*memory))))
+        return False;
+    segment = (Int)cb_syscall(__NR_shmget, IPC_PRIVATE_KEY, sizeof(*memory), 0600, 0);
+    if (segment < 0)
+        return False;
+    long address = cb_syscall(__NR_shmat, segment, (long)memory, SHM_REMAP_FLAG, 0);
+    cb_syscall(__NR_shmctl, segment, IPC_RMID_COMMAND, 0, 0);
+    return address == (long)memory;
+}
+
+static Bool map_memory(void)
+{
+    long fd = cb_syscall(__NR_memfd_create, (long)"cacheblame", 0, 0, 0);
+    if (fd < 0)
+        return False;
+    memory_fd = VG_(safe_fd)((Int)fd);
+    return (file_may_grow() ? map_file() : map_segment()) &&
+           (Addr)(memory + 1) <= CB_CURSOR_ADDRESS_MASK;
 }
 
 static Bool greet(UInt parent_pid)
 {
-    struct cb_tracer_greeting greeting = {CB_TRACER_MAGIC, VG_(getpid)(), parent_pid};
+    struct cb_tracer_greeting greeting = {CB_TRACER_MAGIC, VG_(getpid)(), parent_pid, segment};
     struct vki_iovec content = {&greeting, sizeof(greeting)};
     struct {
         struct vki_cmsghdr header;
@@ -84,9 +115,11 @@ void cb_stream_connect(const HChar *socket_name, UInt parent_pid)
         disconnect();
         return;
     }
-    VG_(lseek)(memory_fd, sizeof(*memory), VKI_SEEK_SET);
-    VG_(log_output_sink).fd = memory_fd;
     start_slot(memory->slots);
+    /* A segment ends with its last user, so wait for the simulator's sign that it has attached. */
+    HChar sign;
+    while (segment >= 0 && cb_syscall(__NR_read, socket_fd, (long)&sign, 1, 0) == -VKI_EINTR)
+        continue;
 }
 
 static Bool wait_for_room(ULong head)
@@ -124,6 +157,12 @@ static void send_slot(Bool urgent)
 void cb_stream_flush(void)
 {
     send_slot(True);
+}
+
+void cb_stream_mind_limits(void)
+{
+    if (!file_may_grow())
+        VG_(log_output_sink).fd = -1;
 }
 
 void cb_stream_set_leaving(Bool leaving)

@@ -34,6 +34,8 @@ void *cb_stream_event_in_code(Addr next_record, enum cb_event_type type, UInt va
 
 /** Sends what there is, and wakes the simulator. */
 void cb_stream_flush(void);
+/** Call when the program has changed its resource limits. */
+void cb_stream_mind_limits(void);
 void cb_stream_set_leaving(Bool leaving);
 
 #endif

@@ -29,6 +29,8 @@ Int VG_(safe_fd)(Int fd);
 extern struct cb_output_sink { Int fd; } VG_(log_output_sink);
 /* clang-format on */
 
+#define RLIMIT_FILE_SIZE 1
+
 /** Returns the result, or a negative errno. */
 static inline long cb_syscall(long number, long first, long second, long third, long fourth)
 {
@@ -38,6 +40,14 @@ static inline long cb_syscall(long number, long first, long second, long third, 
                      : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
+}
+
+/** Growing a file past this, even one in memory, would end the program. */
+static inline ULong cb_file_size_limit(void)
+{
+    struct vki_rlimit limit = {0};
+    cb_syscall(__NR_getrlimit, RLIMIT_FILE_SIZE, (long)&limit, 0, 0);
+    return limit.rlim_cur;
 }
 
 #endif

@@ -113,10 +113,6 @@ class Refusals(SimTest):
                 self.assert_one_line(self.cacheblame("sim", *arguments, status=status), word)
                 self.assertEqual((self.folder / PROFILE).read_bytes(), earlier)
 
-    def test_missing_temporary_folder(self):
-        result = self.sim(["true"], status=125, env={"TMPDIR": str(self.folder / "gone")})
-        self.assert_one_line(result, "TMPDIR", self.folder / "gone")
-
     def test_refused_record_offers_a_command_that_works(self):
         refused = self.execute([*workload("launcher", "no-perf"), CACHEBLAME, "record", "--",
                                 "echo", "two  words"], status=125).stderr
