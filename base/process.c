@@ -37,6 +37,13 @@ bool cb_process_is_running(pid_t pid)
     return !strstr(status, "\nState:\tZ") || !strstr(status, "\nThreads:\t1\n");
 }
 
+bool cb_process_is_stopped(pid_t pid)
+{
+    char status[512];
+    cb_read_small_file(status, sizeof(status), "/proc/%d/status", pid);
+    return strstr(status, "\nState:\tT");
+}
+
 const char *cb_host_name(void)
 {
     static char name[HOST_NAME_MAX + 1];

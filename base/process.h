@@ -16,6 +16,8 @@ ssize_t cb_read_small_file(char *buffer, size_t capacity, const char *path_forma
 
 /** False once every thread has exited, even if nobody has waited for the process. */
 bool cb_process_is_running(pid_t pid);
+/** By a signal, as after Ctrl-Z. */
+bool cb_process_is_stopped(pid_t pid);
 
 const char *cb_host_name(void);
 

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -16,6 +15,8 @@
 
 /** One SQLite page. */
 #define SMALLEST_PROFILE 4096
+/** A save opens the new version twice, or the new and the earlier profile. */
+#define SPARE_DESCRIPTORS 3
 
 struct cb_output {
     struct cb_arena strings;
@@ -24,9 +25,12 @@ struct cb_output {
      * The folder stays open, so the profile lands there wherever the folder moves. -1 to discard.
      */
     int folder;
-    const char *file, *temporary;
+    const char *folder_path, *file, *temporary;
     /** The latest content, locked. */
     int fd;
+    /** Held between saves, so that those work when all other descriptors are taken. */
+    int spares[SPARE_DESCRIPTORS];
+    size_t spare_count;
 };
 
 static struct cb_error *unwritable(const struct cb_output *output, int errnum)
@@ -48,10 +52,83 @@ static const char *follow_links(struct cb_output *output, const char *path)
     return path;
 }
 
-static int create_temporary(const struct cb_output *output)
+static void hold_spares(struct cb_output *output)
+{
+    while (output->spare_count < SPARE_DESCRIPTORS) {
+        int fd = open("/", O_PATH | O_CLOEXEC);
+        /* A profile must never get the number of a standard stream that is closed. */
+        if (fd >= 0 && fd <= STDERR_FILENO)
+            continue;
+        if (fd < 0)
+            return;
+        output->spares[output->spare_count++] = fd;
+    }
+}
+
+static void release_spares(struct cb_output *output)
+{
+    while (output->spare_count)
+        close(output->spares[--output->spare_count]);
+}
+
+static bool fill(int fd, const char *content, size_t size)
+{
+    for (ssize_t written; size; content += written, size -= written) {
+        if ((written = TEMP_FAILURE_RETRY(write(fd, content, size))) < 0)
+            return false;
+    }
+    /* A network file system tells of a full disk only when a descriptor is closed. */
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && close(copy) == 0;
+}
+
+/** A file that vanishes with its writer. -1 where the file system has no such files. */
+static int create_unnamed(const struct cb_output *output)
+{
+    return openat(output->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+}
+
+static bool give_name(const struct cb_output *output, int unnamed)
+{
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", unnamed);
+    return linkat(AT_FDCWD, path, output->folder, output->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/** The file is private until it is whole. */
+static struct cb_error *write_named(const struct cb_output *output, const void *content,
+                                    size_t size)
+{
+    CB_AUTO_CLOSE int fd =
+        openat(output->folder, output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || !fill(fd, content, size))
+        return unwritable(output, errno);
+    mode_t mask = umask(077);
+    umask(mask);
+    fchmod(fd, 0666 & ~mask);
+    return NULL;
+}
+
+/** After an error too, the caller removes the temporary file. */
+static struct cb_error *write_temporary(const struct cb_output *output, const void *content,
+                                        size_t size)
 {
     unlinkat(output->folder, output->temporary, 0);
-    return openat(output->folder, output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int unnamed = create_unnamed(output);
+    int errnum = unnamed < 0 || fill(unnamed, content, size) ? 0 : errno;
+    bool named = unnamed >= 0 && !errnum && give_name(output, unnamed);
+    cb_close_pointee(&unnamed);
+    if (errnum)
+        return unwritable(output, errnum);
+    return named ? NULL : write_named(output, content, size);
+}
+
+static struct cb_error *try_writing(const struct cb_output *output)
+{
+    static const char page[SMALLEST_PROFILE];
+    struct cb_error *error = write_temporary(output, page, sizeof(page));
+    unlinkat(output->folder, output->temporary, 0);
+    return error;
 }
 
 static struct cb_error *open_folder(struct cb_output *output)
@@ -77,18 +154,26 @@ static struct cb_error *open_folder(struct cb_output *output)
     output->file = cb_base_name(path);
     output->temporary = cb_arena_printf(&output->strings, ".%s.%d.tmp", output->file, getpid());
     CB_TRY_ALLOC(folder && output->temporary);
-    output->folder = open(dirname(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    CB_AUTO_CLOSE int trial = output->folder < 0 ? -1 : create_temporary(output);
-    if (trial < 0)
+    folder = dirname(folder);
+    if ((output->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
         return unwritable(output, errno);
-    /*
-     * Writing past a limit on file size would end us. Ignoring the signal would affect the program.
-     */
-    struct rlimit limit;
-    bool no_room = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < SMALLEST_PROFILE;
-    int errnum = no_room ? EFBIG : write(trial, "", 1) == 1 ? 0 : errno;
-    unlinkat(output->folder, output->temporary, 0);
-    return errnum ? unwritable(output, errnum) : NULL;
+    CB_AUTO_FREE char *absolute = realpath(folder, NULL);
+    CB_TRY_ALLOC(output->folder_path = cb_arena_strdup(&output->strings, absolute ?: folder));
+    return try_writing(output);
+}
+
+/** A build script may remove the folder and make it again. */
+static void follow_new_folder(struct cb_output *output)
+{
+    struct stat status;
+    if (fstat(output->folder, &status) == 0 && status.st_nlink)
+        return;
+    int folder = open(output->folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    close(output->folder);
+    output->folder = folder;
+    cb_close_pointee(&output->fd);
 }
 
 struct cb_error *cb_output_create(const char *path, struct cb_output **ret)
@@ -98,17 +183,20 @@ struct cb_error *cb_output_create(const char *path, struct cb_output **ret)
     *output = (struct cb_output){.folder = -1, .fd = -1};
     output->name = cb_arena_strdup(&output->strings, path);
     struct cb_error *error = output->name ? open_folder(output) : &cb_out_of_memory;
-    if (error)
+    if (error) {
         cb_output_destroy(output);
-    else
-        *ret = output;
-    return error;
+        return error;
+    }
+    hold_spares(output);
+    *ret = output;
+    return NULL;
 }
 
 void cb_output_destroy(struct cb_output *output)
 {
     if (!output)
         return;
+    release_spares(output);
     cb_close_pointee(&output->fd);
     cb_close_pointee(&output->folder);
     cb_arena_deinit(&output->strings);
@@ -164,19 +252,21 @@ static struct cb_error *claim_name(struct cb_output *output)
     return NULL;
 }
 
-static struct cb_error *fill_and_publish(struct cb_output *output, int fd, const char *content,
-                                         size_t size)
+/** Sets @p fd_ret after an error too. */
+static struct cb_error *publish(struct cb_output *output, const void *content, size_t size,
+                                int *fd_ret)
 {
-    while (size) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(fd, content, size));
-        if (written < 0)
-            return unwritable(output, errno);
-        content += written;
-        size -= written;
+    if (output->folder < 0) {
+        *fd_ret = memfd_create("profile", MFD_CLOEXEC);
+        return *fd_ret >= 0 && fill(*fd_ret, content, size) ? NULL : unwritable(output, errno);
     }
-    if (output->folder < 0)
-        return NULL;
-    flock(fd, LOCK_EX | LOCK_NB);
+    follow_new_folder(output);
+    CB_TRY(write_temporary(output, content, size));
+    /* NFS locks only what is open for writing, which a umask may forbid. */
+    if ((*fd_ret = openat(output->folder, output->temporary, O_RDWR | O_CLOEXEC)) < 0 &&
+        (*fd_ret = openat(output->folder, output->temporary, O_RDONLY | O_CLOEXEC)) < 0)
+        return unwritable(output, errno);
+    flock(*fd_ret, LOCK_EX | LOCK_NB);
     if (output->fd < 0)
         return claim_name(output);
     if (renameat(output->folder, output->temporary, output->folder, output->file) != 0)
@@ -186,19 +276,22 @@ static struct cb_error *fill_and_publish(struct cb_output *output, int fd, const
 
 struct cb_error *cb_output_store(struct cb_output *output, const void *content, size_t size)
 {
-    int fd = output->folder < 0 ? memfd_create("profile", MFD_CLOEXEC) : create_temporary(output);
-    if (fd < 0)
-        return unwritable(output, errno);
-    struct cb_error *error = fill_and_publish(output, fd, content, size);
-    if (error) {
-        close(fd);
-        if (output->folder >= 0)
-            unlinkat(output->folder, output->temporary, 0);
-        return error;
-    }
-    cb_close_pointee(&output->fd);
-    output->fd = fd;
-    return NULL;
+    release_spares(output);
+    int fd = -1;
+    struct cb_error *error = publish(output, content, size, &fd);
+    if (error && output->folder >= 0)
+        unlinkat(output->folder, output->temporary, 0);
+    cb_close_pointee(error ? &fd : &output->fd);
+    if (!error)
+        output->fd = fd;
+    hold_spares(output);
+    return error;
+}
+
+bool cb_output_is_stored(const struct cb_output *output)
+{
+    struct stat status;
+    return fstat(output->fd, &status) == 0 && status.st_nlink;
 }
 
 const char *cb_output_name(const struct cb_output *output)

@@ -3,7 +3,8 @@
  * @file Where a profile goes.
  *
  * Each version is written beside the file and renamed over it, so the file is whole whenever its
- * writer dies or the disk fills. The writer holds a lock on the file for as long as it lives.
+ * writer dies or the disk fills. The writer holds a lock on the file for as long as it lives, and
+ * must survive SIGXFSZ.
  */
 #ifndef CB_PROFILE_OUTPUT_H
 #define CB_PROFILE_OUTPUT_H
@@ -21,6 +22,9 @@ void cb_output_destroy(struct cb_output *output);
  * writing to the path, this one gets its process id put into the name.
  */
 struct cb_error *cb_output_store(struct cb_output *output, const void *content, size_t size);
+
+/** Whether some version of the content is on disk. */
+bool cb_output_is_stored(const struct cb_output *output);
 
 /** The name as the user would type it. */
 const char *cb_output_name(const struct cb_output *output);

@@ -201,11 +201,13 @@ static bool is_being_finished(int fd)
     cb_error_destroy(cb_profile_read(fd, "", &profile));
     if (!profile)
         return false;
+    bool local = strcmp(cb_profile_text(profile, "host"), cb_host_name()) == 0;
+    if (local && cb_process_is_stopped((pid_t)cb_profile_number(profile, "writer_pid")))
+        return false;
     const char *state = cb_profile_text(profile, "state");
     if (strcmp(state, CB_STATE_RUNNING) != 0)
         return strcmp(state, CB_STATE_COMPLETE) == 0;
-    return strcmp(cb_profile_text(profile, "host"), cb_host_name()) == 0 &&
-           !cb_process_is_running((pid_t)cb_profile_number(profile, "pid"));
+    return local && !cb_process_is_running((pid_t)cb_profile_number(profile, "pid"));
 }
 
 static bool is_same_file(int fd, int folder, const char *path)

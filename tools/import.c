@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame import: makes a profile of what `perf record` wrote. */
 #include <errno.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "sampler/import/importer.h"
@@ -84,8 +83,6 @@ static struct cb_error *import_stream(struct import *import, FILE *stream)
     measurement->command = describe_command(import);
     measurement->recorded_on = importer->replay.description.binaries.host ?: "";
     measurement->recorded_ns = importer->last_time - importer->first_time;
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
     CB_TRY(cb_measurement_finish(measurement, NULL));
     /* Otherwise the summary has the warning. */
     struct cb_error *damage = measurement->quiet ? cb_importer_damage(importer) : NULL;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <signal.h>
 #include <stdio.h>
 
 #include "collect/preload/protocol.h"
@@ -64,8 +65,21 @@ static int dispatch(int argc, char **argv)
     return CB_EXIT_BAD_INPUT;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/** A limit on file size should give an error. A handler, unlike SIG_IGN, is not passed on. */
+static void survive_file_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
+    survive_file_size_limit();
     /* Whole lines, which do not mix with what a program writes there. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     if (argc < 2) {

@@ -2,7 +2,6 @@
 #include "tools/measurement.h"
 
 #include <malloc.h>
-#include <signal.h>
 #include <sys/wait.h>
 
 #include "base/host_caches.h"
@@ -88,8 +87,6 @@ void cb_measurement_deinit(struct cb_measurement *measurement)
 struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *const *command,
                                       pid_t pid)
 {
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
     measurement->command = cb_quote_words(command);
     measurement->pid = pid;
     measurement->started = time(NULL);
@@ -114,6 +111,7 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     cb_write_meta_text(writer, "command", measurement->command);
     cb_write_meta_text(writer, "host", measurement->recorded_on ?: cb_host_name());
     cb_write_meta_number(writer, "pid", measurement->pid);
+    cb_write_meta_number(writer, "writer_pid", measurement->recorded_on ? 0 : getpid());
     cb_write_meta_number(writer, "started", measurement->started);
     cb_write_meta_number(writer, "duration_ns",
                          (int64_t)(measurement->recorded_on ? measurement->recorded_ns
@@ -141,8 +139,22 @@ struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const c
     uint64_t before = cb_clock_nanoseconds();
     struct cb_error *error = write_profile(measurement, before);
     uint64_t after = cb_clock_nanoseconds();
+    if (!error)
+        measurement->saved_ns = before;
     measurement->next_save_ns = after + CB_MAX(SAVE_INTERVAL_NS, (after - before) * SAVE_RATIO);
     return error;
+}
+
+static struct cb_error *save_complete(struct cb_measurement *measurement)
+{
+    struct cb_error *error = cb_measurement_save(measurement, CB_STATE_COMPLETE);
+    if (!error || !cb_output_is_stored(measurement->output))
+        return error;
+    struct cb_error *told =
+        cb_error_create("%s; the file has only the first %.1f s of the run", error->message,
+                        (double)(measurement->saved_ns - measurement->start_ns) / 1e9);
+    cb_error_destroy(error);
+    return told;
 }
 
 struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struct cb_error *error)
@@ -150,7 +162,7 @@ struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struc
     if (!error)
         error = cb_collector_finish(measurement->collector);
     if (!error)
-        return cb_measurement_save(measurement, CB_STATE_COMPLETE);
+        return save_complete(measurement);
     cb_error_destroy(cb_measurement_save(measurement, measurement->state));
     return error;
 }

@@ -69,7 +69,7 @@ struct cb_measurement {
     /** 0 if unknown. */
     unsigned host_line_size;
     int64_t started;
-    uint64_t start_ns, next_save_ns;
+    uint64_t start_ns, saved_ns, next_save_ns;
     /** Null for a live run. For an imported one, its host and how long it took. */
     const char *recorded_on;
     uint64_t recorded_ns;

@@ -169,8 +169,10 @@ struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret)
 {
     struct cb_error *error = cb_profile_open(path, ret);
     char failure[2048];
-    if (cb_read_small_file(failure, sizeof(failure), "%s" CB_FAILURE_SUFFIX, path) <= 0)
+    if (cb_read_small_file(failure, sizeof(failure), "%s" CB_FAILURE_SUFFIX, path) < 0)
         return error;
+    if (!*failure)
+        strcpy(failure, "there was no room even for the reason; see `df` and `ulimit -f`");
     if (error) {
         cb_error_destroy(error);
         return cb_error_create("%s was not recorded: %s", path, failure);
@@ -204,6 +206,10 @@ static struct cb_error *write_report(const struct cb_report *report, const struc
     bool failed = ferror(stream);
     if ((fclose(stream) != 0 || failed) && !error)
         error = cb_error_from_errno(errno, "cannot write %s", output);
+    /* Part of a table would pass for the whole. */
+    struct stat status;
+    if (error && lstat(output, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(output);
     return error;
 }
 
