@@ -3,9 +3,12 @@
 
 #include "collect/stack_walk.h"
 #include "collect/thread_locals.h"
+#include "symbolize/known_code.h"
 
 /** Covers a chunk header before a block, and padding and the next header after it. */
 #define HEADER_REACH 40
+/** An allocator that runs out of blocks of a size threads a list through this much, at most. */
+#define SLAB_REACH (256 << 10)
 /** Anonymous memory this close to a live block is taken to be the allocator's. */
 #define ARENA_REACH (1 << 20)
 /** The kernel leaves at least this much free below the main stack, and reports growth late. */
@@ -28,11 +31,15 @@ static struct cb_error *find_variable(struct cb_collector *collector,
     return NULL;
 }
 
-/** For memory of a tracked process that no call accounts for. */
-static uint32_t explain_untracked(const struct cb_map_hit *hit, uint64_t address)
+/**
+ * For memory of a tracked process that no call accounts for. Allocators other than the C library's
+ * keep their records in mappings of their own, far from any block.
+ */
+static uint32_t explain_untracked(const struct cb_process *process, const struct cb_map_hit *hit,
+                                  uint64_t address)
 {
-    if (hit->block->id == CB_OBJECT_UNTRACKED_HEAP || address - hit->heap_gap.start < ARENA_REACH ||
-        hit->heap_gap.end - address < ARENA_REACH)
+    if (process->has_allocator_library || hit->block->id == CB_OBJECT_UNTRACKED_HEAP ||
+        address - hit->heap_gap.start < ARENA_REACH || hit->heap_gap.end - address < ARENA_REACH)
         return CB_OBJECT_ALLOCATOR;
     return CB_OBJECT_UNKNOWN;
 }
@@ -72,7 +79,7 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
     if (hit.layer == CB_LAYER_MODULES)
         id = cb_segment_is_profiler(hit.block) ? CB_OBJECT_PROFILER : CB_OBJECT_UNKNOWN;
     else if (tracked && (id == CB_OBJECT_UNTRACKED_HEAP || id == CB_OBJECT_UNTRACKED_ANONYMOUS))
-        id = explain_untracked(&hit, address);
+        id = explain_untracked(process, &hit, address);
     *ret =
         (struct cb_attribution){.object = collector->objects.all.items[id], .extent = hit.extent};
     if (hit.layer == CB_LAYER_MODULES && id == CB_OBJECT_UNKNOWN)
@@ -162,6 +169,13 @@ static struct cb_error *count(struct cb_collector *collector, struct cb_thread *
     return NULL;
 }
 
+/** The pages that the allocator first touches for a small block will hold the next ones too. */
+static bool prepared_slab_for(const struct cb_pending_sample *sample, const struct cb_block *block)
+{
+    return sample->allocator_fault && block->size < CB_LARGE_BLOCK &&
+           sample->address - (block->start - SLAB_REACH) < 2ULL * SLAB_REACH;
+}
+
 struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thread *thread,
                                    const struct cb_block *blocks, size_t block_count)
 {
@@ -176,6 +190,8 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
                 extent = (struct cb_extent){block->start, block->start + block->size};
             }
         }
+        if (id == sample->fallback && block_count && prepared_slab_for(sample, blocks))
+            id = blocks->id;
         if (sample->observed)
             CB_TRY(collector->options.observer->move(collector->options.observer, sample, id));
         else if (!sample->counter)
@@ -300,5 +316,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     if (!found.provisional)
         return count(collector, thread, found.object, found.block, &sample);
     sample.fallback = found.object->id;
+    sample.allocator_fault = event->address && !event->traits && code.module &&
+                             cb_is_allocator_library(cb_module_path(code.module));
     return cb_add_pending(collector, thread, &sample);
 }

@@ -42,6 +42,8 @@ struct cb_pending_sample {
     /** For those who do their own counting. */
     uint32_t metric;
     bool precise;
+    /** A page fault in the code of an allocator library. */
+    bool allocator_fault;
     /** It is the observer's. */
     bool observed;
     /**

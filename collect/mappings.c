@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/mappings.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -8,6 +9,7 @@
 
 #include "collect/preload/protocol.h"
 #include "symbolize/elf_file.h"
+#include "symbolize/known_code.h"
 
 /* In the module layer, a block's id is the module's index, and its owner the segment's. */
 #define PROFILER_FLAG (1u << 31)
@@ -67,7 +69,9 @@ static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, co
                                     uintptr_t *number_ret)
 {
     *number_ret = 0;
+    errno = 0;
     CB_AUTO_CLOSE int fd = open_binary(modules, pid, path);
+    modules->lacked_descriptors |= fd < 0 && (errno == EMFILE || errno == ENFILE);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return NULL;
@@ -157,6 +161,7 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
     if (known && known->id == number - 1 && known->start == bias + segments[0].address)
         return NULL;
 
+    process->has_allocator_library |= cb_is_allocator_library(mapping->path);
     bool profiler =
         thread->in_setup || cb_starts_with(cb_base_name(mapping->path), "libcacheblame.so");
     for (size_t i = 0; i < count; i++) {

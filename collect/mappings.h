@@ -12,6 +12,8 @@ struct cb_modules {
     struct cb_map numbers_by_file;
     /** Null if the processes are live. */
     struct cb_binary_opener *opener;
+    /** Some file could not be opened for that reason. */
+    bool lacked_descriptors;
 };
 
 void cb_modules_deinit(struct cb_modules *modules);

@@ -41,6 +41,7 @@ static struct cb_process *create_process(struct cb_tasks *tasks, uint32_t pid,
     if (parent) {
         process->map = cb_object_map_share(parent->process->map);
         process->tracking = parent->process->tracking;
+        process->has_allocator_library = parent->process->has_allocator_library;
         process->mark = parent->process->mark;
         memcpy(process->name, parent->name, sizeof(process->name));
     } else {

@@ -60,6 +60,7 @@ struct cb_process {
     uint32_t pid;
     /** One more than its row's index, or 0. */
     uint32_t row;
+    bool has_allocator_library;
     enum cb_tracking tracking;
     char name[CB_TASK_NAME_SIZE];
     struct cb_object_map *map;

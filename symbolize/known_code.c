@@ -19,14 +19,19 @@ static bool has_any_prefix(const char *text, const char *prefixes)
     return false;
 }
 
+bool cb_is_allocator_library(const char *path)
+{
+    return has_any_prefix(cb_base_name(path), "libjemalloc libtcmalloc libmimalloc libtbbmalloc");
+}
+
 bool cb_is_runtime_library(const char *path)
 {
-    return has_any_prefix(cb_base_name(path),
+    return cb_is_allocator_library(path) ||
+           has_any_prefix(cb_base_name(path),
                           "libc.so libc-2. libm.so libm-2. libmvec. ld-linux ld-2. ld-musl ld.so "
                           "libpthread libdl. librt. libresolv. libnss_ libstdc++. libc++. "
                           "libc++abi. libgcc_s. libgfortran libquadmath libgomp libomp. libiomp5. "
-                          "libatomic. libunwind libstd- libjemalloc libtcmalloc libmimalloc "
-                          "libtbbmalloc libcacheblame. vgpreload_");
+                          "libatomic. libunwind libstd- libcacheblame. vgpreload_");
 }
 
 bool cb_is_system_source(const char *path)

@@ -9,6 +9,8 @@
 
 #include "base/util.h"
 
+/** A replacement for the C library's malloc. */
+bool cb_is_allocator_library(const char *path);
 /** The C library, the loader, a language runtime or a replacement allocator. */
 bool cb_is_runtime_library(const char *path);
 /** A system header, or a source file of a language's standard library. */
