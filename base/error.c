@@ -35,7 +35,9 @@ struct cb_error *cb_error_from_errno(int errnum, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct cb_error *error = create(errnum, strerror(errnum), format, arguments);
+    const char *cause =
+        errnum == EMFILE ? "Too many open files; raise `ulimit -n`" : strerror(errnum);
+    struct cb_error *error = create(errnum, cause, format, arguments);
     va_end(arguments);
     return error;
 }

@@ -102,8 +102,7 @@ const struct cb_tracer_news *cb_tracer_server_news(const struct cb_tracer_server
 
 static struct cb_error *cannot_follow(int errnum)
 {
-    return cb_error_from_errno(errnum, "cannot follow another process%s",
-                               errnum == EMFILE ? " within `ulimit -n`" : "");
+    return cb_error_from_errno(errnum, "cannot follow another process");
 }
 
 static struct cb_error *accept_all(struct cb_tracer_server *server)
