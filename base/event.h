@@ -42,6 +42,7 @@ enum cb_event_type {
     CB_EVENT_REMAP_END,     /**< as ALLOC: the new pages */
     CB_EVENT_REGION,        /**< cb_region_event; `value` is a cb_region_kind */
     CB_EVENT_MARK,          /**< cb_event; `value` is 1 to start counting and 0 to stop */
+    CB_EVENT_ANNOUNCE,      /**< cb_announce_event; for `value` see base/announcement.h */
     CB_EVENT_NEW_THREAD,    /**< cb_caller_event: the thread calls pthread_create */
     CB_EVENT_STACK_MOVE,    /**< cb_stack_move_event, from a tracer; `value` is 1 if constant */
     CB_EVENT_SETUP,         /**< cb_event; `value` is a cb_setup_stage */
@@ -103,6 +104,16 @@ struct cb_region_event {
     uint64_t address, size;
     /** A stack's start routine, the thread pointer of TLS, or an address in the module. */
     uint64_t code;
+};
+
+/** A named range or a pool block comes or goes. */
+struct cb_announce_event {
+    struct cb_event header;
+    uint64_t address, size, old_address;
+    /** A return address that stands for the call path, or 0. */
+    uint64_t caller;
+    /** The name and then the type. Both end within the record. */
+    char texts[];
 };
 
 /** Where the unwinding of a stack can start. */

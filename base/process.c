@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -42,6 +43,21 @@ bool cb_process_is_stopped(pid_t pid)
     char status[512];
     cb_read_small_file(status, sizeof(status), "/proc/%d/status", pid);
     return strstr(status, "\nState:\tT");
+}
+
+bool cb_list_threads(pid_t pid, cb_thread_list *threads)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    bool fits = cb_vector_push(threads, pid);
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; fits && folder && (entry = readdir(folder));) {
+        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+        fits = !tid || tid == pid || cb_vector_push(threads, tid);
+    }
+    if (folder)
+        closedir(folder);
+    return fits;
 }
 
 const char *cb_host_name(void)

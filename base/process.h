@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "base/util.h"
+#include "base/vector.h"
 
 /**
  * Reads the start of a small file, as in /proc and /sys, as a string without its final newline.
@@ -18,6 +18,11 @@ ssize_t cb_read_small_file(char *buffer, size_t capacity, const char *path_forma
 bool cb_process_is_running(pid_t pid);
 /** By a signal, as after Ctrl-Z. */
 bool cb_process_is_stopped(pid_t pid);
+
+typedef CB_VECTOR(pid_t) cb_thread_list;
+
+/** Appends @p pid and then its other threads. For a @p pid of 0, only that. */
+CB_MUST_CHECK bool cb_list_threads(pid_t pid, cb_thread_list *threads);
 
 const char *cb_host_name(void);
 

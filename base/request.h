@@ -7,8 +7,8 @@
 #include "include/cacheblame.h"
 
 enum cb_request {
-    /** (on) */
-    CB_REQUEST_MARK = CACHEBLAME_REQUEST_MARK_,
+    /** (action, words, caller) The words are start, size, old start, name and type. */
+    CB_REQUEST_ANNOUNCE = CACHEBLAME_REQUEST_ANNOUNCE_,
     /** () Answers with a small number that no other live thread has, and never with 0. */
     CB_REQUEST_THREAD = CACHEBLAME_REQUEST_BASE_ + 0x100,
     /** (type | value << 32, words, count) Puts an event among the accesses. */

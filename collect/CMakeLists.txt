@@ -2,6 +2,9 @@ add_subdirectory(preload)
 
 add_library(cb_collect STATIC
   address_index.c
+  announced.c
+  announced_names.c
+  attached.c
   attribute.c
   clock.c
   collector.c

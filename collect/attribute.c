@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/attribute.h"
 
+#include "collect/announced.h"
 #include "collect/stack_walk.h"
 #include "collect/thread_locals.h"
 #include "symbolize/known_code.h"
@@ -120,8 +121,9 @@ struct cb_error *cb_attribute_and_index(struct cb_collector *collector, struct c
         bits = 0;
     struct cb_attribution found;
     CB_TRY(cb_attribute(collector, process, cb_align_down(address, 1 << bits), &found));
-    /* Unlike heap blocks, local variables may meet within a piece. */
-    if ((found.object->origin == CB_ORIGIN_LOCAL || found.object->id == CB_OBJECT_TLS) &&
+    /* Unlike heap blocks, local variables and announced ranges may meet within a piece. */
+    if ((found.object->origin == CB_ORIGIN_LOCAL || found.object->id == CB_OBJECT_TLS ||
+         process->map->has_announced) &&
         found.extent.end % (1 << bits)) {
         bits = 0;
         CB_TRY(cb_attribute(collector, process, address, &found));
@@ -272,6 +274,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
 {
     struct cb_process *process = thread->process;
     CB_TRY(cb_note_sampled_stack(thread, event));
+    if (process->map->has_announced && event->stack_pointer)
+        CB_TRY(cb_end_announced_below(thread, event->stack_pointer - CB_RED_ZONE));
     if (!cb_is_counting(collector, process))
         return NULL;
     struct cb_address_finder *finder = collector->options.finder;

@@ -2,6 +2,8 @@
 #include "collect/collector.h"
 
 #include "base/process.h"
+#include "collect/announced_names.h"
+#include "collect/attached.h"
 #include "collect/attribute.h"
 #include "collect/heap.h"
 #include "collect/preload/protocol.h"
@@ -83,6 +85,24 @@ struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid
 {
     struct cb_thread *thread;
     return meet_thread(collector, pid, pid, &thread);
+}
+
+struct cb_error *cb_collector_attach(struct cb_collector *collector, uint32_t pid)
+{
+    collector->tasks.attached = true;
+    CB_AUTO_FREE cb_thread_list tids = {0};
+    CB_TRY_ALLOC(cb_list_threads((pid_t)pid, &tids));
+    struct cb_thread *thread;
+    cb_vector_for_each (tid, &tids) {
+        CB_TRY(meet_thread(collector, pid, *tid, &thread));
+        /* A first thread that has ended shows no mappings. */
+        if (!thread->process->map->layers[CB_LAYER_MAPPINGS].count) {
+            thread->process->stand_in = *tid;
+            CB_TRY(cb_read_mappings(&collector->modules, thread));
+        }
+        CB_TRY(cb_explore_thread(collector, thread, 0));
+    }
+    return NULL;
 }
 
 static struct cb_error *apply_fork(struct cb_collector *collector,
@@ -178,6 +198,8 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
         if (collector->options.drops_strangers && !cb_find_process(&collector->tasks, sample->pid))
             return NULL;
         CB_TRY(meet_thread(collector, sample->pid, sample->tid, &thread));
+        if (collector->tasks.attached)
+            CB_TRY(cb_explore_thread(collector, thread, sample->stack_pointer));
         return cb_apply_sample(collector, thread, sample);
     case CB_EVENT_LOST:
         return recover_from_loss(collector);
@@ -228,6 +250,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     cb_tasks_write(&collector->tasks, writer);
     if (!collector->options.recorded)
         cb_tasks_write_notes(&collector->tasks, writer);
+    cb_write_announcement_notes(&collector->objects, writer);
     cb_write_meta_number(writer, "marked", collector->marked);
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "

@@ -126,6 +126,9 @@ struct cb_error *cb_collector_apply(struct cb_collector *collector, struct cb_ev
 /** Learns the threads and mappings of a process that is already running. */
 struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid);
 
+/** The same for a process that will never load the interposer, and for its later children. */
+struct cb_error *cb_collector_attach(struct cb_collector *collector, uint32_t pid);
+
 /** For a source that learns of a process's end without an event for each thread. */
 struct cb_error *cb_collector_end_process(struct cb_collector *collector, uint32_t pid);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/heap.h"
 
+#include "collect/announced.h"
 #include "collect/attribute.h"
 #include "collect/stack_variables.h"
 #include "collect/thread_locals.h"
@@ -30,6 +31,12 @@ static struct cb_error *carve_regions(struct cb_process *process, uint64_t start
                                      (struct cb_extent){start, start + size},
                                      cb_process_release_visitor, process));
     return NULL;
+}
+
+static struct cb_error *unmap(struct cb_process *process, uint64_t start, uint64_t size)
+{
+    CB_TRY(cb_end_announced(process, start, size));
+    return carve_regions(process, start, size);
 }
 
 static struct cb_error *put_region(struct cb_process *process, struct cb_block block)
@@ -111,6 +118,11 @@ static struct cb_error *end_resize(struct cb_collector *collector, struct cb_thr
     struct cb_block old = thread->moving;
     struct cb_object *object = collector->objects.all.items[old.id];
     enum cb_layer layer = thread->moving_layer;
+    bool carries = thread->process->map->has_announced && event && event->address && old.start;
+    if (carries)
+        CB_TRY(cb_move_announced(thread->process, old, event->address, event->size));
+    else if (thread->process->map->has_announced && event && !event->address)
+        CB_TRY(cb_end_announced(thread->process, old.start, old.size));
     struct cb_error *error = NULL;
     if (!event && old.start && old.size)
         error = put_block(collector, thread, layer, object, old.start, old.size, 0);
@@ -118,12 +130,14 @@ static struct cb_error *end_resize(struct cb_collector *collector, struct cb_thr
         error = put_block(collector, thread, layer, object, event->address, event->size, 0);
     else if (event && event->address)
         error = allocate(collector, thread, layer, event);
+    if (carries)
+        cb_process_note_change(thread->process, event->address, event->size);
     thread->moving.start = 0;
     return error;
 }
 
-static struct cb_error *add_region(struct cb_collector *collector, struct cb_thread *thread,
-                                   const struct cb_region_event *event)
+struct cb_error *cb_add_region(struct cb_collector *collector, struct cb_thread *thread,
+                               const struct cb_region_event *event)
 {
     if (event->header.value == CB_REGION_MODULE_TLS)
         return cb_add_tls_module(collector, thread, event);
@@ -152,9 +166,8 @@ struct cb_error *cb_remove_thread_regions(struct cb_thread *thread)
     if (!thread->stack.end)
         return NULL;
     CB_TRY_ALLOC(cb_process_own_map(thread->process));
-    CB_TRY(carve_regions(thread->process, thread->tls.start, thread->tls.end - thread->tls.start));
-    return carve_regions(thread->process, thread->stack.start,
-                         thread->stack.end - thread->stack.start);
+    CB_TRY(unmap(thread->process, thread->tls.start, thread->tls.end - thread->tls.start));
+    return unmap(thread->process, thread->stack.start, thread->stack.end - thread->stack.start);
 }
 
 CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_thread *thread,
@@ -168,8 +181,10 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
         /*
          * Pending samples stay: a free may be sent late, along with the allocation that they await.
          */
-        take_block(thread->process, address);
-        return NULL;
+        struct cb_block freed = take_block(thread->process, address);
+        return cb_unlikely(thread->process->map->has_announced)
+                   ? cb_end_announced(thread->process, freed.start, freed.size)
+                   : NULL;
     }
     switch (event->type) {
     case CB_EVENT_PATH:
@@ -186,14 +201,17 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
     case CB_EVENT_RESIZE_FAILED:
         return end_resize(collector, thread, NULL);
     case CB_EVENT_MAP:
+        CB_TRY(cb_end_announced(thread->process, address, range->size));
         return allocate(collector, thread, CB_LAYER_REGIONS, range);
     case CB_EVENT_UNMAP:
-        return carve_regions(thread->process, address, range->size);
+        return unmap(thread->process, address, range->size);
+    case CB_EVENT_ANNOUNCE:
+        return cb_apply_announcement(collector, thread, (const struct cb_announce_event *)event);
     case CB_EVENT_MARK:
         cb_apply_mark(collector, thread->process, event->value);
         return NULL;
     case CB_EVENT_REGION:
-        return add_region(collector, thread, (const struct cb_region_event *)event);
+        return cb_add_region(collector, thread, (const struct cb_region_event *)event);
     case CB_EVENT_NEW_THREAD:
         thread->started_thread_at = ((const struct cb_caller_event *)event)->registers;
         return NULL;

@@ -12,6 +12,10 @@
 struct cb_error *cb_apply_heap_events(struct cb_collector *collector, struct cb_thread *thread,
                                       struct cb_event_span *span, uint64_t until);
 
+/** Adds a thread's stack or TLS. The process must own its map. */
+struct cb_error *cb_add_region(struct cb_collector *collector, struct cb_thread *thread,
+                               const struct cb_region_event *event);
+
 /** Removes the stack, its variables and the TLS of a thread that has exited. */
 struct cb_error *cb_remove_thread_regions(struct cb_thread *thread);
 
@@ -37,6 +41,7 @@ static inline bool cb_event_is_whole(const struct cb_event_span *span)
         [CB_EVENT_REMAP_END] = sizeof(struct cb_range_event),
         [CB_EVENT_REGION] = sizeof(struct cb_region_event),
         [CB_EVENT_MARK] = sizeof(struct cb_event),
+        [CB_EVENT_ANNOUNCE] = sizeof(struct cb_announce_event) + 8,
         [CB_EVENT_NEW_THREAD] = sizeof(struct cb_caller_event),
         [CB_EVENT_STACK_MOVE] = sizeof(struct cb_stack_move_event),
         [CB_EVENT_SETUP] = sizeof(struct cb_event),

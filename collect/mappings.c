@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "collect/announced.h"
+#include "collect/attached.h"
 #include "collect/preload/protocol.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/known_code.h"
@@ -53,10 +55,27 @@ struct cb_frame cb_frame_at(const struct cb_modules *modules, const struct cb_pr
     return segment ? cb_segment_frame(modules, segment, address) : (struct cb_frame){NULL, address};
 }
 
-static int open_binary(const struct cb_modules *modules, uint32_t pid, const char *path)
+/** A file that was removed or replaced is still there for as long as it is mapped. */
+static int open_deleted(uint32_t pid, const struct cb_mapping *mapping)
 {
+    char link[96], program[PATH_MAX] = "";
+    snprintf(link, sizeof(link), "/proc/%u/exe", pid);
+    /* Anybody may open the executable, but only root the others. */
+    if (readlink(link, program, sizeof(program) - 1) < 0 || strcmp(program, mapping->path) != 0)
+        snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+                 mapping->address, mapping->address + mapping->size);
+    return cb_open_regular_file(link);
+}
+
+static int open_binary(const struct cb_modules *modules, uint32_t pid,
+                       const struct cb_mapping *mapping)
+{
+    const char *path = mapping->path;
     if (modules->opener)
         return modules->opener->open(modules->opener, path);
+    int deleted = cb_ends_with(path, " (deleted)") ? open_deleted(pid, mapping) : -1;
+    if (deleted >= 0)
+        return deleted;
     /* The process may have a root of its own, or be gone by now. */
     char inside[PATH_MAX + 32];
     snprintf(inside, sizeof(inside), "/proc/%u/root%s", pid, path);
@@ -65,12 +84,12 @@ static int open_binary(const struct cb_modules *modules, uint32_t pid, const cha
 }
 
 /** Sets @p number_ret to one more than the module's index, or to 0 if the file is of no use. */
-static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, const char *path,
-                                    uintptr_t *number_ret)
+static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid,
+                                    const struct cb_mapping *mapping, uintptr_t *number_ret)
 {
     *number_ret = 0;
     errno = 0;
-    CB_AUTO_CLOSE int fd = open_binary(modules, pid, path);
+    CB_AUTO_CLOSE int fd = open_binary(modules, pid, mapping);
     modules->lacked_descriptors |= fd < 0 && (errno == EMFILE || errno == ENFILE);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
@@ -81,7 +100,7 @@ static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid, co
     if (*number_ret)
         return NULL;
     struct cb_module *module = NULL;
-    cb_error_destroy(cb_module_create(path, fd, &module));
+    cb_error_destroy(cb_module_create(mapping->path, fd, &module));
     fd = -1;
     if (!module)
         return NULL;
@@ -104,8 +123,10 @@ static void unload(const struct cb_modules *modules, struct cb_process *process,
     struct cb_block removed;
     for (size_t i = 0; i < count; i++) {
         if (cb_block_tree_remove(&process->map->layers[CB_LAYER_MODULES],
-                                 bias + segments[i].address, &removed))
+                                 bias + segments[i].address, &removed)) {
             cb_process_note_change(process, removed.start, removed.size);
+            cb_error_destroy(cb_end_announced(process, removed.start, removed.size));
+        }
     }
 }
 
@@ -148,7 +169,7 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
 {
     struct cb_process *process = thread->process;
     uintptr_t number;
-    CB_TRY(find_module(modules, process->pid, mapping->path, &number));
+    CB_TRY(find_module(modules, process->stand_in ?: process->pid, mapping, &number));
     if (!number)
         return NULL;
     size_t count;
@@ -206,6 +227,9 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
     CB_TRY_ALLOC(object);
     struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MAPPINGS];
     struct cb_block block = {mapping->address, mapping->size, object->id, 0};
+    if (process->tasks->attached && block.id == CB_OBJECT_UNTRACKED_ANONYMOUS)
+        CB_TRY(cb_single_out_anonymous(process, &block));
+    extent = (struct cb_extent){block.start, block.start + block.size};
     CB_TRY_ALLOC(cb_block_tree_carve(layer, extent, NULL, NULL) &&
                  cb_block_tree_insert(layer, &block, NULL, NULL));
     return NULL;
@@ -214,7 +238,8 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
 struct cb_error *cb_read_mappings(struct cb_modules *modules, struct cb_thread *thread)
 {
     char path[64];
-    snprintf(path, sizeof(path), "/proc/%u/maps", thread->process->pid);
+    snprintf(path, sizeof(path), "/proc/%u/maps",
+             thread->process->stand_in ?: thread->process->pid);
     FILE *file = fopen(path, "re");
     if (!file)
         return NULL;

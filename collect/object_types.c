@@ -90,6 +90,15 @@ struct cb_error *cb_object_find_type(struct cb_objects *objects, struct cb_objec
         object->layout = cb_layout_of_variable(object->frame.module, object->variable);
         return NULL;
     }
+    for (size_t i = 0; path->stated_type && !object->layout && i < path->frame_count; i++) {
+        if (!i || path->frames[i].module != path->frames[i - 1].module)
+            object->layout = cb_layout_named(path->frames[i], path->stated_type);
+    }
+    if (path->stated_type && !object->layout)
+        objects->missing_type = path->stated_type;
+    /* The path of a given name is only that of its first block. */
+    if (path->stated_type || path->has_given_name || path->announced == CB_NAMED_RANGE)
+        return NULL;
     CB_TRY(cb_layout_of_block(objects->namer, path->frames, path->frame_count, object->block_size,
                               &object->layout));
     object->checks_sizes = object->layout && object->layout->field_count &&

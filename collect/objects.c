@@ -8,6 +8,7 @@
 #define SHORT_PATH_FRAMES 5
 /** Programs that map ever new files get one row for the rest. */
 #define MAX_OBJECTS_FOR_FILES 200000
+#define MAX_ANONYMOUS_OBJECTS 4096
 
 static struct cb_object *add_object(struct cb_objects *objects, struct cb_object initial)
 {
@@ -51,6 +52,8 @@ void cb_objects_deinit(struct cb_objects *objects)
     cb_map_deinit(&objects->objects_by_key);
     cb_map_deinit(&objects->paths_by_hash);
     cb_map_deinit(&objects->sites_by_key);
+    cb_map_deinit(&objects->announced_texts);
+    cb_map_deinit(&objects->announced_paths);
     cb_arena_deinit(&objects->arena);
 }
 
@@ -130,6 +133,24 @@ struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char 
     return label ? add_keyed(objects, hash, UINT64_MAX,
                              (struct cb_object){
                                  .origin = CB_ORIGIN_LABEL, .kind = CB_KIND_MMAP, .label = label})
+                 : NULL;
+}
+
+struct cb_object *cb_objects_anonymous(struct cb_objects *objects, const struct cb_block *mapping)
+{
+    struct cb_object *object = cb_map_get(&objects->objects_by_key, mapping->start, ~mapping->size);
+    if (object || objects->anonymous_count == MAX_ANONYMOUS_OBJECTS)
+        return object ?: objects->all.items[CB_OBJECT_UNTRACKED_ANONYMOUS];
+    objects->anonymous_count++;
+    const char *label =
+        cb_arena_printf(&objects->arena, "anonymous %.0f MB at 0x%jx",
+                        (double)mapping->size / (1 << 20), (uintmax_t)mapping->start);
+    return label ? add_keyed(objects, mapping->start, ~mapping->size,
+                             (struct cb_object){.origin = CB_ORIGIN_ANONYMOUS,
+                                                .kind = CB_KIND_MMAP,
+                                                .usage.peak = mapping->size,
+                                                .address = mapping->start,
+                                                .label = label})
                  : NULL;
 }
 

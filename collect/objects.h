@@ -36,8 +36,14 @@ struct cb_site {
     uint64_t large_since, time_with_large, time_with_several;
 };
 
+enum cb_announced {
+    CB_NOT_ANNOUNCED,
+    CB_NAMED_RANGE,
+    CB_POOL_BLOCK,
+};
+
 struct cb_call_path {
-    /** CB_KIND_HEAP or CB_KIND_MMAP, once it has allocated. */
+    /** Null until it has allocated. */
     const char *kind;
     struct cb_usage usage;
     /** Null until it has been named. */
@@ -48,6 +54,10 @@ struct cb_call_path {
     struct cb_object *parts[1 + CB_MAX_LARGE_PARTS];
     /** Null unless its blocks may be a module's dynamic TLS. */
     struct cb_module *tls_module;
+    /** What the program said through cacheblame.h. The type may be null. */
+    enum cb_announced announced;
+    bool has_given_name;
+    const char *stated_type;
     size_t frame_count;
     struct cb_frame frames[];
 };
@@ -57,6 +67,8 @@ enum cb_origin {
     CB_ORIGIN_VARIABLE,
     CB_ORIGIN_LOCAL,
     CB_ORIGIN_THREAD_STACK,
+    /** A large mapping of a process that was attached to. */
+    CB_ORIGIN_ANONYMOUS,
     CB_ORIGIN_LABEL,
 };
 
@@ -126,6 +138,12 @@ struct cb_objects {
     CB_VECTOR(struct cb_site *) sites;
     CB_VECTOR(struct cb_override) overrides;
     struct cb_map objects_by_key, paths_by_hash, sites_by_key;
+    /** The names and types that came through cacheblame.h, and the paths that have them. */
+    struct cb_map announced_texts, announced_paths;
+    bool dropped_texts;
+    /** Null, or one of those types that the debug information lacks. */
+    const char *missing_type;
+    size_t anonymous_count;
     /** The time of the event being applied. */
     uint64_t now;
 };
@@ -144,6 +162,7 @@ struct cb_object *cb_objects_local(struct cb_objects *objects, uint64_t first, u
                                    struct cb_variable_name name, const struct cb_layout *layout);
 struct cb_object *cb_objects_thread_stack(struct cb_objects *objects, struct cb_frame routine);
 struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char *path);
+struct cb_object *cb_objects_anonymous(struct cb_objects *objects, const struct cb_block *mapping);
 struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *path,
                                const char *kind, uint64_t size);
 

@@ -69,8 +69,9 @@ static struct cb_error *describe_lone_object(struct row_writer *out, const struc
     } else if (object->origin == CB_ORIGIN_LOCAL) {
         row.place = cb_place_in(object->frame.module, object->place);
     } else if (object->origin == CB_ORIGIN_THREAD_STACK) {
-        struct cb_place routine;
-        CB_TRY(cb_name_code(namer, object->frame, &routine));
+        struct cb_place routine = {0};
+        if (object->frame.address)
+            CB_TRY(cb_name_code(namer, object->frame, &routine));
         row.name = cb_arena_printf(&out->names, "stack of %s threads", routine.function ?: "other");
         row.place = cb_place_in(object->frame.module, routine);
     }

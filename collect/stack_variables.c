@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/stack_variables.h"
 
+#include "collect/announced.h"
 #include "symbolize/unwind_table.h"
 
 /** With -fstack-clash-protection, the stack grows in steps of this size and then by the rest. */
@@ -221,7 +222,8 @@ struct cb_error *cb_apply_stack_move(struct cb_collector *collector, struct cb_t
 {
     if (event->to > event->from) {
         cb_release_stack(thread, event->to);
-        return NULL;
+        return thread->process->map->has_announced ? cb_end_announced_below(thread, event->to)
+                                                   : NULL;
     }
     struct cb_frame frame = cb_frame_at(&collector->modules, thread->process, event->code, NULL);
     struct move_facts *facts;

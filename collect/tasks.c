@@ -20,8 +20,8 @@ static void destroy_process(struct cb_process *process)
     struct cb_object_map *map = process->map;
     /* A shared map is settled, and a process that never changed it owns nothing in it. */
     if (map && map->context == process && cb_object_map_settle(map)) {
-        cb_block_tree_visit(&map->layers[CB_LAYER_HEAP], cb_process_release_visitor, process);
-        cb_block_tree_visit(&map->layers[CB_LAYER_REGIONS], cb_process_release_visitor, process);
+        for (int layer = 0; layer <= CB_LAYER_REGIONS; layer++)
+            cb_block_tree_visit(&map->layers[layer], cb_process_release_visitor, process);
         map->context = NULL;
     }
     cb_object_map_destroy(map);
@@ -213,6 +213,13 @@ void cb_tasks_write(const struct cb_tasks *tasks, struct cb_writer *writer)
 
 void cb_tasks_write_notes(const struct cb_tasks *tasks, struct cb_writer *writer)
 {
+    if (tasks->attached) {
+        cb_write_note(writer, "The process was already running, so heap blocks have no names: they "
+                              "are in \"untracked heap\" and the anonymous rows. To name them, "
+                              "start it with `cacheblame record -- COMMAND`, or with "
+                              "LD_PRELOAD=libcacheblame.so.");
+        return;
+    }
     write_note(tasks, CB_TRACKS_NOTHING,
                "did not load libcacheblame.so, so heap blocks there have no names. Static and "
                "set-ID programs ignore LD_PRELOAD, a cleared environment drops it, and another "

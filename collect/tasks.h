@@ -58,6 +58,8 @@ struct cb_process {
     /** Grows whenever its map may have changed. */
     uint64_t changes;
     uint32_t pid;
+    /** 0, or a thread to read /proc through, since the first has ended. */
+    uint32_t stand_in;
     /** One more than its row's index, or 0. */
     uint32_t row;
     bool has_allocator_library;
@@ -102,6 +104,8 @@ struct cb_thread {
     CB_VECTOR(uint64_t) stack_top;
     /** The interposer is setting itself up on this thread. */
     bool in_setup;
+    /** Its stack and TLS have been looked for from outside. */
+    bool explored;
 };
 
 struct cb_tasks {
@@ -109,6 +113,8 @@ struct cb_tasks {
     struct cb_map processes, threads;
     CB_VECTOR(struct cb_task_row) process_rows, thread_rows;
     uint32_t serials;
+    /** They were running before we came, so none has the interposer. */
+    bool attached;
 };
 
 void cb_tasks_deinit(struct cb_tasks *tasks);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/perf_events.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -13,6 +12,8 @@
 #define FORMAT_LOST (1U << 4)
 #define MOST_RING_MEMORY (64 << 20)
 #define MAX_PROCESSORS 8192
+/** A program that starts threads all the time shows new ones at every look. */
+#define MOST_LOOKS 8
 
 /** @p list is as in "0-7,16". */
 static bool lists_cpu(const char *list, long cpu)
@@ -75,6 +76,9 @@ static struct cb_error *open_event(struct cb_perf_events *events, struct target 
         attributes = cb_complete_attributes(events->plan,
                                             event.leads ? planned->leader : planned->attributes);
     attributes.enable_on_exec = target.from_exec && !(planned && planned->second_stage);
+    /* Enabling it later could miss a thread that is being born, and all which that starts. */
+    if (!target.from_exec && target.tid > 0 && !events->plan->aux_size)
+        attributes.disabled = planned && planned->second_stage;
     CB_TRY_ALLOC(cb_vector_reserve(&events->events, events->events.count + 1));
     for (;;) {
         attributes.read_format =
@@ -178,22 +182,43 @@ static struct cb_error *join_rings(struct cb_perf_events *events)
     return NULL;
 }
 
-typedef CB_VECTOR(pid_t) thread_list;
-
-/** For a @p pid of 0, only the calling thread. */
-static bool list_threads(pid_t pid, thread_list *threads)
+/** Opens the events on a thread, unless it has ended. The first thread's events own the rings. */
+static struct cb_error *open_unless_ended(struct cb_perf_events *events, pid_t tid, bool from_exec)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    bool fits = cb_vector_push(threads, pid);
-    DIR *folder = opendir(path);
-    for (struct dirent *entry; fits && folder && (entry = readdir(folder));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        fits = !tid || tid == pid || cb_vector_push(threads, tid);
+    bool first = !events->events.count;
+    struct cb_error *error = open_on_thread(events, tid, from_exec, first);
+    if (!error)
+        return first ? map_rings(events) : NULL;
+    if (error->errnum != ESRCH)
+        return error;
+    cb_error_destroy(error);
+    while (first && events->events.count)
+        close(events->events.items[--events->events.count].fd);
+    for (size_t i = 0; first && i < events->rings.count; i++)
+        events->rings.items[i].wants_aux = false;
+    return NULL;
+}
+
+/**
+ * A thread that starts meanwhile inherits whatever its parent had by then: all, some or none. So
+ * it gets events of its own too, until a look finds no new thread.
+ */
+static struct cb_error *open_on_process(struct cb_perf_events *events, pid_t pid, bool from_exec)
+{
+    CB_CLEANUP(cb_map_deinit) struct cb_map seen = {0};
+    for (size_t look = 0, before = SIZE_MAX; look < MOST_LOOKS && seen.count != before; look++) {
+        before = seen.count;
+        CB_AUTO_FREE cb_thread_list threads = {0};
+        CB_TRY_ALLOC(cb_list_threads(pid, &threads));
+        cb_vector_for_each (tid, &threads) {
+            if (cb_map_get(&seen, *tid, 0))
+                continue;
+            CB_TRY_ALLOC(cb_map_put(&seen, *tid, 0, events));
+            events->may_overlap |= look && !events->plan->system_wide;
+            CB_TRY(open_unless_ended(events, *tid, from_exec));
+        }
     }
-    if (folder)
-        closedir(folder);
-    return fits;
+    return events->events.count ? NULL : cb_error_create("process %d has ended", pid);
 }
 
 static void control_sampling(struct cb_perf_events *events, unsigned long request)
@@ -214,16 +239,7 @@ struct cb_error *cb_perf_events_init(struct cb_perf_events *events,
                                 .sideband = cb_complete_attributes(plan, sideband_attributes(plan)),
                                 .counts_losses = true};
     CB_TRY(list_processors(events));
-    CB_AUTO_FREE thread_list threads = {0};
-    CB_TRY_ALLOC(list_threads(pid, &threads));
-    CB_TRY(open_on_thread(events, pid, from_exec, true));
-    CB_TRY(map_rings(events));
-    for (size_t i = 1; i < threads.count; i++) {
-        struct cb_error *error = open_on_thread(events, threads.items[i], from_exec, false);
-        if (error && error->errnum != ESRCH)
-            return error;
-        cb_error_destroy(error);
-    }
+    CB_TRY(open_on_process(events, pid, from_exec));
     CB_TRY(join_rings(events));
     if (!from_exec)
         cb_perf_events_switch(events, false);
@@ -241,6 +257,28 @@ void cb_perf_events_deinit(struct cb_perf_events *events)
     cb_vector_deinit(&events->events);
     cb_vector_deinit(&events->rings);
     cb_map_deinit(&events->planned_by_id);
+    cb_map_deinit(&events->chosen_ids);
+}
+
+static uint64_t slot_of(size_t ring, size_t planned)
+{
+    return ring * CB_MAX_PLANNED_EVENTS + planned;
+}
+
+bool cb_perf_events_is_double(struct cb_perf_events *events, size_t ring,
+                              const struct cb_planned_event *planned, uint32_t tid, uint64_t id)
+{
+    uint64_t slot = slot_of(ring, planned - events->plan->events);
+    uint64_t chosen = (uintptr_t)cb_map_get(&events->chosen_ids, tid, slot);
+    return chosen ? chosen != id : !cb_map_put(&events->chosen_ids, tid, slot, (void *)id);
+}
+
+void cb_perf_events_forget_thread(struct cb_perf_events *events, uint32_t tid)
+{
+    for (size_t ring = 0; ring < events->rings.count; ring++) {
+        for (size_t planned = 0; planned < events->plan->event_count; planned++)
+            cb_map_remove(&events->chosen_ids, tid, slot_of(ring, planned));
+    }
 }
 
 void cb_perf_events_switch(struct cb_perf_events *events, bool second_stage)

@@ -40,6 +40,10 @@ struct cb_perf_events {
     struct cb_map planned_by_id;
     /** The kernel can be asked how many records it dropped. */
     bool counts_losses;
+    /** A thread may have an event twice: its own, and its parent's by inheritance. */
+    bool may_overlap;
+    /** If so, the id that counts for each thread, ring and planned event. */
+    struct cb_map chosen_ids;
 };
 
 /** With @p from_exec they start at the process's next exec, and otherwise at once. */
@@ -48,6 +52,12 @@ struct cb_error *cb_perf_events_init(struct cb_perf_events *events,
                                      struct cb_sampling_plan *plan, pid_t pid, bool from_exec);
 /** Call even after an error. */
 void cb_perf_events_deinit(struct cb_perf_events *events);
+
+/** Where events may overlap: whether a sample is from a second copy of the thread's event. */
+bool cb_perf_events_is_double(struct cb_perf_events *events, size_t ring,
+                              const struct cb_planned_event *planned, uint32_t tid, uint64_t id);
+/** Call when a thread starts or ends, since its id may be used again. */
+void cb_perf_events_forget_thread(struct cb_perf_events *events, uint32_t tid);
 
 /** Samples by one of the plan's stages alone from now on. */
 void cb_perf_events_switch(struct cb_perf_events *events, bool second_stage);

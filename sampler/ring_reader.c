@@ -72,13 +72,16 @@ static void keep_sample(struct cb_ring_reader *reader, struct cb_planned_event *
         stream_of(reader, planned)->chunk->size += sample->header.size;
 }
 
-static struct cb_error *read_sample(struct cb_ring_reader *reader,
+static struct cb_error *read_sample(struct cb_ring_reader *reader, size_t index,
                                     const struct perf_event_header *record,
                                     const struct cb_clock *clock)
 {
     struct cb_planned_event *planned =
         cb_map_get(&reader->events->planned_by_id, cb_perf_sample_id(record), 0);
-    if (!planned)
+    if (!planned || (reader->events->may_overlap &&
+                     cb_perf_events_is_double(reader->events, index, planned,
+                                              cb_perf_stamp_of(&planned->attributes, record).tid,
+                                              cb_perf_sample_id(record))))
         return NULL;
     struct cb_event *event = make_room(stream_of(reader, planned), record->size + CB_EVENT_GROWTH);
     CB_TRY_ALLOC(event);
@@ -147,6 +150,9 @@ static struct cb_error *read_sideband(struct cb_ring_reader *reader, size_t inde
         CB_TRY_ALLOC(cb_schedule_add(&reader->schedules[index], (struct cb_task_event *)event));
         return NULL;
     }
+    if (reader->events->may_overlap &&
+        (event->type == CB_EVENT_FORK || event->type == CB_EVENT_EXIT))
+        cb_perf_events_forget_thread(reader->events, ((struct cb_task_event *)event)->tid);
     if (event->type == CB_EVENT_LOST)
         cb_store_relaxed(&reader->lost, reader->lost + event->value);
     event->time = cb_clock_stamp(clock, event->time);
@@ -164,7 +170,7 @@ static struct cb_error *drain_ring(struct cb_ring_reader *reader, size_t index,
     for (const struct perf_event_header *record;
          !error && (record = cb_perf_ring_next(ring, reader->wrapped));) {
         if (record->type == PERF_RECORD_SAMPLE)
-            error = read_sample(reader, record, clock);
+            error = read_sample(reader, index, record, clock);
         else if (record->type == PERF_RECORD_AUX)
             error = read_aux(reader, index, record, clock);
         else

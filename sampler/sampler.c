@@ -12,6 +12,7 @@
 #define FULL_COVERAGE 0.98
 /** The times of a shorter run differ by chance. */
 #define SHORTEST_JUDGED_NS 10000000
+#define SWITCH_AGAIN_NS 50000000
 
 struct cb_sampler {
     struct cb_feed feed;
@@ -19,6 +20,7 @@ struct cb_sampler {
     struct cb_perf_events events;
     /** When to move to the second stage, or 0. */
     uint64_t switch_time;
+    bool switched;
     struct cb_ring_reader reader;
 
     /** The pump sleeps on a futex, so this thread does the polling and passes the news on. */
@@ -36,7 +38,9 @@ static struct cb_error *drain(struct cb_feed *feed, const struct cb_clock *clock
     CB_TRY(cb_ring_reader_drain(&sampler->reader, clock, chunks, &feed->delay_ns));
     if (sampler->switch_time && clock->latest.nanoseconds >= sampler->switch_time) {
         cb_perf_events_switch(&sampler->events, true);
-        sampler->switch_time = 0;
+        /* A thread that was being born has copied the old state, so do it once more. */
+        sampler->switch_time = sampler->switched ? 0 : clock->latest.nanoseconds + SWITCH_AGAIN_NS;
+        sampler->switched = true;
     }
     return NULL;
 }

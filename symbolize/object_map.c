@@ -40,6 +40,7 @@ bool cb_object_map_unshare(struct cb_object_map **map)
             return false;
         }
     }
+    copy->has_announced = (*map)->has_announced;
     (*map)->sharers--;
     *map = copy;
     return true;
@@ -72,7 +73,8 @@ bool cb_object_map_settle(struct cb_object_map *map)
 
 struct cb_map_hit cb_object_map_find(const struct cb_object_map *map, uint64_t address)
 {
-    struct cb_map_hit hit = {.extent = {0, UINT64_MAX}};
+    struct cb_map_hit hit = {.layer = map->has_announced ? CB_LAYER_INNERMOST : CB_LAYER_HEAP,
+                             .extent = {0, UINT64_MAX}};
     for (; hit.layer < CB_LAYER_COUNT; hit.layer++) {
         hit.block = cb_block_tree_find(&map->layers[hit.layer], address, &hit.extent);
         if (hit.block)

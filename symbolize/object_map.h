@@ -12,6 +12,9 @@
 #include "symbolize/block_tree.h"
 
 enum cb_layer {
+    /** From here to the next, the named ranges and pool blocks of cacheblame.h, which nest. */
+    CB_LAYER_INNERMOST,
+    CB_LAYER_OUTERMOST = 5,
     CB_LAYER_HEAP,
     /** The program's own mappings, thread stacks and TLS. */
     CB_LAYER_REGIONS,
@@ -33,6 +36,8 @@ struct cb_nursery {
 
 struct cb_object_map {
     unsigned sharers;
+    /** Until this is set, the layers before the heap are empty and nobody looks at them. */
+    bool has_announced;
     /** Change the heap layer only through the functions below. */
     struct cb_block_tree layers[CB_LAYER_COUNT];
     struct cb_nursery *nursery;

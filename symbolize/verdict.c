@@ -420,6 +420,9 @@ static struct finding judge_level(struct level *level, struct cb_verdict *verdic
         verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
         return finding;
     }
+    /* A function that announces a block through cacheblame.h is a pool's. */
+    if (cb_starts_with(level->call.callee ?: "", "cacheblame_announce_"))
+        return finding;
     if (cb_is_system_allocator(level->function) || is_listed_wrapper(level) ||
         judge_by_source(level, &finding))
         return finding;

@@ -1,4 +1,5 @@
 add_library(cb_tools STATIC
+  attach.c
   bare_collector.c
   cli.c
   compare.c

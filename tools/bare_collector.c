@@ -24,18 +24,9 @@ static struct cb_error *parse_environment(struct cb_recording *recording)
     struct cb_error *error = cb_recording_parse(recording, countargv(words), words);
     if (!error && words[optind] && *words[optind])
         error = cb_error_create("'%s' is not an option", words[optind]);
+    if (!error && recording->measurement.pid)
+        error = cb_error_create("-p is only for `cacheblame record`");
     return error ? cb_error_wrap(error, OPTIONS_VARIABLE) : NULL;
-}
-
-static struct cb_error *begin(struct cb_recording *recording, pid_t host)
-{
-    static char line[32768];
-    CB_AUTO_VECTOR(char *) command = {0};
-    ssize_t length = cb_read_small_file(line, sizeof(line), "/proc/%d/cmdline", host);
-    for (char *word = line; word < line + length; word += strlen(word) + 1)
-        CB_TRY_ALLOC(cb_vector_push(&command, word));
-    CB_TRY_ALLOC(cb_vector_push(&command, NULL));
-    return cb_measurement_begin(&recording->measurement, command.items, host);
 }
 
 /** `report` stops waiting at this profile, so it must have all that the host did. */
@@ -73,7 +64,7 @@ static struct cb_error *collect(struct cb_recording *recording, pid_t host)
     CB_TRY(cb_recording_prepare(recording));
     CB_TRY(cb_collector_adopt(recording->measurement.collector, host));
     CB_TRY(cb_recording_attach(recording, host, false));
-    CB_TRY(begin(recording, host));
+    CB_TRY(cb_recording_begin_running(recording, host));
     dprintf(CB_COLLECTOR_READY_FD, "%d", recording->session.id);
     close(CB_COLLECTOR_READY_FD);
     return cb_recording_finish(recording, follow(recording, host));

@@ -50,6 +50,8 @@ struct cb_measurement {
     CB_VECTOR(const char *) wrappers;
     CB_VECTOR(struct cb_given_type) types;
 
+    /** Null, or measures the running process `pid` from start to end, and no program is run. */
+    struct cb_error *(*attach)(struct cb_measurement *measurement, char **command);
     /** Null, or brings the collector up to date before it writes. */
     struct cb_error *(*publish)(struct cb_measurement *measurement);
     /** Adds the source's own part of the profile, after the collector's. */

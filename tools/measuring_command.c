@@ -16,6 +16,10 @@ static int run(const struct cb_measuring_command *steps, struct cb_measurement *
         return cb_flush_output();
     }
     char **command = argv + optind;
+    if (!error && measurement->attach) {
+        error = measurement->attach(measurement, command) ?: cb_measurement_summarize(measurement);
+        return error ? cb_fail(CB_EXIT_OWN_FAILURE, error) : 0;
+    }
     if (!error && !*command)
         error = cb_error_create("no command to run; try `cacheblame %s -- ./program`", argv[0]);
     if (error)

@@ -6,8 +6,13 @@
 
 static const char usage[] =
     "Usage: cacheblame record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "       cacheblame record [OPTION]... -p PID [--duration TIME]\n"
     "Run COMMAND at full speed, sample it, and rank its data structures.\n"
     "\n"
+    "  -p, --pid PID           sample a running process instead, and leave it running;\n"
+    "                          its heap blocks have no names\n"
+    "      --duration TIME     with -p: stop after 5, 1.5s, 500ms or 2m (default: at\n"
+    "                          Ctrl-C or the end of the process)\n"
     "      --source SOURCE     auto (default): the best that this machine has\n"
     "                          pebs, ibs, spe: cache misses, on Intel, AMD and Arm\n"
     "                          timer: time at memory instructions, not misses\n"
@@ -23,6 +28,7 @@ static const char usage[] =
     "Examples:\n"
     "  cacheblame record -- ./solver input.dat\n"
     "  cacheblame record --source faults -o faults.db -- make -j4\n"
+    "  cacheblame record -p \"$(pidof server)\" --duration 10s\n"
     "  LD_PRELOAD=libcacheblame.so CACHEBLAME_OPTIONS='-o run.db' ./solver\n";
 
 static struct cb_error *parse(struct cb_measurement *measurement, int argc, char **argv)

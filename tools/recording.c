@@ -5,12 +5,35 @@
 #include "base/process.h"
 #include "sampler/choice.h"
 #include "sampler/timer.h"
+#include "tools/attach.h"
 
 #define USUAL_L1_SIZE (32 << 10)
+
+enum {
+    OPTION_DURATION = CB_FIRST_OWN_OPTION
+};
+
+static struct cb_error *set_pid(struct cb_measurement *measurement, const char *value)
+{
+    char *end;
+    long pid = strtol(value, &end, 10);
+    bool is_list = end != value && strpbrk(end, "0123456789") && strchr(" ,\n", *end);
+    if (measurement->pid || is_list)
+        return cb_error_create("-p takes one process; start a `cacheblame record` for each");
+    if (end[strspn(end, " \n")] || pid < 1 || pid > INT32_MAX)
+        return cb_error_create("-p needs a process id, not '%s'; `pidof NAME` gives one", value);
+    measurement->pid = (pid_t)pid;
+    measurement->attach = cb_attach;
+    return NULL;
+}
 
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct cb_recording *recording = context;
+    if (option == 'p')
+        return set_pid(&recording->measurement, value);
+    if (option == OPTION_DURATION)
+        return cb_parse_duration("--duration", value, &recording->duration_ns);
     if (cb_is_sampling_option(option))
         return cb_apply_sampling_option(&recording->request, option, value);
     return cb_measurement_apply_option(&recording->measurement, option, value);
@@ -22,12 +45,18 @@ struct cb_error *cb_recording_parse(struct cb_recording *recording, int argc, ch
         CB_SAMPLING_LONG_OPTIONS,
         {"period-mode", required_argument, NULL, CB_OPTION_PERIOD_MODE},
         {"seed", required_argument, NULL, CB_OPTION_PERIOD_SEED},
+        {"pid", required_argument, NULL, 'p'},
+        {"duration", required_argument, NULL, OPTION_DURATION},
         CB_MEASUREMENT_LONG_OPTIONS,
         {0},
     };
-    const struct cb_option_parser parser = {"record", CB_MEASUREMENT_SHORT_OPTIONS "e:", options,
+    const struct cb_option_parser parser = {"record", CB_MEASUREMENT_SHORT_OPTIONS "e:p:", options,
                                             apply_option};
-    return cb_parse_options(&parser, argc, argv, recording);
+    CB_TRY(cb_parse_options(&parser, argc, argv, recording));
+    if (recording->duration_ns && !recording->measurement.pid)
+        return cb_error_create(
+            "--duration needs -p PID; to limit a command, run it under `timeout`");
+    return NULL;
 }
 
 static struct cb_error *write_source(struct cb_measurement *measurement, struct cb_writer *writer)
@@ -78,6 +107,17 @@ struct cb_error *cb_recording_attach(struct cb_recording *recording, pid_t pid, 
                              &recording->session.memory->drain, &recording->sampler));
     return cb_pump_create(&recording->session, cb_sampler_feed(recording->sampler),
                           &recording->pump);
+}
+
+struct cb_error *cb_recording_begin_running(struct cb_recording *recording, pid_t pid)
+{
+    static char line[32768];
+    CB_AUTO_VECTOR(char *) command = {0};
+    ssize_t length = cb_read_small_file(line, sizeof(line), "/proc/%d/cmdline", pid);
+    for (char *word = line; word < line + length; word += strlen(word) + 1)
+        CB_TRY_ALLOC(cb_vector_push(&command, word));
+    CB_TRY_ALLOC(cb_vector_push(&command, NULL));
+    return cb_measurement_begin(&recording->measurement, command.items, pid);
 }
 
 struct cb_error *cb_recording_step(struct cb_recording *recording)

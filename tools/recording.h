@@ -18,6 +18,8 @@ struct cb_recording {
     struct cb_pump *pump;
     /** Descendants that outlive the command are not followed further. */
     bool ends_with_command;
+    /** How long to stay attached, or 0 for no limit. */
+    uint64_t duration_ns;
 };
 
 /** Its measurement is a cb_recording. */
@@ -31,6 +33,8 @@ void cb_recording_deinit(struct cb_recording *recording);
 
 /** Opens the events, as cb_sampler_create does. */
 struct cb_error *cb_recording_attach(struct cb_recording *recording, pid_t pid, bool from_exec);
+/** As cb_measurement_begin, with the command line that the process has. */
+struct cb_error *cb_recording_begin_running(struct cb_recording *recording, pid_t pid);
 /** Applies the next few milliseconds. */
 struct cb_error *cb_recording_step(struct cb_recording *recording);
 /** Applies the rest, and then does as cb_measurement_finish. */

@@ -1,5 +1,5 @@
 add_library(cb_preload SHARED
-  call_path.c channel.c frame_rule.c hook_malloc.c hook_mark.c hook_mmap.c hook_new.c hook_thread.c
+  call_path.c channel.c frame_rule.c hook_announce.c hook_malloc.c hook_mmap.c hook_new.c hook_thread.c
   host.c spawn.c start.c unwind.c)
 set_target_properties(cb_preload PROPERTIES
   OUTPUT_NAME cacheblame

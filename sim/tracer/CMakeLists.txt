@@ -6,7 +6,7 @@ find_file(VALGRIND_CORE_PRELOAD vgpreload_core-amd64-linux.so REQUIRED
 find_library(VALGRIND_GCC_SUPPORT gcc-sup-amd64-linux PATHS ${VALGRIND_LIBRARY_DIRS})
 
 set(tracer_folder ${PROJECT_BINARY_DIR}/valgrind)
-add_executable(cb_tracer instrument.c main.c scratch_files.c stack_moves.c stream.c)
+add_executable(cb_tracer announce.c instrument.c main.c scratch_files.c stack_moves.c stream.c)
 set_target_properties(cb_tracer PROPERTIES
   OUTPUT_NAME cacheblame-amd64-linux
   RUNTIME_OUTPUT_DIRECTORY ${tracer_folder})

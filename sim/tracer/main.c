@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The Valgrind tool behind `cacheblame sim`. This file reports threads, processes and mappings. */
 #include "base/request.h"
+#include "sim/tracer/announce.h"
 #include "sim/tracer/instrument.h"
 #include "sim/tracer/stream.h"
 
@@ -199,8 +200,8 @@ static Bool on_request(ThreadId thread, UWord *request, UWord *answer)
     *answer = thread;
     if (request[0] == CB_REQUEST_EVENT)
         forward_event(request[1], (const ULong *)request[2], request[3]);
-    else if (request[0] == CB_REQUEST_MARK)
-        cb_stream_event(CB_EVENT_MARK, request[1] != 0, sizeof(struct cb_event));
+    else if (request[0] == CB_REQUEST_ANNOUNCE)
+        cb_forward_announcement(request[1], (const UWord *)request[2], request[3]);
     else
         return request[0] == CB_REQUEST_THREAD;
     return True;

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/attached.h"
+
+#include <elf.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "base/process.h"
+#include "collect/heap.h"
+#include "collect/thread_locals.h"
+#include "symbolize/tls.h"
+
+/** At least the size of glibc's thread descriptor, which begins at the thread pointer. */
+#define DESCRIPTOR_SIZE 2048
+#define LARGEST_GUARD (1 << 20)
+#define LARGE_MAPPING (1 << 20)
+
+/**
+ * glibc gives the kernel a list head inside each thread's descriptor, and on x86-64 that begins
+ * with its own address, twice. So the thread need not be stopped. 0 if it cannot be found.
+ */
+static uint64_t find_thread_pointer(uint32_t tid)
+{
+    uint64_t head, words[DESCRIPTOR_SIZE / 2 / sizeof(uint64_t)];
+    size_t length;
+    if (syscall(SYS_get_robust_list, tid, &head, &length) != 0 || head < sizeof(words))
+        return 0;
+    uint64_t start = head - sizeof(words);
+    struct iovec local = {words, sizeof(words)}, remote = {(void *)start, sizeof(words)};
+    if (process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0) != sizeof(words))
+        return 0;
+    for (size_t i = 0; i + 2 < CB_ARRAY_SIZE(words); i++) {
+        if (words[i] == start + i * sizeof(*words) && words[i + 2] == words[i])
+            return words[i];
+    }
+    return 0;
+}
+
+static uint64_t find_entry_point(uint32_t tid)
+{
+    Elf64_auxv_t entries[64] = {0};
+    cb_read_small_file((char *)entries, sizeof(entries), "/proc/%u/auxv", tid);
+    for (size_t i = 0; i < CB_ARRAY_SIZE(entries); i++) {
+        if (entries[i].a_type == AT_ENTRY)
+            return entries[i].a_un.a_val;
+    }
+    return 0;
+}
+
+/** Only the executable's block has a place that its file tells: right below the thread pointer. */
+static struct cb_error *add_tls(struct cb_collector *collector, struct cb_thread *thread,
+                                uint64_t pointer)
+{
+    uint64_t entry = find_entry_point(thread->tid);
+    struct cb_module *program =
+        cb_frame_at(&collector->modules, thread->process, entry, NULL).module;
+    uint64_t size = program ? cb_align_up(cb_module_tls_size(program),
+                                          CB_MAX(cb_module_tls_alignment(program), 1))
+                            : 0;
+    struct cb_region_event region = {
+        {.value = CB_REGION_TLS}, pointer - size, size + DESCRIPTOR_SIZE, pointer};
+    CB_TRY(cb_add_region(collector, thread, &region));
+    region.code = entry;
+    return size && !thread->process->tls_modules.count
+               ? cb_add_tls_module(collector, thread, &region)
+               : NULL;
+}
+
+static bool is_anonymous(const struct cb_process *process, const struct cb_block *mapping)
+{
+    return mapping &&
+           (mapping->id == CB_OBJECT_UNTRACKED_ANONYMOUS ||
+            process->tasks->objects->all.items[mapping->id]->origin == CB_ORIGIN_ANONYMOUS);
+}
+
+static const struct cb_block *mapping_at(const struct cb_process *process, uint64_t address)
+{
+    return cb_block_tree_find(&process->map->layers[CB_LAYER_MAPPINGS], address,
+                              &(struct cb_extent){0, UINT64_MAX});
+}
+
+/** A stack that was cut from some larger memory has no guard below it, and no known bounds. */
+static struct cb_error *add_stack(struct cb_collector *collector, struct cb_thread *thread,
+                                  uint64_t thread_pointer, uint64_t stack_pointer)
+{
+    const struct cb_process *process = thread->process;
+    const struct cb_block *stack = mapping_at(process, thread_pointer ?: stack_pointer);
+    const struct cb_block *guard = stack ? mapping_at(process, stack->start - 1) : NULL;
+    if (!is_anonymous(process, stack) || !is_anonymous(process, guard) ||
+        guard->size > LARGEST_GUARD)
+        return NULL;
+    /* The kernel may have merged it with the mapping above. */
+    uint64_t end = thread_pointer ?: stack->start + stack->size;
+    return cb_add_region(
+        collector, thread,
+        &(struct cb_region_event){{.value = CB_REGION_STACK}, stack->start, end - stack->start, 0});
+}
+
+struct cb_error *cb_explore_thread(struct cb_collector *collector, struct cb_thread *thread,
+                                   uint64_t stack_pointer)
+{
+    if (thread->explored)
+        return NULL;
+    uint64_t pointer = thread->thread_pointer ?: find_thread_pointer(thread->tid);
+    thread->explored = pointer || stack_pointer;
+    CB_TRY_ALLOC(cb_process_own_map(thread->process));
+    if (thread->tid != thread->process->pid)
+        CB_TRY(add_stack(collector, thread, pointer, stack_pointer));
+    return pointer ? add_tls(collector, thread, pointer) : NULL;
+}
+
+/** The kernel reports a new mapping together with the neighbours that it was merged with. */
+static void trim_known_ends(const struct cb_process *process, struct cb_block *block)
+{
+    const struct cb_block *known;
+    while (is_anonymous(process, known = mapping_at(process, block->start)) &&
+           known->start == block->start && known->size < block->size) {
+        block->start += known->size;
+        block->size -= known->size;
+    }
+    while (is_anonymous(process, known = mapping_at(process, block->start + block->size - 1)) &&
+           known->start + known->size == block->start + block->size && known->size < block->size)
+        block->size -= known->size;
+}
+
+struct cb_error *cb_single_out_anonymous(struct cb_process *process, struct cb_block *block)
+{
+    trim_known_ends(process, block);
+    if (block->size < LARGE_MAPPING)
+        return NULL;
+    const struct cb_object *object = cb_objects_anonymous(process->tasks->objects, block);
+    CB_TRY_ALLOC(object);
+    block->id = object->id;
+    return NULL;
+}
