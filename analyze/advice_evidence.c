@@ -121,7 +121,10 @@ static struct cb_error *take_field_count(struct cb_result *result, void *context
 
 static struct cb_error *take_processes(struct cb_result *result, void *context)
 {
-    ((struct cb_evidence *)context)->processes = cb_result_number(result);
+    struct cb_evidence *evidence = context;
+    /* In a merge, each row of `process` stands for one process of every rank. */
+    uint64_t ranks = evidence->row->spread.present ?: cb_profile_merged(evidence->profile) ?: 1;
+    evidence->processes = cb_result_number(result) * ranks;
     return NULL;
 }
 

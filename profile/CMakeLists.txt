@@ -2,13 +2,20 @@ add_library(cb_profile STATIC
   breakdown.c
   comparison.c
   filter.c
+  fold.c
   layouts.c
   levels.c
+  merge.c
+  merge_runs.c
+  merge_tables.c
   output.c
   query.c
   ranking.c
   reader.c
   samples.c
+  share.c
+  siblings.c
+  spread.c
   steps.c
   validation.c
   writer.c

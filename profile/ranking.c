@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/ranking.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "base/map.h"
 #include "profile/query.h"
-
-#define Z_95 1.959964
-#define MIN_SIBLINGS 3
+#include "profile/siblings.h"
+#include "profile/spread.h"
 
 const char *const cb_view_names[CB_VIEWS] = {"object", "field",  "function", "line",
                                              "loop",   "access", "thread",   "process"};
@@ -242,53 +240,6 @@ static struct cb_error *add_standing_rows(struct cb_ranking *ranking)
     return NULL;
 }
 
-static int compare_siblings(const void *left, const void *right)
-{
-    const struct cb_row *a = *(struct cb_row *const *)left, *b = *(struct cb_row *const *)right;
-    int order = strcmp(a->place.function, b->place.function);
-    return order ? order : CB_COMPARE(a->bytes, b->bytes);
-}
-
-struct sibling_run {
-    size_t first, end;
-    uint64_t value;
-};
-
-static int compare_runs(const void *left, const void *right)
-{
-    const struct sibling_run *a = left, *b = right;
-    return a->value != b->value ? CB_COMPARE(b->value, a->value) : CB_COMPARE(a->first, b->first);
-}
-
-static struct cb_error *group_siblings(struct cb_ranking *ranking)
-{
-    CB_AUTO_VECTOR(struct cb_row *) rows = {0};
-    CB_AUTO_VECTOR(struct sibling_run) runs = {0};
-    cb_vector_for_each (row, &ranking->rows) {
-        if (row->place.function && row->bytes && row->amount.value)
-            CB_TRY_ALLOC(cb_vector_push(&rows, row));
-    }
-    cb_vector_sort(&rows, compare_siblings);
-    for (struct sibling_run run = {0}; run.end < rows.count;) {
-        run = (struct sibling_run){run.end, run.end, 0};
-        for (; run.end < rows.count &&
-               !compare_siblings(&rows.items[run.first], &rows.items[run.end]);
-             run.end++)
-            run.value += rows.items[run.end]->amount.value;
-        CB_TRY_ALLOC(run.end - run.first < MIN_SIBLINGS || cb_vector_push(&runs, run));
-    }
-    cb_vector_sort(&runs, compare_runs);
-    cb_vector_for_each (run, &runs) {
-        const struct cb_row *first = rows.items[run->first];
-        struct cb_group group = {first->place.function, first->bytes, run->value,
-                                 run->end - run->first};
-        CB_TRY_ALLOC(cb_vector_push(&ranking->groups, group));
-        for (size_t i = run->first; i < run->end; i++)
-            rows.items[i]->group = ranking->groups.count;
-    }
-    return NULL;
-}
-
 static struct cb_error *add_parts(struct cb_profile *profile, struct builder *builder,
                                   int64_t metric)
 {
@@ -354,8 +305,8 @@ static struct cb_error *put_in_order(struct cb_profile *profile, int64_t metric_
             row->share.low = row->share.high = row->share.value;
     }
     if (ret->view == CB_BY_OBJECT)
-        CB_TRY(group_siblings(ret));
-    return NULL;
+        CB_TRY(cb_group_siblings(ret));
+    return cb_add_spreads(profile, ret);
 }
 
 struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, size_t metric,
@@ -437,21 +388,4 @@ void cb_ranking_deinit(struct cb_ranking *ranking)
     }
     cb_vector_deinit(&ranking->rows);
     cb_vector_deinit(&ranking->groups);
-}
-
-struct cb_share cb_share_of(struct cb_amount part, struct cb_amount total)
-{
-    if (!total.value)
-        return (struct cb_share){0};
-    double weight = (double)total.value, share = (double)part.value / weight, rest = 1 - share;
-    if (!(total.squares > 0))
-        return (struct cb_share){share, share, share};
-    /* As many equal samples as would give the ratio's variance under these weights. */
-    double spread = part.squares * rest * rest + (total.squares - part.squares) * share * share;
-    double samples = weight * weight * (spread > 0 ? share * rest / spread : 1 / total.squares);
-    double pull = Z_95 * Z_95 / samples;
-    double centre = (share + pull / 2) / (1 + pull);
-    double radius = sqrt(pull * share * rest + pull * pull / 4) / (1 + pull);
-    return (struct cb_share){share, fmin(share, fmax(0, centre - radius)),
-                             fmax(share, fmin(1, centre + radius))};
 }

@@ -40,6 +40,17 @@ struct cb_evictor {
     uint64_t value;
 };
 
+/** A value over the ranks of a merge. A rank that lacks it counts as 0. */
+struct cb_spread {
+    /** How many ranks there are, or 0 if it is unknown; and in how many the value is not 0. */
+    uint64_t ranks, present;
+    uint64_t least, most;
+    double mean;
+    /** The first profile that has the most. -1 if it has no rank, and null if all have 0. */
+    int64_t rank;
+    const char *file, *host;
+};
+
 struct cb_row {
     /** Unique in the view. */
     int64_t id;
@@ -50,6 +61,7 @@ struct cb_row {
     /** The value is 0 for likely hits, whose samples are still given. */
     struct cb_amount amount;
     struct cb_share share;
+    struct cb_spread spread;
     /** Largest first. */
     CB_VECTOR(struct cb_part) parts;
     /** How many threads have counts in it. */
@@ -100,6 +112,9 @@ struct cb_ranking {
     struct cb_amount total, likely_hits;
     /** The sum of the rows' `values`. */
     uint64_t *totals;
+    /** Whether the rows have spreads, and that of the total. */
+    bool has_spreads;
+    struct cb_spread spread;
 };
 
 /** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */

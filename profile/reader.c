@@ -76,6 +76,14 @@ static struct cb_error *check_header(int fd, const char *name, uint64_t *size_re
     return NULL;
 }
 
+bool cb_is_profile(const char *path)
+{
+    CB_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    unsigned char header[HEADER_SIZE];
+    return fd >= 0 && pread(fd, header, sizeof(header), 0) == sizeof(header) &&
+           header_field(header, APPLICATION_ID_OFFSET) == CB_PROFILE_APPLICATION_ID;
+}
+
 /** Takes @p content, which is from sqlite3_malloc. */
 static struct cb_error *adopt_database(struct cb_profile *profile, unsigned char *content,
                                        sqlite3_int64 size)
@@ -143,7 +151,7 @@ static struct cb_error *take_metric(struct cb_result *result, void *context)
     return NULL;
 }
 
-static struct cb_error *read_small_tables(struct cb_profile *profile)
+struct cb_error *cb_profile_read_small_tables(struct cb_profile *profile)
 {
     CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = OFF"));
     CB_TRY(cb_query(profile, "SELECT key, value, value FROM meta", NULL, 0, take_meta, profile));
@@ -155,16 +163,42 @@ static struct cb_error *read_small_tables(struct cb_profile *profile)
     return NULL;
 }
 
-struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret)
+static struct cb_error *read_file(int fd, const char *name, bool validate, struct cb_profile **ret)
 {
     uint64_t size = 0;
     CB_TRY(check_header(fd, name, &size));
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
     CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)));
     CB_TRY(load_database(profile, fd, size));
-    CB_TRY(read_small_tables(profile));
-    CB_TRY(cb_validate_profile(profile));
+    CB_TRY(cb_profile_read_small_tables(profile));
+    if (validate)
+        CB_TRY(cb_validate_profile(profile));
     *ret = CB_TAKE(profile);
+    return NULL;
+}
+
+struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret)
+{
+    return read_file(fd, name, true, ret);
+}
+
+struct cb_error *cb_profile_create(const char *name, struct cb_profile **ret)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));
+    CB_TRY_ALLOC(profile && (profile->name = cb_arena_strdup(&profile->strings, name)) &&
+                 sqlite3_open(":memory:", &profile->database) == SQLITE_OK);
+    CB_TRY(cb_execute(profile, "PRAGMA temp_store = MEMORY;" CB_PROFILE_SETUP CB_PROFILE_SCHEMA));
+    *ret = CB_TAKE(profile);
+    return NULL;
+}
+
+struct cb_error *cb_profile_write(const struct cb_profile *profile, FILE *stream)
+{
+    sqlite3_int64 size;
+    unsigned char *content = sqlite3_serialize(profile->database, "main", &size, 0);
+    CB_TRY_ALLOC(content);
+    fwrite(content, 1, size, stream);
+    sqlite3_free(content);
     return NULL;
 }
 
@@ -176,7 +210,7 @@ struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_pr
     unsigned char *content = sqlite3_serialize(original->database, "main", &size, 0);
     CB_TRY_ALLOC(content);
     CB_TRY(adopt_database(profile, content, size));
-    CB_TRY(read_small_tables(profile));
+    CB_TRY(cb_profile_read_small_tables(profile));
     *ret = CB_TAKE(profile);
     return NULL;
 }
@@ -235,15 +269,25 @@ int cb_profile_await(int folder, const char *path, bool *being_written_ret)
     }
 }
 
-struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret)
+static struct cb_error *open_file(const char *path, bool validate, struct cb_profile **ret)
 {
     bool being_written;
     CB_AUTO_CLOSE int fd = cb_profile_await(AT_FDCWD, path, &being_written);
     if (fd < 0)
         return cb_error_from_errno(errno, "cannot open %s", path);
-    CB_TRY(cb_profile_read(fd, path, ret));
+    CB_TRY(read_file(fd, path, validate, ret));
     (*ret)->being_written = being_written;
     return NULL;
+}
+
+struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret)
+{
+    return open_file(path, true, ret);
+}
+
+struct cb_error *cb_profile_open_unchecked(const char *path, struct cb_profile **ret)
+{
+    return open_file(path, false, ret);
 }
 
 size_t cb_profile_default_metric(const struct cb_profile *profile)

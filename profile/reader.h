@@ -3,6 +3,8 @@
 #ifndef CB_PROFILE_READER_H
 #define CB_PROFILE_READER_H
 
+#include <stdio.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
@@ -31,8 +33,15 @@ struct cb_profile {
 
 /** Waits first if the program has ended and its collector is finishing the profile. */
 struct cb_error *cb_profile_open(const char *path, struct cb_profile **ret);
+/** Far quicker, and fit only for a merge: its rows may be anything. */
+struct cb_error *cb_profile_open_unchecked(const char *path, struct cb_profile **ret);
 /** Reads the whole of @p fd, and leaves it open. */
 struct cb_error *cb_profile_read(int fd, const char *name, struct cb_profile **ret);
+/** One with empty tables. Fill them, and then call cb_profile_read_small_tables. */
+struct cb_error *cb_profile_create(const char *name, struct cb_profile **ret);
+struct cb_error *cb_profile_read_small_tables(struct cb_profile *profile);
+/** Writes it as a file. The caller looks for errors of the stream. */
+struct cb_error *cb_profile_write(const struct cb_profile *profile, FILE *stream);
 struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_profile **ret);
 void cb_profile_destroy(struct cb_profile *profile);
 
@@ -40,6 +49,9 @@ static inline void cb_profile_cleanup(struct cb_profile **profile)
 {
     cb_profile_destroy(*profile);
 }
+
+/** Whether the file starts as a profile does. */
+bool cb_is_profile(const char *path);
 
 /** Opens a file as openat does, after the same wait, and says whether it is still being written. */
 int cb_profile_await(int folder, const char *path, bool *being_written_ret);
@@ -54,5 +66,11 @@ struct cb_error *cb_profile_find_level(const struct cb_profile *profile, const c
 const char *cb_profile_text(const struct cb_profile *profile, const char *key);
 /** 0 if missing. */
 int64_t cb_profile_number(const struct cb_profile *profile, const char *key);
+
+/** How many profiles it is the merge of, or 0. */
+static inline uint64_t cb_profile_merged(const struct cb_profile *profile)
+{
+    return cb_profile_number(profile, "merged");
+}
 
 #endif

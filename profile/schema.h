@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /** @file The profile's tables and vocabulary. docs/profile-format.md describes them. */
 #ifndef CB_PROFILE_SCHEMA_H
+#define CB_SQL_NUMBER(macro) CB_SQL_DIGITS(macro)
+#define CB_SQL_DIGITS(number) #number
+#define CB_PROFILE_SETUP                                                                           \
+    "PRAGMA journal_mode = OFF; PRAGMA application_id = " CB_SQL_NUMBER(                           \
+        CB_PROFILE_APPLICATION_ID) "; PRAGMA user_version = " CB_SQL_NUMBER(CB_PROFILE_FORMAT_VERSION) ";"
+
 #define CB_PROFILE_SCHEMA_H
 
 /** "CBLM" */
@@ -54,6 +60,13 @@
     " extra_misses INTEGER NOT NULL, finished INTEGER NOT NULL, resonates INTEGER NOT NULL);"      \
     "CREATE TABLE estimate(method INTEGER NOT NULL REFERENCES method,"                             \
     " object INTEGER NOT NULL REFERENCES object, value INTEGER NOT NULL);"
+
+/** What a merged profile has besides. */
+#define CB_MERGE_SCHEMA                                                                            \
+    "CREATE TABLE input(id INTEGER PRIMARY KEY, file TEXT NOT NULL, rank INTEGER, host TEXT);"     \
+    "CREATE TABLE spread(metric INTEGER NOT NULL REFERENCES metric,"                               \
+    " object INTEGER REFERENCES object, inputs INTEGER NOT NULL, least INTEGER NOT NULL,"          \
+    " most INTEGER NOT NULL, most_in INTEGER NOT NULL REFERENCES input);"
 
 #define CB_MAX_SLICES 64
 /** Values of the meta key "slice_unit". */

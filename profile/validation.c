@@ -5,9 +5,6 @@
 
 #include "profile/query.h"
 
-#define QUOTED(text) #text
-#define TEXT_OF(macro) QUOTED(macro)
-
 /* SQLite orders text after all numbers, so these also refuse text. */
 #define IS_ID " BETWEEN 0 AND 0x7fffffff"
 #define IS_AMOUNT " BETWEEN 0 AND 0x3fffffffffffffff"
@@ -32,9 +29,10 @@ static const struct rule {
      "a loop at the wrong depth"},
     {"count",
      "value" IS_AMOUNT " AND samples" IS_AMOUNT " AND squares BETWEEN 0 AND 1e60"
-     " AND offset BETWEEN -1 AND 0xfffffffe AND slice >= -1 AND slice < " TEXT_OF(CB_MAX_SLICES),
+     " AND offset BETWEEN -1 AND 0xfffffffe AND slice >= -1 AND slice < " CB_SQL_NUMBER(
+         CB_MAX_SLICES),
      "an impossible value, offset or slice"},
-    {"position", "value" IS_AMOUNT " AND part >= 0 AND part < " TEXT_OF(CB_POSITIONS),
+    {"position", "value" IS_AMOUNT " AND part >= 0 AND part < " CB_SQL_NUMBER(CB_POSITIONS),
      "an impossible value or part"},
     {"eviction", "value" IS_AMOUNT, "an impossible value"},
     {"estimate", "value" IS_AMOUNT, "an impossible value"},

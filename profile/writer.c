@@ -86,12 +86,8 @@ struct cb_error *cb_writer_create(struct cb_writer **ret)
 {
     CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = calloc(1, sizeof(*writer));
     CB_TRY_ALLOC(writer);
-    char setup[128];
-    snprintf(setup, sizeof(setup),
-             "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d",
-             CB_PROFILE_APPLICATION_ID, CB_PROFILE_FORMAT_VERSION);
     check(writer, sqlite3_open(":memory:", &writer->database));
-    check(writer, sqlite3_exec(writer->database, setup, NULL, NULL, NULL));
+    check(writer, sqlite3_exec(writer->database, CB_PROFILE_SETUP, NULL, NULL, NULL));
     check(writer, sqlite3_exec(writer->database, "BEGIN;" CB_PROFILE_SCHEMA, NULL, NULL, NULL));
     for (int i = 0; i < TABLES; i++)
         check(writer,

@@ -17,9 +17,12 @@ add_library(cb_tools STATIC
   doctor/workload.c
   filter_options.c
   import.c
+  job.c
   json.c
   measurement.c
   measuring_command.c
+  output_name.c
+  profile_files.c
   program.c
   progress.c
   record.c

@@ -70,12 +70,18 @@ static struct cb_error *collect(struct cb_recording *recording, pid_t host)
     return cb_recording_finish(recording, follow(recording, host));
 }
 
-static void leave_failure(const char *profile, const char *message)
+static FILE *open_failure(struct cb_measurement *measurement, pid_t host)
 {
-    FILE *file = NULL;
-    if (profile && !cb_starts_with(profile, "/dev/"))
-        file = fopen(cb_format("%s" CB_FAILURE_SUFFIX, profile), "we");
-    if (!file && !(file = fopen(CB_DEFAULT_PROFILE CB_FAILURE_SUFFIX, "we")))
+    cb_measurement_name_output(measurement, host);
+    if (cb_starts_with(measurement->path, "/dev/"))
+        return NULL;
+    return fopen(cb_format("%s" CB_FAILURE_SUFFIX, measurement->path), "we");
+}
+
+static void leave_failure(struct cb_measurement *measurement, pid_t host, const char *message)
+{
+    FILE *file = open_failure(measurement, host) ?: open_failure(&(struct cb_measurement){0}, host);
+    if (!file)
         return;
     fprintf(file, "%s\n", cb_printable(message));
     fclose(file);
@@ -98,7 +104,7 @@ int cb_bare_collector_main(int argc, char **argv)
     error = collect(&recording, (pid_t)host);
     int status = error ? CB_EXIT_OWN_FAILURE : 0;
     if (error)
-        leave_failure(recording.measurement.path, error->message);
+        leave_failure(&recording.measurement, (pid_t)host, error->message);
     cb_error_destroy(error);
     cb_recording_deinit(&recording);
     return status;

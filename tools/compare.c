@@ -2,6 +2,7 @@
 /* cacheblame compare */
 #include <inttypes.h>
 
+#include "tools/profile_files.h"
 #include "tools/search_options.h"
 #include "tools/text.h"
 
@@ -136,7 +137,8 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     cb_study_init(&command->study);
     measurement->study = &command->study;
     if (command->profile)
-        CB_TRY(cb_profile_open(command->profile, &command->study.recording));
+        CB_TRY(cb_open_profiles(&command->profile, 1, (struct cb_merge_options){0},
+                                &command->study.recording));
     return cb_settle_geometry(&command->cache, argv + optind, &command->run);
 }
 

@@ -5,16 +5,19 @@
 #include <math.h>
 
 #include "tools/filter_options.h"
+#include "tools/profile_files.h"
 #include "tools/text.h"
 
 #define DEFAULT_TOP 20
 #define PREVIOUS_PROFILE CB_DEFAULT_PROFILE ".old"
+#define PREVIOUS_OF_RANK_0 "cacheblame.0.db.old"
 #define EXIT_GREW 1
 
 static const char usage[] =
     "Usage: cacheblame diff [OPTION]... [BEFORE AFTER]\n"
     "Show what changed between two profiles, for each data structure. Without files,\n"
     "compare the last two runs: " PREVIOUS_PROFILE " and " CB_DEFAULT_PROFILE ".\n"
+    "Each may also be a folder or a pattern of many ranks' profiles, which are merged.\n"
     "\n"
     "      --level NAME     compare one cache level, or another count as in `report`\n"
     "      --fail-above PERCENT\n"
@@ -104,7 +107,7 @@ static struct cb_error *open_narrowed(const char *path, struct cb_filter_options
                                       struct cb_profile **ret)
 {
     options.filter.object = NULL;
-    CB_TRY(cb_open_profile(path, ret));
+    CB_TRY(cb_open_profiles(&path, 1, (struct cb_merge_options){0}, ret));
     return cb_apply_filter_options(&options, *ret);
 }
 
@@ -192,7 +195,7 @@ static struct cb_error *run(int argc, char **argv, int *status_ret)
     if (argc > optind)
         return cb_error_create("diff needs two profiles, BEFORE and AFTER, and got %d",
                                argc - optind);
-    if (access(PREVIOUS_PROFILE, F_OK) != 0)
+    if (access(PREVIOUS_PROFILE, F_OK) != 0 && access(PREVIOUS_OF_RANK_0, F_OK) != 0)
         return cb_error_create("there is no " PREVIOUS_PROFILE " from an earlier run; measure "
                                "twice, or name two profiles");
     return compare(&settings, (char *[]){PREVIOUS_PROFILE, CB_DEFAULT_PROFILE}, status_ret);

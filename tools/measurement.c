@@ -5,8 +5,10 @@
 #include <sys/wait.h>
 
 #include "base/host_caches.h"
+#include "base/launchers.h"
 #include "base/process.h"
 #include "collect/preload/protocol.h"
+#include "tools/output_name.h"
 #include "tools/report/report.h"
 #include "tools/study.h"
 #include "tools/text.h"
@@ -43,13 +45,22 @@ static struct cb_error *add_type(struct cb_measurement *measurement, const char 
 struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement, int option,
                                              const char *value)
 {
-    if (option == 'o')
-        measurement->path = value;
-    else if (option == CB_OPTION_WRAPPER)
+    if (option == 'o') {
+        CB_TRY(cb_check_output_pattern(value));
+        measurement->pattern = value;
+    }
+    if (option == CB_OPTION_WRAPPER)
         cb_or_die(cb_vector_push(&measurement->wrappers, value) ? value : NULL);
     measurement->quiet |= option == 'q';
     measurement->help |= option == 'h';
     return option == CB_OPTION_TYPE ? add_type(measurement, value) : NULL;
+}
+
+void cb_measurement_name_output(struct cb_measurement *measurement, pid_t pid)
+{
+    measurement->job = cb_find_job();
+    measurement->path = cb_expand_output_pattern(
+        cb_output_pattern(measurement->pattern, &measurement->job), &measurement->job, pid);
 }
 
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
@@ -58,7 +69,8 @@ struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
     /* Chunks of events come and go by the megabyte. Keep their pages instead of faulting anew. */
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
-    measurement->path = measurement->path ?: CB_DEFAULT_PROFILE;
+    /* The program has no id yet, but any will do to check the folder. */
+    cb_measurement_name_output(measurement, getpid());
     CB_TRY(cb_output_create(measurement->path, &measurement->output));
     struct cb_host_cache caches[CB_MAX_CACHE_LEVELS];
     if (!options.recorded && cb_read_host_caches(CB_HOST_CACHE_FOLDER, caches))
@@ -88,7 +100,15 @@ struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *
                                       pid_t pid)
 {
     measurement->command = cb_quote_words(command);
+    measurement->launcher = *command && cb_is_launcher(*command) ? cb_base_name(*command) : NULL;
     measurement->pid = pid;
+    cb_measurement_name_output(measurement, pid);
+    if (strcmp(measurement->path, cb_output_name(measurement->output)) != 0) {
+        struct cb_output *output;
+        CB_TRY(cb_output_create(measurement->path, &output));
+        cb_output_destroy(measurement->output);
+        measurement->output = output;
+    }
     measurement->started = time(NULL);
     measurement->start_ns = cb_clock_nanoseconds();
     CB_TRY(cb_measurement_save(measurement, CB_STATE_RUNNING));
@@ -116,6 +136,14 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     cb_write_meta_number(writer, "duration_ns",
                          (int64_t)(measurement->recorded_on ? measurement->recorded_ns
                                                             : now - measurement->start_ns));
+    if (!measurement->recorded_on)
+        cb_write_job(writer, &measurement->job);
+    if (measurement->launcher)
+        cb_write_note(writer,
+                      "This has %s itself, and only those ranks that it started as its descendants "
+                      "on this host. For a profile of each rank, put cacheblame after %s and its "
+                      "options.",
+                      measurement->launcher, measurement->launcher);
     if (measurement->host_line_size)
         cb_write_meta_number(writer, "host_line_size", measurement->host_line_size);
     if (WIFSIGNALED(measurement->wait_status))
@@ -169,7 +197,8 @@ struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struc
 
 struct cb_error *cb_measurement_summarize(const struct cb_measurement *measurement)
 {
-    if (measurement->quiet)
+    const struct cb_job *job = &measurement->job;
+    if (measurement->quiet || job->rank)
         return NULL;
     const char *name = cb_output_name(measurement->output);
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
@@ -186,11 +215,14 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
     cb_write_text_report(&report, &terminal);
     if (strcmp(name, "/dev/null") == 0)
         return NULL;
-    const char *argument = strcmp(name, CB_DEFAULT_PROFILE) == 0
+    bool several = cb_job_has_other_ranks(job);
+    const char *next = several ? cb_output_pattern(measurement->pattern, job) : name;
+    const char *argument = strcmp(next, CB_DEFAULT_PROFILE) == 0
                                ? ""
-                               : cb_format(" %s", cb_quote_words((char *[]){(char *)name, NULL}));
+                               : cb_format(" %s", cb_quote_words((char *[]){(char *)next, NULL}));
     fputc('\n', stderr);
     cb_print_paragraph(&terminal, CB_DIM,
-                       cb_format("Wrote %s. For more: cacheblame report%s", name, argument));
+                       cb_format("Wrote %s. %s: cacheblame report%s", name,
+                                 several ? "To merge all ranks" : "For more", argument));
     return NULL;
 }

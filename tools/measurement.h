@@ -7,6 +7,7 @@
 #include "collect/collector.h"
 #include "collect/launch.h"
 #include "tools/cli.h"
+#include "tools/job.h"
 
 /** A collector that may not print leaves its failure in a file named after the profile. */
 #define CB_FAILURE_SUFFIX ".error"
@@ -35,7 +36,9 @@ enum {
     "      --wrapper NAME      name blocks after the callers of this function; may be\n"           \
     "                          repeated, and may contain * and ?\n"                                \
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"     \
-    "                          an earlier one is kept as FILE.old\n"                               \
+    "                          an earlier one is kept as FILE.old. %r is the rank,\n"              \
+    "                          %h the host and %p the process id; without %r or %p,\n"             \
+    "                          the ranks of a job get their number put in\n"                       \
     "  -q, --quiet             print no ranking afterwards\n"                                      \
     "  -h, --help              show this help\n"                                                   \
     "\n"                                                                                           \
@@ -45,7 +48,11 @@ enum {
 
 /** Zero it, apply the options, and set `write_source`. */
 struct cb_measurement {
-    const char *path;
+    /** The value of -o or null, and the name that it stands for here. */
+    const char *pattern, *path;
+    struct cb_job job;
+    /** Null, or the command, if all that it does is start the ranks. */
+    const char *launcher;
     bool quiet, help;
     CB_VECTOR(const char *) wrappers;
     CB_VECTOR(struct cb_given_type) types;
@@ -100,6 +107,8 @@ int cb_run_measuring_command(const struct cb_measuring_command *steps,
 struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement, int option,
                                              const char *value);
 
+/** Sets `job`, and `path` for a program with this id. */
+void cb_measurement_name_output(struct cb_measurement *measurement, pid_t pid);
 /** Checks the output and makes the collector. Nothing on disk changes yet. */
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
                                         struct cb_collector_options options);

@@ -7,8 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/process.h"
+#include "tools/cli.h"
 #include "tools/filter_options.h"
-#include "tools/measurement.h"
+#include "tools/profile_files.h"
 #include "tools/report/html/html.h"
 #include "tools/report/layout.h"
 #include "tools/text.h"
@@ -18,17 +19,21 @@
 #define DEFAULT_PARTS 3
 
 static const char usage[] =
-    "Usage: cacheblame report [OPTION]... [FILE]\n"
-    "Show a profile. FILE is " CB_DEFAULT_PROFILE " unless given.\n"
+    "Usage: cacheblame report [OPTION]... [FILE]...\n"
+    "Show a profile. FILE is " CB_DEFAULT_PROFILE " unless given. Several are merged, with\n"
+    "each data structure's minimum, mean and maximum over the ranks. FILE may also be\n"
+    "a folder, or the name that the ranks were given with -o.\n"
     "\n"
     "      --by VIEW        object (default), field, function, line, loop, access (an\n"
     "                       instruction and its object), thread or process\n"
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
-    "      --format FORMAT  text (default), json, csv, html, pprof or callgrind\n"
+    "      --format FORMAT  text (default), json, csv, html, pprof, callgrind, or\n"
+    "                       profile to keep a merge\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
     "  -n, --top N          list N rows (default: 20 as text, and all otherwise)\n"
     "  -a, --all            list every row, with every line that accesses it\n"
+    "      --skip-damaged   merge the rest if some files cannot be read\n"
     "      --color WHEN     auto (default), always or never\n"
     "  -h, --help           show this help\n"
     "\n"
@@ -38,6 +43,7 @@ static const char usage[] =
     "  cacheblame report\n"
     "  cacheblame report -o report.html\n"
     "  cacheblame report --by line -n 5 run.db\n"
+    "  cacheblame report -o merged.db run.*.db\n"
     "  cacheblame report --format json | jq '.rows[0].name'\n";
 
 static struct cb_error *write_text(const struct cb_report *report, FILE *stream)
@@ -62,6 +68,11 @@ static struct cb_error *write_csv(const struct cb_report *report, FILE *stream)
     return NULL;
 }
 
+static struct cb_error *write_profile(const struct cb_report *report, FILE *stream)
+{
+    return cb_profile_write(report->profile, stream);
+}
+
 /** The first is the default. */
 static const struct format {
     const char *name;
@@ -75,6 +86,7 @@ static const struct format {
     {"html", cb_write_html_report, "*.htm?(l)"},
     {"pprof", cb_export_pprof, "*.@(pprof|pprof.gz|pb.gz|prof)"},
     {"callgrind", cb_export_callgrind, "@(callgrind.*|*.callgrind)"},
+    {"profile", write_profile, "*.db"},
 };
 
 enum {
@@ -82,6 +94,7 @@ enum {
     OPTION_LEVEL,
     OPTION_FORMAT,
     OPTION_TYPE,
+    OPTION_SKIP_DAMAGED,
     OPTION_COLOUR
 };
 
@@ -91,7 +104,7 @@ struct settings {
     const char *level, *output;
     struct cb_filter_options filter;
     uint64_t top;
-    bool all, help;
+    bool all, skip_damaged, help;
 };
 
 static struct cb_error *parse_format(const char *value, const struct format **ret)
@@ -128,6 +141,9 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_TYPE:
         return cb_error_create("fields are counted while the program runs, so --type belongs to "
                                "record, sim, compare or import");
+    case OPTION_SKIP_DAMAGED:
+        settings->skip_damaged = true;
+        return NULL;
     case OPTION_LEVEL:
         settings->level = value;
         return NULL;
@@ -157,6 +173,7 @@ static const struct cb_option_parser parser = {
         {"output", required_argument, NULL, 'o'},
         {"top", required_argument, NULL, 'n'},
         {"all", no_argument, NULL, 'a'},
+        {"skip-damaged", no_argument, NULL, OPTION_SKIP_DAMAGED},
         {"color", required_argument, NULL, OPTION_COLOUR},
         {"colour", required_argument, NULL, OPTION_COLOUR},
         {"help", no_argument, NULL, 'h'},
@@ -165,25 +182,20 @@ static const struct cb_option_parser parser = {
     apply_option,
 };
 
-struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret)
+static bool is_merge(const char *path)
 {
-    struct cb_error *error = cb_profile_open(path, ret);
-    char failure[2048];
-    if (cb_read_small_file(failure, sizeof(failure), "%s" CB_FAILURE_SUFFIX, path) < 0)
-        return error;
-    if (!*failure)
-        strcpy(failure, "there was no room even for the reason; see `df` and `ulimit -f`");
-    if (error) {
-        cb_error_destroy(error);
-        return cb_error_create("%s was not recorded: %s", path, failure);
-    }
-    cb_say("warning: the last recording to %s failed: %s", path, failure);
-    return NULL;
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    cb_error_destroy(cb_profile_open(path, &profile));
+    return profile && cb_profile_merged(profile);
 }
 
 /** Elsewhere -o names the profile, so it is easily given one by mistake. */
-static struct cb_error *check_output(const char *output)
+static struct cb_error *check_output(const char *output, const struct format *format)
 {
+    if (format->write == write_profile && !output && isatty(STDOUT_FILENO))
+        return cb_error_create("a profile is not for a terminal; name a file with -o");
+    if (format->write == write_profile && output && is_merge(output))
+        return NULL;
     static const char magic[] = "SQLite format 3";
     char start[sizeof(magic)];
     struct stat status;
@@ -213,19 +225,25 @@ static struct cb_error *write_report(const struct cb_report *report, const struc
     return error;
 }
 
-static struct cb_error *report(const struct settings *settings, const char *path)
+static struct cb_error *report(const struct settings *settings, const char *const *names,
+                               size_t count)
 {
-    CB_TRY(check_output(settings->output));
+    const struct format *format = settings->format ?: guess_format(settings->output);
+    CB_TRY(check_output(settings->output, format));
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
-    CB_TRY(cb_open_profile(path, &profile));
+    struct cb_merge_options options = {settings->skip_damaged,
+                                       .with_positions = format->write == cb_write_html_report ||
+                                                         format->write == write_profile};
+    CB_TRY(cb_open_profiles(names, count, options, &profile));
     CB_TRY(cb_apply_filter_options(&settings->filter, profile));
+    if (format->write == write_profile && profile->filter)
+        return cb_error_create("a profile is written whole; filter it when you read it");
     size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
     if (settings->level)
         CB_TRY(cb_profile_find_level(profile, settings->level, &metric));
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
     CB_TRY(cb_ranking_init(profile, settings->view, metric, &ranking));
 
-    const struct format *format = settings->format ?: guess_format(settings->output);
     bool brief = !settings->all && format->write == write_text;
     CB_CLEANUP(cb_report_deinit)
     struct cb_report report = {profile,
@@ -250,9 +268,9 @@ int cb_report_main(int argc, char **argv)
     struct cb_error *error = cb_parse_options(&parser, argc, argv, &settings);
     if (!error && settings.help)
         fputs(usage, stdout);
-    else if (!error && argc - optind > 1)
-        error = cb_error_create("report reads one profile at a time, and got %d", argc - optind);
+    else if (!error && optind < argc)
+        error = report(&settings, (const char *const *)argv + optind, argc - optind);
     else if (!error)
-        error = report(&settings, optind < argc ? argv[optind] : CB_DEFAULT_PROFILE);
+        error = report(&settings, (const char *const[]){CB_DEFAULT_PROFILE}, 1);
     return error ? cb_fail(CB_EXIT_BAD_INPUT, error) : cb_flush_output();
 }

@@ -52,7 +52,7 @@ struct cb_column {
     bool is_bar;
 };
 
-#define CB_MAX_COLUMNS 20
+#define CB_MAX_COLUMNS 24
 
 struct cb_table_row {
     /** Null is empty. */

@@ -5,6 +5,7 @@
  */
 #include <dlfcn.h>
 
+#include "base/launchers.h"
 #include "collect/preload/channel.h"
 #include "collect/preload/frame_rule.h"
 #include "collect/preload/hook_new.h"
@@ -46,6 +47,9 @@ static bool is_profiler(void)
 
 static bool join_collector(void)
 {
+    /* Its ranks inherit the preload, and so each starts a collector of its own. */
+    if (!find_session_id() && cb_is_launcher(program_invocation_name))
+        return false;
     const char *id = find_session_id() ?: cb_spawn_collector();
     return id && cb_session_join(id);
 }

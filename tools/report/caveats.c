@@ -57,7 +57,9 @@ static void add(cb_sentences *sentences, const char *sentence)
 cb_sentences cb_list_caveats(const struct cb_profile *profile)
 {
     cb_sentences caveats = {0};
-    if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0)
+    /* A merge has a note that names the profile. */
+    if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0 &&
+        !cb_profile_merged(profile))
         add(&caveats, cb_format("%s; this covers the first %s.",
                                 profile->being_written ? "Recording is still going on"
                                                        : "Recording was cut short",

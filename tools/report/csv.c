@@ -13,6 +13,15 @@ static void write_number_unless_zero(FILE *stream, uint64_t number)
     fprintf(stream, "%.0" PRIu64 ",", number);
 }
 
+static void write_spread(FILE *stream, const struct cb_spread *spread)
+{
+    fprintf(stream, "%" PRIu64 ",%.3f,%" PRIu64 ",%s,", spread->least, spread->mean, spread->most,
+            spread->rank < 0 ? "" : cb_format("%" PRId64, spread->rank));
+    cb_csv_text(stream, spread->file, ',');
+    cb_csv_text(stream, spread->host, ',');
+    fprintf(stream, "%" PRIu64 ",", spread->present);
+}
+
 static const char *list_parts(const struct cb_ranking *ranking, const struct cb_row *row)
 {
     const char *list = "";
@@ -41,6 +50,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     fprintf(stream,
             "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
             "tid,function,source,unit,level,cache,");
+    if (ranking->has_spreads)
+        fputs("min,mean,max,max_rank,max_file,max_host,present_in,", stream);
     if (ranking->view == CB_BY_FIELD)
         fputs("field,offset,field_size,field_type,", stream);
     cb_vector_for_each (metric, &report->profile->metrics) {
@@ -68,6 +79,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         cb_csv_text(stream, ranking->metric->unit, ',');
         cb_csv_text(stream, ranking->metric->level, ',');
         cb_csv_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        if (ranking->has_spreads)
+            write_spread(stream, &row->spread);
         if (ranking->view == CB_BY_FIELD) {
             cb_csv_text(stream, cb_field_name(row), ',');
             fprintf(stream, "%s,", row->field.size ? cb_format("%u", row->field.offset) : "");

@@ -55,13 +55,40 @@ static const char *describe_samples(const struct cb_report *report)
     return cb_format("%s.", text);
 }
 
-const char *cb_describe_run(const struct cb_report *report)
+static const char *describe_counting(const struct cb_report *report)
 {
     if (is_simulated(report->profile))
         return describe_simulation(report->profile);
     return cb_format("%s%s", describe_samples(report),
                      cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
                                                                   : "");
+}
+
+static const char *describe_ranks(const struct cb_report *report)
+{
+    const struct cb_profile *profile = report->profile;
+    if (cb_profile_merged(profile))
+        return cb_format(" Summed over %s%s.",
+                         cb_format_plural(cb_profile_merged(profile),
+                                          cb_profile_number(profile, "ranks") ? "rank" : "profile"),
+                         report->ranking->has_spreads ? "; min, mean, max and size are for one"
+                                                      : "");
+    if (cb_profile_number(profile, "ranks") > 1)
+        return cb_format(" This is rank %s of %s.", cb_profile_text(profile, "rank"),
+                         cb_profile_text(profile, "ranks"));
+    return "";
+}
+
+const char *cb_describe_run(const struct cb_report *report)
+{
+    return cb_format("%s%s", describe_counting(report), describe_ranks(report));
+}
+
+const char *cb_describe_busiest(const struct cb_spread *spread)
+{
+    if (!spread->file)
+        return NULL;
+    return spread->rank < 0 ? spread->file : cb_format("rank %jd", (intmax_t)spread->rank);
 }
 
 const char *cb_describe_scarcity(const struct cb_report *report)

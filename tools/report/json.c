@@ -167,6 +167,19 @@ json_t *cb_json_methods(const struct cb_report *report)
     return methods;
 }
 
+static void add_spread(const struct cb_spread *spread, json_t *entry)
+{
+    if (!spread->ranks)
+        return;
+    cb_json_set(entry, "min", cb_json_number(spread->least));
+    cb_json_set(entry, "mean", cb_json_real(spread->mean));
+    cb_json_set(entry, "max", cb_json_number(spread->most));
+    cb_json_set(entry, "max_rank", spread->rank < 0 ? json_null() : json_integer(spread->rank));
+    cb_json_set(entry, "max_file", cb_json_text(spread->file));
+    cb_json_set(entry, "max_host", cb_json_text(spread->host));
+    cb_json_set(entry, "present_in", cb_json_number(spread->present));
+}
+
 static json_t *describe_row(const struct cb_report *report, const struct cb_row *row)
 {
     const struct cb_ranking *ranking = report->ranking;
@@ -180,6 +193,7 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
     cb_json_set(entry, "share_low", cb_json_real(row->share.low));
     cb_json_set(entry, "share_high", cb_json_real(row->share.high));
     cb_json_set(entry, "samples", cb_json_number(row->amount.samples));
+    add_spread(&row->spread, entry);
     if (ranking->view == CB_BY_THREAD || ranking->view == CB_BY_PROCESS) {
         cb_json_set(entry, "pid", cb_json_number_or_null(row->pid));
     } else {
@@ -258,6 +272,13 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     cb_json_set(root, "complete",
                 json_boolean(strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) == 0));
     cb_json_set(root, "total", cb_json_number(ranking->total.value));
+    add_spread(&ranking->spread, root);
+    cb_json_set(root, "profiles", cb_json_number(cb_profile_merged(profile) ?: 1));
+    cb_json_set(root, "rank",
+                *cb_profile_text(profile, "rank")
+                    ? cb_json_number(cb_profile_number(profile, "rank"))
+                    : json_null());
+    cb_json_set(root, "ranks", cb_json_number_or_null(cb_profile_number(profile, "ranks")));
     const char *const counters[] = {"lost", "throttled", "samples", "no_address", "in_profiler"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(counters); i++)
         cb_json_set(root, counters[i], cb_json_number(cb_profile_number(profile, counters[i])));

@@ -43,9 +43,6 @@ static inline void cb_report_deinit(struct cb_report *report)
     cb_advice_list_deinit(&report->advice);
 }
 
-/** Opens a profile, and passes on what a collector that had nowhere to print has left beside it. */
-struct cb_error *cb_open_profile(const char *path, struct cb_profile **ret);
-
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
 void cb_write_csv_report(const struct cb_report *report, FILE *stream);
@@ -104,6 +101,8 @@ typedef CB_VECTOR(const char *) cb_sentences;
 const char *cb_describe_unit(const struct cb_report *report);
 /** The samples that were taken, or the caches and accesses that were simulated. */
 const char *cb_describe_run(const struct cb_report *report);
+/** The rank that has the most, or else its file. Null if all have none. */
+const char *cb_describe_busiest(const struct cb_spread *spread);
 /** A warning if the ranking rests on few samples, or else null. */
 const char *cb_describe_scarcity(const struct cb_report *report);
 /** What the reader has to know that the profile lacks. The caller frees the vector. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/text.h"
+
+#include <math.h>
+
 #include "profile/levels.h"
 #include "tools/report/advice.h"
 #include "tools/report/layout.h"
@@ -27,6 +30,10 @@ enum {
     VALUE,
     SHARE,
     INTERVAL,
+    LEAST,
+    MEAN,
+    MOST,
+    BUSIEST,
     LEVELS,
     PATTERN = LEVELS + MAX_LEVELS,
     BAR,
@@ -84,6 +91,10 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
                    .expendable = ranking->metric->exact ? 3 : 5},
         [SHARE] = {"share", CB_BOLD, .align_right = true},
         [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
+        [LEAST] = {"min", .align_right = true},
+        [MEAN] = {"mean", .align_right = true},
+        [MOST] = {"max", .align_right = true},
+        [BUSIEST] = {"max in", .least_width = 10, .keep_end = true, .expendable = 1},
         [PATTERN] = {"pattern", .expendable = 3},
         [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
         [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
@@ -92,7 +103,7 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
     for (size_t i = list_other_levels(report, levels); i--;)
         columns[LEVELS + i] = (struct cb_column){
             cb_format("%s miss", report->profile->metrics.items[levels[i]].level),
-            .align_right = true};
+            .align_right = true, .expendable = ranking->has_spreads ? 3 : 0};
     for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
         cb_table_add_column(table, columns[i]);
 }
@@ -137,6 +148,17 @@ static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct
     return line;
 }
 
+static void add_spread(const struct cb_metric *metric, const struct cb_spread *spread,
+                       struct cb_table_row *line)
+{
+    if (!spread->present)
+        return;
+    line->cells[LEAST] = cb_format_value(metric, spread->least);
+    line->cells[MEAN] = cb_format_value(metric, (uint64_t)llround(spread->mean));
+    line->cells[MOST] = cb_format_value(metric, spread->most);
+    line->cells[BUSIEST] = cb_describe_busiest(spread);
+}
+
 static void add_ranked_row(const struct cb_report *report, struct cb_table *table,
                            const struct cb_row *row, size_t rank, bool unicode)
 {
@@ -147,6 +169,7 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     line->cells[DEPTH] = row->depth ? cb_format("%u", row->depth) : NULL;
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
     line->cells[TEXT] = row->text;
+    add_spread(ranking->metric, &row->spread, line);
     line->cells[PATTERN] = cb_advice_of(report, row)->pattern;
     line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
     size_t levels[MAX_LEVELS];
@@ -198,6 +221,7 @@ static void print_ranking(const struct cb_report *report, const struct cb_termin
         add_sum_row(ranking, &table, CB_DIM, cb_format_plural(others, "other"), others_value);
     struct cb_table_row *total =
         add_sum_row(ranking, &table, CB_DIM, "total", ranking->total.value);
+    add_spread(ranking->metric, &ranking->spread, total);
     size_t levels[MAX_LEVELS];
     for (size_t i = list_other_levels(report, levels); i--;)
         total->cells[LEVELS + i] = cb_format_amount(ranking->totals[levels[i]]);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The page's data for one level. */
+#include <math.h>
+
 #include "profile/breakdown.h"
 #include "profile/layouts.h"
 #include "profile/levels.h"
@@ -40,6 +42,20 @@ static void add_rows(struct cb_page *page, const struct cb_ranking *ranking, jso
             cb_page_append_shared(page, list, part->text);
             cb_json_append(list, cb_json_number(part->value));
         }
+    }
+}
+
+static void add_spreads(struct cb_page *page, const struct cb_ranking *ranking, json_t *view)
+{
+    json_t *spreads = add_lists(page, view, "spreads");
+    cb_vector_for_each (row, &ranking->rows) {
+        json_t *list = json_array_get(spreads, cb_page_index(page, row->id));
+        if (!list || !row->spread.present)
+            continue;
+        cb_json_append(list, cb_json_number(row->spread.least));
+        cb_json_append(list, json_integer(llround(row->spread.mean)));
+        cb_json_append(list, cb_json_number(row->spread.most));
+        cb_page_append_shared(page, list, cb_describe_busiest(&row->spread));
     }
 }
 
@@ -135,6 +151,8 @@ struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranki
     cb_json_set(view, "run", cb_page_text(cb_describe_run(&report)));
     cb_json_set(view, "scarcity", cb_page_text(cb_describe_scarcity(&report)));
     add_rows(page, ranking, view);
+    if (ranking->has_spreads)
+        add_spreads(page, ranking, view);
     add_phases(page, ranking, view);
     add_advice(page, &report, view);
     for (enum cb_split split = 0; split < CB_SPLITS; split++)

@@ -49,6 +49,7 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {number[]} phases How far into a line the elements start, or -1 if that varies.
  * @property {number[]} [slice_totals]
  * @property {number[][]} [sampling] The samples, and the ends of the share's interval.
+ * @property {number[][]} [spreads] Over ranks: the minimum, mean and maximum, and a Text for whose.
  * @property {Text[][]} patterns One or none.
  * @property {Advice[][]} advice
  * @property {number[][]} lines Runs of a site, a function, a source line and a value.

@@ -49,6 +49,25 @@ function patternCell(view, object) {
 }
 
 /**
+ * How the ranks of a merged profile differ.
+ * @param {View} view
+ * @returns {RankingColumn[]}
+ */
+function spreadColumns(view) {
+  const { spreads } = view;
+  if (!spreads) return [];
+  /** @type {RankingColumn[]} */
+  const amounts = ["min", "mean", "max"].map((id, i) => ({
+    id, title: capitalised(id), style: "number wide", descends: true,
+    key: (object) => spreads[object][i] ?? 0,
+    cell: (object) => spreads[object].length > 0 && formatValue(view, spreads[object][i]),
+  }));
+  const busiest = (/** @type {number} */ object) => profile.texts[spreads[object][3]] ?? "";
+  return [...amounts,
+    { id: "busiest", title: "Max in", style: "muted wide", key: busiest, cell: busiest }];
+}
+
+/**
  * @param {View} view
  * @returns {RankingColumn[]}
  */
@@ -63,6 +82,7 @@ function rankingColumns(view) {
       cell: (object) => value(object) > 0 && String(rank(object)) },
     { id: "name", title: "Data structure", style: "", key: (object) => textOf("name", object),
       cell: (object) => tagged(textOf("name", object), colourOf(object)) },
+    !view.spreads &&
     { id: "site", title: "Allocated at", style: "muted wide",
       key: (object) => textOf("site", object), cell: (object) => textOf("site", object) },
     view.order.some((object) => footprint[object] || patternOf(view, object) ||
@@ -75,10 +95,11 @@ function rankingColumns(view) {
       descends: true, cell: (object) => !footprint[object] && formatValue(view, value(object)) },
     { id: "share", title: "Share", style: "bar", key: value, descends: true,
       cell: (object) => !footprint[object] && shareBar(shareOf(view, object), colourOf(object)) },
-    !!view.sampling?.some((list) => list.length) &&
+    !view.spreads && !!view.sampling?.some((list) => list.length) &&
     { id: "range", title: "95% range", style: "number muted wide",
       cell: (object) => value(object) > 0 &&
         view.sampling?.[object].slice(1).map((end) => (100 * end).toFixed(1)).join("–") },
+    ...spreadColumns(view),
   ];
   return columns.filter((column) => !!column);
 }

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Whether the runs of a merge fit together, and their meta keys and notes as one. */
+#ifndef CB_PROFILE_MERGE_RUNS_H
+#define CB_PROFILE_MERGE_RUNS_H
+
+#include "base/map.h"
+#include "profile/reader.h"
+
+struct cb_merged_note {
+    const char *text;
+    /** How many profiles have it, or 0 if it is the merge's own. */
+    size_t profiles;
+};
+
+/** Zeroed, it is empty. */
+struct cb_merged_runs {
+    size_t count;
+    /** The first profile's name, and its metrics in words. */
+    const char *first, *metrics;
+    CB_VECTOR(struct cb_meta_entry) meta;
+    CB_VECTOR(struct cb_merged_note) notes;
+    struct cb_map ranks;
+    /** A bit for each warning that has been given. */
+    unsigned warned;
+    size_t incomplete;
+    const char *first_incomplete;
+    struct cb_arena strings;
+};
+
+void cb_merged_runs_deinit(struct cb_merged_runs *runs);
+
+/** Fails if the profile's counts cannot be added to the others. */
+struct cb_error *cb_merged_runs_add(struct cb_merged_runs *runs, const struct cb_profile *profile);
+#define cb_merged_runs_note(runs, ...)                                                             \
+    cb_merged_runs_keep_note((runs), cb_arena_printf(&(runs)->strings, __VA_ARGS__), 0)
+/** @p text is from the runs' own arena, or null if that has run out. */
+struct cb_error *cb_merged_runs_keep_note(struct cb_merged_runs *runs, const char *text,
+                                          size_t profiles);
+/** 0 if missing. */
+int64_t cb_merged_number(const struct cb_merged_runs *runs, const char *key);
+
+struct cb_error *cb_merged_runs_store(struct cb_merged_runs *runs, struct cb_profile *profile);
+
+#endif

@@ -1,0 +1,10 @@
+cb_workload(ranks ranks.c)
+find_package(PkgConfig REQUIRED QUIET)
+pkg_check_modules(open_mpi QUIET IMPORTED_TARGET ompi-c)
+if(open_mpi_FOUND)
+  cb_workload(ranks_mpi ranks.c OPTIONS -DWITH_MPI LINK PkgConfig::open_mpi)
+endif()
+
+cb_e2e_test(names)
+cb_e2e_test(merge)
+cb_e2e_test(mpirun)

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/output_name.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/process.h"
+#include "tools/cli.h"
+#include "tools/text.h"
+
+#define LETTERS "rhp"
+
+/** The first letter after a % that @p letters has, or if not @p among that it lacks; or 0. */
+static char find_letter(const char *pattern, const char *letters, bool among)
+{
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2) {
+        if (isalpha((unsigned char)at[1]) && (strchr(letters, at[1]) != NULL) == among)
+            return at[1];
+    }
+    return '\0';
+}
+
+struct cb_error *cb_check_output_pattern(const char *pattern)
+{
+    char letter = find_letter(pattern, LETTERS, false);
+    if (!letter)
+        return NULL;
+    return cb_error_create(
+        "-o %s has %%%c, which means nothing; there are %%r (the rank), %%h (the "
+        "host), %%p (the process id) and %%%% (a percent sign)",
+        pattern, letter);
+}
+
+const char *cb_pattern_with_rank(const char *pattern)
+{
+    const char *name = cb_base_name(pattern);
+    size_t length = strlen(name) - (cb_ends_with(name, ".old") ? strlen(".old") : 0);
+    const char *dot = memrchr(name, '.', length);
+    const char *rest = dot && dot != name ? dot : name + length;
+    return cb_format("%.*s.%%r%s", (int)(rest - pattern), pattern, rest);
+}
+
+/** /dev/null takes all ranks, and a folder is to be refused under its own name. */
+static bool names_a_file(const char *path)
+{
+    struct stat status;
+    return *cb_base_name(path) && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
+}
+
+const char *cb_output_pattern(const char *given, const struct cb_job *job)
+{
+    if (!given)
+        return job->has_rank ? cb_pattern_with_rank(CB_DEFAULT_PROFILE) : CB_DEFAULT_PROFILE;
+    bool clashes =
+        cb_job_has_other_ranks(job) && !find_letter(given, "rp", true) && names_a_file(given);
+    return clashes ? cb_pattern_with_rank(given) : given;
+}
+
+/** @p values are in the order of LETTERS. Other characters get a backslash if in @p escaped. */
+static const char *substitute(const char *pattern, const char *const *values, const char *escaped)
+{
+    CB_AUTO_FREE char *text = NULL;
+    size_t size;
+    FILE *stream = cb_or_die(open_memstream(&text, &size));
+    for (const char *at = pattern; *at; at++) {
+        const char *letter = at[0] == '%' && at[1] ? strchr(LETTERS, at[1]) : NULL;
+        if (letter)
+            fputs(values[strcspn(LETTERS, letter)], stream);
+        else
+            fprintf(stream, "%s%c", strchr(escaped, *at) ? "\\" : "", *at);
+        at += letter || (at[0] == '%' && at[1] == '%');
+    }
+    fclose(stream);
+    return cb_format("%s", (char *)cb_or_die(text));
+}
+
+const char *cb_expand_output_pattern(const char *pattern, const struct cb_job *job, pid_t pid)
+{
+    const char *const values[] = {cb_format("%u", job->rank), cb_host_name(), cb_format("%d", pid)};
+    return substitute(pattern, values, "");
+}
+
+const char *cb_pattern_as_wildcards(const char *pattern, const char *number)
+{
+    return substitute(pattern, (const char *const[]){number, "*", number}, "\\*?[(");
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Patterns for the names of profiles, with %r, %h and %p. Strings live until the end. */
+#ifndef CB_TOOLS_OUTPUT_NAME_H
+#define CB_TOOLS_OUTPUT_NAME_H
+
+#include "tools/job.h"
+
+/** Fails for a % before a letter that means nothing. */
+struct cb_error *cb_check_output_pattern(const char *pattern);
+
+/** @p given is the value of -o, or null. Adds %r where the ranks would otherwise share a file. */
+const char *cb_output_pattern(const char *given, const struct cb_job *job);
+/** "run.db" becomes "run.%r.db", and "run.db.old" becomes "run.%r.db.old". */
+const char *cb_pattern_with_rank(const char *pattern);
+
+const char *cb_expand_output_pattern(const char *pattern, const struct cb_job *job, pid_t pid);
+/** For glob or fnmatch: @p number stands for a rank or a process id, and * for a host. */
+const char *cb_pattern_as_wildcards(const char *pattern, const char *number);
+
+#endif

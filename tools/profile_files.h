@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/** @file From what the user named to one profile: a file, or the merge of many. */
+#ifndef CB_TOOLS_PROFILE_FILES_H
+#define CB_TOOLS_PROFILE_FILES_H
+
+#include "profile/reader.h"
+
+struct cb_merge_options {
+    bool skip_damaged, with_positions;
+};
+
+/**
+ * Each name is a file, a folder, or what -o was given under a launcher. Passes on what a collector
+ * that had nowhere to print has left beside its profile.
+ */
+struct cb_error *cb_open_profiles(const char *const *names, size_t count,
+                                  struct cb_merge_options options, struct cb_profile **ret);
+
+#endif
