@@ -35,6 +35,7 @@ class Rules(harness.EndToEndTest):
                  ("tools/a.c", '#include "collect/preload/host.h"', "only protocol.h"),
                  ("profile/a.c", 'fprintf(stderr, "no");', "uses stderr"),
                  ("collect/preload/b.c", "abort();", "uses abort"),
+                 ("base/b.c", "write(STDERR_FILENO, text, 2);", "uses STDERR_FILENO"),
                  ("collect/launch.c", "exit(1);", "uses exit"),
                  ("sim/tracer/b.c", 'VG_(umsg)("no");', "uses umsg")]
         for name, line, _ in cases:
