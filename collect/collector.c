@@ -8,6 +8,7 @@
 #include "collect/heap.h"
 #include "collect/preload/protocol.h"
 #include "collect/rows.h"
+#include "symbolize/debuginfod.h"
 
 #define RECOVERY_INTERVAL_NS 200000000
 
@@ -252,6 +253,8 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
         cb_tasks_write_notes(&collector->tasks, writer);
     cb_write_announcement_notes(&collector->objects, writer);
     cb_write_meta_number(writer, "marked", collector->marked);
+    if (cb_debuginfod_note())
+        cb_write_note(writer, "%s", cb_debuginfod_note());
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "
                               "wrappers and containers have poor names. Install libunwind8.");

@@ -10,6 +10,7 @@
 #include "collect/announced.h"
 #include "collect/attached.h"
 #include "collect/preload/protocol.h"
+#include "symbolize/debuginfod.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/known_code.h"
 
@@ -22,6 +23,7 @@ void cb_modules_deinit(struct cb_modules *modules)
         cb_module_destroy(*module);
     cb_vector_deinit(&modules->all);
     cb_map_deinit(&modules->numbers_by_file);
+    cb_debuginfod_finish();
 }
 
 bool cb_segment_is_profiler(const struct cb_block *segment)

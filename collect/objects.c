@@ -86,13 +86,20 @@ static struct cb_object *add_keyed(struct cb_objects *objects, uint64_t first, u
 struct cb_object *cb_objects_variable(struct cb_objects *objects, struct cb_module *module,
                                       const struct cb_variable *variable)
 {
-    return cb_map_get(&objects->objects_by_key, (uintptr_t)variable, 0)
-               ?: add_keyed(objects, (uintptr_t)variable, 0,
-                            (struct cb_object){.origin = CB_ORIGIN_VARIABLE,
-                                               .kind = CB_KIND_GLOBAL,
-                                               .usage.peak = variable->size,
-                                               .frame.module = module,
-                                               .variable = variable});
+    /* The gaps between the symbols of a section have one name, so they are one object. */
+    uintptr_t key =
+        variable->symbol ? (uintptr_t)variable : (uintptr_t)variable->section ?: (uintptr_t)module;
+    struct cb_object *object = cb_map_get(&objects->objects_by_key, key, 0);
+    if (object)
+        return object;
+    uint64_t size =
+        variable->symbol ? variable->size : cb_module_unnamed_bytes(module, variable->section);
+    return add_keyed(objects, key, 0,
+                     (struct cb_object){.origin = CB_ORIGIN_VARIABLE,
+                                        .kind = CB_KIND_GLOBAL,
+                                        .usage.peak = size,
+                                        .frame.module = module,
+                                        .variable = variable});
 }
 
 struct cb_object *cb_objects_local(struct cb_objects *objects, uint64_t first, uint64_t second,

@@ -2,6 +2,7 @@
 #include "collect/pump.h"
 
 #include "base/thread.h"
+#include "symbolize/debuginfod.h"
 
 #define ROUND_MS 10
 /** With this much still to be applied, the program has to wait. */
@@ -101,6 +102,7 @@ static void *drain_until_stopped(void *argument)
         bool stopping = pump->stopping;
         size_t backlog = pump->drained.bytes;
         pthread_mutex_unlock(&pump->lock);
+        cb_debuginfod_set_hurry(!stopping && backlog >= MAX_BACKLOG / 4);
         if (stopping)
             return NULL;
         run_round(pump, backlog);

@@ -8,9 +8,10 @@ add_library(cb_symbolize STATIC
             # The object map
             block_tree.c object_map.c
             # ELF
-            elf_file.c module.c symbols.c unwind_table.c
+            debug_files.c debuginfod.c elf_file.c module.c symbols.c unwind_table.c
             # DWARF
-            debug_info.c die.c dwarf_lists.c libdwarf_open.c line_program.c scopes.c types.c
+            debug_info.c die.c die_search.c dwarf_lists.c libdwarf_open.c line_program.c
+            scopes.c types.c
             # Types
             name_index.c type_layout.c type_of_path.c typing.c
             # Source text
@@ -25,4 +26,5 @@ add_library(cb_symbolize STATIC
             # Names
             demangle.c known_code.c namer.c site.c verdict.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base
-                      PRIVATE deps::dwarf deps::elf deps::iberty deps::zydis)
+                      PRIVATE deps::dwarf deps::elf deps::iberty deps::zlib deps::zstd
+                              deps::zydis Threads::Threads ${CMAKE_DL_LIBS})

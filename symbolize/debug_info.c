@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/debug_info.h"
 
-#include "symbolize/types.h"
+#include "symbolize/debug_files.h"
 
 enum {
-    DEEPEST_NESTING = 64,
+    DEEPEST_IMPORT = 64,
     /* No table maps a data address to its unit. This much searching takes about 0.1 s. */
     VARIABLE_SEARCH_BYTES = 8 << 20,
     NAME_SEARCH_BYTES = 4 << 20,
 };
 
-static void add_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t offset)
+void cb_add_die_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t offset)
 {
     CB_AUTO_FREE cb_range_vector ranges = {0};
     cb_die_ranges(die, &ranges);
@@ -27,23 +27,39 @@ static int compare_extents(const void *left, const void *right)
     return CB_COMPARE(a->start, b->start) ?: CB_COMPARE(b->offset, a->offset);
 }
 
-static const struct cb_die_extent *extent_at(const cb_die_extent_vector *extents, uint64_t address)
+void cb_sort_die_extents(cb_die_extent_vector *extents)
+{
+    cb_vector_sort(extents, compare_extents);
+}
+
+const struct cb_die_extent *cb_die_extent_at(const cb_die_extent_vector *extents, uint64_t address)
 {
     const struct cb_die_extent *extent = cb_vector_floor(extents, address);
     return extent && address < extent->end ? extent : NULL;
 }
 
-static void list_units(struct cb_dwarf *dwarf)
+static void list_units(struct cb_dwarf *dwarf, cb_die_file *file, cb_unit_vector *units)
 {
     for (;;) {
         struct cb_unit unit = {0};
-        CB_AUTO_DIE root = cb_die_next_unit(dwarf->file, &unit.split_id);
+        CB_AUTO_DIE root = cb_die_next_unit(file, &unit.split_id);
         unit.offset = cb_die_offset(root);
-        if (!root.handle || !cb_vector_push(&dwarf->units, unit))
+        if (!root.handle || !cb_vector_push(units, unit))
             break;
-        add_extents(&dwarf->unit_ranges, root, dwarf->units.count - 1);
+        if (file == dwarf->file)
+            cb_add_die_extents(&dwarf->unit_ranges, root, units->count - 1);
     }
-    cb_vector_sort(&dwarf->unit_ranges, compare_extents);
+}
+
+static void attach_supplement(struct cb_dwarf *dwarf, const struct cb_elf_file *file)
+{
+    if (!cb_find_supplement(file, dwarf->module_path, &dwarf->supplement_elf))
+        return;
+    dwarf->supplement = cb_die_file_create(&dwarf->supplement_elf, (struct cb_die){0});
+    if (dwarf->supplement && cb_die_file_set_supplement(dwarf->file, dwarf->supplement))
+        list_units(dwarf, dwarf->supplement, &dwarf->shared_units);
+    else
+        cb_die_file_destroy(CB_TAKE(dwarf->supplement));
 }
 
 struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *module_path)
@@ -59,41 +75,51 @@ struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *mod
     dwarf->module_path = module_path;
     dwarf->search_budget = VARIABLE_SEARCH_BYTES;
     dwarf->name_budget = NAME_SEARCH_BYTES;
-    list_units(dwarf);
+    attach_supplement(dwarf, file);
+    list_units(dwarf, dwarf->file, &dwarf->units);
+    cb_sort_die_extents(&dwarf->unit_ranges);
     return dwarf;
+}
+
+static void units_deinit(cb_unit_vector *units)
+{
+    cb_vector_for_each (unit, units) {
+        cb_vector_deinit(&unit->lines.rows);
+        cb_vector_deinit(&unit->lines.files);
+        cb_vector_deinit(&unit->functions);
+        cb_vector_deinit(&unit->variables);
+    }
+    cb_vector_deinit(units);
 }
 
 void cb_dwarf_destroy(struct cb_dwarf *dwarf)
 {
     if (!dwarf)
         return;
-    cb_vector_for_each (unit, &dwarf->units) {
-        cb_vector_deinit(&unit->lines.rows);
-        cb_vector_deinit(&unit->lines.files);
-        cb_vector_deinit(&unit->functions);
-        cb_vector_deinit(&unit->variables);
-    }
+    units_deinit(&dwarf->units);
+    units_deinit(&dwarf->shared_units);
     cb_vector_for_each (split, &dwarf->split_files) {
         cb_die_file_destroy(split->file);
         cb_elf_file_deinit(&split->elf);
     }
     cb_die_file_destroy(dwarf->file);
+    cb_elf_file_deinit(&dwarf->supplement_elf);
     cb_vector_deinit(&dwarf->split_files);
     cb_vector_deinit(&dwarf->unit_ranges);
-    cb_vector_deinit(&dwarf->units);
     cb_map_deinit(&dwarf->files);
     cb_map_deinit(&dwarf->children);
     cb_map_deinit(&dwarf->functions);
     cb_map_deinit(&dwarf->scopes);
     cb_map_deinit(&dwarf->layouts);
     cb_map_deinit(&dwarf->names);
+    cb_map_deinit(&dwarf->imports);
     cb_arena_deinit(&dwarf->arena);
     free(dwarf);
 }
 
 struct cb_unit *cb_dwarf_unit_at(struct cb_dwarf *dwarf, uint64_t address)
 {
-    const struct cb_die_extent *extent = extent_at(&dwarf->unit_ranges, address);
+    const struct cb_die_extent *extent = cb_die_extent_at(&dwarf->unit_ranges, address);
     return extent ? &dwarf->units.items[extent->offset] : NULL;
 }
 
@@ -103,6 +129,8 @@ struct cb_unit *cb_dwarf_unit_of(struct cb_dwarf *dwarf, struct cb_die die)
         return NULL;
     if (die.file == dwarf->file)
         return cb_vector_floor(&dwarf->units, cb_die_offset(die));
+    if (die.file == dwarf->supplement)
+        return cb_vector_floor(&dwarf->shared_units, cb_die_offset(die));
     cb_vector_for_each (unit, &dwarf->units) {
         if (unit->file == die.file)
             return unit;
@@ -162,10 +190,40 @@ struct cb_die cb_unit_root(struct cb_dwarf *dwarf, struct cb_unit *unit)
     return cb_die_at(unit->file, unit->root_offset);
 }
 
-bool cb_dwarf_is_fortran(struct cb_dwarf *dwarf, struct cb_unit *unit)
+/* dwz puts a unit's imports before its other entries. */
+static void spread_language(struct cb_dwarf *dwarf, struct cb_die root, unsigned language,
+                            unsigned depth)
+{
+    CB_FOR_EACH_CHILD(child, root)
+    {
+        if (cb_die_tag(child) != DW_TAG_imported_unit)
+            break;
+        CB_AUTO_DIE imported = cb_die_follow(child, DW_AT_import);
+        struct cb_unit *unit = cb_dwarf_unit_of(dwarf, imported);
+        if (unit && !unit->language && depth < DEEPEST_IMPORT) {
+            unit->language = language;
+            spread_language(dwarf, imported, language, depth + 1);
+        }
+    }
+}
+
+unsigned cb_unit_language(struct cb_dwarf *dwarf, struct cb_unit *unit)
 {
     CB_AUTO_DIE root = cb_unit_root(dwarf, unit);
-    switch (cb_die_number(root, DW_AT_language)) {
+    if (cb_die_tag(root) == DW_TAG_partial_unit && !dwarf->spread_languages) {
+        dwarf->spread_languages = true;
+        cb_vector_for_each (importer, &dwarf->units) {
+            CB_AUTO_DIE other = cb_die_at(dwarf->file, importer->offset);
+            if (cb_die_number(other, DW_AT_language))
+                spread_language(dwarf, other, cb_die_number(other, DW_AT_language), 0);
+        }
+    }
+    return cb_die_number(root, DW_AT_language) ?: unit->language;
+}
+
+bool cb_dwarf_is_fortran(struct cb_dwarf *dwarf, struct cb_unit *unit)
+{
+    switch (cb_unit_language(dwarf, unit)) {
     case DW_LANG_Fortran77:
     case DW_LANG_Fortran90:
     case DW_LANG_Fortran95:
@@ -254,160 +312,4 @@ struct cb_position cb_dwarf_called_at(struct cb_dwarf *dwarf, struct cb_die die)
     return make_position(unit_lines(dwarf, unit), cb_die_number(die, DW_AT_call_file),
                          cb_die_number(die, DW_AT_call_line),
                          cb_die_number(die, DW_AT_call_column));
-}
-
-/** A search of one unit for the entries with one tag. */
-struct walk {
-    struct cb_unit *unit;
-    unsigned tag;
-    void (*visit)(struct walk *walk, struct cb_die die);
-    cb_symbol_vector *members;
-};
-
-/* Only the classes of Rust and those local to a function have definitions inside them. */
-static void walk_children(struct walk *walk, struct cb_die parent, bool enter_types, unsigned depth)
-{
-    if (depth > DEEPEST_NESTING)
-        return;
-    CB_FOR_EACH_CHILD(child, parent)
-    {
-        unsigned tag = cb_die_tag(child);
-        if (tag == DW_TAG_subprogram && cb_die_has(child, DW_AT_declaration))
-            continue;
-        if (tag == walk->tag)
-            walk->visit(walk, child);
-        if (tag == DW_TAG_subprogram)
-            walk_children(walk, child, true, depth + 1);
-        else if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
-                 tag == DW_TAG_common_block || (enter_types && cb_is_record_tag(tag)))
-            walk_children(walk, child, enter_types, depth + 1);
-    }
-}
-
-static void walk_unit(struct cb_dwarf *dwarf, struct walk walk)
-{
-    CB_AUTO_DIE root = cb_unit_root(dwarf, walk.unit);
-    walk_children(&walk, root, cb_die_number(root, DW_AT_language) == DW_LANG_Rust, 0);
-}
-
-static void add_function(struct walk *walk, struct cb_die die)
-{
-    add_extents(&walk->unit->functions, die, cb_die_offset(die));
-}
-
-struct cb_die cb_dwarf_function_at(struct cb_dwarf *dwarf, uint64_t address)
-{
-    struct cb_unit *unit = cb_dwarf_unit_at(dwarf, address);
-    if (!unit)
-        return (struct cb_die){0};
-    if (!unit->loaded_functions) {
-        unit->loaded_functions = true;
-        walk_unit(dwarf, (struct walk){unit, DW_TAG_subprogram, add_function, NULL});
-        cb_vector_sort(&unit->functions, compare_extents);
-    }
-    const struct cb_die_extent *extent = extent_at(&unit->functions, address);
-    return cb_die_at(unit->file, extent ? extent->offset : 0);
-}
-
-static void add_variable(struct walk *walk, struct cb_die die)
-{
-    uint64_t address = cb_die_static_address(die);
-    if (address)
-        (void)cb_vector_push(&walk->unit->variables,
-                             (struct cb_die_extent){address, address + 1, cb_die_offset(die)});
-}
-
-static struct cb_die variable_in_unit(struct cb_dwarf *dwarf, struct cb_unit *unit,
-                                      uint64_t address)
-{
-    if (!unit->loaded_variables) {
-        unit->loaded_variables = true;
-        walk_unit(dwarf, (struct walk){unit, DW_TAG_variable, add_variable, NULL});
-        cb_vector_sort(&unit->variables, compare_extents);
-    }
-    const struct cb_die_extent *extent = extent_at(&unit->variables, address);
-    return cb_die_at(unit->file, extent ? extent->offset : 0);
-}
-
-struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address)
-{
-    /* A variable is most often defined in a unit whose code has been seen to run. */
-    struct cb_die die = {0};
-    cb_vector_for_each (unit, &dwarf->units) {
-        if (!die.handle && (unit->loaded_functions || unit->loaded_variables))
-            die = variable_in_unit(dwarf, unit, address);
-    }
-    for (size_t i = 0; !die.handle && i < dwarf->units.count && dwarf->search_budget > 0; i++) {
-        struct cb_unit *unit = &dwarf->units.items[i];
-        if (unit->loaded_variables)
-            continue;
-        die = variable_in_unit(dwarf, unit, address);
-        if (i + 1 < dwarf->units.count)
-            dwarf->search_budget -= unit[1].offset - unit->offset;
-    }
-    return die;
-}
-
-struct child_list {
-    size_t count;
-    uint64_t offsets[];
-};
-
-static const struct child_list *children_of(struct cb_dwarf *dwarf, cb_die_file *file,
-                                            uint64_t offset)
-{
-    struct child_list *list = cb_map_get(&dwarf->children, (uintptr_t)file, offset);
-    if (list)
-        return list;
-    CB_AUTO_VECTOR(uint64_t) offsets = {0};
-    CB_AUTO_DIE parent = cb_die_at(file, offset);
-    CB_FOR_EACH_CHILD(child, parent)
-    {
-        if (!cb_vector_push(&offsets, cb_die_offset(child)))
-            return NULL;
-    }
-    list = cb_arena_alloc(&dwarf->arena, sizeof(*list) + offsets.count * sizeof(uint64_t));
-    if (!list || !cb_map_put(&dwarf->children, (uintptr_t)file, offset, list))
-        return NULL;
-    cb_vector_for_each (child, &offsets)
-        list->offsets[list->count++] = *child;
-    return list;
-}
-
-struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die)
-{
-    struct cb_unit *unit = cb_dwarf_unit_of(dwarf, die);
-    uint64_t wanted = cb_die_offset(die), parent = 0;
-    if (unit)
-        parent = die.file == dwarf->file ? unit->offset : unit->root_offset;
-    for (unsigned depth = 0; parent && depth < DEEPEST_NESTING; depth++) {
-        const struct child_list *list = children_of(dwarf, die.file, parent);
-        size_t before =
-            list ? cb_count_up_to(list->offsets, list->count, sizeof(uint64_t), wanted) : 0;
-        if (before && list->offsets[before - 1] == wanted)
-            return cb_die_at(die.file, parent);
-        parent = before ? list->offsets[before - 1] : 0;
-    }
-    return (struct cb_die){0};
-}
-
-static void add_common_members(struct walk *walk, struct cb_die block)
-{
-    CB_FOR_EACH_CHILD(child, block)
-    {
-        CB_AUTO_DIE type = cb_die_type(child);
-        struct cb_symbol member = {cb_die_static_address(child), cb_type_size(type, true),
-                                   cb_die_name(child), 0};
-        if (member.name && member.address && member.address + member.size > member.address &&
-            !cb_vector_push(walk->members, member))
-            break;
-    }
-}
-
-void cb_dwarf_common_members(struct cb_dwarf *dwarf, cb_symbol_vector *members)
-{
-    cb_vector_for_each (unit, &dwarf->units) {
-        if (cb_dwarf_is_fortran(dwarf, unit))
-            walk_unit(dwarf, (struct walk){unit, DW_TAG_common_block, add_common_members, members});
-    }
 }

@@ -18,10 +18,18 @@ struct cb_die_extent {
 };
 typedef CB_VECTOR(struct cb_die_extent) cb_die_extent_vector;
 
+/** Appends the code addresses of @p die, each with @p offset. */
+void cb_add_die_extents(cb_die_extent_vector *extents, struct cb_die die, uint64_t offset);
+void cb_sort_die_extents(cb_die_extent_vector *extents);
+/** Null if none of the sorted @p extents covers @p address. */
+const struct cb_die_extent *cb_die_extent_at(const cb_die_extent_vector *extents, uint64_t address);
+
 struct cb_unit {
     /** Of its root in the module's own DWARF, which for a split unit is only a skeleton. */
     uint64_t offset;
     uint64_t split_id;
+    /** For a partial unit, which states none: that of a unit that imports it, or 0. */
+    unsigned language;
     /** Where its entries are. Set by cb_unit_root. */
     cb_die_file *file;
     uint64_t root_offset;
@@ -29,6 +37,8 @@ struct cb_unit {
     struct cb_line_table lines;
     cb_die_extent_vector functions, variables;
 };
+
+typedef CB_VECTOR(struct cb_unit) cb_unit_vector;
 
 struct cb_split_file {
     struct cb_elf_file elf;
@@ -39,7 +49,12 @@ struct cb_dwarf {
     struct cb_arena arena;
     const char *module_path;
     cb_die_file *file;
-    CB_VECTOR(struct cb_unit) units;
+    cb_unit_vector units;
+    /** What dwz moved out of the file. Its units have no addresses; they count where imported. */
+    struct cb_elf_file supplement_elf;
+    cb_die_file *supplement;
+    cb_unit_vector shared_units;
+    bool spread_languages;
     /** Here `offset` is an index into `units`. */
     cb_die_extent_vector unit_ranges;
     CB_VECTOR(struct cb_split_file) split_files;
@@ -53,6 +68,8 @@ struct cb_dwarf {
     struct cb_map children, functions, scopes, layouts;
     /** Types and variables, by their unit and the hash of their name. */
     struct cb_map names;
+    /** The partial units whose names a unit has taken in, by that unit and their offset. */
+    struct cb_map imports;
 };
 
 struct cb_position {
@@ -70,6 +87,7 @@ struct cb_unit *cb_dwarf_unit_at(struct cb_dwarf *dwarf, uint64_t address);
 /** The unit that holds @p die, or null. */
 struct cb_unit *cb_dwarf_unit_of(struct cb_dwarf *dwarf, struct cb_die die);
 struct cb_die cb_unit_root(struct cb_dwarf *dwarf, struct cb_unit *unit);
+unsigned cb_unit_language(struct cb_dwarf *dwarf, struct cb_unit *unit);
 bool cb_dwarf_is_fortran(struct cb_dwarf *dwarf, struct cb_unit *unit);
 
 struct cb_position cb_dwarf_position_at(struct cb_dwarf *dwarf, uint64_t address);

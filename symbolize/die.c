@@ -7,6 +7,9 @@
 #define OK(call) ((call) == DW_DLV_OK)
 #define AUTO_ATTRIBUTE CB_CLEANUP(release_attribute) Dwarf_Attribute
 
+/** Added to the offsets of a supplement's entries, so that an offset alone finds any entry. */
+#define IN_SUPPLEMENT (UINT64_C(1) << 62)
+
 /* Damaged references can form a cycle. */
 enum {
     LONGEST_ORIGIN_CHAIN = 8
@@ -33,6 +36,8 @@ struct cb_die_file {
     Dwarf_Debug debug;
     struct cb_elf_file elf;
     bool is_split;
+    /** Each of these two points to the other. */
+    cb_die_file *supplement, *supplemented;
     struct unit skeleton;
     CB_VECTOR(struct unit) units;
     struct cb_cursor addresses, ranges, rnglists, lines;
@@ -67,11 +72,22 @@ cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die ske
     return file;
 }
 
+bool cb_die_file_set_supplement(cb_die_file *file, cb_die_file *supplement)
+{
+    /* libdwarf then finds the strings there, though not the entries. */
+    if (!OK(dwarf_set_tied_dbg(file->debug, supplement->debug, NULL)))
+        return false;
+    file->supplement = supplement;
+    supplement->supplemented = file;
+    return true;
+}
+
 void cb_die_file_destroy(cb_die_file *file)
 {
     if (!file)
         return;
     cb_libdwarf_destroy(file->reader);
+    cb_die_file_destroy(file->supplement);
     cb_vector_deinit(&file->units);
     free(file);
 }
@@ -180,6 +196,11 @@ struct cb_die cb_die_next_unit(cb_die_file *file, uint64_t *id_ret)
 
 struct cb_die cb_die_at(cb_die_file *file, uint64_t offset)
 {
+    if (file && offset & IN_SUPPLEMENT)
+        file = file->supplemented ? file : file->supplement;
+    else if (file && file->supplemented)
+        file = file->supplemented;
+    offset &= ~IN_SUPPLEMENT;
     Dwarf_Die found;
     bool exists = file && offset && OK(dwarf_offdie_b(file->debug, offset, true, &found, NULL));
     return (struct cb_die){file, exists ? found : NULL};
@@ -218,7 +239,9 @@ unsigned cb_die_tag(struct cb_die die)
 uint64_t cb_die_offset(struct cb_die die)
 {
     Dwarf_Off offset;
-    return die.handle && OK(dwarf_dieoffset(die.handle, &offset, NULL)) ? offset : 0;
+    if (!die.handle || !OK(dwarf_dieoffset(die.handle, &offset, NULL)))
+        return 0;
+    return die.file->supplemented ? offset | IN_SUPPLEMENT : offset;
 }
 
 bool cb_die_has(struct cb_die die, unsigned attribute)
@@ -230,6 +253,10 @@ bool cb_die_has(struct cb_die die, unsigned attribute)
 const char *cb_die_string(struct cb_die die, unsigned attribute)
 {
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
+    unsigned form = form_of(found);
+    /* libdwarf would give a complaint in place of the string. */
+    if ((form == DW_FORM_GNU_strp_alt || form == DW_FORM_strp_sup) && !die.file->supplement)
+        return NULL;
     char *text;
     return found && OK(dwarf_formstring(found, &text, NULL)) ? text : NULL;
 }
@@ -250,10 +277,14 @@ struct cb_die cb_die_follow(struct cb_die die, unsigned attribute)
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
     unsigned form = form_of(found);
     Dwarf_Off offset;
-    /* The other forms point into type units and supplementary files. */
-    bool is_offset = form >= DW_FORM_ref_addr && form <= DW_FORM_ref_udata;
+    bool is_local = form >= DW_FORM_ref_addr && form <= DW_FORM_ref_udata;
+    bool is_shared =
+        form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+    /* The other forms point into type units. */
+    if ((!is_local && !is_shared) || !OK(dwarf_global_formref(found, &offset, NULL)))
+        return (struct cb_die){die.file, NULL};
     return cb_die_at(die.file,
-                     is_offset && OK(dwarf_global_formref(found, &offset, NULL)) ? offset : 0);
+                     is_shared || die.file->supplemented ? offset | IN_SUPPLEMENT : offset);
 }
 
 static struct cb_die origin_of(struct cb_die die)
@@ -370,6 +401,13 @@ uint64_t cb_die_static_address(struct cb_die die)
     return is_static ? locations.items[0].offset : 0;
 }
 
+/* If the unit's folder is named in a missing supplement, libdwarf puts "<DW_FORM_...>" for it. */
+static const char *without_complaint(const char *path)
+{
+    const char *end = cb_starts_with(path, "<DW_FORM_") ? strstr(path, ">/") : NULL;
+    return end ? end + 2 : path;
+}
+
 void cb_die_line_table(struct cb_die unit, struct cb_arena *arena, struct cb_line_table *table)
 {
     if (!cb_die_has(unit, DW_AT_stmt_list))
@@ -385,7 +423,7 @@ void cb_die_line_table(struct cb_die unit, struct cb_arena *arena, struct cb_lin
         ;
     for (Dwarf_Signed i = 0; i < count; i++) {
         if (first + i < table->files.count)
-            table->files.items[first + i].path = cb_arena_strdup(arena, paths[i]);
+            table->files.items[first + i].path = cb_arena_strdup(arena, without_complaint(paths[i]));
         dwarf_dealloc(unit.file->debug, paths[i], DW_DLA_STRING);
     }
     dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);

@@ -24,6 +24,11 @@ struct cb_die {
 
 /** Borrows what @p elf has open. For a .dwo file @p skeleton is its unit's, otherwise empty. */
 cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die skeleton);
+/**
+ * Lets references lead into the file that dwz made, which @p file owns if this succeeds. Offsets
+ * then tell the entries of both apart, and cb_die_at finds them from either.
+ */
+bool cb_die_file_set_supplement(cb_die_file *file, cb_die_file *supplement);
 void cb_die_file_destroy(cb_die_file *file);
 /**
  * The root of the next unit. A unit has addresses only once it has been reached this way.

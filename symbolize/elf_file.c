@@ -4,8 +4,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
-#define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
+#include "base/map.h"
+
+enum {
+    COMPRESSED_WITH_ZSTD = 2,
+    /** A section that claims more is taken to be damaged. */
+    HIGHEST_COMPRESSION = 1024,
+};
 
 int cb_open_regular_file(const char *path)
 {
@@ -13,6 +20,14 @@ int cb_open_regular_file(const char *path)
     if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return -1;
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* The first page has the headers and the build id. */
+static uint64_t hash_first_page(int fd)
+{
+    char page[4096];
+    ssize_t size = pread(fd, page, sizeof(page), 0);
+    return cb_hash_bytes(page, CB_MAX(size, 0));
 }
 
 bool cb_elf_file_init(struct cb_elf_file *file, int fd)
@@ -24,12 +39,14 @@ bool cb_elf_file_init(struct cb_elf_file *file, int fd)
     /* Not mapped: a file that is rewritten in place would raise SIGBUS. */
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     struct stat status;
-    if (!elf || elf_kind(elf) != ELF_K_ELF || fstat(fd, &status) < 0) {
+    struct cb_arena *expanded = calloc(1, sizeof(*expanded));
+    if (!expanded || !elf || elf_kind(elf) != ELF_K_ELF || fstat(fd, &status) < 0) {
+        free(expanded);
         elf_end(elf);
         close(fd);
         return false;
     }
-    *file = (struct cb_elf_file){elf, fd, status.st_size, status.st_mtim};
+    *file = (struct cb_elf_file){elf, fd, status.st_size, status.st_mtim, hash_first_page(fd), expanded};
     return true;
 }
 
@@ -39,6 +56,18 @@ void cb_elf_file_deinit(struct cb_elf_file *file)
         return;
     elf_end(CB_TAKE(file->elf));
     close(file->fd);
+    cb_arena_deinit(file->expanded);
+    free(file->expanded);
+}
+
+bool cb_elf_is_intact(const struct cb_elf_file *file)
+{
+    struct stat status;
+    if (fstat(file->fd, &status) < 0 || (uint64_t)status.st_size != file->size)
+        return false;
+    return (status.st_mtim.tv_sec == file->modified.tv_sec &&
+            status.st_mtim.tv_nsec == file->modified.tv_nsec) ||
+           hash_first_page(file->fd) == file->first_page_hash;
 }
 
 const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr *header)
@@ -55,20 +84,56 @@ Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_S
         if (!gelf_getshdr(section, header_ret) || header_ret->sh_type == SHT_NOBITS)
             continue;
         const char *found = cb_elf_section_name(file, header_ret);
-        if (found && strcmp(found, name) == 0)
+        /* GNU's older way of compressing renames .debug_x to .zdebug_x. */
+        if (found && (cb_starts_with(found, ".zdebug") ? strcmp(found + 2, name + 1)
+                                                       : strcmp(found, name)) == 0)
             return section;
     }
     return NULL;
+}
+
+/* libelf knows zstd only from 0.189 on, and only if it was built so. */
+static bool expand_zstd(const struct cb_elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    GElf_Chdr packed;
+    size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !gelf_getchdr(section, &packed) || packed.ch_type != COMPRESSED_WITH_ZSTD ||
+        data->d_size < skipped || packed.ch_size / HIGHEST_COMPRESSION > data->d_size)
+        return false;
+    void *bytes = cb_arena_alloc(file->expanded, packed.ch_size);
+    if (!bytes || ZSTD_decompress(bytes, packed.ch_size, (char *)data->d_buf + skipped,
+                                  data->d_size - skipped) != packed.ch_size)
+        return false;
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    if (!gelf_update_shdr(section, header))
+        return false;
+    data->d_buf = bytes;
+    data->d_size = packed.ch_size;
+    return true;
 }
 
 struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name)
 {
     GElf_Shdr header;
     Elf_Scn *section = cb_elf_section(file, name, &header);
-    if (!section || ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+    if (!section || !cb_elf_is_intact(file) ||
+        ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0 &&
+         !expand_zstd(file, section, &header)))
         return (struct cb_cursor){0};
+    /* This fails, and does no harm, if the section has been expanded before. */
+    if (cb_starts_with(cb_elf_section_name(file, &header) ?: "", ".zdebug"))
+        elf_compress_gnu(section, 0, 0);
     Elf_Data *data = elf_getdata(section, NULL);
     return data && data->d_buf ? cb_cursor_over(data->d_buf, data->d_size) : (struct cb_cursor){0};
+}
+
+const char *cb_hexadecimal(struct cb_arena *arena, const unsigned char *bytes, size_t size)
+{
+    char *text = cb_arena_alloc(arena, 2 * size + 1);
+    for (size_t i = 0; text && i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    return text;
 }
 
 static const char *build_id_in_notes(Elf_Data *notes, struct cb_arena *arena)
@@ -80,10 +145,7 @@ static const char *build_id_in_notes(Elf_Data *notes, struct cb_arena *arena)
         if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
             memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) != 0 || !note.n_descsz)
             continue;
-        char *text = cb_arena_alloc(arena, 2 * (size_t)note.n_descsz + 1);
-        for (size_t i = 0; text && i < note.n_descsz; i++)
-            snprintf(text + 2 * i, 3, "%02x", bytes[value + i]);
-        return text;
+        return cb_hexadecimal(arena, bytes + value, note.n_descsz);
     }
     return NULL;
 }
@@ -104,73 +166,13 @@ const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *are
     return id;
 }
 
-bool cb_elf_has_dwarf(const struct cb_elf_file *file)
+bool cb_elf_has_section(const struct cb_elf_file *file, const char *name)
 {
     GElf_Shdr header;
-    return cb_elf_section(file, ".debug_info", &header);
+    return cb_elf_section(file, name, &header);
 }
 
-static uint32_t file_crc32(int fd)
+bool cb_elf_has_dwarf(const struct cb_elf_file *file)
 {
-    uint32_t table[256];
-    for (uint32_t i = 0; i < 256; i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            table[i] = (table[i] >> 1) ^ (table[i] & 1 ? 0xedb88320 : 0);
-    }
-    uint32_t crc = UINT32_MAX;
-    unsigned char block[16384];
-    ssize_t size;
-    for (off_t offset = 0; (size = pread(fd, block, sizeof(block), offset)) > 0; offset += size) {
-        for (ssize_t i = 0; i < size; i++)
-            crc = table[(crc ^ block[i]) & 0xff] ^ (crc >> 8);
-    }
-    return ~crc;
-}
-
-/* The checksum costs a pass over the file, so it decides only where there is no build id. */
-static bool open_if_matching(const char *path, const char *build_id, uint32_t crc,
-                             struct cb_arena *scratch, struct cb_elf_file *ret)
-{
-    if (!cb_elf_file_init(ret, cb_open_regular_file(path)))
-        return false;
-    const char *found = cb_elf_build_id(ret, scratch);
-    bool matches = build_id ? found && strcmp(found, build_id) == 0 : file_crc32(ret->fd) == crc;
-    if (matches && cb_elf_has_dwarf(ret))
-        return true;
-    cb_elf_file_deinit(ret);
-    return false;
-}
-
-bool cb_elf_find_debug_file(const struct cb_elf_file *file, const char *path,
-                            struct cb_elf_file *ret)
-{
-    CB_CLEANUP(cb_arena_deinit) struct cb_arena scratch = {0};
-    const char *id = cb_elf_build_id(file, &scratch);
-    const char *roots[] = {getenv("CACHEBLAME_DEBUG_DIR"), SYSTEM_DEBUG_ROOT};
-    for (size_t i = 0; id && i < CB_ARRAY_SIZE(roots); i++) {
-        if (!roots[i])
-            continue;
-        char *by_id = cb_arena_printf(&scratch, "%s/.build-id/%.2s/%s.debug", roots[i], id, id + 2);
-        if (open_if_matching(by_id, id, 0, &scratch, ret))
-            return true;
-    }
-
-    struct cb_cursor cursor = cb_elf_contents(file, ".gnu_debuglink");
-    const char *name = cb_cursor_string(&cursor);
-    cb_cursor_take(&cursor, 3 - strlen(name) % 4);
-    uint32_t crc = cb_cursor_u32(&cursor);
-    if (cursor.overrun)
-        return false;
-    int folder = cb_base_name(path) - path;
-    const char *candidates[] = {
-        cb_arena_printf(&scratch, "%.*s%s", folder, path, name),
-        cb_arena_printf(&scratch, "%.*s.debug/%s", folder, path, name),
-        cb_arena_printf(&scratch, SYSTEM_DEBUG_ROOT "/%.*s%s", folder, path, name),
-    };
-    for (size_t i = 0; i < CB_ARRAY_SIZE(candidates); i++) {
-        if (open_if_matching(candidates[i], id, crc, &scratch, ret))
-            return true;
-    }
-    return false;
+    return cb_elf_has_section(file, ".debug_info");
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file An open ELF file, and the search for the file that holds its debug information. */
+/** @file An open ELF file. */
 #ifndef CB_SYMBOLIZE_ELF_FILE_H
 #define CB_SYMBOLIZE_ELF_FILE_H
 
@@ -15,6 +15,9 @@ struct cb_elf_file {
     int fd;
     uint64_t size;
     struct timespec modified;
+    uint64_t first_page_hash;
+    /** For the sections that libelf cannot decompress itself. */
+    struct cb_arena *expanded;
 };
 
 /** Opens for reading without ever blocking. -1 unless @p path is a regular file. */
@@ -23,6 +26,8 @@ int cb_open_regular_file(const char *path);
 /** Takes @p fd, and closes it at once if it is not an ELF file. */
 bool cb_elf_file_init(struct cb_elf_file *file, int fd);
 void cb_elf_file_deinit(struct cb_elf_file *file);
+/** False once another file has been copied over it, so that nothing more may be read. */
+bool cb_elf_is_intact(const struct cb_elf_file *file);
 
 /** Null if the section's header is damaged. */
 const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr *header);
@@ -32,10 +37,10 @@ Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_S
 struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name);
 /** In hexadecimal, or null. */
 const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *arena);
+bool cb_elf_has_section(const struct cb_elf_file *file, const char *name);
 bool cb_elf_has_dwarf(const struct cb_elf_file *file);
 
-/** Looks by build id, then by debug link, and accepts only a file made from @p file. */
-bool cb_elf_find_debug_file(const struct cb_elf_file *file, const char *path,
-                            struct cb_elf_file *ret);
+/** A build id as text. Null if memory ran out. */
+const char *cb_hexadecimal(struct cb_arena *arena, const unsigned char *bytes, size_t size);
 
 #endif

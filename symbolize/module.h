@@ -45,6 +45,8 @@ const struct cb_segment *cb_module_segments(const struct cb_module *module, size
  * and together they cover every segment. Null outside the segments.
  */
 const struct cb_variable *cb_module_variable_at(struct cb_module *module, uint64_t address);
+/** The size of all unnamed space in the @p section of one of those entries. */
+uint64_t cb_module_unnamed_bytes(const struct cb_module *module, const char *section);
 
 /** The extent of the function around @p address, from .eh_frame or else from the symbols. */
 bool cb_module_function_bounds(struct cb_module *module, uint64_t address, uint64_t *start_ret,

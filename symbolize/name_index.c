@@ -61,6 +61,14 @@ static void index_children(struct cb_dwarf *dwarf, struct cb_unit *unit, struct 
     CB_FOR_EACH_CHILD(child, parent)
     {
         unsigned tag = cb_die_tag(child);
+        if (tag == DW_TAG_imported_unit) {
+            CB_AUTO_DIE imported = cb_die_follow(child, DW_AT_import);
+            uint64_t offset = cb_die_offset(imported);
+            if (!cb_map_get(&dwarf->imports, (uintptr_t)unit, offset) &&
+                cb_map_put(&dwarf->imports, (uintptr_t)unit, offset, unit))
+                index_children(dwarf, unit, imported, outer, in_function, depth + 1);
+            continue;
+        }
         if (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module) {
             if (tag == DW_TAG_module || !cb_die_has(child, DW_AT_declaration))
                 index_children(dwarf, unit, child, outer, tag != DW_TAG_module, depth + 1);

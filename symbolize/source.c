@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "symbolize/debug_info.h"
+#include "symbolize/debuginfod.h"
+#include "symbolize/known_code.h"
 #include "symbolize/source_loops.h"
 #include "symbolize/words.h"
 
@@ -42,25 +44,38 @@ static bool is_later(struct timespec a, struct timespec b)
     return (CB_COMPARE(a.tv_sec, b.tv_sec) ?: CB_COMPARE(a.tv_nsec, b.tv_nsec)) > 0;
 }
 
-static bool read_if_current(struct cb_source *source, struct cb_module *module, const char *path)
+/** Takes @p fd. Without a checksum, the text must not be newer than @p built, if that is given. */
+static bool read_if_current(struct cb_source *source, int fd, const struct cb_line_file *listed,
+                            const struct timespec *built)
 {
-    CB_AUTO_CLOSE int fd = cb_open_regular_file(path);
+    CB_AUTO_CLOSE int file = fd;
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > LARGEST_SOURCE)
-        return false;
-    const struct cb_line_file *listed =
-        module->dwarf ? cb_dwarf_find_file(module->dwarf, path) : NULL;
-    if (!listed && is_later(status.st_mtim, module->file.modified))
+    if (file < 0 || fstat(file, &status) < 0 || status.st_size > LARGEST_SOURCE ||
+        (!listed && built && is_later(status.st_mtim, *built)))
         return false;
     source->size = status.st_size;
+    free(source->text);
     source->text = malloc(source->size + 1);
-    if (!source->text || pread(fd, source->text, source->size, 0) != status.st_size)
+    if (!source->text || pread(file, source->text, source->size, 0) != status.st_size)
         return false;
     if (!listed)
         return true;
     uint32_t digest[4];
     md5_buffer(source->text, source->size, digest);
     return memcmp(digest, listed->md5, sizeof(digest)) == 0;
+}
+
+static bool read_text(struct cb_source *source, struct cb_module *module, const char *path)
+{
+    const struct cb_line_file *listed =
+        module->dwarf ? cb_dwarf_find_file(module->dwarf, path) : NULL;
+    if (read_if_current(source, cb_open_regular_file(path), listed, &module->file.modified))
+        return true;
+    /* A program that has its own DWARF was not packaged, and no server need learn its paths. */
+    if (!module->debug_file.elf || module->is_runtime || *path != '/' || cb_is_system_source(path))
+        return false;
+    const char *id = cb_elf_build_id(&module->file, &module->arena);
+    return read_if_current(source, cb_debuginfod_open(CB_DOWNLOAD_SOURCE, id, path), listed, NULL);
 }
 
 static bool index_lines(struct cb_source *source)
@@ -92,7 +107,7 @@ struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module
         source->is_fixed_form = cb_find_word(suffix, length, ".f .for .ftn .f77 .fpp", strncasecmp);
         source->is_fortran = source->is_fixed_form ||
                              cb_find_word(suffix, length, ".f90 .f95 .f03 .f08 .f18", strncasecmp);
-        source->usable = read_if_current(source, module, path) && index_lines(source);
+        source->usable = read_text(source, module, path) && index_lines(source);
     }
     return source->usable ? source : NULL;
 }

@@ -11,8 +11,11 @@ static unsigned alias_rank(const GElf_Sym *symbol, const char *name)
     return (unsigned)local << 16 | CB_MIN(underscores, 3) << 12 | strnlen(name, 4095);
 }
 
-static bool read_symbol_table(struct cb_module *module, Elf *elf, unsigned section_type)
+static bool read_symbol_table(struct cb_module *module, const struct cb_elf_file *file, unsigned section_type)
 {
+    if (!cb_elf_is_intact(file))
+        return false;
+    Elf *elf = file->elf;
     GElf_Shdr header;
     Elf_Scn *section = NULL;
     do
@@ -77,9 +80,9 @@ static void load_symbols(struct cb_module *module)
     if (module->loaded_symbols)
         return;
     module->loaded_symbols = true;
-    if (!read_symbol_table(module, module->file.elf, SHT_SYMTAB) &&
-        !read_symbol_table(module, cb_module_debug_file(module)->elf, SHT_SYMTAB))
-        read_symbol_table(module, module->file.elf, SHT_DYNSYM);
+    if (!read_symbol_table(module, &module->file, SHT_SYMTAB) &&
+        !read_symbol_table(module, cb_module_debug_file(module), SHT_SYMTAB))
+        read_symbol_table(module, &module->file, SHT_DYNSYM);
     sort_and_drop_overlaps(&module->functions);
     sort_and_drop_overlaps(&module->objects);
     sort_and_drop_overlaps(&module->tls_objects);
@@ -128,7 +131,7 @@ const struct cb_import *cb_module_import_at(struct cb_module *module, uint64_t s
         module->loaded_imports = true;
         for (Elf_Scn *section = NULL; (section = elf_nextscn(module->file.elf, section));) {
             GElf_Shdr header;
-            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && cb_elf_is_intact(&module->file))
                 read_relocations(module, section, header.sh_link);
         }
         cb_vector_sort(&module->imports, cb_compare_keys);
@@ -172,7 +175,8 @@ static void load_variables(struct cb_module *module)
 {
     load_symbols(module);
     CB_AUTO_FREE cb_symbol_vector sections = {0};
-    read_sections(&module->file, &sections);
+    if (cb_elf_is_intact(&module->file))
+        read_sections(&module->file, &sections);
     CB_AUTO_FREE cb_symbol_vector members = {0};
     if (module->has_fortran && cb_module_dwarf(module)) {
         cb_dwarf_common_members(module->dwarf, &members);
@@ -202,4 +206,12 @@ const struct cb_variable *cb_module_variable_at(struct cb_module *module, uint64
     module->loaded_variables = true;
     const struct cb_variable *variable = cb_vector_floor(&module->variables, address);
     return variable && address - variable->address < variable->size ? variable : NULL;
+}
+
+uint64_t cb_module_unnamed_bytes(const struct cb_module *module, const char *section)
+{
+    uint64_t bytes = 0;
+    cb_vector_for_each (variable, &module->variables)
+        bytes += !variable->symbol && variable->section == section ? variable->size : 0;
+    return bytes;
 }

@@ -284,8 +284,7 @@ const struct cb_layout *cb_layout_of_type(struct cb_dwarf *dwarf, struct cb_die 
     bool fortran = unit && cb_dwarf_is_fortran(dwarf, unit);
     CB_AUTO_DIE bare = cb_type_define(dwarf, element);
     struct cb_text name = {0};
-    CB_AUTO_DIE root = unit ? cb_unit_root(dwarf, unit) : (struct cb_die){0};
-    if (cb_is_c_language(cb_die_number(root, DW_AT_language)))
+    if (unit && cb_is_c_language(cb_unit_language(dwarf, unit)))
         cb_text_append(&name, cb_type_keyword(element));
     cb_type_spell(element, fortran, &name);
     uint64_t size = cb_type_size(bare, fortran);

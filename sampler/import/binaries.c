@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/process.h"
+#include "symbolize/debuginfod.h"
 #include "symbolize/elf_file.h"
+#include "symbolize/known_code.h"
 
 enum verdict {
     UNJUDGED,
@@ -24,12 +26,14 @@ struct cb_binary {
     /** The path stood for several files, as it can in containers. */
     bool ambiguous;
     enum verdict verdict;
-    /** Where the same file is. */
-    const char *found;
+    /** The same file, if it was found by its build id. */
+    struct cb_elf_file found;
 };
 
 void cb_binaries_deinit(struct cb_binaries *binaries)
 {
+    cb_vector_for_each (binary, &binaries->all)
+        cb_elf_file_deinit(&(*binary)->found);
     cb_map_deinit(&binaries->by_path);
     cb_vector_deinit(&binaries->all);
     cb_arena_deinit(&binaries->arena);
@@ -76,37 +80,38 @@ struct cb_error *cb_binaries_add_inode(struct cb_binaries *binaries, const char 
     return NULL;
 }
 
-static enum verdict compare_build_id(struct cb_binaries *binaries, const char *path,
-                                     const char *wanted)
+/** Takes @p fd, and keeps it if it is the recorded file. */
+static enum verdict compare_build_id(struct cb_binaries *binaries, struct cb_binary *binary, int fd)
 {
-    int fd = cb_open_regular_file(path);
-    struct cb_elf_file file;
     if (fd < 0)
         return MISSING;
-    if (!cb_elf_file_init(&file, fd))
+    if (!cb_elf_file_init(&binary->found, fd))
         return DIFFERENT;
-    const char *id = cb_elf_build_id(&file, &binaries->arena);
-    cb_elf_file_deinit(&file);
-    if (!id)
-        return DIFFERENT;
+    const char *id = cb_elf_build_id(&binary->found, &binaries->arena), *wanted = binary->build_id;
     /* perf cuts long ids, and used to pad short ones with zeros. */
-    size_t length = strnlen(id, (size_t)2 * CB_MAX_BUILD_ID);
-    return strncmp(id, wanted, length) == 0 && !wanted[length + strspn(wanted + length, "0")]
-               ? SAME
-               : DIFFERENT;
+    size_t length = id ? strnlen(id, (size_t)2 * CB_MAX_BUILD_ID) : 0;
+    if (id && strncmp(id, wanted, length) == 0 && !wanted[length + strspn(wanted + length, "0")])
+        return SAME;
+    cb_elf_file_deinit(&binary->found);
+    return DIFFERENT;
 }
 
 static enum verdict judge_by_build_id(struct cb_binaries *binaries, struct cb_binary *binary)
 {
-    enum verdict verdict = compare_build_id(binaries, binary->path, binary->build_id);
-    const char *home = getenv("HOME");
-    if (verdict == SAME || !home)
-        return verdict;
-    binary->found = cb_arena_printf(&binaries->arena, "%s/.debug/.build-id/%.2s/%s/elf", home,
-                                    binary->build_id, binary->build_id + 2);
-    return binary->found && compare_build_id(binaries, binary->found, binary->build_id) == SAME
-               ? SAME
-               : verdict;
+    const char *path = binary->path, *id = binary->build_id, *home = getenv("HOME");
+    enum verdict verdict = compare_build_id(binaries, binary, cb_open_regular_file(path));
+    if (verdict == SAME) {
+        /* It can be opened again by name, and a recording may have thousands. */
+        cb_elf_file_deinit(&binary->found);
+        return SAME;
+    }
+    const char *copy =
+        home ? cb_arena_printf(&binaries->arena, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2)
+             : NULL;
+    if (compare_build_id(binaries, binary, cb_open_regular_file(copy)) == SAME)
+        return SAME;
+    int fd = cb_is_runtime_library(path) ? -1 : cb_debuginfod_open(CB_DOWNLOAD_EXECUTABLE, id, path);
+    return compare_build_id(binaries, binary, fd) == SAME ? SAME : verdict;
 }
 
 /** perf lists no build ids in pipe mode, nor ever for a library whose code had no sample. */
@@ -142,7 +147,9 @@ static int open_binary(struct cb_binary_opener *opener, const char *path)
     if (binary->verdict == UNJUDGED)
         binary->verdict = *binary->build_id ? judge_by_build_id(binaries, binary)
                                             : judge_by_status(binaries, binary);
-    return binary->verdict == SAME ? cb_open_regular_file(binary->found ?: path) : -1;
+    if (binary->verdict != SAME)
+        return -1;
+    return binary->found.elf ? fcntl(binary->found.fd, F_DUPFD_CLOEXEC, 0) : cb_open_regular_file(path);
 }
 
 struct cb_binary_opener *cb_binaries_opener(struct cb_binaries *binaries)

@@ -21,6 +21,7 @@ PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 SKIPPED = 77
 WITH_SOURCE, WITH_DWARF, WITH_SYMBOLS = 1, 2, 3
 HAS_DECODER = os.uname().machine == "x86_64"
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 Site = collections.namedtuple("Site", "size name file line is_variable frame")
 
