@@ -157,6 +157,8 @@ struct cb_mapping_event {
     struct cb_event header;
     uint32_t pid, tid;
     uint64_t address, size, file_offset;
+    /** Of the file, or 0 if unknown. */
+    uint64_t inode;
     /** As in /proc/PID/maps: a path, "[heap]", "[stack]", or empty. Ends within the record. */
     char path[];
 };

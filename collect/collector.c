@@ -8,7 +8,6 @@
 #include "collect/heap.h"
 #include "collect/preload/protocol.h"
 #include "collect/rows.h"
-#include "symbolize/debuginfod.h"
 
 #define RECOVERY_INTERVAL_NS 200000000
 
@@ -19,6 +18,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     CB_TRY_ALLOC(collector);
     collector->options = *options;
     collector->modules.opener = options->recorded;
+    collector->modules.started = time(NULL);
     collector->tasks.objects = &collector->objects;
     struct cb_error *error =
         cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
@@ -149,8 +149,8 @@ static struct cb_error *apply_mapping(struct cb_collector *collector,
         return NULL;
     struct cb_thread *thread;
     CB_TRY(meet_thread(collector, event->pid, event->tid, &thread));
-    struct cb_mapping mapping = {event->address, event->size, event->file_offset,
-                                 event->header.value, event->path};
+    struct cb_mapping mapping = {event->address,      event->size, event->file_offset,
+                                 event->header.value, event->path, event->inode};
     return cb_apply_mapping(&collector->modules, thread, &mapping);
 }
 
@@ -253,8 +253,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
         cb_tasks_write_notes(&collector->tasks, writer);
     cb_write_announcement_notes(&collector->objects, writer);
     cb_write_meta_number(writer, "marked", collector->marked);
-    if (cb_debuginfod_note())
-        cb_write_note(writer, "%s", cb_debuginfod_note());
+    cb_modules_write_notes(&collector->modules, writer);
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "
                               "wrappers and containers have poor names. Install libunwind8.");

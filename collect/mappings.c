@@ -26,6 +26,17 @@ void cb_modules_deinit(struct cb_modules *modules)
     cb_debuginfod_finish();
 }
 
+void cb_modules_write_notes(const struct cb_modules *modules, struct cb_writer *writer)
+{
+    if (*modules->replaced)
+        cb_write_note(writer,
+                      "%s was replaced before it could be read, so its variables and functions "
+                      "have no names.",
+                      modules->replaced);
+    if (cb_debuginfod_note())
+        cb_write_note(writer, "%s", cb_debuginfod_note());
+}
+
 bool cb_segment_is_profiler(const struct cb_block *segment)
 {
     return segment->owner & PROFILER_FLAG;
@@ -57,32 +68,52 @@ struct cb_frame cb_frame_at(const struct cb_modules *modules, const struct cb_pr
     return segment ? cb_segment_frame(modules, segment, address) : (struct cb_frame){NULL, address};
 }
 
+/** An overlay file system adds high bits of its own to an inode's number. */
+static bool is_mapped_file(const struct stat *status, const struct cb_mapping *mapping)
+{
+    return (uint32_t)status->st_ino == (uint32_t)mapping->inode;
+}
+
 /** A file that was removed or replaced is still there for as long as it is mapped. */
 static int open_deleted(uint32_t pid, const struct cb_mapping *mapping)
 {
-    char link[96], program[PATH_MAX] = "";
-    snprintf(link, sizeof(link), "/proc/%u/exe", pid);
     /* Anybody may open the executable, but only root the others. */
-    if (readlink(link, program, sizeof(program) - 1) < 0 || strcmp(program, mapping->path) != 0)
-        snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-                 mapping->address, mapping->address + mapping->size);
-    return cb_open_regular_file(link);
+    char links[2][96];
+    snprintf(links[0], sizeof(links[0]), "/proc/%u/exe", pid);
+    snprintf(links[1], sizeof(links[1]), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+             mapping->address, mapping->address + mapping->size);
+    for (size_t i = 0; i < CB_ARRAY_SIZE(links); i++) {
+        struct stat status;
+        if (stat(links[i], &status) == 0 && is_mapped_file(&status, mapping))
+            return cb_open_regular_file(links[i]);
+    }
+    return -1;
 }
 
-static int open_binary(const struct cb_modules *modules, uint32_t pid,
-                       const struct cb_mapping *mapping)
+static int open_binary(struct cb_modules *modules, uint32_t pid, const struct cb_mapping *mapping)
 {
-    const char *path = mapping->path;
     if (modules->opener)
-        return modules->opener->open(modules->opener, path);
-    int deleted = cb_ends_with(path, " (deleted)") ? open_deleted(pid, mapping) : -1;
-    if (deleted >= 0)
-        return deleted;
+        return modules->opener->open(modules->opener, mapping->path);
     /* The process may have a root of its own, or be gone by now. */
-    char inside[PATH_MAX + 32];
-    snprintf(inside, sizeof(inside), "/proc/%u/root%s", pid, path);
-    int fd = cb_open_regular_file(inside);
-    return fd >= 0 ? fd : cb_open_regular_file(path);
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof(path), "/proc/%u/root%s", pid, mapping->path);
+    int named = cb_open_regular_file(path);
+    if (named < 0)
+        named = cb_open_regular_file(mapping->path);
+    /* Not every file system gives both the same number, so an old file is believed anyway. */
+    struct stat status;
+    if (named >= 0 && fstat(named, &status) == 0 &&
+        (!mapping->inode || is_mapped_file(&status, mapping) || status.st_ctime < modules->started))
+        return named;
+    if (named >= 0)
+        close(named);
+    else if (errno == EMFILE || errno == ENFILE)
+        return -1;
+
+    int deleted = open_deleted(pid, mapping);
+    if (deleted < 0 && named >= 0 && !*modules->replaced)
+        snprintf(modules->replaced, sizeof(modules->replaced), "%s", cb_base_name(mapping->path));
+    return deleted;
 }
 
 /** Sets @p number_ret to one more than the module's index, or to 0 if the file is of no use. */
@@ -250,15 +281,15 @@ struct cb_error *cb_read_mappings(struct cb_modules *modules, struct cb_thread *
     struct cb_error *error = NULL;
     while (!error && getline(&line, &capacity, file) > 0) {
         line[strcspn(line, "\n")] = '\0';
-        uint64_t start, end, offset;
+        uint64_t start, end, offset, inode;
         char permissions[5];
         int path_start = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &start, &end,
-                   permissions, &offset, &path_start) < 4 ||
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &start, &end,
+                   permissions, &offset, &inode, &path_start) < 5 ||
             !path_start)
             continue;
-        struct cb_mapping mapping = {start, end - start, offset, strchr(permissions, 'x') != NULL,
-                                     line + path_start};
+        struct cb_mapping mapping = {
+            start, end - start, offset, strchr(permissions, 'x') != NULL, line + path_start, inode};
         error = cb_apply_mapping(modules, thread, &mapping);
     }
     fclose(file);

@@ -3,6 +3,9 @@
 #ifndef CB_COLLECT_MAPPINGS_H
 #define CB_COLLECT_MAPPINGS_H
 
+#include <limits.h>
+#include <time.h>
+
 #include "collect/collector.h"
 #include "collect/tasks.h"
 
@@ -14,14 +17,21 @@ struct cb_modules {
     struct cb_binary_opener *opener;
     /** Some file could not be opened for that reason. */
     bool lacked_descriptors;
+    time_t started;
+    /** The first file that was replaced before it could be opened, or empty. */
+    char replaced[NAME_MAX + 1];
 };
 
 void cb_modules_deinit(struct cb_modules *modules);
+/** Says which names are missing, and why. */
+void cb_modules_write_notes(const struct cb_modules *modules, struct cb_writer *writer);
 
 struct cb_mapping {
     uint64_t address, size, file_offset;
     bool executable;
     const char *path;
+    /** 0 if unknown. */
+    uint64_t inode;
 };
 
 struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *thread,

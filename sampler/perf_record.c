@@ -159,8 +159,13 @@ static void decode_mapping(const struct perf_event_header *record, struct cb_cur
     mapping->size = cb_cursor_u64(body);
     mapping->file_offset = cb_cursor_u64(body);
     bool executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+    mapping->inode = 0;
     if (record->type == PERF_RECORD_MMAP2) {
-        cb_cursor_take(body, 24); /* Device and inode, or build id. */
+        /* Device, inode and generation, or else a build id. */
+        cb_cursor_u64(body);
+        uint64_t inode = cb_cursor_u64(body);
+        mapping->inode = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID ? 0 : inode;
+        cb_cursor_u64(body);
         executable = cb_cursor_u32(body) & PROT_EXEC;
         cb_cursor_u32(body);
     }

@@ -124,11 +124,10 @@ static bool try_debug_link(struct search *search, const struct cb_elf_file *file
     cb_cursor_take(&cursor, 3 - strlen(name) % 4);
     search->crc = cb_cursor_u32(&cursor);
     search->has_crc = !cursor.overrun;
-    return search->has_crc &&
-           (try_path(search, beside(search, path, "", name)) ||
-            try_path(search, beside(search, path, ".debug/", name)) ||
-            try_debug_folders(search, beside(search, path, "", name)) ||
-            try_debug_folders(search, name));
+    return search->has_crc && (try_path(search, beside(search, path, "", name)) ||
+                               try_path(search, beside(search, path, ".debug/", name)) ||
+                               try_debug_folders(search, beside(search, path, "", name)) ||
+                               try_debug_folders(search, name));
 }
 
 bool cb_find_debug_file(const struct cb_elf_file *file, const char *path, bool may_download,

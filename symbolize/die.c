@@ -40,7 +40,7 @@ struct cb_die_file {
     cb_die_file *supplement, *supplemented;
     struct unit skeleton;
     CB_VECTOR(struct unit) units;
-    struct cb_cursor addresses, ranges, rnglists, lines;
+    struct cb_cursor entries, addresses, ranges, rnglists, lines;
     /** These are large and seldom needed, so they load on first use. By version: 4, then 5. */
     struct cb_cursor locations[2];
 };
@@ -64,6 +64,7 @@ cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die ske
     }
     file->debug = cb_libdwarf_handle(file->reader);
     file->skeleton = *unit_of(skeleton);
+    file->entries = cb_elf_contents(elf, ".debug_info");
     file->addresses = cb_elf_contents(elf, ".debug_addr");
     file->lines = cb_elf_contents(elf, ".debug_line");
     file->ranges = cb_elf_contents(elf, ".debug_ranges");
@@ -272,19 +273,30 @@ uint64_t cb_die_number(struct cb_die die, unsigned attribute)
     return form && form != DW_FORM_exprloc && OK(dwarf_formudata(found, &value, NULL)) ? value : 0;
 }
 
+/* The 2021 release of libdwarf steps over DWARF 5's two forms for this, but cannot read them. */
+static uint64_t supplement_offset(struct cb_die die, Dwarf_Attribute attribute, unsigned form)
+{
+    Dwarf_Off offset;
+    if (form == DW_FORM_GNU_ref_alt)
+        return OK(dwarf_global_formref(attribute, &offset, NULL)) ? offset : 0;
+    if (!OK(dwarf_attr_offset(die.handle, attribute, &offset, NULL)))
+        return 0;
+    struct cb_cursor value = cb_cursor_from(die.file->entries, offset);
+    return form == DW_FORM_ref_sup4 ? cb_cursor_u32(&value) : cb_cursor_u64(&value);
+}
+
 struct cb_die cb_die_follow(struct cb_die die, unsigned attribute)
 {
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
     unsigned form = form_of(found);
+    if (form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8)
+        return cb_die_at(die.file, supplement_offset(die, found, form) | IN_SUPPLEMENT);
     Dwarf_Off offset;
-    bool is_local = form >= DW_FORM_ref_addr && form <= DW_FORM_ref_udata;
-    bool is_shared =
-        form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
     /* The other forms point into type units. */
-    if ((!is_local && !is_shared) || !OK(dwarf_global_formref(found, &offset, NULL)))
+    if (form < DW_FORM_ref_addr || form > DW_FORM_ref_udata ||
+        !OK(dwarf_global_formref(found, &offset, NULL)))
         return (struct cb_die){die.file, NULL};
-    return cb_die_at(die.file,
-                     is_shared || die.file->supplemented ? offset | IN_SUPPLEMENT : offset);
+    return cb_die_at(die.file, die.file->supplemented ? offset | IN_SUPPLEMENT : offset);
 }
 
 static struct cb_die origin_of(struct cb_die die)
@@ -423,7 +435,8 @@ void cb_die_line_table(struct cb_die unit, struct cb_arena *arena, struct cb_lin
         ;
     for (Dwarf_Signed i = 0; i < count; i++) {
         if (first + i < table->files.count)
-            table->files.items[first + i].path = cb_arena_strdup(arena, without_complaint(paths[i]));
+            table->files.items[first + i].path =
+                cb_arena_strdup(arena, without_complaint(paths[i]));
         dwarf_dealloc(unit.file->debug, paths[i], DW_DLA_STRING);
     }
     dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);

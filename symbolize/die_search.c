@@ -130,7 +130,8 @@ struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die)
     struct cb_unit *unit = cb_dwarf_unit_of(dwarf, die);
     uint64_t wanted = cb_die_offset(die), parent = 0;
     if (unit)
-        parent = die.file == dwarf->file || die.file == dwarf->supplement ? unit->offset : unit->root_offset;
+        parent = die.file == dwarf->file || die.file == dwarf->supplement ? unit->offset
+                                                                          : unit->root_offset;
     for (unsigned depth = 0; parent && depth < DEEPEST_NESTING; depth++) {
         const struct child_list *list = children_of(dwarf, die.file, parent);
         size_t before =

@@ -46,7 +46,8 @@ bool cb_elf_file_init(struct cb_elf_file *file, int fd)
         close(fd);
         return false;
     }
-    *file = (struct cb_elf_file){elf, fd, status.st_size, status.st_mtim, hash_first_page(fd), expanded};
+    *file = (struct cb_elf_file){elf,     fd, status.st_size, status.st_mtim, hash_first_page(fd),
+                                 expanded};
     return true;
 }
 

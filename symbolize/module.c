@@ -93,7 +93,8 @@ const struct cb_segment *cb_module_segments(const struct cb_module *module, size
 
 const struct cb_elf_file *cb_module_debug_file(struct cb_module *module)
 {
-    if (!module->sought_debug_file && !cb_elf_has_dwarf(&module->file) && cb_elf_is_intact(&module->file))
+    if (!module->sought_debug_file && !cb_elf_has_dwarf(&module->file) &&
+        cb_elf_is_intact(&module->file))
         cb_find_debug_file(&module->file, module->path, !module->is_runtime, &module->debug_file);
     module->sought_debug_file = true;
     return module->debug_file.elf ? &module->debug_file : &module->file;

@@ -11,7 +11,8 @@ static unsigned alias_rank(const GElf_Sym *symbol, const char *name)
     return (unsigned)local << 16 | CB_MIN(underscores, 3) << 12 | strnlen(name, 4095);
 }
 
-static bool read_symbol_table(struct cb_module *module, const struct cb_elf_file *file, unsigned section_type)
+static bool read_symbol_table(struct cb_module *module, const struct cb_elf_file *file,
+                              unsigned section_type)
 {
     if (!cb_elf_is_intact(file))
         return false;
@@ -131,7 +132,8 @@ const struct cb_import *cb_module_import_at(struct cb_module *module, uint64_t s
         module->loaded_imports = true;
         for (Elf_Scn *section = NULL; (section = elf_nextscn(module->file.elf, section));) {
             GElf_Shdr header;
-            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && cb_elf_is_intact(&module->file))
+            if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+                cb_elf_is_intact(&module->file))
                 read_relocations(module, section, header.sh_link);
         }
         cb_vector_sort(&module->imports, cb_compare_keys);

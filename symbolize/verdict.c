@@ -6,34 +6,15 @@
  * statement if the source is at hand, and otherwise by what its code does with the result.
  */
 #include <fnmatch.h>
-#include <strings.h>
 
 #include "symbolize/demangle.h"
-#include "symbolize/holder.h"
 #include "symbolize/known_code.h"
-#include "symbolize/namer_private.h"
+#include "symbolize/level.h"
 #include "symbolize/types.h"
 
 enum {
     SMALL_FUNCTION_LINES = 25,
     SMALL_FUNCTION_BYTES = 320,
-    LONGEST_NAME = 256
-};
-
-/** One function of a frame. */
-struct level {
-    struct cb_namer *namer;
-    struct cb_frame frame;
-    const struct cb_flow *flow;
-    struct cb_scope *scope;
-    const struct cb_place *place;
-    struct cb_call call;
-    bool is_inlined, has_name, is_fortran;
-    /** Qualified, without template arguments. */
-    char function[LONGEST_NAME];
-    /** Where the block was seen to go, before anything is made of that. */
-    struct cb_target target;
-    bool in_library;
 };
 
 /** What a function does with the block. */
@@ -43,26 +24,11 @@ struct finding {
     struct cb_text name;
 };
 
-static const struct cb_local *find_local(const struct level *level, const char *name, size_t length)
-{
-    const struct cb_local *found = NULL;
-    for (const struct cb_local *local = cb_scope_locals(level->frame.module->dwarf, level->scope);
-         local; local = local->next) {
-        /* Fortran's names are in lower case here, whatever the source has. */
-        bool exact = strncmp(local->name, name, length) == 0;
-        if (strlen(local->name) == length &&
-            (exact || (level->is_fortran && !strncasecmp(local->name, name, length))) &&
-            (!found || cb_scope_contains(local->scope, level->frame.address - 1)))
-            found = local;
-    }
-    return found;
-}
-
 /* The local that @p name is, or with a leading star points through. Null for a longer path. */
-static const struct cb_local *plain_local(const struct level *level, const char *name)
+static const struct cb_local *plain_local(const struct cb_level *level, const char *name)
 {
     name += *name == '*';
-    const struct cb_local *local = find_local(level, name, strlen(name));
+    const struct cb_local *local = cb_level_local(level, name, strlen(name));
     return local && !local->is_static ? local : NULL;
 }
 
@@ -78,7 +44,7 @@ static enum cb_pointer_kind pointer_kind_of(const struct cb_local *local)
     return cb_type_pointer_kind(type);
 }
 
-static enum cb_pointer_kind returned_kind(const struct level *level)
+static enum cb_pointer_kind returned_kind(const struct cb_level *level)
 {
     CB_AUTO_DIE function = cb_scope_die(level->scope);
     CB_AUTO_DIE type = cb_die_type(function);
@@ -100,11 +66,11 @@ static bool is_reference(const struct cb_local *local)
 }
 
 /* A class with one block is known by its objects' names; one with several, by its members'. */
-static bool is_container_method(const struct level *level)
+static bool is_container_method(const struct cb_level *level)
 {
     if (!cb_is_growth_method(level->function))
         return false;
-    CB_AUTO_DIE self = type_of(find_local(level, "this", strlen("this")));
+    CB_AUTO_DIE self = type_of(cb_level_local(level, "this", strlen("this")));
     CB_AUTO_DIE record = cb_type_pointee(self);
     if (!record.handle)
         return !cb_is_constructor(level->function);
@@ -114,7 +80,7 @@ static bool is_container_method(const struct level *level)
 }
 
 /* `n` means nothing in a table, but "n (struct node)" does. */
-static void add_type_to_name(const struct level *level, const struct cb_local *local,
+static void add_type_to_name(const struct cb_level *level, const struct cb_local *local,
                              struct cb_text *name)
 {
     CB_AUTO_DIE type = type_of(local);
@@ -138,7 +104,7 @@ struct evidence {
     bool returned, passed, is_small, may_be_single;
 };
 
-static struct finding weigh(const struct level *level, const struct evidence *evidence)
+static struct finding weigh(const struct cb_level *level, const struct evidence *evidence)
 {
     struct finding finding = {.name = evidence->name};
     const char *name = evidence->name.chars;
@@ -172,13 +138,6 @@ static struct finding weigh(const struct level *level, const struct evidence *ev
     return finding;
 }
 
-static struct cb_holder find_holder(const struct level *level)
-{
-    if (level->call.out_argument)
-        return (struct cb_holder){0};
-    return cb_find_holder(level->frame.module, level->scope, level->place->line, level->flow);
-}
-
 static bool stores_outside_stack(const struct cb_flow *flow)
 {
     for (size_t i = 0; i < flow->step_count; i++) {
@@ -203,9 +162,9 @@ static bool is_early_call(struct cb_frame frame, uint64_t from, unsigned calls_b
     return false;
 }
 
-static struct finding judge_by_code(struct level *level)
+static struct finding judge_by_code(struct cb_level *level)
 {
-    struct evidence evidence = {.name = find_holder(level).name, .may_be_single = true};
+    struct evidence evidence = {.name = cb_level_holder(level).name, .may_be_single = true};
     uint64_t start = 0, end;
     evidence.is_small =
         level->is_inlined ||
@@ -226,132 +185,7 @@ static struct finding judge_by_code(struct level *level)
     return weigh(level, &evidence);
 }
 
-static bool is_same_statement(const struct level *level, uint64_t return_address, size_t depth)
-{
-    const struct cb_chain *chain;
-    struct cb_frame frame = {level->frame.module, return_address - 1};
-    struct cb_error *error = cb_chain_at(level->namer, frame, &chain);
-    cb_error_destroy(error);
-    if (error || chain->count < depth)
-        return false;
-    size_t index = chain->count - depth;
-    return chain->scopes[index] == level->scope &&
-           chain->places[index].line == level->place->line &&
-           chain->columns[index] == level->call.column;
-}
-
-/*
- * How many calls of the same function the statement makes after this one. Addresses alone do not
- * tell, since compilers reorder and duplicate blocks.
- */
-static size_t count_later_calls(const struct level *level)
-{
-    struct cb_module *module = level->frame.module;
-    const char *callee = cb_called_symbol(module, level->frame.address);
-    size_t depth = 0;
-    for (const struct cb_scope *scope = level->scope; scope; scope = cb_scope_caller(scope))
-        depth++;
-    if (!callee || !depth)
-        return SIZE_MAX;
-
-    struct {
-        uint64_t address;
-        size_t distance;
-    } queue[4 * CB_MOST_TARGETS] = {{level->frame.address, 0}};
-    size_t queued = 1, farthest = 0, above = 0;
-    bool in_loop = false;
-    for (size_t i = 0; i < queued; i++) {
-        uint64_t calls[CB_MOST_NEXT_CALLS];
-        for (size_t n = cb_next_calls(module, queue[i].address, calls); n--;) {
-            size_t known = 0;
-            while (known < queued && queue[known].address != calls[n])
-                known++;
-            in_loop |= !known;
-            if (known < queued || queued == CB_ARRAY_SIZE(queue) ||
-                !is_same_statement(level, calls[n], depth))
-                continue;
-            const char *other = cb_called_symbol(module, calls[n]);
-            if (!other || cb_never_returns(other))
-                continue;
-            bool counts = strcmp(other, callee) == 0;
-            queue[queued].address = calls[n];
-            queue[queued++].distance = queue[i].distance + counts;
-            farthest = CB_MAX(farthest, queue[i].distance + counts);
-            above += counts && calls[n] > level->frame.address;
-        }
-    }
-    return in_loop ? above : farthest;
-}
-
-/* Compares two paths, such as `g(i)%x` and `G%X`, without their subscripts. */
-static bool is_same_path(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        while (*a == '(' || *a == '[')
-            a += strcspn(a, ")]") + (strpbrk(a, ")]") != NULL);
-        while (*b == '(' || *b == '[')
-            b += strcspn(b, ")]") + (strpbrk(b, ")]") != NULL);
-        if (!*a || strncasecmp(a, b, 1) != 0)
-            return !*a && !*b;
-    }
-}
-
-/* Which of a statement's allocations this call is. Null if that cannot be told. */
-static const struct cb_target *choose_target(const struct level *level,
-                                             const struct cb_statement *statement)
-{
-    const struct cb_target *first = statement->targets;
-    if (!statement->count || (statement->count == 1 && !first->guessed))
-        return statement->count ? first : NULL;
-    struct cb_holder holder = find_holder(level);
-    const struct cb_target *match = NULL;
-    size_t matches = 0;
-    for (size_t i = 0; holder.name.length && i < statement->count; i++) {
-        if (is_same_path(first[i].name.chars, holder.name.chars)) {
-            match = &first[i];
-            matches++;
-        }
-    }
-    if (matches == 1 || (holder.name.length && first->guessed))
-        return match;
-    if (statement->count == 1)
-        return first;
-    size_t later = count_later_calls(level);
-    return later < statement->count && !first->guessed ? &first[statement->count - 1 - later]
-                                                       : NULL;
-}
-
-/* A file can be older than the program and still not be its source, as after a checkout. */
-static bool declares_function(const struct level *level, const struct cb_source *source)
-{
-    CB_AUTO_DIE function = cb_scope_die(level->scope);
-    CB_AUTO_DIE artificial = cb_die_source_of(function, DW_AT_artificial);
-    const char *name = cb_unqualified(level->function);
-    if (!level->call.function_line || artificial.handle || strpbrk(name, "{.") ||
-        cb_starts_with(name, "operator") || strpbrk(cb_die_name(function) ?: ".", ".") ||
-        cb_starts_with(name, "MAIN_") || cb_starts_with(name, "__"))
-        return true;
-    /* gfortran may give the last line of a long heading. */
-    for (unsigned back = 0; back <= (level->is_fortran ? 40 : 0); back++) {
-        if (cb_source_mentions(source, level->call.function_line - back, name))
-            return true;
-    }
-    return false;
-}
-
-static bool contradicts_debug_info(const struct level *level, const struct cb_source *source,
-                                   const struct cb_target *target)
-{
-    const char *name = target->name.chars;
-    if (!target->declared || !level->call.function_line || find_local(level, name, strlen(name)))
-        return false;
-    /* Optimisation can drop a variable, but it cannot put another one on its line. */
-    const struct cb_local *holder = find_holder(level).root;
-    return holder && holder->line == level->place->line &&
-           !cb_source_mentions(source, level->place->line, holder->name);
-}
-
-static bool judge_by_source(struct level *level, struct finding *ret)
+static bool judge_by_source(struct cb_level *level, struct finding *ret)
 {
     struct cb_module *module = level->frame.module;
     struct cb_source *source = cb_source_find(&level->namer->sources, module, level->place->file);
@@ -361,13 +195,13 @@ static bool judge_by_source(struct level *level, struct finding *ret)
     struct cb_position start = cb_dwarf_declared_at(module->dwarf, function);
     if (start.file && strcmp(start.file, level->place->file) == 0)
         level->call.function_line = start.line;
-    if (!declares_function(level, source))
+    if (!cb_source_declares_function(level, source))
         return false;
 
     struct cb_statement statement;
     cb_source_parse(source, &level->call, &statement);
-    const struct cb_target *target = choose_target(level, &statement);
-    if (target && contradicts_debug_info(level, source, target)) {
+    const struct cb_target *target = cb_choose_target(level, &statement);
+    if (target && cb_source_contradicts_dwarf(level, source, target)) {
         cb_source_mark_stale(source);
         return false;
     }
@@ -401,7 +235,7 @@ static bool judge_by_source(struct level *level, struct finding *ret)
     return true;
 }
 
-static bool is_listed_wrapper(const struct level *level)
+static bool is_listed_wrapper(const struct cb_level *level)
 {
     cb_vector_for_each (pattern, &level->namer->wrappers) {
         if (fnmatch(*pattern, level->function, 0) == 0 ||
@@ -412,7 +246,7 @@ static bool is_listed_wrapper(const struct level *level)
     return false;
 }
 
-static struct finding judge_level(struct level *level, struct cb_verdict *verdict)
+static struct finding judge_level(struct cb_level *level, struct cb_verdict *verdict)
 {
     struct finding finding = {.hands_on = true};
     if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
@@ -434,7 +268,7 @@ static const char *keep(struct cb_arena *arena, const struct cb_text *text)
     return text->length ? cb_arena_strdup(arena, text->chars) : NULL;
 }
 
-static struct cb_error *add_receiver(const struct level *level, const struct finding *finding,
+static struct cb_error *add_receiver(const struct cb_level *level, const struct finding *finding,
                                      const struct cb_receiver ***link)
 {
     struct cb_arena *arena = &level->namer->arena;
@@ -473,7 +307,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
     struct cb_flow flow;
     flow.returned = false;
     flow.step_count = 0;
-    char callee[LONGEST_NAME] = "";
+    char callee[CB_LONGEST_FUNCTION] = "";
     if (!frame.module->is_runtime) {
         cb_follow_result(frame.module, frame.address, &flow);
         const char *symbol = cb_called_symbol(frame.module, frame.address);
@@ -483,7 +317,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
     bool is_fortran = cb_scope_is_fortran(frame.module->dwarf, chain->scopes[0]);
     const struct cb_receiver **link = &ret->receivers;
     for (size_t i = 0; i < chain->count && !ret->is_site; i++) {
-        struct level level = {
+        struct cb_level level = {
             .namer = namer,
             .frame = frame,
             .flow = &flow,

@@ -105,12 +105,13 @@ static enum verdict judge_by_build_id(struct cb_binaries *binaries, struct cb_bi
         cb_elf_file_deinit(&binary->found);
         return SAME;
     }
-    const char *copy =
-        home ? cb_arena_printf(&binaries->arena, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2)
-             : NULL;
+    const char *copy = home ? cb_arena_printf(&binaries->arena, "%s/.debug/.build-id/%.2s/%s/elf",
+                                              home, id, id + 2)
+                            : NULL;
     if (compare_build_id(binaries, binary, cb_open_regular_file(copy)) == SAME)
         return SAME;
-    int fd = cb_is_runtime_library(path) ? -1 : cb_debuginfod_open(CB_DOWNLOAD_EXECUTABLE, id, path);
+    int fd =
+        cb_is_runtime_library(path) ? -1 : cb_debuginfod_open(CB_DOWNLOAD_EXECUTABLE, id, path);
     return compare_build_id(binaries, binary, fd) == SAME ? SAME : verdict;
 }
 
@@ -149,7 +150,8 @@ static int open_binary(struct cb_binary_opener *opener, const char *path)
                                             : judge_by_status(binaries, binary);
     if (binary->verdict != SAME)
         return -1;
-    return binary->found.elf ? fcntl(binary->found.fd, F_DUPFD_CLOEXEC, 0) : cb_open_regular_file(path);
+    return binary->found.elf ? fcntl(binary->found.fd, F_DUPFD_CLOEXEC, 0)
+                             : cb_open_regular_file(path);
 }
 
 struct cb_binary_opener *cb_binaries_opener(struct cb_binaries *binaries)

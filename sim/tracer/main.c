@@ -47,6 +47,8 @@ static void send_mapping(Addr start, SizeT size, ULong offset, Bool executable, 
     event->address = start;
     event->size = size;
     event->file_offset = offset;
+    const NSegment *segment = executable ? VG_(am_find_nsegment)(start) : NULL;
+    event->inode = segment ? segment->ino : 0;
     VG_(strcpy)(event->path, path);
 }
 

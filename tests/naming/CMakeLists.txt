@@ -24,5 +24,5 @@ function(cb_naming_test script)
   endforeach()
 endfunction()
 
-cb_naming_test(sites Gcc Clang Fortran Rust LessInformation)
+cb_naming_test(sites Gcc Clang Fortran Rust Supplements LessInformation)
 cb_naming_test(modules Variables Damage)

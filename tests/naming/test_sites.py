@@ -69,6 +69,29 @@ class Rust(SiteTest):
         self.check("rustc", "sites.rs", "-g", "-g -O")
 
 
+class Supplements(SiteTest):
+    def check_shared(self, compiler, program, *dwz_options):
+        """With a twin, dwz moves every entry that has no address into the supplement."""
+        self.require("dwz")
+        source, executable = self.build(compiler, program, "-g -O2")
+        shutil.copy(executable, source.parent / "twin")
+        run("dwz", "-m", "shared", *dwz_options, "program", "twin", cwd=source.parent)
+        stacks = record_stacks(executable)
+        self.assert_names(stacks, program, WITH_SOURCE)
+        source.unlink()
+        self.assert_names(stacks, program, WITH_DWARF)
+
+    def test_c(self):
+        self.check_shared("gcc", "sites.c")
+        self.check_shared("gcc", "sites.c", "--dwarf-5")
+
+    def test_cxx(self):
+        self.check_shared("g++", "sites.cpp")
+
+    def test_fortran(self):
+        self.check_shared("gfortran", "sites.f90")
+
+
 class LessInformation(SiteTest):
     def test_symbols_without_dwarf(self):
         for flags in ("-O0", "-O2", "-O2 -fPIC"):
