@@ -17,7 +17,7 @@ It samples with hardware counters or a timer, or simulates the caches.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The interposer loads libunwind at run time, where dpkg-shlibdeps does not see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libunwind8)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, linux-perf")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libdebuginfod1, linux-perf")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Names across compilers, linkers and options, and when files change under the profiler."""
 import os
+import re
 import shutil
 import signal
 
@@ -47,6 +48,14 @@ class Toolchains(BuiltTest):
         self.assert_pages(self.profile(), GLOBALS)
         self.tool("strip program")
         self.check(STRIPPED)
+
+    def test_stripped_blocks_of_one_function_differ_in_the_table(self):
+        self.tool("gfortran -O1 -s -rdynamic arrays.f90 -o program")
+        self.profile()
+        table = self.cacheblame("report").stdout
+        names = re.findall(r"^ *\d+  (\w+ \(\+0x\w+\))  ", table, re.M)
+        self.assertGreaterEqual(len(names), 2, table)
+        self.assertCountEqual(names, set(names))
 
     def test_fortran(self):
         self.tool("gfortran -O1 -g -fno-inline arrays.f90 -o program")

@@ -67,7 +67,7 @@ void cb_print_comparison(const struct cb_report *report, const struct cb_termina
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
 /** The heading of a column of its values. */
 const char *cb_value_title(const struct cb_metric *metric);
-/** Without the "(module+offset)" that its site shows. */
+/** Without the module, or the file and line, that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */
 const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row);

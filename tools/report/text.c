@@ -133,8 +133,11 @@ const char *cb_short_name(const struct cb_row *row)
 {
     const char *suffix = cb_format(" (%s)", row->site);
     int length = (int)(strlen(row->name) - strlen(suffix));
-    const char *name =
-        cb_ends_with(row->name, suffix) ? cb_format("%.*s", length, row->name) : row->name;
+    /* In stripped code, only the offset tells the blocks of one function apart. */
+    const char *offset = row->place.line ? NULL : strrchr(row->site, '+');
+    const char *name = row->name;
+    if (cb_ends_with(name, suffix))
+        name = cb_format("%.*s%s", length, name, offset ? cb_format(" (%s)", offset) : "");
     return row->field.size ? cb_format("%s.%s", name, cb_field_name(row)) : name;
 }
 
