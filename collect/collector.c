@@ -257,10 +257,6 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     if (collector->lacks_unwinder)
         cb_write_note(writer, "The program could not load " CB_UNWIND_LIBRARY ", so blocks from "
                               "wrappers and containers have poor names. Install libunwind8.");
-    if (collector->modules.lacked_descriptors)
-        cb_write_note(writer,
-                      "cacheblame ran out of file descriptors, so the code and variables of "
-                      "some programs and libraries have no names. Raise `ulimit -n`.");
     cb_write_meta_number(writer, "samples", (int64_t)collector->samples);
     cb_write_meta_number(writer, "no_address", (int64_t)collector->samples_without_address);
     cb_write_meta_number(writer, "in_profiler", (int64_t)collector->samples_in_profiler);

@@ -28,6 +28,10 @@ void cb_modules_deinit(struct cb_modules *modules)
 
 void cb_modules_write_notes(const struct cb_modules *modules, struct cb_writer *writer)
 {
+    if (modules->lacked_descriptors)
+        cb_write_note(writer,
+                      "cacheblame ran out of file descriptors, so the code and variables of "
+                      "some programs and libraries have no names. Raise `ulimit -n`.");
     if (*modules->replaced)
         cb_write_note(writer,
                       "%s was replaced before it could be read, so its variables and functions "
