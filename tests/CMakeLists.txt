@@ -18,7 +18,7 @@ endif()
 # TSan excludes ASan, so this has its own copy of the code, less what it does not call.
 set(ring_sources base/error.c base/process.c base/vector.c collect/clock.c collect/merge.c
                  collect/pump.c collect/session.c collect/preload/call_path.c
-                 collect/preload/channel.c collect/preload/host.c)
+                 collect/preload/channel.c collect/preload/host.c symbolize/debuginfod.c)
 list(TRANSFORM ring_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 set(tsan "$<$<BOOL:${CACHEBLAME_SANITIZE}>:-fno-sanitize=all;-fsanitize=thread>")
 cb_unit_test(rings Threads::Threads)
