@@ -44,7 +44,8 @@ static struct cb_error *add_site(struct cb_objects *objects, struct cb_call_path
     struct cb_site *site = cb_arena_new(&objects->arena, struct cb_site);
     CB_TRY_ALLOC(site && cb_vector_push(&objects->sites, site));
     struct cb_frame call = {path->frames->module, path->frames->address - 1};
-    *site = (struct cb_site){.name = {name, true}, .module = call.module, .paths = path};
+    *site = (struct cb_site){
+        .name = {.name = name, .names_variable = true}, .module = call.module, .paths = path};
     path->site = site;
     return cb_name_code(objects->namer, call, &site->name.place);
 }

@@ -91,13 +91,13 @@ static __inline__ unsigned long cacheblame_request_(unsigned long request, unsig
     return answer;
 }
 
-/** Defined by libcacheblame.so, if that is loaded. */
-extern void cacheblame_hear_(unsigned long, unsigned long, unsigned long, unsigned long,
-                             const char *, const char *) __attribute__((visibility("default")));
+typedef void cacheblame_listener_(unsigned long, unsigned long, unsigned long, unsigned long,
+                                  const char *, const char *);
 
 #ifndef CACHEBLAME_REQUESTS_ONLY_
 
-extern __typeof__(cacheblame_hear_) cacheblame_hear_ __attribute__((weak));
+/** Defined by libcacheblame.so, if that is loaded. */
+extern cacheblame_listener_ cacheblame_hear_ __attribute__((weak, visibility("default")));
 
 /** Set by a file's first macro if nobody listens. From then on, each is a test and a branch. */
 static int cacheblame_unheard_ __attribute__((unused));
@@ -107,7 +107,7 @@ cacheblame_announce_(unsigned long cacheblame_action, unsigned long cacheblame_s
                      unsigned long cacheblame_size, unsigned long cacheblame_old,
                      const char *cacheblame_name, const char *cacheblame_type)
 {
-    __typeof__(cacheblame_hear_) *cacheblame_hear;
+    cacheblame_listener_ *cacheblame_hear;
 #if defined(__x86_64__) && defined(__LP64__) && !defined(__PIC__)
     /* Without the GOT, the linker would settle for good that the function is missing. */
     __asm__(".weak cacheblame_hear_\n\t"

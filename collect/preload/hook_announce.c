@@ -3,6 +3,8 @@
 #include "base/announcement.h"
 #include "collect/preload/record.h"
 
+CB_EXPORT cacheblame_listener_ cacheblame_hear_;
+
 CB_EXPORT void cacheblame_hear_(unsigned long action, unsigned long start, unsigned long size,
                                 unsigned long old, const char *name, const char *type)
 {
