@@ -41,6 +41,14 @@ const char *cb_pattern_with_rank(const char *pattern)
     return cb_format("%.*s.%%r%s", (int)(rest - pattern), pattern, rest);
 }
 
+const char *cb_literal_pattern(const char *path)
+{
+    const char *pattern = "";
+    for (const char *sign; (sign = strchr(path, '%')); path = sign + 1)
+        pattern = cb_format("%s%.*s%%%%", pattern, (int)(sign - path), path);
+    return cb_format("%s%s", pattern, path);
+}
+
 /** /dev/null takes all ranks, and a folder is to be refused under its own name. */
 static bool names_a_file(const char *path)
 {

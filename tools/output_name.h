@@ -13,6 +13,9 @@ const char *cb_output_pattern(const char *given, const struct cb_job *job);
 /** "run.db" becomes "run.%r.db", and "run.db.old" becomes "run.%r.db.old". */
 const char *cb_pattern_with_rank(const char *pattern);
 
+/** The pattern that stands for just this path. */
+const char *cb_literal_pattern(const char *path);
+
 const char *cb_expand_output_pattern(const char *pattern, const struct cb_job *job, pid_t pid);
 /** For glob or fnmatch: @p number stands for a rank or a process id, and * for a host. */
 const char *cb_pattern_as_wildcards(const char *pattern, const char *number);

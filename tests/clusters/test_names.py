@@ -58,6 +58,14 @@ class Names(harness.SamplingTest):
             self.assertEqual(self.take_files(), [f"{socket.gethostname()}-{pid}-3.db"])
         self.each_start(check)
 
+    def test_doctor_finds_its_own_profiles(self):
+        folder = self.folder / "100%x"
+        folder.mkdir()
+        doctor = self.cacheblame("doctor", "--format", "json", status=None,
+                                 env={"TMPDIR": str(folder), **open_mpi(3)})
+        self.assertIn("faults", doctor.stdout)
+        self.assertNotIn(folder.name, doctor.stdout)
+
     def test_unknown_sequence(self):
         self.assert_one_line(self.cacheblame("record", "-o", "%j.db", "true", status=125), "%j")
         self.assertEqual(self.take_files(), [])

@@ -12,6 +12,7 @@
 #include "tools/cli.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/workload.h"
+#include "tools/output_name.h"
 #include "tools/text.h"
 
 #define TIME_LIMIT_SECONDS 120
@@ -44,6 +45,7 @@ struct run {
     struct cb_diagnosis *diagnosis;
     const struct cb_source_check *check;
     const struct trial *trial;
+    /** As given with -o. */
     const char *profile;
     /** The signal mask from before the run. */
     sigset_t mask;
@@ -155,7 +157,8 @@ static struct cb_expectation expect(const struct trial *trial)
 static struct cb_error *judge_profile(const struct run *run)
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
-    CB_TRY(cb_profile_open(run->profile, &profile));
+    struct cb_job job = cb_find_job();
+    CB_TRY(cb_profile_open(cb_expand_output_pattern(run->profile, &job, 0), &profile));
     uint64_t lost = cb_profile_number(profile, "lost");
     uint64_t throttled = cb_profile_number(profile, "throttled");
     const char *remark = NULL;
@@ -200,7 +203,7 @@ static struct cb_error *run_in_new_folder(struct run *run)
     }
     if (!folder)
         return cb_error_from_errno(errno, "set TMPDIR, since there is no room for a profile");
-    run->profile = cb_format("%s/" CB_DEFAULT_PROFILE, folder);
+    run->profile = cb_format("%s/%%r.db", cb_literal_pattern(folder));
     struct cb_error *error = measure(run) ?: judge_profile(run);
     remove_folder(folder);
     return error;
