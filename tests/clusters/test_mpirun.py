@@ -22,6 +22,8 @@ class Mpirun(harness.SamplingTest):
     def launch(self, *command):
         return self.execute(command, env={"HOME": str(self.folder)})
 
+
+class Sampled(Mpirun):
     def check_ranks(self):
         report = self.report()
         self.assertEqual(sorted(path.name for path in self.folder.glob("*.db*")),
@@ -50,6 +52,8 @@ class Mpirun(harness.SamplingTest):
         self.assertEqual(report.row("table")["value"], 100)
         self.assertIn("put cacheblame after mpirun", " ".join(report["notes"]))
 
+
+class Simulated(Mpirun):
     def test_sim(self):
         self.require_tools("valgrind")
         self.launch(*MPIRUN, CACHEBLAME, "sim", "--cache", "L1=4K:4:64", "-o", "sim.db", *PROGRAM)
