@@ -79,6 +79,8 @@ enum cb_setup_stage {
     CB_SETUP_DONE_WITHOUT_HEAP,
     /** Done, but libunwind could not be loaded. */
     CB_SETUP_DONE_WITHOUT_UNWINDER,
+    /** At any later time: a library is being loaded whose calls will pass the interposer by. */
+    CB_SETUP_BYPASSED,
 };
 
 struct cb_event {

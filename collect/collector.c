@@ -119,6 +119,19 @@ static struct cb_error *apply_fork(struct cb_collector *collector,
     return cb_thread_create(&collector->tasks, event->pid, event->tid, parent, &thread);
 }
 
+static struct cb_error *apply_exit(struct cb_collector *collector,
+                                   const struct cb_task_event *event)
+{
+    struct cb_thread *thread = cb_find_thread(&collector->tasks, event->tid);
+    if (!thread)
+        return NULL;
+    bool from_kernel = !collector->options.recorded && !collector->options.own_counts;
+    if (from_kernel && event->tid == event->pid && thread->process->threads == thread &&
+        !thread->next)
+        cb_process_check_departure(thread->process);
+    return end_thread(collector, thread);
+}
+
 static struct cb_error *apply_name(struct cb_collector *collector,
                                    const struct cb_name_event *event)
 {
@@ -189,8 +202,7 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
     case CB_EVENT_FORK:
         return apply_fork(collector, task);
     case CB_EVENT_EXIT:
-        thread = cb_find_thread(&collector->tasks, task->tid);
-        return thread ? end_thread(collector, thread) : NULL;
+        return apply_exit(collector, task);
     case CB_EVENT_NAME:
         return apply_name(collector, (const struct cb_name_event *)event);
     case CB_EVENT_MAPPING:

@@ -3,8 +3,12 @@
 
 #include <stdio.h>
 
+#include "base/process.h"
+
 /** Keeps a program that starts threads or processes without end from growing its profile. */
 #define MAX_ROWS 1024
+/** The kernel's PF_EXITING, among the flags in /proc/PID/stat. */
+#define EXITING_FLAG 4
 
 void cb_process_release_visitor(void *process, const struct cb_block *block)
 {
@@ -149,6 +153,19 @@ void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracki
         process->tasks->process_rows.items[process->row - 1].tracking = tracking;
 }
 
+void cb_process_check_departure(const struct cb_process *process)
+{
+    char status[256];
+    cb_read_small_file(status, sizeof(status), "/proc/%u/stat", process->pid);
+    char *name = strchr(status, '('), *rest = strrchr(status, ')');
+    unsigned flags;
+    if (!name || !rest || sscanf(rest, ") %*s %*s %*s %*s %*s %*s %u", &flags) != 1 ||
+        flags & EXITING_FLAG)
+        return;
+    *rest = '\0';
+    set_name(process->tasks->privileged, name + 1);
+}
+
 static bool add_process_row(struct cb_tasks *tasks, struct cb_process *process)
 {
     struct cb_task_row row = {.id = process->pid, .tracking = process->tracking};
@@ -229,4 +246,15 @@ void cb_tasks_write_notes(const struct cb_tasks *tasks, struct cb_writer *writer
                "used a malloc that comes before libcacheblame.so, so heap blocks there have no "
                "names. It is defined in the executable, or earlier in LD_PRELOAD.",
                writer);
+    if (*tasks->privileged)
+        cb_write_note(writer,
+                      "%s and its descendants are missing: the kernel stops sampling a process "
+                      "that runs a set-ID program.",
+                      tasks->privileged);
+    if (*tasks->bypassed_in)
+        cb_write_note(writer,
+                      "%s loaded a library with RTLD_DEEPBIND or dlmopen, which allocates and "
+                      "frees unseen. Its blocks have no names, and may count for a block that it "
+                      "freed.",
+                      tasks->bypassed_in);
 }

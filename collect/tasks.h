@@ -115,6 +115,10 @@ struct cb_tasks {
     uint32_t serials;
     /** They were running before we came, so none has the interposer. */
     bool attached;
+    /** A program with a library that passes the interposer by, or empty. */
+    char bypassed_in[CB_TASK_NAME_SIZE];
+    /** A program that the kernel would not let us follow, or empty. */
+    char privileged[CB_TASK_NAME_SIZE];
 };
 
 void cb_tasks_deinit(struct cb_tasks *tasks);
@@ -137,6 +141,8 @@ void cb_thread_destroy(struct cb_thread *thread);
 
 void cb_thread_rename(struct cb_thread *thread, const char *name);
 void cb_process_set_tracking(struct cb_process *process, enum cb_tracking tracking);
+/** The kernel reports the exec of a set-ID program as an exit. This notes one that still runs. */
+void cb_process_check_departure(const struct cb_process *process);
 
 /** The index of the thread's row, which is made on first use. */
 struct cb_error *cb_thread_row(struct cb_thread *thread, uint32_t *ret);

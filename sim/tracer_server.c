@@ -232,6 +232,11 @@ static void read_log(struct cb_tracer_server *server, const struct connection *c
     struct cb_tracer_news *news = &server->news;
     keep_line(log, (const char *[]){"unhandled amd64-linux syscall", NULL}, news->warning,
               sizeof(news->warning));
+    const char *native = strstr(log, CB_TRACER_NATIVE_MARK);
+    if (native) {
+        native += strlen(CB_TRACER_NATIVE_MARK);
+        snprintf(news->native, sizeof(news->native), "%.*s", (int)strcspn(native, "\n"), native);
+    }
     if (!cb_load_acquire(&connection->memory->leaving))
         keep_line(log,
                   (const char *[]){"out of memory", "Use --max-threads",

@@ -26,6 +26,8 @@ struct cb_tracer_news {
     bool cut_short;
     /** The first line that matters of what Valgrind had to say, or empty. */
     char crash[256], warning[256];
+    /** A program that ran without the tracer, or empty. */
+    char native[256];
 };
 
 const struct cb_tracer_news *cb_tracer_server_news(const struct cb_tracer_server *server);

@@ -71,7 +71,7 @@ target_link_libraries(cb_tools PUBLIC cb_analyze cb_sampler cb_search cb_sim
 add_subdirectory(report/html)
 target_link_libraries(cb_tools PRIVATE cb_html_page)
 
-add_executable(cacheblame main.c)
+add_executable(cacheblame large_stack.c main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)
 target_link_options(cacheblame PRIVATE -Wl,--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/exports.list)
 set_target_properties(cacheblame PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

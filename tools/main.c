@@ -5,6 +5,7 @@
 #include "collect/preload/protocol.h"
 #include "tools/cli.h"
 #include "tools/doctor/workload.h"
+#include "tools/large_stack.h"
 
 /** Tells an exported LD_PRELOAD not to profile the profiler. */
 const char cb_command_marker = 1;
@@ -54,7 +55,7 @@ static int dispatch(int argc, char **argv)
 {
     for (size_t i = 0; i < CB_ARRAY_SIZE(commands); i++) {
         if (strcmp(argv[0], commands[i].name) == 0)
-            return commands[i].run(argc, argv);
+            return cb_run_with_large_stack(commands[i].run, argc, argv);
     }
     if (strchr(argv[0], '/'))
         cb_say("unknown command '%s'; to profile it, run `cacheblame record -- %s`", argv[0],

@@ -58,6 +58,11 @@ static struct cb_error *write_source(struct cb_measurement *measurement, struct 
         cb_write_note(
             writer,
             "The command left processes running, and what they did after its end is missing.");
+    if (*run->news.native)
+        cb_write_note(writer,
+                      "%s and its descendants are missing: Valgrind cannot run set-ID, 32-bit or "
+                      "truncated programs, so they ran without it.",
+                      run->news.native);
     if (*run->news.warning)
         cb_write_note(writer, "Valgrind failed a system call that it does not know (%s).",
                       run->news.warning);
@@ -127,6 +132,7 @@ static struct cb_error *simulate(struct cb_simulated_run *run, struct cb_launch 
     struct cb_error *error = NULL;
     while (!error && !cb_launch_poll(launch, false)) {
         error = cb_tracer_server_step(run->server);
+        run->news = *cb_tracer_server_news(run->server);
         cb_measurement_tick(measurement);
         cb_progress_show(&progress, cb_simulation_status(run->simulation)->accesses);
     }

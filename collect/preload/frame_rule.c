@@ -15,6 +15,7 @@
 #include "base/ring.h"
 #include "collect/preload/arch.h"
 #include "collect/preload/host.h"
+#include "collect/preload/own_stack.h"
 
 /*
  * No real address has the top bit. Loading from a made-up address gives that address plus LOADED.
@@ -39,6 +40,7 @@ static struct {
 struct query {
     uintptr_t code;
     struct cb_loaded_object object;
+    union cb_frame_rule answer;
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t code, unw_proc_info_t *info,
@@ -140,7 +142,19 @@ static union cb_frame_rule read_rule(uint64_t top, uint64_t return_address, uint
     return rule;
 }
 
-/** The process that has a thread inside libunwind, or 0. */
+static void step_once(void *argument)
+{
+    struct query *query = argument;
+    unw_cursor_t cursor;
+    unw_word_t top, caller, frame_pointer;
+    if (library.init_remote(&cursor, library.space, query) == 0 && library.step(&cursor) > 0 &&
+        library.get_reg(&cursor, UNW_REG_SP, &top) == 0 &&
+        library.get_reg(&cursor, UNW_REG_IP, &caller) == 0 &&
+        library.get_reg(&cursor, CB_UNWIND_FRAME_POINTER, &frame_pointer) == 0)
+        query->answer = read_rule(top, caller, frame_pointer);
+}
+
+/** The process that has a thread inside libunwind and on our own stack, or 0. */
 static pid_t library_user;
 
 static bool lock_library(void)
@@ -172,14 +186,8 @@ bool cb_learn_frame_rule(uintptr_t return_address, union cb_frame_rule *ret)
     query.object.span.end = cb_align_up(query.object.span.end, sizeof(unw_word_t));
     if (!lock_library())
         return false;
-    /* Static, because it is large and the program's stack may be tiny. */
-    static unw_cursor_t cursor;
-    unw_word_t top, caller, frame_pointer;
-    if (library.init_remote(&cursor, library.space, &query) == 0 && library.step(&cursor) > 0 &&
-        library.get_reg(&cursor, UNW_REG_SP, &top) == 0 &&
-        library.get_reg(&cursor, UNW_REG_IP, &caller) == 0 &&
-        library.get_reg(&cursor, CB_UNWIND_FRAME_POINTER, &frame_pointer) == 0)
-        *ret = read_rule(top, caller, frame_pointer);
+    cb_run_on_own_stack(step_once, &query);
+    *ret = query.answer;
     cb_store_release(&library_user, 0);
     return true;
 }

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Mappings that the program makes itself. Libraries come and go without a hook, since wrapping
- * dlopen would break $ORIGIN; the collector hears of them from the kernel or the tracer.
- */
-#include <dlfcn.h>
+/* Mappings that the program makes itself. */
 #include <stdarg.h>
 #include <sys/mman.h>
 
@@ -76,13 +72,4 @@ CB_EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ..
         cb_record_new(CB_EVENT_REMAP_END, pages, whole_pages(new_len), &caller);
     cb_leave();
     return pages;
-}
-
-CB_EXPORT int dlclose(void *handle)
-{
-    if (cb_enter(0))
-        cb_leave();
-    int status = cb_real.dlclose(handle);
-    __atomic_fetch_add(&cb_unload_count, 1, __ATOMIC_RELAXED);
-    return status;
 }

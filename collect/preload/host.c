@@ -107,6 +107,28 @@ static struct cb_span span_around(uintptr_t address)
     return object.span;
 }
 
+/** Where glibc keeps that, from pthread_self, or 0 if that is not known. */
+static intptr_t loader_error_offset;
+
+static void find_loader_error(void)
+{
+    /* The look-up calls this function. A sanitizer has its own, which may not work yet. */
+    if (!cb_span_has(cb_host.loader, (uintptr_t)dlsym(RTLD_DEFAULT, "__tls_get_addr")))
+        return;
+    void *slot = dlsym(RTLD_NEXT, "__libc_dlerror_result");
+    if (slot)
+        loader_error_offset = (intptr_t)slot - (intptr_t)pthread_self();
+}
+
+void *cb_swap_loader_error(void *error)
+{
+    if (!loader_error_offset)
+        return NULL;
+    void **slot = (void **)(pthread_self() + loader_error_offset), *pending = *slot;
+    *slot = error;
+    return pending;
+}
+
 void cb_host_resolve(void)
 {
     static bool resolved;
@@ -126,6 +148,8 @@ void cb_host_resolve(void)
     RESOLVE(mmap);
     RESOLVE(munmap);
     RESOLVE(mremap);
+    RESOLVE(dlopen);
+    RESOLVE(dlmopen);
     RESOLVE(dlclose);
     RESOLVE(pthread_create);
     cb_host.interposer = span_around((uintptr_t)cb_host_resolve);
@@ -135,5 +159,6 @@ void cb_host_resolve(void)
     void *usable_size = dlsym(RTLD_NEXT, "malloc_usable_size");
     if (cb_span_has(cb_host.allocator, (uintptr_t)usable_size))
         cb_real.malloc_usable_size = usable_size;
+    find_loader_error();
     cb_store_release(&resolved, true);
 }

@@ -37,6 +37,7 @@ struct cb_real_functions {
     void *(*mmap)(void *, size_t, int, int, int, off_t);
     int (*munmap)(void *, size_t);
     void *(*mremap)(void *, size_t, size_t, int, ...);
+    void *dlopen, *dlmopen;
     int (*dlclose)(void *);
     int (*pthread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 };
@@ -52,6 +53,9 @@ extern struct cb_host_objects {
 
 /** Fills cb_real and cb_host, once. The thread must be drawing on the private heap. */
 void cb_host_resolve(void);
+
+/** Exchanges the thread's pending dlerror, which any call to the loader would discard. */
+void *cb_swap_loader_error(void *error);
 
 struct cb_loaded_object {
     struct cb_span span;

@@ -96,7 +96,8 @@ static bool run_collector(char *id, size_t capacity)
 
     /*
      * The collector must not become the host's child when its parent exits. A subreaper can step
-     * down for that moment. PID 1 cannot, so there the parent stays, unseen.
+     * down for that moment. PID 1 cannot, so there the parent stays, unseen and with its signals
+     * still blocked.
      */
     bool stay = getpid() == 1;
     int subreaper = 0;
@@ -117,8 +118,6 @@ static bool run_collector(char *id, size_t capacity)
     return started;
 }
 
-static bool host_is_init;
-
 const char *cb_spawn_collector(void)
 {
     static char entry[64] = CB_SESSION_VARIABLE "=";
@@ -132,7 +131,6 @@ const char *cb_spawn_collector(void)
         environment[count] = entry;
         environ = environment;
     }
-    host_is_init = started && getpid() == 1;
     return started ? id : NULL;
 }
 
@@ -141,14 +139,15 @@ const char *cb_spawn_collector(void)
  */
 __attribute__((destructor)) static void let_collector_finish(void)
 {
-    if (!host_is_init || !cb_session || getpid() != 1)
+    /* An earlier image of this process may have started the collector. */
+    if (!cb_session || cb_load_relaxed(&cb_process->pid) != 1 || cb_process->foreign ||
+        getpid() != 1 || cb_load_acquire(&cb_session->closed))
         return;
     cb_store_release(&cb_session->finish_requested, true);
     cb_bell_wake(&cb_session->drain);
     while (!cb_try_take(&cb_session->collector))
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     cb_store_release(&cb_session->closed, true);
-    host_is_init = false;
 }
 
 /* Shells leave this way, without running destructors. */
@@ -158,4 +157,10 @@ CB_EXPORT void _exit(int status)
     let_collector_finish();
     for (;;)
         syscall(SYS_exit_group, status);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+CB_EXPORT void _Exit(int status)
+{
+    _exit(status);
 }

@@ -10,6 +10,7 @@
 #include "collect/preload/frame_rule.h"
 #include "collect/preload/hook_new.h"
 #include "collect/preload/hook_thread.h"
+#include "collect/preload/own_stack.h"
 #include "collect/preload/spawn.h"
 
 CB_THREAD_LOCAL struct cb_thread_state cb_self = {.epoch = UINT64_MAX};
@@ -79,6 +80,17 @@ static bool may_start_under(uintptr_t return_address)
            !cb_span_has(cb_host.allocator, return_address);
 }
 
+static void set_up(void *tracking_ret)
+{
+    void *programs_error = cb_swap_loader_error(NULL);
+    cb_operators_resolve();
+    *(bool *)tracking_ret = start_tracking();
+    /* A look-up that failed must not be there for the program's own dlerror to find. */
+    while (dlerror())
+        continue;
+    cb_swap_loader_error(programs_error);
+}
+
 static void prepare(uintptr_t return_address)
 {
     cb_tracer_pause(true);
@@ -89,11 +101,9 @@ static void prepare(uintptr_t return_address)
     if (may_start_under(return_address) &&
         __atomic_compare_exchange_n(&phase, &expected, STARTING, false, __ATOMIC_ACQUIRE,
                                     __ATOMIC_RELAXED)) {
-        cb_operators_resolve();
-        cb_store_release(&phase, start_tracking() ? TRACKING : OFF);
-        /* A look-up that failed must not be there for the program's own dlerror to find. */
-        while (dlerror())
-            continue;
+        bool tracking;
+        cb_run_on_own_stack(set_up, &tracking);
+        cb_store_release(&phase, tracking ? TRACKING : OFF);
     }
     cb_self.mode = CB_MODE_NEW;
     errno = saved_errno;

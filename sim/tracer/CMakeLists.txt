@@ -6,7 +6,8 @@ find_file(VALGRIND_CORE_PRELOAD vgpreload_core-amd64-linux.so REQUIRED
 find_library(VALGRIND_GCC_SUPPORT gcc-sup-amd64-linux PATHS ${VALGRIND_LIBRARY_DIRS})
 
 set(tracer_folder ${PROJECT_BINARY_DIR}/valgrind)
-add_executable(cb_tracer announce.c instrument.c main.c scratch_files.c stack_moves.c stream.c)
+add_executable(cb_tracer
+  announce.c exec.c instrument.c main.c scratch_files.c stack_moves.c stream.c)
 set_target_properties(cb_tracer PROPERTIES
   OUTPUT_NAME cacheblame-amd64-linux
   RUNTIME_OUTPUT_DIRECTORY ${tracer_folder})
@@ -18,7 +19,8 @@ target_compile_options(cb_tracer PRIVATE
 target_link_options(cb_tracer PRIVATE
   -static -no-pie -nodefaultlibs -nostartfiles -fno-sanitize=all -Wl,-u,_start
   -Wl,--build-id=none -Wl,-Ttext-segment=${load_address} -Wl,--wrap=vgPlain_di_notify_mmap
-  -Wl,--wrap=do_iropt_BB -Wl,--wrap=vgPlain_mkstemp -Wl,--wrap=vgPlain_unlink)
+  -Wl,--wrap=do_iropt_BB -Wl,--wrap=vgPlain_mkstemp -Wl,--wrap=vgPlain_unlink
+  -Wl,--wrap=vgPlain_pre_exec_check -Wl,--wrap=vgPlain_should_we_trace_this_child)
 target_link_libraries(cb_tracer PRIVATE
   ${VALGRIND_LDFLAGS} $<$<BOOL:${VALGRIND_GCC_SUPPORT}>:${VALGRIND_GCC_SUPPORT}>)
 

@@ -17,6 +17,8 @@
 #define CB_TRACER_BLOCKS_OPTION "--blocks"
 
 #define CB_TRACER_MAGIC 0x63627472
+/** In Valgrind's log, before the path of a child that runs without it. */
+#define CB_TRACER_NATIVE_MARK "not traced: "
 #define CB_TRACER_SLOTS 32
 /** A slot is sent once it has this many accesses. The rest is room for one more block's. */
 #define CB_SLOT_ACCESSES 8192

@@ -25,6 +25,9 @@
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int fd, Off64T offset);
 /** Moves a descriptor to where the program can neither see nor close it. */
 Int VG_(safe_fd)(Int fd);
+SysRes VG_(mk_SysRes_Error)(UWord errnum);
+/** @p privileged_ret also covers file capabilities. */
+Int VG_(check_executable)(Bool *privileged_ret, const HChar *path, Bool allow_set_id);
 /** Only the first member is ours to know. */
 extern struct cb_output_sink { Int fd; } VG_(log_output_sink);
 /* clang-format on */

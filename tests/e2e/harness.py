@@ -27,6 +27,11 @@ PROFILE = "cacheblame.db"
 SKIPPED = 77
 TIMEOUT = 60
 RECORD, PRELOAD = STARTS = "record", "preload"
+SIM = "sim"
+EVERY_START = SIM, *STARTS
+HAS_TRACER = (CACHEBLAME.parent / "valgrind" / "cacheblame-amd64-linux").exists()
+# In a cache of one line, each access that stands for a fault is a miss.
+ONE_LINE = ("--cache", "64:1:64")
 FAULTS = ("--source", "faults", "--period", "1")
 
 
@@ -77,6 +82,15 @@ class Report(dict):
             raise AssertionError(f"{len(found)} rows match {name or ''} {keys or ''} in\n{self}")
         return found[0]
 
+    def keep_counted_lines(self):
+        """Makes a simulation comparable with faults, by the lines that workload.h marks."""
+        for row in self["rows"]:
+            row["value"] = sum(line["value"] for line in row["lines"]
+                               if "/* counted */" in (line["text"] or ""))
+        self["notes"] = [note for note in self["notes"] if "one thread at a time" not in note]
+        self["rows"].sort(key=lambda row: -row["value"])
+        return self
+
     def __str__(self):
         lines = [f"  {row['value']:>12} {row['name']} [{row['kind']} {row['site']} {row['bytes']}]"
                  for row in self["rows"][:12]]
@@ -87,6 +101,7 @@ class EndToEndTest(unittest.TestCase):
     """Each test works in a new folder, self.folder."""
 
     maxDiff = None
+    starts = STARTS
 
     def setUp(self):
         self.folder = pathlib.Path(tempfile.mkdtemp(prefix="cacheblame-test-")).resolve()
@@ -102,6 +117,10 @@ class EndToEndTest(unittest.TestCase):
         if self.execute(["true"], env={"LD_PRELOAD": name}).stderr:
             self.skipTest(f"{name} is not installed")
         return name
+
+    def require_tracer(self):
+        if not HAS_TRACER:
+            self.skipTest("the tracer was not built")
 
     def require_perf_events(self):
         """Asks the kernel directly, so that a fault in cacheblame cannot pass for a skip."""
@@ -150,6 +169,10 @@ class EndToEndTest(unittest.TestCase):
         env = dict(env or {})
         if start == RECORD:
             command = [CACHEBLAME, "record", "-q", *options, "--", *command]
+        elif start == SIM:
+            self.require_tracer()
+            command = [CACHEBLAME, "sim", "-q", *(ONE_LINE if options is FAULTS else options),
+                       "--", *command]
         else:
             preload = f"{LIBRARY} {env.pop('LD_PRELOAD', '')}".strip()
             command = ["env", f"LD_PRELOAD={preload}",
@@ -163,9 +186,14 @@ class EndToEndTest(unittest.TestCase):
         output = self.cacheblame("report", "--format", "json", *arguments, **options).stdout
         return Report(json.loads(output))
 
-    def each_start(self, check):
-        """Calls check(start) for both ways of starting, each as a subtest."""
-        for start in STARTS:
+    def counts(self, start, *arguments):
+        """Returns a report whose values a workload's answer holds for, however it was started."""
+        report = self.report(*arguments)
+        return report.keep_counted_lines() if start == SIM else report
+
+    def each_start(self, check, starts=None):
+        """Calls check(start) for the class's ways of starting, each as a subtest."""
+        for start in starts or self.starts:
             with self.subTest(start=start):
                 check(start)
 
@@ -193,21 +221,36 @@ class SamplingTest(EndToEndTest):
 
     def profile_unharmed(self, command, start=RECORD, options=FAULTS, status=0, **others):
         """Returns the output and the report, if the profiler changed neither output nor status."""
-        plain = self.execute(command, status=status, env=others.get("env"))
+        if start == SIM:
+            others["env"] = {**(others.get("env") or {}), "WORKLOAD_BRIEF": "1"}
+        plain = self.execute([*others.get("launcher", ()), *command], status=status,
+                             env=others.get("env"))
         profiled = self.record(command, options, start, status, **others)
         self.assertEqual((profiled.stdout, profiled.stderr), (plain.stdout, plain.stderr))
-        return profiled.stdout, self.report()
+        return profiled.stdout, self.counts(start)
 
-    def check_counts(self, command, starts=STARTS, **others):
-        """Counts every fault, and returns the last report if all are as the workload announced."""
-        for start in starts:
+    def check_counts(self, command, starts=None, notes=None, **others):
+        """Counts every fault, and returns the last report if all are as the workload announced.
+
+        If given, `notes` is a pattern for the report's notes.
+        """
+        reports = []
+
+        def check(start):
             output, report = self.profile_unharmed(command, start, **others)
-            try:
-                self.assertEqual((report["complete"], report["lost"]), (True, 0), f"\n{report}")
-                self.assert_expected(output, report)
-            except AssertionError as error:
-                raise AssertionError(f"started through {start}: {error}") from None
-        return report
+            reports.append(report)
+            self.assertEqual((report["complete"], report["lost"]), (True, 0), f"\n{report}")
+            self.assert_expected(output, report)
+            if notes:
+                self.assertRegex(" ".join(report["notes"]), notes)
+        self.each_start(check, starts)
+        return reports[-1]
+
+
+class PitfallTest(SamplingTest):
+    """For what a program must be able to do under `sim`, `record` and a bare LD_PRELOAD alike."""
+
+    starts = EVERY_START
 
 
 def main():

@@ -1,10 +1,27 @@
 # SPDX-License-Identifier: MIT
-"""C++'s operators, and allocators other than glibc's."""
+"""The C library's ways to allocate, C++'s operators, and allocators other than glibc's."""
 import harness
 from harness import SOURCES, workload
 
 
-class Operators(harness.SamplingTest):
+class Calls(harness.PitfallTest):
+    def test_aligned_allocators(self):
+        self.check_counts(workload("pages", "aligned"))
+
+    def test_failed_and_empty_calls(self):
+        self.check_counts(workload("pages", "edge_cases"))
+
+    def test_mremap_keeps_identity(self):
+        self.check_counts(workload("pages", "remapped"))
+
+    def test_munmap_of_a_middle(self):
+        self.check_counts(workload("pages", "holed"))
+
+    def test_block_freed_by_another_thread_and_reused(self):
+        self.check_counts(workload("pages", "handover"))
+
+
+class Operators(harness.PitfallTest):
     def test_every_form_of_new_and_delete(self):
         self.check_counts(workload("operators", "forms"))
 
@@ -12,27 +29,33 @@ class Operators(harness.SamplingTest):
         self.check_counts(workload("operators", "exhaustion"))
 
     def test_malloc_in_the_executable(self):
-        report = self.check_counts(workload("own_malloc"))
+        report = self.check_counts(workload("own_malloc"), notes="own_malloc used a malloc")
         self.assertEqual(report["rows"][0]["kind"], "mmap")
         self.assertGreaterEqual(report["rows"][0]["value"], 500)
-        self.assertRegex(" ".join(report["notes"]), "own_malloc used a malloc")
 
 
-class Preloaded(harness.SamplingTest):
+class OtherAllocator:
     """With these allocators, a block may lack the fault for its header, or have a few more."""
 
-    def check_allocator(self, library):
-        env = {"LD_PRELOAD": self.require_library(library)}
-        for command in workload("operators", "forms"), workload("pages", "basic"), \
-                workload("processes", "fork_storm"):
-            for start in harness.STARTS:
-                with self.subTest(command[1], start=start):
-                    output, report = self.profile_unharmed(command, start, env=env)
-                    self.assertEqual(report["notes"], [])
-                    expected = harness.expectations(output)
-                    self.assertTrue(expected)
-                    for name, faults in expected.items():
-                        self.assertIn(report.row(name)["value"], self.allowed(name, faults), name)
+    def check_near(self, command, **others):
+        def check(start):
+            output, report = self.profile_unharmed(command, start, **others)
+            self.assertEqual(report["notes"], [])
+            expected = harness.expectations(output)
+            self.assertTrue(expected)
+            for name, faults in expected.items():
+                self.assertIn(report.row(name)["value"], self.allowed(name, faults), name)
+        with self.subTest(command[1]):
+            self.each_start(check)
+
+    def test_preloaded(self):
+        env = {"LD_PRELOAD": self.require_library(self.library)}
+        self.check_near(workload("operators", "forms"), env=env)
+        self.check_near(workload("processes", "fork_storm"), env=env)
+
+    def test_linked(self):
+        self.require_library(self.library)
+        self.check_near(workload(f"pages_with_{self.library}", "basic"))
 
     @staticmethod
     def allowed(name, faults):
@@ -41,6 +64,8 @@ class Preloaded(harness.SamplingTest):
 
 
 class AddressSanitizer(harness.SamplingTest):
+    """Not under `sim`: Valgrind has no room for the shadow memory."""
+
     def test_program_runs_and_has_named_blocks(self):
         self.require_tools("gcc")
         compiler = self.execute(["gcc", "-fsanitize=address", "-O2", "-g", "-D_GNU_SOURCE", "-I",
@@ -55,19 +80,16 @@ class AddressSanitizer(harness.SamplingTest):
         self.each_start(check)
 
 
-class Jemalloc(Preloaded):
-    def test_preloaded(self):
-        self.check_allocator("libjemalloc.so.2")
+class Jemalloc(OtherAllocator, harness.PitfallTest):
+    library = "libjemalloc.so.2"
 
 
-class Tcmalloc(Preloaded):
-    def test_preloaded(self):
-        self.check_allocator("libtcmalloc_minimal.so.4")
+class Tcmalloc(OtherAllocator, harness.PitfallTest):
+    library = "libtcmalloc_minimal.so.4"
 
 
-class Mimalloc(Preloaded):
-    def test_preloaded(self):
-        self.check_allocator("libmimalloc.so.2")
+class Mimalloc(OtherAllocator, harness.PitfallTest):
+    library = "libmimalloc.so.2"
 
 
 if __name__ == "__main__":

@@ -17,21 +17,9 @@ class Faults(harness.SamplingTest):
         self.assertEqual((row["kind"], row["bytes"], row["site"]),
                          ("global", 4 << 20, site_of("pages.c", "char global_table")))
 
-    def test_aligned_allocators(self):
-        self.check_counts(workload("pages", "aligned"))
-
     def test_realloc_keeps_identity(self):
         report = self.check_counts(workload("pages", "resized"))
         self.assertEqual(report.row("growing")["bytes"], 5003 * PAGE)
-
-    def test_failed_and_empty_calls(self):
-        self.check_counts(workload("pages", "edge_cases"))
-
-    def test_mremap_keeps_identity(self):
-        self.check_counts(workload("pages", "remapped"))
-
-    def test_munmap_of_a_middle(self):
-        self.check_counts(workload("pages", "holed"))
 
     def test_two_sites_take_turns_at_one_address(self):
         self.check_counts(workload("pages", "turns"))
@@ -41,9 +29,6 @@ class Faults(harness.SamplingTest):
 
     def test_faults_inside_malloc_go_to_the_new_owner(self):
         self.check_counts(workload("pages", "mapped_turns"))
-
-    def test_block_freed_by_another_thread_and_reused(self):
-        self.check_counts(workload("pages", "handover"))
 
     def test_profiler_is_not_in_the_profile(self):
         def check(start):

@@ -2,17 +2,23 @@
 """Descendants are followed, any end leaves a profile, and the program notices nothing."""
 import os
 import pathlib
+import re
+import shutil
 import signal
+import time
 
 import harness
-from harness import PRELOAD, PROFILE, RECORD, workload
+from harness import PRELOAD, PROFILE, RECORD, SIM, STARTS, workload
+
+# A bare preload that the first program ignores leaves no profile at all.
+IN_SHELL = "sh", "-c", '"$@"; exit $?', "sh"
 
 
 def scenario(name):
     return workload("processes", name)
 
 
-class Descendants(harness.SamplingTest):
+class Descendants(harness.PitfallTest):
     def test_children_use_inherited_blocks(self):
         self.check_counts(scenario("children"))
         report = self.report("--by", "process")
@@ -26,7 +32,17 @@ class Descendants(harness.SamplingTest):
     def test_ways_to_run_another_program(self):
         for way in "exec", "exec_in_thread", "vfork", "posix_spawn", "system":
             with self.subTest(way):
-                self.assertEqual(self.check_counts(scenario(way))["notes"], [])
+                self.check_counts(scenario(way), notes="^$")
+
+    def test_sim_from_a_folder_with_a_space_and_a_colon(self):
+        self.require_tracer()
+        folder = self.folder / "my tools:2"
+        shutil.copytree(harness.CACHEBLAME.parent / "valgrind", folder / "valgrind")
+        shutil.copy(harness.LIBRARY, folder)
+        result = self.execute([shutil.copy(harness.CACHEBLAME, folder), "sim", "-q",
+                               *harness.ONE_LINE, "--", *scenario("system")])
+        self.assertEqual(result.stderr, "")
+        self.assert_expected(result.stdout, self.counts(SIM))
 
     def test_shell_scripts(self):
         script = self.folder / "script"
@@ -45,10 +61,12 @@ class Descendants(harness.SamplingTest):
         self.assertEqual(shell.wait(harness.TIMEOUT), 0)
         return shell, output
 
-    def test_record_says_that_processes_were_left_running(self):
-        shell, _ = self.outlive_command(RECORD)
-        self.assertIn("left processes running", " ".join(self.report()["notes"]))
-        self.assertIn("first_area", self.finish(shell).stdout)
+    def test_commands_say_that_processes_were_left_running(self):
+        def check(start):
+            shell, _ = self.outlive_command(start)
+            self.assertIn("left processes running", " ".join(self.report()["notes"]))
+            self.assertIn("first_area", self.finish(shell).stdout)
+        self.each_start(check, (SIM, RECORD))
 
     def test_preload_follows_processes_that_were_left_running(self):
         shell, output = self.outlive_command(PRELOAD)
@@ -66,7 +84,7 @@ class Descendants(harness.SamplingTest):
         self.each_start(check)
 
 
-class Endings(harness.SamplingTest):
+class Endings(harness.PitfallTest):
     def test_exit_without_clean_up(self):
         self.check_counts(scenario("_exit"), status=3)
 
@@ -81,7 +99,7 @@ class Endings(harness.SamplingTest):
         output = process.stdout.readline()
         send(process.pid, number)
         self.assertEqual(process.wait(harness.TIMEOUT), -number)
-        report = self.report()
+        report = self.counts(start)
         self.assertTrue(report["complete"])
         self.assert_expected(output, report)
 
@@ -95,8 +113,9 @@ class Endings(harness.SamplingTest):
             self.assertTrue(report["complete"])
             self.assert_expected(output, report)
 
-    def test_sigterm_to_record_reaches_the_program(self):
-        self.check_signal(RECORD, os.kill, signal.SIGTERM)
+    def test_sigterm_to_the_command_reaches_the_program(self):
+        self.each_start(lambda start: self.check_signal(start, os.kill, signal.SIGTERM),
+                        (SIM, RECORD))
 
     def find_writer(self):
         """Returns the id of the process that has this test's profile open."""
@@ -121,9 +140,16 @@ class Endings(harness.SamplingTest):
         self.each_start(check)
 
 
-class Unnoticed(harness.SamplingTest):
+class Unnoticed(harness.PitfallTest):
     def test_no_child_thread_descriptor_or_handler(self):
         self.check_counts(scenario("alone"))
+
+    def test_limits_and_hidden_descriptors(self):
+        """Not under `sim`: Valgrind keeps descriptors above a lowered limit."""
+        self.check_counts(scenario("limits"), STARTS)
+
+    def test_signals_wait_for_sigwait(self):
+        self.check_counts(scenario("signal_waiter"))
 
     def test_descriptors_closed_and_reused_in_another_folder(self):
         self.check_counts(scenario("reused_descriptors"))
@@ -136,14 +162,13 @@ class Unnoticed(harness.SamplingTest):
         self.each_start(check)
 
     def test_subreaper(self):
-        launcher = workload("launcher", "subreaper")
-        output = self.record(scenario("alone"), start=PRELOAD, launcher=launcher).stdout
-        self.assertIn("subreaper 1", output)
-        self.assertEqual(output, self.execute([*launcher, *scenario("alone")]).stdout)
-        self.assert_expected(output, self.report())
+        command = [*workload("launcher", "subreaper"), *scenario("alone")]
+        self.assertIn("subreaper 1", self.execute(command).stdout)
+        self.check_counts(command)
+        self.check_counts(scenario("alone"), [PRELOAD], launcher=workload("launcher", "subreaper"))
 
 
-class Namespaces(harness.SamplingTest):
+class Namespaces(harness.PitfallTest):
     UNSHARE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
     def setUp(self):
@@ -153,16 +178,78 @@ class Namespaces(harness.SamplingTest):
             self.skipTest("this user cannot profile in a PID namespace")
 
     def test_profiler_starts_as_pid_1(self):
-        def check(start):
-            output = self.record(scenario("alone"), start=start, launcher=self.UNSHARE).stdout
-            self.assertEqual(output, self.execute([*self.UNSHARE, *scenario("alone")]).stdout)
-            report = self.report()
-            self.assertTrue(report["complete"])
-            self.assert_expected(output, report)
-        self.each_start(check)
+        self.check_counts(scenario("alone"), launcher=self.UNSHARE)
+
+    def test_pid_1_replaces_itself(self):
+        self.check_counts(["sh", "-c", 'exec "$@"', "sh", *scenario("alone")], [PRELOAD],
+                          launcher=self.UNSHARE)
+
+    def test_pid_1_ends_all_others_and_waits_for_them(self):
+        self.record(scenario("shut_down"), start=PRELOAD, launcher=self.UNSHARE)
 
     def test_program_enters_a_namespace(self):
         self.check_counts([*self.UNSHARE, *scenario("children")])
+
+
+class Unreachable(harness.PitfallTest):
+    """Programs that ignore the preload, or that cannot be run at all."""
+
+    def write_program(self, name, content):
+        (self.folder / name).write_bytes(content)
+        (self.folder / name).chmod(0o755)
+        return f"./{name}"
+
+    def broken_programs(self):
+        whole = workload("processes")[0].read_bytes()
+        return [self.write_program(*program) for program in (
+            ("no_interpreter", b"#!/no/such/interpreter\n"),
+            ("dos_script", b"#!/bin/sh\r\n"),
+            ("nested_script", b"#!./no_interpreter\n"),
+            ("no_loader", whole.replace(b"/ld-linux", b"/no-linux", 1)),
+            ("half_a_header", whole[:30]),
+            ("no_segment_table", whole[:100]),
+            ("half_the_segments", whole[:6000]))]
+
+    def test_children_that_cannot_be_run(self):
+        self.check_counts([*scenario("try_programs"), *self.broken_programs()])
+
+    def test_sim_refuses_them_in_one_line(self):
+        for program in self.broken_programs():
+            with self.subTest(program):
+                self.assert_one_line(self.record([program], start=SIM, status=125), program)
+
+    def test_static_programs(self):
+        def check(start):
+            _, report = self.profile_unharmed([*IN_SHELL, *workload(program, "basic")], start)
+            self.assertEqual(report.row("global_table")["value"], 50)
+            self.assertRegex(" ".join(report["notes"]), "pages_static.* did not load")
+        for program in "pages_static", "pages_static_pie":
+            self.each_start(check)
+
+    def test_set_id_program(self):
+        groups = {65534} if os.getuid() == 0 else set(os.getgroups()) - {os.getgid()}
+        if not groups or os.statvfs(self.folder).f_flag & os.ST_NOSUID:
+            self.skipTest("this user cannot make a set-ID program here")
+        program = self.folder / "privileged"
+        shutil.copy(*workload("processes"), program)
+        os.chown(program, -1, min(groups))
+        program.chmod(0o2755)
+
+        def noted():
+            time.sleep(0.5)
+            return re.search("privileged and its descendants are missing.*set-ID",
+                             " ".join(self.cacheblame("report", status=None).stdout.split()))
+
+        def check(start):
+            (self.folder / PROFILE).unlink(missing_ok=True)
+            process = self.spawn_recording([*IN_SHELL, program, "patient"], start=start)
+            output = process.stdout.readline()
+            harness.wait_until(noted, "the note")
+            output += self.finish(process).stdout
+            self.assertEqual(output, self.execute([program, "patient"]).stdout)
+            self.assertTrue(self.report()["complete"])
+        self.each_start(check)
+        self.assert_one_line(self.record([program, "work"], start=SIM, status=125), "set-ID")
 
 
 if __name__ == "__main__":

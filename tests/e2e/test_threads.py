@@ -4,7 +4,7 @@ import harness
 from harness import workload
 
 
-class Threads(harness.SamplingTest):
+class Threads(harness.PitfallTest):
     def test_each_thread_gets_its_own_faults(self):
         self.check_counts(workload("threads", "named"))
         report = self.report("--by", "thread")
@@ -13,10 +13,11 @@ class Threads(harness.SamplingTest):
             self.assertEqual((top["name"], top["value"]), ("share", faults))
 
     def test_more_threads_at_once_than_there_are_rings(self):
-        self.check_counts(workload("threads", "crowd"))
+        """This test and the next are about rings for threads, which `sim` does not have."""
+        self.check_counts(workload("threads", "crowd"), harness.STARTS)
 
     def test_thousands_of_threads_in_turn(self):
-        total = self.check_counts(workload("threads", "procession"))["total"]
+        total = self.check_counts(workload("threads", "procession"), harness.STARTS)["total"]
         by_thread = self.report("--by", "thread")
         self.assertLess(len(by_thread["rows"]), 1100)
         self.assertEqual(sum(row["value"] for row in by_thread["rows"]), total)
@@ -32,14 +33,12 @@ class Threads(harness.SamplingTest):
     def test_main_thread_leaves_first(self):
         self.check_counts(workload("threads", "main_leaves_first"))
 
-    def test_smallest_stack(self):
-        self.check_counts(workload("threads", "tiny_stack"))
+    def test_smallest_makecontext_and_signal_stacks(self):
+        self.check_counts(workload("threads", "odd_stacks"))
 
-    def test_makecontext_stack(self):
-        self.check_counts(workload("threads", "coroutine"))
-
-    def test_signal_stack(self):
-        self.check_counts(workload("threads", "signal_stack"))
+    def test_small_stack_limit(self):
+        self.check_counts(workload("threads", "odd_stacks"),
+                          launcher=["sh", "-c", 'ulimit -s 64 && exec "$@"', "sh"])
 
 
 if __name__ == "__main__":

@@ -34,11 +34,28 @@ static void replaced(void)
     CHECK(call(dlopen("libplugin_b.so", RTLD_NOW), "plugin_run", 50) == address);
 }
 
+/** Blocks cross between the program and a plug-in that calls the C library directly. */
 static void deep_bound(void)
 {
     void *library = dlopen("libplugin_a.so", RTLD_NOW | RTLD_DEEPBIND);
     call(library, "plugin_run", 20);
-    free(call(library, "plugin_allocate", 1000));
+    for (int i = 0; i < 20; i++) {
+        char *given_away = malloc(room_for(100));
+        fault_in_new(given_away, 100);
+        call(library, "plugin_free", (size_t)given_away);
+        char *successor = malloc(room_for(100));
+        fault_in(successor, 3);
+        free(successor);
+        call(library, "plugin_free", (size_t)malloc(100));
+        free(realloc(call(library, "plugin_allocate", 100), 1000));
+    }
+    early();
+}
+
+static void own_namespace(void)
+{
+    call(dlmopen(LM_ID_NEWLM, "libplugin_a.so", RTLD_NOW), "plugin_run", 20);
+    early();
 }
 
 static void cxx(void)
@@ -59,7 +76,7 @@ static void many(void)
 
 static void *reload(void *name)
 {
-    for (int i = 0; i < 200; i++) {
+    for (int i = 0; i < rounds(200); i++) {
         void *library = dlopen(name, RTLD_NOW);
         free(call(library, "plugin_allocate", 100));
         CHECK(dlclose(library) == 0);
@@ -78,7 +95,7 @@ static int allocate_inside(struct dl_phdr_info *info, size_t size, void *unused)
 
 static void *iterate(void *unused)
 {
-    for (int i = 0; i < 5000; i++)
+    for (int i = 0; i < rounds(5000); i++)
         dl_iterate_phdr(allocate_inside, NULL);
     return unused;
 }
@@ -109,7 +126,7 @@ static void interrupted(void)
     trace_back(0);
     signal(SIGALRM, trace_back);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-    while (alarms < 500) {
+    for (int enough = rounds(500); alarms < enough;) {
         void *block = malloc(100);
         keep(block);
         free(block);
@@ -121,8 +138,14 @@ static void interrupted(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"early", early}, {"replaced", replaced},   {"deep_bound", deep_bound},   {"cxx", cxx},
-        {"many", many},   {"contended", contended}, {"interrupted", interrupted},
+        {"early", early},
+        {"replaced", replaced},
+        {"deep_bound", deep_bound},
+        {"cxx", cxx},
+        {"many", many},
+        {"contended", contended},
+        {"interrupted", interrupted},
+        {"own_namespace", own_namespace},
     };
     (void)argc;
     return run_scenario(scenarios, COUNT(scenarios), argv);

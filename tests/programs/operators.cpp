@@ -18,8 +18,34 @@ struct alignas(256) Aligned {
     char bytes[BLOCK_SIZE];
 };
 
+/** Including those that a compiler calls only when a constructor throws. */
+void deletes()
+{
+    constexpr size_t size = 512;
+    constexpr std::align_val_t alignment{256};
+    auto kept = [](void *block) {
+        keep(block);
+        return block;
+    };
+    operator delete(kept(operator new(size)));
+    operator delete[](kept(operator new[](size)));
+    operator delete(kept(operator new(size)), std::nothrow);
+    operator delete[](kept(operator new[](size)), std::nothrow);
+    operator delete(kept(operator new(size, alignment)), alignment);
+    operator delete[](kept(operator new[](size, alignment)), alignment);
+    operator delete(kept(operator new(size, alignment)), alignment, std::nothrow);
+    operator delete[](kept(operator new[](size, alignment)), alignment, std::nothrow);
+#ifdef __cpp_sized_deallocation
+    operator delete(kept(operator new(size)), size);
+    operator delete[](kept(operator new[](size)), size);
+    operator delete(kept(operator new(size, alignment)), size, alignment);
+    operator delete[](kept(operator new[](size, alignment)), size, alignment);
+#endif
+}
+
 void forms()
 {
+    deletes();
     warm_heap(3 * BLOCK_SIZE);
     auto *single = new Plain;
     expect("single", fault_in(single, 10));

@@ -69,7 +69,7 @@ static void edge_cases(void)
     CHECK(mremap(still_mapped, room_for(40), huge, 0) == MAP_FAILED);
 
     /* Enough calls to fill the ring several times. */
-    for (int i = 0; i < 300000; i++) {
+    for (int i = 0, calls = rounds(300000); i < calls; i++) {
         *(volatile int *)&errno = EDOM;
         /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI) */
         void *empty = malloc(i % 2 ? none : 24);

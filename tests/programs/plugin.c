@@ -33,6 +33,12 @@ void *plugin_run(size_t pages)
     return TABLE;
 }
 
+void *plugin_free(size_t block)
+{
+    free((void *)block);
+    return NULL;
+}
+
 void *plugin_allocate(size_t size)
 {
     void *block = malloc(size + calls++);

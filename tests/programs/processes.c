@@ -13,7 +13,7 @@
 
 #include "tests/programs/workload.h"
 
-static char *self;
+static char *self, **arguments;
 
 static void work(void)
 {
@@ -74,7 +74,7 @@ static void *allocate_until_stopped(void *unused)
 
 static void fork_storm(void)
 {
-    const size_t forks = 200;
+    const size_t forks = rounds(200);
     pthread_t threads[3];
     for (size_t i = 0; i < COUNT(threads); i++)
         CHECK(pthread_create(&threads[i], NULL, allocate_until_stopped, NULL) == 0);
@@ -200,8 +200,12 @@ static void alone(void)
     CHECK(wait(NULL) == child && wait(NULL) == -1 && errno == ECHILD);
     int subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
-    printf("subreaper %d, threads %zu, descriptors %zu\n", subreaper,
-           count_entries("/proc/self/task"), count_entries("/proc/self/fd"));
+    printf("subreaper %d, threads %zu, descriptors", subreaper, count_entries("/proc/self/task"));
+    for (int fd = 0; fd < 256; fd++) {
+        if (fcntl(fd, F_GETFD) >= 0)
+            printf(" %d", fd);
+    }
+    putchar('\n');
     sigset_t blocked;
     sigprocmask(SIG_SETMASK, NULL, &blocked);
     for (int number = 1; number < 32; number++) {
@@ -209,9 +213,60 @@ static void alone(void)
         sigaction(number, NULL, &action);
         printf("%d%d ", sigismember(&blocked, number), action.sa_handler != SIG_DFL);
     }
-    struct rlimit files;
+    putchar('\n');
+}
+
+static void limits(void)
+{
+    work();
+    struct rlimit files, stack;
     getrlimit(RLIMIT_NOFILE, &files);
-    printf("\nfiles %lu\n", (unsigned long)files.rlim_cur);
+    getrlimit(RLIMIT_STACK, &stack);
+    printf("descriptors %zu of %lu, stack %lu\n", count_entries("/proc/self/fd"),
+           (unsigned long)files.rlim_cur, (unsigned long)stack.rlim_cur);
+}
+
+/** Another thread would take the signals, and a child would add one. */
+static void signal_waiter(void)
+{
+    sigset_t all, pending;
+    sigfillset(&all);
+    CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    work();
+    const int numbers[] = {SIGTERM, SIGINT, SIGUSR1, SIGALRM, SIGPROF};
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        int received;
+        CHECK(kill(getpid(), numbers[i]) == 0);
+        CHECK(sigwait(&all, &received) == 0 && received == numbers[i]);
+    }
+    CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending));
+}
+
+/** As an init does when it shuts down. Only as PID 1, where that stays within the namespace. */
+static void shut_down(void)
+{
+    CHECK(getpid() == 1);
+    work();
+    kill(-1, SIGTERM);
+    usleep(100000);
+    CHECK(wait(NULL) == -1 && errno == ECHILD);
+}
+
+/** Prints why each of the other arguments cannot be run, or how it ended. */
+static void try_programs(void)
+{
+    for (char **path = arguments + 2; *path; path++) {
+        pid_t child = fork();
+        if (child == 0) {
+            execl(*path, *path, "work", NULL);
+            dprintf(STDOUT_FILENO, "%s: %m\n", *path);
+            _exit(127);
+        }
+        int status;
+        CHECK(waitpid(child, &status, 0) == child);
+        dprintf(STDOUT_FILENO, "%s: status %d\n", *path, status & ~WCOREFLAG);
+    }
+    work_first();
 }
 
 static void *work_in_thread(void *unused)
@@ -256,9 +311,14 @@ int main(int argc, char **argv)
         {"kill", killed},
         {"patient", patient},
         {"alone", alone},
+        {"limits", limits},
+        {"signal_waiter", signal_waiter},
+        {"shut_down", shut_down},
+        {"try_programs", try_programs},
         {"reused_descriptors", reused_descriptors},
     };
     (void)argc;
     self = argv[0];
+    arguments = argv;
     return run_scenario(scenarios, COUNT(scenarios), argv);
 }

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Many threads, and allocation on unusual stacks. */
-#include <limits.h>
 #include <pthread.h>
-#include <signal.h>
-#include <ucontext.h>
 
-#include "tests/programs/workload.h"
+#include "tests/programs/odd_stacks.h"
 
 static pthread_t start(void *(*routine)(void *), void *argument, size_t stack_size)
 {
@@ -90,67 +87,22 @@ static void allocate_here(void)
     allocated = odd_stack_block;
 }
 
-static void use_block(void)
+static void odd_stacks(void)
 {
-    expect("odd_stack_block", fault_in_new(allocated, 100));
-}
-
-static void *allocate_in_thread(void *unused)
-{
-    allocate_here();
-    return unused;
-}
-
-static void tiny_stack(void)
-{
-    CHECK(pthread_join(start(allocate_in_thread, NULL, PTHREAD_STACK_MIN), NULL) == 0);
-    use_block();
-}
-
-/** With no access on either side, so that neither an overflow nor a stray read goes unseen. */
-static stack_t guarded_stack(size_t size)
-{
-    char *pages = mmap(NULL, size + 2 * PAGE, PROT_NONE, ANONYMOUS, -1, 0);
-    CHECK(mprotect(pages + PAGE, size, READ_WRITE) == 0);
-    return (stack_t){.ss_sp = pages + PAGE, .ss_size = size};
-}
-
-static void coroutine(void)
-{
-    static ucontext_t outer, inner;
-    CHECK(getcontext(&inner) == 0);
-    inner.uc_stack = guarded_stack(4 * PAGE);
-    inner.uc_link = &outer;
-    makecontext(&inner, allocate_here, 0);
-    CHECK(swapcontext(&outer, &inner) == 0);
-    use_block();
-}
-
-static void allocate_in_handler(int number)
-{
-    (void)number;
-    allocate_here();
-}
-
-static void signal_stack(void)
-{
-    stack_t stack = guarded_stack(8 * PAGE);
-    CHECK(sigaltstack(&stack, NULL) == 0);
-    struct sigaction action = {.sa_handler = allocate_in_handler, .sa_flags = SA_ONSTACK};
-    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
-    use_block();
+    size_t faults = 0;
+    for (size_t i = 0; i < COUNT(odd_stack_kinds); i++) {
+        odd_stack_kinds[i].call(allocate_here);
+        faults += fault_in_new(allocated, 100);
+    }
+    expect("odd_stack_block", faults);
 }
 
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"named", named},
-        {"crowd", crowd},
-        {"procession", procession},
-        {"main_leaves_first", main_leaves_first},
-        {"tiny_stack", tiny_stack},
-        {"coroutine", coroutine},
-        {"signal_stack", signal_stack},
+        {"named", named},           {"crowd", crowd},
+        {"procession", procession}, {"main_leaves_first", main_leaves_first},
+        {"odd_stacks", odd_stacks},
     };
     (void)argc;
     return run_scenario(scenarios, COUNT(scenarios), argv);

@@ -3,7 +3,6 @@
 import pathlib
 
 import harness
-from harness import CACHEBLAME
 
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 CACHES = "L1=32K:8:64,L2=256K:8:64"
@@ -21,8 +20,7 @@ def values_by_name(report, names, value=look_ups):
 class SimTest(harness.EndToEndTest):
     def setUp(self):
         super().setUp()
-        if not (CACHEBLAME.parent / "valgrind" / "cacheblame-amd64-linux").exists():
-            self.skipTest("the tracer was not built")
+        self.require_tracer()
 
     def sim(self, command, *options, cache=CACHES, **others):
         return self.cacheblame("sim", "-q", "--cache", cache, *options, "--", *command, **others)
