@@ -17,7 +17,7 @@ static const char usage[] =
     "Usage: cacheblame diff [OPTION]... [BEFORE AFTER]\n"
     "Show what changed between two profiles, for each data structure. Without files,\n"
     "compare the last two runs: " PREVIOUS_PROFILE " and " CB_DEFAULT_PROFILE ".\n"
-    "Each may also be a folder or a pattern of many ranks' profiles, which are merged.\n"
+    "Each may be a folder or a pattern of many ranks' profiles, which are merged.\n"
     "\n"
     "      --level NAME     compare one cache level, or another count as in `report`\n"
     "      --fail-above PERCENT\n"

@@ -31,9 +31,10 @@ class Fixtures(harness.EndToEndTest):
         self.assertTrue(VERSIONS)
         for version in VERSIONS:
             profiles = list(version.glob("*.db"))
-            for table in query(profiles[0], TABLES):
-                self.assertTrue(any(query(profile, f"SELECT 1 FROM {table} LIMIT 1")
-                                    for profile in profiles), table)
+            tables = [(profile, table) for profile in profiles for table in query(profile, TABLES)]
+            self.assertEqual({table for profile, table in tables
+                              if query(profile, f"SELECT 1 FROM {table} LIMIT 1")},
+                             {table for _, table in tables})
             for profile in profiles:
                 self.assertEqual(query(profile, "PRAGMA user_version"), [int(version.name)])
                 self.assertEqual(query(profile, "SELECT value FROM meta WHERE key = 'host'"),
@@ -97,9 +98,12 @@ class Schema(harness.SamplingTest):
         [version] = query(new, "PRAGMA user_version")
         fixtures = list(HERE.glob(f"{version}/*.db"))
         self.assertTrue(fixtures, f"run tests/formats/make-fixtures for version {version}")
-        for fixture in fixtures:
-            self.assertEqual(query(new, SCHEMA), query(fixture, SCHEMA),
-                             "a new schema needs a new format version, and fixtures for it")
+        # A merge has further tables.
+        self.record(["true"], (*harness.FAULTS, "-o", "other.db"))
+        self.cacheblame("report", "-o", "merged.db", PROFILE, "other.db")
+        self.assertEqual({tuple(query(path, SCHEMA)) for path in (new, self.folder / "merged.db")},
+                         {tuple(query(path, SCHEMA)) for path in fixtures},
+                         "a new schema needs a new format version, and fixtures for it")
 
 
 if __name__ == "__main__":
