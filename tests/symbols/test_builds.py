@@ -50,7 +50,7 @@ class Toolchains(BuiltTest):
         self.check(STRIPPED)
 
     def test_stripped_blocks_of_one_function_differ_in_the_table(self):
-        self.tool("gfortran -O1 -s -rdynamic arrays.f90 -o program")
+        self.tool("gfortran -O1 -s -Wl,--export-dynamic-symbol=main arrays.f90 -o program")
         self.profile()
         table = self.cacheblame("report").stdout
         names = re.findall(r"^ *\d+  (\w+ \(\+0x\w+\))  ", table, re.M)
