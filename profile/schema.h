@@ -3,9 +3,11 @@
 #ifndef CB_PROFILE_SCHEMA_H
 #define CB_SQL_NUMBER(macro) CB_SQL_DIGITS(macro)
 #define CB_SQL_DIGITS(number) #number
+#define CB_SQL_PRAGMA(name, value) "PRAGMA " name " = " CB_SQL_NUMBER(value) ";"
 #define CB_PROFILE_SETUP                                                                           \
-    "PRAGMA journal_mode = OFF; PRAGMA application_id = " CB_SQL_NUMBER(                           \
-        CB_PROFILE_APPLICATION_ID) "; PRAGMA user_version = " CB_SQL_NUMBER(CB_PROFILE_FORMAT_VERSION) ";"
+    CB_SQL_PRAGMA("journal_mode", OFF)                                                             \
+    CB_SQL_PRAGMA("application_id", CB_PROFILE_APPLICATION_ID)                                     \
+    CB_SQL_PRAGMA("user_version", CB_PROFILE_FORMAT_VERSION)
 
 #define CB_PROFILE_SCHEMA_H
 
