@@ -54,8 +54,9 @@ static size_t list_simulated_levels(const struct cb_profile *profile, struct cb_
         if (!cb_metric_is_level(metric))
             continue;
         text = strchr(text, '=');
-        if (!text++ || strcmp(metric->level, "TLB") == 0)
+        if (!text || strcmp(metric->level, "TLB") == 0)
             break;
+        text++;
         struct cb_advice_level level = {.metric = id, .size = take_size(&text)};
         level.ways = take_size(&text);
         level.line = take_size(&text);

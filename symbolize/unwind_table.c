@@ -21,8 +21,8 @@ struct cb_unwind_table {
 
 /** An FDE together with what its CIE adds. */
 struct description {
-    uint64_t start, size, code_factor;
-    int64_t data_factor;
+    /** `data_factor` may be negative. Unsigned, its products wrap instead of overflowing. */
+    uint64_t start, size, code_factor, data_factor;
     struct cb_cursor initial_rules, rules;
 };
 
@@ -245,7 +245,7 @@ static bool apply_rule(struct rule_machine *machine, const struct description *d
         cb_cursor_take(rules, cb_cursor_uleb(rules));
         return true;
     case DW_CFA_offset | CB_DWARF_RBP:
-        rule->frame_pointer_at = (int64_t)cb_cursor_uleb(rules) * description->data_factor;
+        rule->frame_pointer_at = (int64_t)(cb_cursor_uleb(rules) * description->data_factor);
         return true;
     case DW_CFA_restore | CB_DWARF_RBP:
         rule->frame_pointer_at = 0;

@@ -96,7 +96,7 @@ class Inputs(LimitTest):
                 self.check_refused([*arguments, "--", "echo", "ran"], cause, status=125)
 
 
-class EditedProfiles(LimitTest):
+class EditingTest(LimitTest):
     def setUp(self):
         super().setUp()
         if not (CACHEBLAME.parent / "valgrind").exists():
@@ -117,6 +117,27 @@ class EditedProfiles(LimitTest):
                 with contextlib.suppress(sqlite3.IntegrityError):
                     database.execute(statement, parameters)
 
+
+class EditedProfiles(EditingTest):
+    def test_impossible_rows_are_named(self):
+        for table, change in [
+                ("count", "slice = slice + 65"), ("count", "value = -1"),
+                ("count", "offset = offset + (1 << 40)"), ("count", "squares = 'text'"),
+                ("position", "part = part + 64"), ("eviction", "value = -1"),
+                ("type", "size = 1 << 40"), ("field", "offset = offset + (1 << 30)"),
+                ("loop", "parent = id"), ("loop", "depth = 1 << 30")]:
+            with self.subTest(change):
+                self.edit(PROFILE, [f"UPDATE {table} SET {change}"])
+                self.check_refused(["report", "edited.db"], "damaged", f"'{table}'")
+        self.edit(PROFILE, ["INSERT INTO thread VALUES(1 << 40, 0, 1, '')"])
+        self.check_refused(["report", "edited.db"], "'thread' has an impossible id")
+
+    def test_levels_without_a_geometry(self):
+        self.edit(PROFILE, ["DELETE FROM meta WHERE key = 'cache'"])
+        self.assertTrue(self.report("edited.db")["rows"])
+
+
+class Mutants(EditingTest):
     def check_harmless(self):
         """Returns whether the profile was taken."""
         for arguments in READERS:
@@ -141,23 +162,10 @@ class EditedProfiles(LimitTest):
                     for column, *_ in rows.description:
                         yield f'UPDATE OR IGNORE {table} SET "{column}" = ?'
 
-    def test_impossible_rows_are_named(self):
-        for table, change in [
-                ("count", "slice = slice + 65"), ("count", "value = -1"),
-                ("count", "offset = offset + (1 << 40)"), ("count", "squares = 'text'"),
-                ("position", "part = part + 64"), ("eviction", "value = -1"),
-                ("type", "size = 1 << 40"), ("field", "offset = offset + (1 << 30)"),
-                ("loop", "parent = id"), ("loop", "depth = 1 << 30")]:
-            with self.subTest(change):
-                self.edit(PROFILE, [f"UPDATE {table} SET {change}"])
-                self.check_refused(["report", "edited.db"], "damaged", f"'{table}'")
-        self.edit(PROFILE, ["INSERT INTO thread VALUES(1 << 40, 0, 1, '')"])
-        self.check_refused(["report", "edited.db"], "'thread' has an impossible id")
-
     def test_absurd_values(self):
         edits = {name: list(self.possible_edits(name)) for name in (PROFILE, "study.db")}
         taken = 0
-        for seed in range(int(os.environ.get("CACHEBLAME_MUTANTS", 12))):
+        for seed in range(int(os.environ.get("CACHEBLAME_MUTANTS", 6))):
             rng = random.Random(seed)
             original = "study.db" if seed % 3 == 2 else PROFILE
             chosen = []

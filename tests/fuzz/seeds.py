@@ -84,6 +84,13 @@ def sections(folder, *options):
             content[offset:offset + size] for name, offset, size in headers}
 
 
+def overflowing_frame():
+    """The place of the saved rbp is 2^62 times a factor of -8."""
+    common = struct.pack("<II", 9, 0) + b"\1\0\1\x78\x10"
+    function = struct.pack("<IQQ", len(common) + 4, 0x1000, 16) + b"\x86" + b"\x80" * 8 + b"\x40"
+    return words(0x1000) + common + struct.pack("<I", len(function)) + function
+
+
 def all_seeds(folder):
     old, new = sections(folder, "-gdwarf-4"), sections(folder, "-gdwarf-5")
     arm64 = struct.pack("5I", 0xf9400000, 0xb5ffffe0, 0xf1000421, 0x54ffffa1, 0xd65f03c0)
@@ -96,7 +103,7 @@ def all_seeds(folder):
         "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
                   b"\1" + words(16, 32, 2**64 - 1, 64, 1, 2), b"\5\4\1\2\7" + words(16) + b"\4",
                   b"\2" + old[".debug_loc"][:200], b"\6\4\1\2\2\x91\x70", b"\3\x50\x93\4\x77\x08"],
-        "eh_frame": [words(0x1024) + new[".eh_frame"]],
+        "eh_frame": [words(0x1024) + new[".eh_frame"], overflowing_frame()],
         "loops": [b"\1" + arm64] + [b"\0" + new[name] for name in new if name.startswith(".text.")],
     }
 
