@@ -48,6 +48,8 @@ struct cb_core {
     /** The last level's is shared with the other cores. */
     struct cb_unit *units[CB_MAX_UNITS];
     struct cb_streams streams;
+    /** Its place in the directory, or null if it is shown every write. */
+    struct cb_core **seat;
 };
 
 struct cb_engine {

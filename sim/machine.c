@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/core.h"
+#include "sim/directory.h"
 
 #define MAX_UNSENT_WRITES 16384
+/** For so few cores, showing them every write costs less than noting their accesses. */
+#define MOST_UNSEATED 4
 
 struct cb_machine {
     struct cb_machine_setup *setup;
     const struct cb_engine *engine;
     struct cb_unit shared;
-    CB_VECTOR(struct cb_core *) cores;
+    CB_VECTOR(struct cb_core *) cores, unseated;
+    /** Null until a core needs it. */
+    struct cb_directory *directory;
     struct cb_core *running;
     /**
      * What the running thread has written: from a 64-byte piece of memory to a mask of its bytes.
@@ -37,6 +42,25 @@ static void destroy_core(struct cb_machine *machine, struct cb_core *core)
     free(core);
 }
 
+static bool seat_core(struct cb_machine *machine, struct cb_core *core)
+{
+    /* A prefetcher fetches from pages that the core has not accessed. */
+    if (machine->unseated.count >= MOST_UNSEATED && !machine->setup->geometry.prefetcher &&
+        (machine->directory || (machine->directory = calloc(1, sizeof(*machine->directory)))))
+        core->seat = cb_directory_seat(machine->directory, core);
+    return core->seat || cb_vector_push(&machine->unseated, core);
+}
+
+static void unseat_core(struct cb_machine *machine, struct cb_core *core)
+{
+    if (core->seat)
+        *core->seat = NULL;
+    cb_vector_for_each (other, &machine->unseated) {
+        if (*other == core)
+            *other = machine->unseated.items[--machine->unseated.count];
+    }
+}
+
 static struct cb_core *create_core(struct cb_machine *machine, uint32_t thread)
 {
     struct cb_core *core = calloc(1, sizeof(*core));
@@ -54,8 +78,9 @@ static struct cb_core *create_core(struct cb_machine *machine, uint32_t thread)
             complete = machine->engine->init_unit(machine->setup, i, core->units[i]);
         }
     }
-    if (complete && cb_vector_push(&machine->cores, core))
+    if (complete && seat_core(machine, core) && cb_vector_push(&machine->cores, core))
         return core;
+    unseat_core(machine, core);
     destroy_core(machine, core);
     return NULL;
 }
@@ -83,6 +108,8 @@ void cb_machine_destroy(struct cb_machine *machine)
         destroy_core(machine, *core);
     machine->engine->deinit_unit(NULL, machine->setup->geometry.level_count - 1, &machine->shared);
     cb_vector_deinit(&machine->cores);
+    cb_vector_deinit(&machine->unseated);
+    free(machine->directory);
     cb_map_deinit(&machine->written);
     free(machine);
 }
@@ -91,6 +118,8 @@ void cb_machine_destroy(struct cb_machine *machine)
 static struct cb_error *invalidate(struct cb_machine *machine, struct cb_core *core, uint64_t first,
                                    uint64_t last)
 {
+    if (!core || core == machine->running)
+        return NULL;
     for (unsigned i = 0; i + 1 < machine->setup->geometry.level_count; i++) {
         struct cb_unit *unit = core->units[i];
         unsigned bits = unit->shape->line_bits;
@@ -104,6 +133,21 @@ static struct cb_error *invalidate(struct cb_machine *machine, struct cb_core *c
     return NULL;
 }
 
+static struct cb_error *send_write(struct cb_machine *machine, uint64_t first, uint64_t last)
+{
+    cb_vector_for_each (core, &machine->unseated)
+        CB_TRY(invalidate(machine, *core, first, last));
+    if (!machine->directory)
+        return NULL;
+    const uint64_t *entry = cb_directory_entry(machine->directory, first);
+    for (size_t seat = 0; seat < CB_DIRECTORY_SEATS; seat += 64) {
+        struct cb_core **seats = machine->directory->seats + seat;
+        for (uint64_t bits = entry[seat / 64]; bits; bits &= bits - 1)
+            CB_TRY(invalidate(machine, seats[__builtin_ctzll(bits)], first, last));
+    }
+    return NULL;
+}
+
 static struct cb_error *send_writes(struct cb_machine *machine)
 {
     cb_map_for_each (entry, &machine->written) {
@@ -111,11 +155,8 @@ static struct cb_error *send_writes(struct cb_machine *machine)
             /* Adding the lowest bit clears the lowest run of ones. */
             uint64_t run = bytes & ~(bytes + (bytes & -bytes)), start = entry->first << 6;
             bytes &= ~run;
-            cb_vector_for_each (core, &machine->cores) {
-                if (*core != machine->running)
-                    CB_TRY(invalidate(machine, *core, start + __builtin_ctzll(run),
-                                      start + 63 - __builtin_clzll(run)));
-            }
+            CB_TRY(send_write(machine, start + __builtin_ctzll(run),
+                              start + 63 - __builtin_clzll(run)));
         }
     }
     cb_map_deinit(&machine->written);
@@ -160,6 +201,9 @@ struct cb_error *cb_machine_run(struct cb_machine *machine, uint32_t thread,
         struct cb_core **known = find_core(machine, thread);
         CB_TRY_ALLOC(machine->running = known ? *known : create_core(machine, thread));
     }
+    if (machine->running->seat)
+        cb_directory_note(machine->directory, machine->running->seat - machine->directory->seats,
+                          accesses, count);
     machine->setup->findings.count = 0;
     CB_TRY(machine->engine->run(machine->running, accesses, count, cells));
     if (machine->cores.count > 1 && machine->setup->geometry.level_count > 1)
@@ -174,6 +218,7 @@ struct cb_error *cb_machine_end_thread(struct cb_machine *machine, uint32_t thre
         return NULL;
     CB_TRY(send_writes(machine));
     machine->running = NULL;
+    unseat_core(machine, *core);
     destroy_core(machine, *core);
     *core = machine->cores.items[--machine->cores.count];
     return NULL;

@@ -5,7 +5,7 @@
 
 #include "sim/machine.h"
 
-#define REFERENCE_THREADS 4
+#define REFERENCE_THREADS 8
 #define REFERENCE_MAX_LINE_BITS 8
 /** Accesses have owners, as they have cells in the real machine. Owner 0 stands for no cell. */
 #define REFERENCE_OWNERS 5

@@ -227,7 +227,7 @@ static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
                           .random_state = seed,
                           .setup = {.detail = plan.detail, .kernel = plan.kernel}};
     draw_geometry(&trial, plan.plain);
-    trial.threads = ANY(&trial, 1, 1, 2, REFERENCE_THREADS);
+    trial.threads = ANY(&trial, 1, 1, 2, 3, REFERENCE_THREADS);
     trial.base = ANY(&trial, 0, 0x400000, 0x4a00000, 0x1ffefff000, 0x7ffff7a00000);
     trial.cursor = trial.base + (1 << 16);
     for (unsigned owner = 1; plan.detail && owner < REFERENCE_OWNERS; owner++) {
