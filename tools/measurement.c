@@ -45,11 +45,9 @@ static struct cb_error *add_type(struct cb_measurement *measurement, const char 
 struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement, int option,
                                              const char *value)
 {
-    if (option == 'o') {
-        CB_TRY(cb_check_output_pattern(value));
+    if (option == 'o')
         measurement->pattern = value;
-    }
-    if (option == CB_OPTION_WRAPPER)
+    else if (option == CB_OPTION_WRAPPER)
         cb_or_die(cb_vector_push(&measurement->wrappers, value) ? value : NULL);
     measurement->quiet |= option == 'q';
     measurement->help |= option == 'h';

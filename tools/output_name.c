@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/output_name.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -10,27 +9,6 @@
 #include "tools/text.h"
 
 #define LETTERS "rhp"
-
-/** The first letter after a % that @p letters has, or if not @p among that it lacks; or 0. */
-static char find_letter(const char *pattern, const char *letters, bool among)
-{
-    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2) {
-        if (isalpha((unsigned char)at[1]) && (strchr(letters, at[1]) != NULL) == among)
-            return at[1];
-    }
-    return '\0';
-}
-
-struct cb_error *cb_check_output_pattern(const char *pattern)
-{
-    char letter = find_letter(pattern, LETTERS, false);
-    if (!letter)
-        return NULL;
-    return cb_error_create(
-        "-o %s has %%%c, which means nothing; there are %%r (the rank), %%h (the "
-        "host), %%p (the process id) and %%%% (a percent sign)",
-        pattern, letter);
-}
 
 const char *cb_pattern_with_rank(const char *pattern)
 {
@@ -49,6 +27,15 @@ const char *cb_literal_pattern(const char *path)
     return cb_format("%s%s", pattern, path);
 }
 
+static bool tells_ranks_apart(const char *pattern)
+{
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2) {
+        if (at[1] == 'r' || at[1] == 'p')
+            return true;
+    }
+    return false;
+}
+
 /** /dev/null takes all ranks, and a folder is to be refused under its own name. */
 static bool names_a_file(const char *path)
 {
@@ -60,8 +47,7 @@ const char *cb_output_pattern(const char *given, const struct cb_job *job)
 {
     if (!given)
         return job->has_rank ? cb_pattern_with_rank(CB_DEFAULT_PROFILE) : CB_DEFAULT_PROFILE;
-    bool clashes =
-        cb_job_has_other_ranks(job) && !find_letter(given, "rp", true) && names_a_file(given);
+    bool clashes = cb_job_has_other_ranks(job) && !tells_ranks_apart(given) && names_a_file(given);
     return clashes ? cb_pattern_with_rank(given) : given;
 }
 

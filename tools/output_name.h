@@ -5,9 +5,6 @@
 
 #include "tools/job.h"
 
-/** Fails for a % before a letter that means nothing. */
-struct cb_error *cb_check_output_pattern(const char *pattern);
-
 /** @p given is the value of -o, or null. Adds %r where the ranks would otherwise share a file. */
 const char *cb_output_pattern(const char *given, const struct cb_job *job);
 /** "run.db" becomes "run.%r.db", and "run.db.old" becomes "run.%r.db.old". */

@@ -44,7 +44,7 @@ class Names(harness.SamplingTest):
                                      ("run", open_mpi(3), "run.3"),
                                      ("run.db", open_mpi(0, 1), "run.db"),
                                      ("%%r.db", open_mpi(3), "%r.3.db"),
-                                     ("r%r-50%.db", {}, "r0-50%.db"),
+                                     ("%j%r-50%.db", {}, "%j0-50%.db"),
                                      ("/dev/null", open_mpi(3), None)):
             with self.subTest(given=given):
                 self.record(["true"], [*FAULTS, "-o", given], env=env)
@@ -65,10 +65,6 @@ class Names(harness.SamplingTest):
                                  env={"TMPDIR": str(folder), **open_mpi(3)})
         self.assertIn("faults", doctor.stdout)
         self.assertNotIn(folder.name, doctor.stdout)
-
-    def test_unknown_sequence(self):
-        self.assert_one_line(self.cacheblame("record", "-o", "%j.db", "true", status=125), "%j")
-        self.assertEqual(self.take_files(), [])
 
     def test_failure_follows_the_name(self):
         self.record(["true"], ["-o", "run.db", "--source", "none"], PRELOAD, env=open_mpi(2))
