@@ -29,7 +29,9 @@ static inline const void *cb_cursor_take(struct cb_cursor *cursor, size_t size)
         return NULL;
     }
     const void *taken = cursor->next;
-    cursor->next += size;
+    /* An empty cursor may be null, to which C allows no addition, even of 0. */
+    if (size)
+        cursor->next += size;
     cursor->left -= size;
     return taken;
 }
