@@ -1,9 +1,3 @@
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  set(pointer_flow pointer_flow_x86_64.c)
-else()
-  set(pointer_flow pointer_flow_generic.c)
-endif()
-
 add_library(cb_symbolize STATIC
             # The object map
             block_tree.c object_map.c
@@ -17,7 +11,7 @@ add_library(cb_symbolize STATIC
             # Source text
             expression.c request.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code
-            holder.c ${pointer_flow}
+            calls.c code_reader.c holder.c pointer_flow_x86_64.c
             # Loops
             chase.c flow_graph.c function_code.c loop_lines.c loop_nest.c loops.c
             operation_arm64.c operation_x86_64.c source_loops.c

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/function_code.h"
 
+#include "symbolize/calls.h"
 #include "symbolize/known_code.h"
 #include "symbolize/module_private.h"
-#include "symbolize/pointer_flow.h"
 
 enum {
     LARGEST_FUNCTION = 1 << 20,

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "symbolize/calls.h"
 #include "symbolize/demangle.h"
 #include "symbolize/known_code.h"
 

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <Zydis/Zydis.h>
-
-#include "symbolize/operation.h"
+#include "symbolize/instruction_x86_64.h"
 
 enum {
     STACK_POINTER = 1 << 4,
@@ -14,26 +12,6 @@ static uint32_t bit_of(ZydisRegister reg)
     reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
     return reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15 ? 1U << (reg - ZYDIS_REGISTER_RAX)
                                                                   : 0;
-}
-
-static enum cb_control control_of(const ZydisDecodedInstruction *info)
-{
-    switch (info->mnemonic) {
-    case ZYDIS_MNEMONIC_NOP:
-        return CB_PADS;
-    case ZYDIS_MNEMONIC_CALL:
-        return CB_CALLS;
-    case ZYDIS_MNEMONIC_JMP:
-        return info->raw.imm[0].is_relative ? CB_JUMPS : CB_JUMPS_INDIRECTLY;
-    case ZYDIS_MNEMONIC_RET:
-        return CB_RETURNS;
-    case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_INT3:
-    case ZYDIS_MNEMONIC_HLT:
-        return CB_STOPS;
-    default:
-        return info->raw.imm[0].is_relative ? CB_BRANCHES : CB_GOES_ON;
-    }
 }
 
 static void take_memory(const ZydisDecodedOperand *operand, struct cb_operation *operation)
@@ -67,17 +45,16 @@ static bool ignores_its_operands(ZydisMnemonic mnemonic, const ZydisDecodedOpera
 
 bool cb_decode_x86_64(const unsigned char *bytes, size_t size, struct cb_operation *operation)
 {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecodedInstruction info;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &info, operands)))
+    struct cb_instruction instruction;
+    if (!cb_decode_instruction(bytes, size, operation->address, &instruction))
         return false;
-    operation->length = info.length;
-    operation->control = control_of(&info);
+    const ZydisDecodedInstruction *info = &instruction.info;
+    const ZydisDecodedOperand *operands = instruction.operands;
+    operation->length = info->length;
+    operation->control = cb_control_of(info);
     if (operation->control == CB_PADS)
         return true;
-    for (const ZydisDecodedOperand *operand = operands; operand < operands + info.operand_count;
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + info->operand_count;
          operand++) {
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             take_memory(operand, operation);
@@ -88,13 +65,12 @@ bool cb_decode_x86_64(const unsigned char *bytes, size_t size, struct cb_operati
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             operation->writes |= bit_of(operand->reg.value) & ~STACK_POINTER;
     }
-    if (info.raw.imm[0].is_relative)
-        operation->target = operation->address + info.length + info.raw.imm[0].value.s;
-    if (info.mnemonic == ZYDIS_MNEMONIC_CMP && info.raw.imm[0].size)
-        operation->bound = info.raw.imm[0].value.u + 1;
+    operation->target = cb_branch_target(info, operation->address) ?: operation->target;
+    if (info->mnemonic == ZYDIS_MNEMONIC_CMP && info->raw.imm[0].size)
+        operation->bound = info->raw.imm[0].value.u + 1;
     if (operation->control == CB_CALLS)
         operation->writes = CHANGED_BY_CALLS;
-    if (operation->control == CB_CALLS || ignores_its_operands(info.mnemonic, operands))
+    if (operation->control == CB_CALLS || ignores_its_operands(info->mnemonic, operands))
         operation->reads = 0;
     return true;
 }

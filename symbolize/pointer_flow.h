@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file Reads the machine code around a call, to see what was called and where the result goes.
+ * @file Reads the machine code after a call, to see where the result goes.
  *
- * Registers have their DWARF numbers. On architectures without a decoder nothing is found.
+ * Registers have their DWARF numbers. Nothing is found in code that is not x86-64.
  */
 #ifndef CB_SYMBOLIZE_POINTER_FLOW_H
 #define CB_SYMBOLIZE_POINTER_FLOW_H
@@ -12,8 +12,7 @@
 enum {
     CB_NO_REGISTER = 255,
     CB_DEEPEST_ACCESS = 4,
-    CB_LONGEST_FLOW = 160,
-    CB_MOST_NEXT_CALLS = 8
+    CB_LONGEST_FLOW = 160
 };
 
 /** A value: a register (or 0) plus offsets[0], then for each further offset, a load plus it. */
@@ -45,12 +44,5 @@ struct cb_flow {
 };
 
 void cb_follow_result(struct cb_module *module, uint64_t return_address, struct cb_flow *ret);
-
-/** The symbol that the call before @p return_address goes to, or null. */
-const char *cb_called_symbol(struct cb_module *module, uint64_t return_address);
-
-/** The return addresses of the calls that can be the first after @p address. Returns how many. */
-size_t cb_next_calls(struct cb_module *module, uint64_t address,
-                     uint64_t calls[CB_MOST_NEXT_CALLS]);
 
 #endif

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/pointer_flow.h"
 
-#include <Zydis/Zydis.h>
-
-#include "symbolize/module_private.h"
+#include "symbolize/code_reader.h"
 #include "symbolize/unwind_table.h"
 #include "symbolize/words.h"
 
 enum {
     RAX = 0,
     RDI = 5,
-    RBP = 6,
-    RSP = 7,
+    RBP = CB_DWARF_RBP,
+    RSP = CB_DWARF_RSP,
     XMM0 = 17,
     REGISTER_COUNT = 32,
     /* rbx, rbp, rsp and r12 to r15. */
@@ -20,38 +18,7 @@ enum {
     LARGEST_HEADER = 128,
     MOST_SPILLS = 4,
     MOST_PENDING_PATHS = 8,
-    LONGEST_CALL_SEARCH = 400,
 };
-
-/** Decodes from a window of the file, so that a run of instructions costs one read. */
-struct reader {
-    struct cb_module *module;
-    uint64_t window_start, window_size, next;
-    unsigned char window[512];
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(struct reader *reader, uint64_t address)
-{
-    uint64_t offset = address - reader->window_start;
-    if (offset > reader->window_size ||
-        reader->window_size - offset < ZYDIS_MAX_INSTRUCTION_LENGTH) {
-        reader->window_start = address;
-        reader->window_size =
-            cb_module_read(reader->module, address, reader->window, sizeof(reader->window));
-        offset = 0;
-    }
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (reader->module->machine != EM_X86_64 ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, reader->window + offset,
-                                             reader->window_size - offset, &reader->instruction,
-                                             reader->operands)))
-        return false;
-    reader->next = address + reader->instruction.length;
-    return true;
-}
 
 static unsigned dwarf_register(ZydisRegister reg)
 {
@@ -75,94 +42,6 @@ static uint32_t bit_of(unsigned reg)
     return reg < REGISTER_COUNT ? 1U << reg : 0;
 }
 
-/* Where a direct jump or call goes, or 0. */
-static uint64_t branch_target(const struct reader *reader)
-{
-    const ZydisDecodedOperand *operand = &reader->operands[0];
-    return operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? reader->next + operand->imm.value.s : 0;
-}
-
-/* The symbol behind a jump or call through the global offset table, or null. */
-static const char *imported_target(const struct reader *reader)
-{
-    const ZydisDecodedOperand *operand = &reader->operands[0];
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
-        return NULL;
-    const struct cb_import *import =
-        cb_module_import_at(reader->module, reader->next + operand->mem.disp.value);
-    return import ? import->name : NULL;
-}
-
-static const char *target_symbol(const struct reader *branch)
-{
-    uint64_t target = branch_target(branch);
-    if (!target)
-        return imported_target(branch);
-    const struct cb_symbol *symbol = cb_module_function_at(branch->module, target);
-    if (symbol)
-        return symbol->address == target ? symbol->name : NULL;
-    struct reader stub = {.module = branch->module};
-    if (!decode(&stub, target) ||
-        (stub.instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64 && !decode(&stub, stub.next)))
-        return NULL;
-    return stub.instruction.mnemonic == ZYDIS_MNEMONIC_JMP ? imported_target(&stub) : NULL;
-}
-
-const char *cb_called_symbol(struct cb_module *module, uint64_t return_address)
-{
-    /* A direct call takes five bytes, and one through the global offset table six. */
-    struct reader reader = {.module = module};
-    for (unsigned length = 5; length <= 6; length++) {
-        if (decode(&reader, return_address - length) && reader.next == return_address &&
-            reader.instruction.mnemonic == ZYDIS_MNEMONIC_CALL)
-            return target_symbol(&reader);
-    }
-    return NULL;
-}
-
-static bool ends_path(const struct reader *reader)
-{
-    ZydisMnemonic mnemonic = reader->instruction.mnemonic;
-    return mnemonic == ZYDIS_MNEMONIC_RET || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-           mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_HLT;
-}
-
-static bool contains(const uint64_t *addresses, size_t count, uint64_t address)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (addresses[i] == address)
-            return true;
-    }
-    return false;
-}
-
-size_t cb_next_calls(struct cb_module *module, uint64_t address, uint64_t calls[CB_MOST_NEXT_CALLS])
-{
-    struct reader reader = {.module = module};
-    uint64_t queue[LONGEST_CALL_SEARCH] = {address};
-    size_t queued = 1, count = 0;
-    for (size_t i = 0; i < queued && count < CB_MOST_NEXT_CALLS; i++) {
-        if (!decode(&reader, queue[i]) || ends_path(&reader))
-            continue;
-        ZydisInstructionCategory category = reader.instruction.meta.category;
-        if (category == ZYDIS_CATEGORY_CALL) {
-            calls[count++] = reader.next;
-            continue;
-        }
-        bool jumps = category == ZYDIS_CATEGORY_UNCOND_BR;
-        uint64_t successors[] = {
-            jumps ? 0 : reader.next,
-            jumps || category == ZYDIS_CATEGORY_COND_BR ? branch_target(&reader) : 0,
-        };
-        for (size_t j = 0; j < CB_ARRAY_SIZE(successors); j++) {
-            if (successors[j] && queued < CB_ARRAY_SIZE(queue) &&
-                !contains(queue, queued, successors[j]))
-                queue[queued++] = successors[j];
-        }
-    }
-    return count;
-}
-
 /** What is known along one path through the code. */
 struct path {
     uint64_t address;
@@ -184,7 +63,7 @@ static void forget(struct path *path, unsigned reg, uint64_t at)
     path->values[reg] = (struct cb_access){.at = at, .reg = reg};
 }
 
-static struct cb_access address_of(const struct reader *reader, const struct path *path,
+static struct cb_access address_of(const struct cb_code_reader *reader, const struct path *path,
                                    const ZydisDecodedOperand *operand, bool traced)
 {
     struct cb_access access = {.at = path->address, .reg = dwarf_register(operand->mem.base)};
@@ -213,16 +92,17 @@ static struct cb_access *find_spill(struct path *path, const struct cb_access *s
     return NULL;
 }
 
-static void run_store(const struct reader *reader, struct path *path, unsigned source,
+static void run_store(const struct cb_code_reader *reader, struct path *path, unsigned source,
                       struct cb_flow_step *step)
 {
-    step->target = address_of(reader, path, &reader->operands[0], false);
-    step->traced_target = address_of(reader, path, &reader->operands[0], true);
+    step->target = address_of(reader, path, &reader->current.operands[0], false);
+    step->traced_target = address_of(reader, path, &reader->current.operands[0], true);
     struct cb_access *spill = find_spill(path, &step->target);
     if (spill)
         *spill = path->spills[--path->spill_count];
     bool in_lower = path->holders & bit_of(source);
-    bool in_upper = (path->upper_holders & bit_of(source)) && reader->operands[0].size >= 128;
+    bool in_upper =
+        (path->upper_holders & bit_of(source)) && reader->current.operands[0].size >= 128;
     /* A list's head that points to itself says nothing about the block's owner. */
     step->stores = (in_lower || in_upper) && !(path->holders & bit_of(step->target.reg));
     if (!in_lower) {
@@ -235,10 +115,10 @@ static void run_store(const struct reader *reader, struct path *path, unsigned s
         path->spills[path->spill_count++] = step->target;
 }
 
-static void run_load(const struct reader *reader, struct path *path, unsigned target)
+static void run_load(const struct cb_code_reader *reader, struct path *path, unsigned target)
 {
-    struct cb_access slot = address_of(reader, path, &reader->operands[1], false);
-    struct cb_access value = address_of(reader, path, &reader->operands[1], true);
+    struct cb_access slot = address_of(reader, path, &reader->current.operands[1], false);
+    struct cb_access value = address_of(reader, path, &reader->current.operands[1], true);
     forget(path, target, reader->next);
     if (find_spill(path, &slot))
         path->holders |= bit_of(target);
@@ -246,7 +126,7 @@ static void run_load(const struct reader *reader, struct path *path, unsigned ta
         path->values[target] = value;
 }
 
-static void run_copy(const struct reader *reader, struct path *path, unsigned target,
+static void run_copy(const struct cb_code_reader *reader, struct path *path, unsigned target,
                      unsigned source)
 {
     struct cb_access value = path->values[source];
@@ -258,11 +138,13 @@ static void run_copy(const struct reader *reader, struct path *path, unsigned ta
         target == RBP && source == RSP ? (struct cb_access){.at = reader->next, .reg = RBP} : value;
 }
 
-static bool run_move(const struct reader *reader, struct path *path, struct cb_flow_step *step)
+static bool run_move(const struct cb_code_reader *reader, struct path *path,
+                     struct cb_flow_step *step)
 {
-    const ZydisDecodedOperand *to = &reader->operands[0], *from = &reader->operands[1];
+    const ZydisDecodedOperand *to = &reader->current.operands[0],
+                              *from = &reader->current.operands[1];
     unsigned target = operand_register(to), source = operand_register(from);
-    if (reader->instruction.operand_count_visible != 2)
+    if (reader->current.info.operand_count_visible != 2)
         return false;
     bool fills_register = target != CB_NO_REGISTER && to->size >= 64 && from->size >= 64;
     if (target != CB_NO_REGISTER && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
@@ -282,29 +164,29 @@ static bool run_move(const struct reader *reader, struct path *path, struct cb_f
 }
 
 /* Compilers store two neighbouring pointers at once, from one vector register. */
-static bool run_pairing(const struct reader *reader, struct path *path)
+static bool run_pairing(const struct cb_code_reader *reader, struct path *path)
 {
-    bool has_three = reader->instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
-    unsigned target = operand_register(&reader->operands[0]);
+    bool has_three = reader->current.info.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    unsigned target = operand_register(&reader->current.operands[0]);
     if (target == CB_NO_REGISTER)
         return false;
-    bool lower = path->holders & bit_of(operand_register(&reader->operands[has_three]));
-    bool upper = path->holders & bit_of(operand_register(&reader->operands[has_three + 1]));
+    bool lower = path->holders & bit_of(operand_register(&reader->current.operands[has_three]));
+    bool upper = path->holders & bit_of(operand_register(&reader->current.operands[has_three + 1]));
     forget(path, target, reader->next);
     path->holders |= lower ? bit_of(target) : 0;
     path->upper_holders |= upper ? bit_of(target) : 0;
     return true;
 }
 
-static bool run_addition(const struct reader *reader, struct path *path)
+static bool run_addition(const struct cb_code_reader *reader, struct path *path)
 {
-    const ZydisDecodedOperand *from = &reader->operands[1];
-    unsigned target = operand_register(&reader->operands[0]), base = target;
-    if (target == CB_NO_REGISTER || target == RSP || reader->operands[0].size != 64)
+    const ZydisDecodedOperand *from = &reader->current.operands[1];
+    unsigned target = operand_register(&reader->current.operands[0]), base = target;
+    if (target == CB_NO_REGISTER || target == RSP || reader->current.operands[0].size != 64)
         return false;
     struct cb_access value = path->values[target];
     uint64_t distance = UINT64_MAX;
-    if (reader->instruction.mnemonic == ZYDIS_MNEMONIC_LEA) {
+    if (reader->current.info.mnemonic == ZYDIS_MNEMONIC_LEA) {
         value = address_of(reader, path, from, true);
         base = dwarf_register(from->mem.base);
         distance =
@@ -326,14 +208,14 @@ static bool run_addition(const struct reader *reader, struct path *path)
     return true;
 }
 
-static bool returns_first_argument(const struct reader *branch)
+static bool returns_first_argument(const struct cb_code_reader *branch)
 {
-    const char *callee = target_symbol(branch);
+    const char *callee = cb_target_symbol(branch);
     return callee &&
            cb_is_word_in(callee, "memset memcpy memmove strcpy __memset_chk __memcpy_chk");
 }
 
-static void run_call(const struct reader *reader, struct path *path)
+static void run_call(const struct cb_code_reader *reader, struct path *path)
 {
     bool keeps = (path->holders & bit_of(RDI)) && returns_first_argument(reader);
     for (unsigned reg = 0; reg < REGISTER_COUNT; reg++) {
@@ -343,9 +225,10 @@ static void run_call(const struct reader *reader, struct path *path)
     path->holders |= keeps ? bit_of(RAX) : 0;
 }
 
-static bool run_known(const struct reader *reader, struct path *path, struct cb_flow_step *step)
+static bool run_known(const struct cb_code_reader *reader, struct path *path,
+                      struct cb_flow_step *step)
 {
-    switch (reader->instruction.mnemonic) {
+    switch (reader->current.info.mnemonic) {
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_MOVQ:
     case ZYDIS_MNEMONIC_MOVUPS:
@@ -375,37 +258,38 @@ static bool run_known(const struct reader *reader, struct path *path, struct cb_
     }
 }
 
-static bool tests_result(const struct reader *reader, struct path *path)
+static bool tests_result(const struct cb_code_reader *reader, struct path *path)
 {
-    const ZydisDecodedOperand *left = &reader->operands[0], *right = &reader->operands[1];
-    bool with_zero = reader->instruction.mnemonic == ZYDIS_MNEMONIC_CMP &&
+    const ZydisDecodedOperand *left = &reader->current.operands[0],
+                              *right = &reader->current.operands[1];
+    bool with_zero = reader->current.info.mnemonic == ZYDIS_MNEMONIC_CMP &&
                      right->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !right->imm.value.u;
     if (with_zero && is_plain_memory(left)) {
         struct cb_access slot = address_of(reader, path, left, false);
         return find_spill(path, &slot);
     }
-    bool with_itself = reader->instruction.mnemonic == ZYDIS_MNEMONIC_TEST &&
+    bool with_itself = reader->current.info.mnemonic == ZYDIS_MNEMONIC_TEST &&
                        operand_register(left) == operand_register(right);
     return (with_zero || with_itself) && (path->holders & bit_of(operand_register(left)));
 }
 
-static void run(const struct reader *reader, struct path *path, struct cb_flow_step *step)
+static void run(const struct cb_code_reader *reader, struct path *path, struct cb_flow_step *step)
 {
-    const ZydisAccessedFlags *flags = reader->instruction.cpu_flags;
+    const ZydisAccessedFlags *flags = reader->current.info.cpu_flags;
     if (flags && (flags->modified & ZYDIS_CPUFLAG_ZF))
         path->flags_test_result = tests_result(reader, path);
     if (run_known(reader, path, step))
         return;
-    for (unsigned i = 0; i < reader->instruction.operand_count; i++) {
-        unsigned reg = operand_register(&reader->operands[i]);
+    for (unsigned i = 0; i < reader->current.info.operand_count; i++) {
+        unsigned reg = operand_register(&reader->current.operands[i]);
         if (reg != CB_NO_REGISTER &&
-            (reader->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            (reader->current.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             forget(path, reg, reader->next);
     }
 }
 
 struct search {
-    struct reader reader;
+    struct cb_code_reader reader;
     struct cb_flow *flow;
     uint64_t function_start, function_end;
     struct path pending[MOST_PENDING_PATHS];
@@ -424,36 +308,36 @@ static bool was_visited(const struct cb_flow *flow, uint64_t address)
 /* The address to go on at. A test for null has one way out; any other leaves a path for later. */
 static uint64_t take_branch(struct search *search, const struct path *path)
 {
-    const struct reader *reader = &search->reader;
-    if (path->flags_test_result && reader->instruction.mnemonic == ZYDIS_MNEMONIC_JNZ)
-        return branch_target(reader);
-    if (!(path->flags_test_result && reader->instruction.mnemonic == ZYDIS_MNEMONIC_JZ) &&
+    const struct cb_code_reader *reader = &search->reader;
+    if (path->flags_test_result && reader->current.info.mnemonic == ZYDIS_MNEMONIC_JNZ)
+        return reader->target;
+    if (!(path->flags_test_result && reader->current.info.mnemonic == ZYDIS_MNEMONIC_JZ) &&
         search->pending_count < MOST_PENDING_PATHS) {
         search->pending[search->pending_count] = *path;
-        search->pending[search->pending_count++].address = branch_target(reader);
+        search->pending[search->pending_count++].address = reader->target;
     }
     return reader->next;
 }
 
 static void follow_path(struct search *search, struct path path)
 {
-    struct reader *reader = &search->reader;
+    struct cb_code_reader *reader = &search->reader;
     struct cb_flow *flow = search->flow;
     while (flow->step_count < CB_LONGEST_FLOW && path.address >= search->function_start &&
            path.address < search->function_end && !was_visited(flow, path.address) &&
            (path.holders || path.interior || path.upper_holders || path.spill_count) &&
-           decode(reader, path.address)) {
+           cb_read_instruction(reader, path.address)) {
         struct cb_flow_step *step = &flow->steps[flow->step_count++];
         *step = (struct cb_flow_step){.address = path.address, .holders = path.holders};
-        if (ends_path(reader)) {
-            flow->returned |= reader->instruction.mnemonic == ZYDIS_MNEMONIC_RET &&
-                              ((path.holders | path.interior) & bit_of(RAX));
+        if (reader->control == CB_RETURNS || reader->control == CB_STOPS) {
+            flow->returned |=
+                reader->control == CB_RETURNS && ((path.holders | path.interior) & bit_of(RAX));
             return;
         }
-        if (reader->instruction.meta.category == ZYDIS_CATEGORY_COND_BR) {
+        if (reader->control == CB_BRANCHES) {
             path.address = take_branch(search, &path);
-        } else if (reader->instruction.mnemonic == ZYDIS_MNEMONIC_JMP) {
-            path.address = branch_target(reader);
+        } else if (reader->current.info.mnemonic == ZYDIS_MNEMONIC_JMP) {
+            path.address = reader->target;
             flow->returned |= (path.holders & bit_of(RDI)) && returns_first_argument(reader);
         } else {
             run(reader, &path, step);

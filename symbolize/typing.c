@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
+#include "symbolize/calls.h"
 #include "symbolize/name_index.h"
 #include "symbolize/namer_private.h"
-#include "symbolize/pointer_flow.h"
 #include "symbolize/type_layout.h"
 #include "symbolize/type_of_path.h"
 #include "symbolize/types.h"

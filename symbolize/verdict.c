@@ -7,6 +7,7 @@
  */
 #include <fnmatch.h>
 
+#include "symbolize/calls.h"
 #include "symbolize/demangle.h"
 #include "symbolize/known_code.h"
 #include "symbolize/level.h"

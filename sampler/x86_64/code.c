@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/x86_64/code.h"
 
-static ZydisDecoder make_decoder(void)
-{
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return decoder;
-}
-
 static int compare_branches(const void *left, const void *right)
 {
     const struct cb_branch *a = left, *b = right;
@@ -19,13 +12,13 @@ struct cb_error *cb_code_init(struct cb_code *code, uint64_t start, const unsign
                               size_t size)
 {
     *code = (struct cb_code){.start = start, .bytes = bytes, .size = size};
-    ZydisDecoder decoder = make_decoder();
+    ZydisDecoder decoder = cb_x86_64_decoder();
     ZydisDecodedInstruction info;
     for (size_t offset = 0; offset < size; offset += info.length) {
         if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + offset,
                                                         size - offset, &info)))
             break;
-        uint64_t target = offset + info.length + info.raw.imm[0].value.s;
+        uint64_t target = cb_branch_target(&info, offset);
         if (info.raw.imm[0].is_relative && info.meta.category != ZYDIS_CATEGORY_CALL &&
             target < size)
             CB_TRY_ALLOC(
@@ -59,11 +52,8 @@ size_t cb_code_index(const struct cb_code *code, uint64_t address)
 
 void cb_code_decode(const struct cb_code *code, size_t index, struct cb_instruction *ret)
 {
-    ZydisDecoder decoder = make_decoder();
     uint32_t offset = code->offsets.items[index];
-    ret->address = code->start + offset;
-    ZydisDecoderDecodeFull(&decoder, code->bytes + offset, code->size - offset, &ret->info,
-                           ret->operands);
+    cb_decode_instruction(code->bytes + offset, code->size - offset, code->start + offset, ret);
 }
 
 const struct cb_branch *cb_code_branches_to(const struct cb_code *code, size_t index,

@@ -3,10 +3,9 @@
 #ifndef CB_SAMPLER_X86_64_CODE_H
 #define CB_SAMPLER_X86_64_CODE_H
 
-#include <Zydis/Zydis.h>
-
 #include "base/error.h"
 #include "base/vector.h"
+#include "symbolize/instruction_x86_64.h"
 
 #define CB_NO_INSTRUCTION SIZE_MAX
 
@@ -22,12 +21,6 @@ struct cb_code {
     CB_VECTOR(uint32_t) offsets;
     /** Sorted by target. */
     CB_VECTOR(struct cb_branch) branches;
-};
-
-struct cb_instruction {
-    uint64_t address;
-    ZydisDecodedInstruction info;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
 /** @p bytes must outlive the code. Call cb_code_deinit even after an error. */
