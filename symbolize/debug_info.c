@@ -46,6 +46,9 @@ static void list_units(struct cb_dwarf *dwarf, cb_die_file *file, cb_unit_vector
         unit.offset = cb_die_offset(root);
         if (!root.handle || !cb_vector_push(units, unit))
             break;
+        if (units->count > 1)
+            units->items[units->count - 2].size =
+                unit.offset - units->items[units->count - 2].offset;
         if (file == dwarf->file)
             cb_add_die_extents(&dwarf->unit_ranges, root, units->count - 1);
     }
@@ -160,7 +163,7 @@ static bool attach_split_file(struct cb_dwarf *dwarf, struct cb_unit *unit, cons
         cb_elf_file_deinit(&elf);
         return false;
     }
-    dwarf->search_budget -= elf.size;
+    unit->size += elf.size;
     unit->file = file;
     unit->root_offset = root_offset;
     return true;

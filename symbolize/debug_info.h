@@ -28,6 +28,8 @@ struct cb_unit {
     /** Of its root in the module's own DWARF, which for a split unit is only a skeleton. */
     uint64_t offset;
     uint64_t split_id;
+    /** What a search pays to read it: its bytes, and once that is open those of its .dwo file. */
+    uint64_t size;
     /** For a partial unit, which states none: that of a unit that imports it, or 0. */
     unsigned language;
     /** Where its entries are. Set by cb_unit_root. */

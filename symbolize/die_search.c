@@ -93,8 +93,7 @@ struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address)
         if (unit->loaded_variables)
             continue;
         die = variable_in_unit(dwarf, unit, address);
-        if (i + 1 < dwarf->units.count)
-            dwarf->search_budget -= unit[1].offset - unit->offset;
+        dwarf->search_budget -= unit->size;
     }
     return die;
 }

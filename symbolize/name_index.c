@@ -177,13 +177,13 @@ struct cb_die cb_dwarf_find_name(struct cb_dwarf *dwarf, struct cb_unit *unit,
     uint64_t offset;
     if (unit && find_in_unit(dwarf, unit, &query, false, &offset))
         return cb_die_at(unit->file, offset);
-    for (size_t i = 0; i < dwarf->units.count; i++) {
-        struct cb_unit *other = &dwarf->units.items[i];
-        if (!other->loaded_names && dwarf->name_budget <= 0)
+    cb_vector_for_each (other, &dwarf->units) {
+        bool is_new = !other->loaded_names;
+        if (is_new && dwarf->name_budget <= 0)
             continue;
-        if (!other->loaded_names && i + 1 < dwarf->units.count)
-            dwarf->name_budget -= other[1].offset - other->offset;
-        if (find_in_unit(dwarf, other, &query, true, &offset))
+        bool found = find_in_unit(dwarf, other, &query, true, &offset);
+        dwarf->name_budget -= is_new ? other->size : 0;
+        if (found)
             return cb_die_at(other->file, offset);
     }
     return (struct cb_die){0};

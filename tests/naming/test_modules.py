@@ -45,6 +45,18 @@ class Variables(harness.NamingTest):
     def test_clang(self):
         self.check("clang", "-g -O2 -fuse-ld=lld", "-g -O0 -gsplit-dwarf")
 
+    def test_a_large_dwo_file_that_was_read_for_its_code_hides_no_variable(self):
+        source, executable = self.build("gcc", "variables.c", "-g -gsplit-dwarf -O2")
+        folder = source.parent
+        (folder / "data.c").write_text("int table[100];\n")
+        run("gcc", "-g", "-gsplit-dwarf", "-c", "data.c", source.name, cwd=folder)
+        run("gcc", "data.o", "variables.o", "-o", executable, cwd=folder)
+        os.truncate(folder / "variables.dwo", 9 << 20)
+        table = symbols(executable)
+        _, variable = ask([("code", executable, f"{table['parse'][0]:x}"),
+                           ("variable", executable, f"{table['table'][0]:x}")])
+        self.assertEqual(variable[:3], ["table", str(folder / "data.c"), "1"])
+
     def test_without_dwarf_and_stripped(self):
         _, executable = self.build("gcc", "variables.c", "-O2")
         table = symbols(executable)
