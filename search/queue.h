@@ -18,8 +18,7 @@ struct cb_search_options {
     double threshold;
     /** Forget every region that is not among the best of the latest iteration. */
     bool greedy;
-    /** The first interval. If `observations` is not 0, later ones are tuned to have about that
-     * many. */
+    /** The first interval. Later ones are tuned to have about `observations`, unless it is 0. */
     uint64_t interval, observations;
 };
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file What any tracer gives the simulator: accesses in order, and events among them. Needs no
- * libc. */
+/** @file What any tracer gives the simulator: accesses in order, with events. Needs no libc. */
 #ifndef CB_SIM_BATCH_H
 #define CB_SIM_BATCH_H
 

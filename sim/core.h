@@ -14,8 +14,7 @@
 struct cb_line_state {
     /** Whose miss brought it in. */
     struct cb_cell *owner;
-    /** With detail: its mark in the twin, which is kept here meanwhile, and where that goes back
-     * to. */
+    /** With detail: its mark in the twin, which is kept here meanwhile, and the mark's home. */
     uint32_t *mark_home, mark;
     bool dirty, prefetched;
     /** A bit for each byte that has been used; with detail, as many words as the line needs. */

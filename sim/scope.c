@@ -3,6 +3,9 @@
 
 #include <fnmatch.h>
 
+#include "symbolize/demangle.h"
+#include "symbolize/source.h"
+
 /** Tries the name with fewer and fewer of its namespaces. */
 static bool matches_unqualified(const char *pattern, const char *name, int flags)
 {
@@ -13,27 +16,15 @@ static bool matches_unqualified(const char *pattern, const char *name, int flags
     return false;
 }
 
-static bool is_fortran(const char *file)
-{
-    return file && (fnmatch("*.f", file, FNM_CASEFOLD) == 0 ||
-                    fnmatch("*.f[0-9o][0-9r]", file, FNM_CASEFOLD) == 0);
-}
-
 static struct cb_error *matches(const char *pattern, const struct cb_place *place, bool *ret)
 {
-    CB_AUTO_FREE char *plain = strdup(place->function ?: "");
+    size_t size = strlen(place->function) + 1;
+    CB_AUTO_FREE char *plain = malloc(size);
     CB_TRY_ALLOC(plain);
-    int flags = is_fortran(place->file) ? FNM_CASEFOLD : 0, depth = 0;
-    *ret = matches_unqualified(pattern, plain, flags);
-    char *out = plain;
-    for (const char *next = plain; *next; next++) {
-        depth += *next == '<';
-        if (!depth)
-            *out++ = *next;
-        depth -= depth && *next == '>';
-    }
-    *out = '\0';
-    *ret |= matches_unqualified(pattern, plain, flags);
+    cb_strip_templates(place->function, plain, size);
+    int flags = place->file && cb_is_fortran_source(place->file) ? FNM_CASEFOLD : 0;
+    *ret = matches_unqualified(pattern, place->function, flags) ||
+           matches_unqualified(pattern, plain, flags);
     return NULL;
 }
 

@@ -19,8 +19,7 @@ struct cb_lost_lines {
 
 void cb_lost_lines_deinit(struct cb_lost_lines *lost);
 
-/** A bit for each byte from @p first to @p last that is in the line, or for each 64th of a long
- * one. */
+/** A bit for each of the line's bytes from @p first to @p last, or each 64th of a long line. */
 static inline uint64_t cb_line_mask(uint64_t line, unsigned line_bits, uint64_t first,
                                     uint64_t last)
 {

@@ -25,8 +25,7 @@ struct cb_move {
     uint64_t row;
 };
 
-/** Accesses that are not counted still pass through the caches, which are warm when counting
- * starts. */
+/** Accesses that are not counted still pass through the caches, and warm them. */
 struct cb_simulation_options {
     struct cb_geometry geometry;
     bool detail;

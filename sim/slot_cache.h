@@ -64,8 +64,7 @@ CB_FAST_PATH uint32_t cb_slot_cache_set(const struct cb_slot_cache *cache, uint6
      : (ways) == 16 ? function(16, __VA_ARGS__)                                                    \
                     : function((ways), __VA_ARGS__))
 
-/** One more than the way, or 0. It goes to the end, since a branch on each way would be
- * mispredicted. */
+/** One more than the way, or 0. It goes to the end, since an early exit would be mispredicted. */
 CB_FAST_PATH uint32_t cb_search_set(uint32_t ways, const uint64_t *keys, uint64_t key)
 {
     uint32_t matches = 0;

@@ -61,8 +61,7 @@ struct cb_simulation {
     struct cb_simulation_status status;
     uint64_t skipped;
     size_t most_threads;
-    /** Both from pid to cb_sim_process: those that run, and those that are forked but not heard
-     * from. */
+    /** From pid to cb_sim_process: those that run, and those forked but not yet heard from. */
     struct cb_map processes, heirs;
 
     struct cb_access selected[CB_MAX_BATCH_ACCESSES], moved[CB_MAX_BATCH_ACCESSES];

@@ -15,8 +15,7 @@
 #define CB_REQUEST_PREFETCH 1u
 #define CB_REQUEST_NEWS 2u
 
-/** The part of an access that lies in one first-level line or page; or news of a line that has
- * left. */
+/** The part of an access in one first-level line or page; or news of a line that has left. */
 struct cb_request {
     uint64_t first;
     union {

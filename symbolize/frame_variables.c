@@ -72,7 +72,7 @@ static bool add_local(struct search *search, const struct cb_local *local)
     while (!scope->range_count && scope->parent)
         scope = scope->parent;
     struct cb_stack_variable variable = {.scope = scope->ranges, .scope_count = scope->range_count};
-    CB_AUTO_DIE die = cb_die_at(local->scope->file, local->offset);
+    CB_AUTO_DIE die = cb_local_die(local);
     CB_AUTO_DIE type = cb_die_type(die);
     bool anchored = find_anchor(search, local, &variable);
     bool varies = cb_die_tag(die) == DW_TAG_variable && !local->is_static &&
@@ -114,7 +114,7 @@ static bool describe(struct cb_namer *namer, struct cb_dwarf *dwarf, struct cand
 {
     const struct cb_local *local = candidate->local;
     struct cb_stack_variable *variable = &candidate->variable;
-    CB_AUTO_DIE die = cb_die_at(local->scope->file, local->offset);
+    CB_AUTO_DIE die = cb_local_die(local);
     CB_AUTO_DIE with_column = cb_die_source_of(die, DW_AT_decl_column);
     CB_AUTO_DIE owner =
         cb_scope_die(local->scope->is_block ? cb_scope_caller(local->scope) : local->scope);
@@ -179,11 +179,7 @@ struct cb_error *cb_frame_variables_at(struct cb_namer *namer, struct cb_frame f
 
 bool cb_stack_variable_in_scope(const struct cb_stack_variable *variable, uint64_t code)
 {
-    for (size_t i = 0; i < variable->scope_count; i++) {
-        if (code >= variable->scope[i].start && code < variable->scope[i].end)
-            return true;
-    }
-    return false;
+    return cb_ranges_contain(variable->scope, variable->scope_count, code);
 }
 
 const struct cb_stack_variable *cb_array_made_at(const struct cb_frame_variables *variables,

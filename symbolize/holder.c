@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/holder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "symbolize/demangle.h"
 #include "symbolize/types.h"
 #include "symbolize/unwind_table.h"
@@ -98,8 +95,7 @@ static bool name_from_local(const struct search *search, const struct cb_local *
                             uint64_t offset, const struct cb_access *access, unsigned first,
                             struct cb_holder *ret)
 {
-    CB_AUTO_DIE die = cb_die_at(local->scope->file, local->offset);
-    CB_AUTO_DIE type = cb_die_type(die);
+    CB_AUTO_DIE type = cb_local_type(local);
     *ret = (struct cb_holder){.root = local};
     cb_text_append(&ret->name, local->name);
     return offset < cb_type_size(type, *search->separator == '%') &&
@@ -133,12 +129,10 @@ static bool name_from_global(const struct search *search, const struct cb_access
     }
     CB_CLEANUP(cb_arena_deinit) struct cb_arena scratch = {0};
     cb_text_append(&ret->name, cb_readable_variable(&scratch, symbol) ?: symbol);
-    char suffix[24] = "";
     if (access->indexed)
-        snprintf(suffix, sizeof(suffix), "[]");
+        cb_text_append(&ret->name, "[]");
     else if (offset)
-        snprintf(suffix, sizeof(suffix), "+%" PRIu64, offset);
-    cb_text_append(&ret->name, suffix);
+        cb_text_append_number(&ret->name, "+", offset, "");
     return access->loads < first;
 }
 
@@ -211,8 +205,7 @@ static bool is_provisional(const struct cb_holder *holder)
 {
     if (!holder->root || !cb_is_generic_name(holder->name.chars))
         return false;
-    CB_AUTO_DIE die = cb_die_at(holder->root->scope->file, holder->root->offset);
-    CB_AUTO_DIE type = cb_die_type(die);
+    CB_AUTO_DIE type = cb_local_type(holder->root);
     return cb_type_pointer_kind(type) != CB_POINTS_TO_RECORD;
 }
 

@@ -3,10 +3,19 @@
 #ifndef CB_SYMBOLIZE_RANGE_H
 #define CB_SYMBOLIZE_RANGE_H
 
-#include <stdint.h>
+#include "base/util.h"
 
 struct cb_range {
     uint64_t start, end;
 };
+
+static inline bool cb_ranges_contain(const struct cb_range *ranges, size_t count, uint64_t address)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (address >= ranges[i].start && address < ranges[i].end)
+            return true;
+    }
+    return false;
+}
 
 #endif

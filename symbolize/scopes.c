@@ -52,11 +52,7 @@ static struct cb_scope *first_child(struct cb_dwarf *dwarf, struct cb_scope *sco
 
 bool cb_scope_contains(const struct cb_scope *scope, uint64_t address)
 {
-    for (size_t i = 0; i < scope->range_count; i++) {
-        if (address >= scope->ranges[i].start && address < scope->ranges[i].end)
-            return true;
-    }
-    return false;
+    return cb_ranges_contain(scope->ranges, scope->range_count, address);
 }
 
 /* The innermost inlined call below @p scope that holds @p address, or null. */

@@ -49,6 +49,18 @@ static inline struct cb_die cb_scope_die(const struct cb_scope *scope)
     return scope ? cb_die_at(scope->file, scope->offset) : (struct cb_die){0};
 }
 
+static inline struct cb_die cb_local_die(const struct cb_local *local)
+{
+    return local ? cb_die_at(local->scope->file, local->offset) : (struct cb_die){0};
+}
+
+/** Empty for a null local. */
+static inline struct cb_die cb_local_type(const struct cb_local *local)
+{
+    CB_AUTO_DIE die = cb_local_die(local);
+    return cb_die_type(die);
+}
+
 /** The locals of a function or inlined call and of its blocks, but not of the calls in it. */
 const struct cb_local *cb_scope_locals(struct cb_dwarf *dwarf, struct cb_scope *scope);
 

@@ -89,6 +89,22 @@ static bool index_lines(struct cb_source *source)
     return true;
 }
 
+static bool has_suffix_in(const char *path, const char *suffixes)
+{
+    const char *suffix = strrchr(path, '.') ?: "";
+    return cb_find_word(suffix, strlen(suffix), suffixes, strncasecmp);
+}
+
+static bool is_fixed_form(const char *path)
+{
+    return has_suffix_in(path, ".f .for .ftn .f77 .fpp");
+}
+
+bool cb_is_fortran_source(const char *path)
+{
+    return is_fixed_form(path) || has_suffix_in(path, ".f90 .f95 .f03 .f08 .f18");
+}
+
 struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module *module,
                                  const char *path)
 {
@@ -102,11 +118,8 @@ struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module
             free(source);
             return NULL;
         }
-        const char *suffix = strrchr(path, '.') ?: "";
-        size_t length = strlen(suffix);
-        source->is_fixed_form = cb_find_word(suffix, length, ".f .for .ftn .f77 .fpp", strncasecmp);
-        source->is_fortran = source->is_fixed_form ||
-                             cb_find_word(suffix, length, ".f90 .f95 .f03 .f08 .f18", strncasecmp);
+        source->is_fixed_form = is_fixed_form(path);
+        source->is_fortran = cb_is_fortran_source(path);
         source->usable = read_text(source, module, path) && index_lines(source);
     }
     return source->usable ? source : NULL;

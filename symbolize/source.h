@@ -16,6 +16,9 @@ struct cb_source_cache {
 
 void cb_source_cache_deinit(struct cb_source_cache *cache);
 
+/** Judges by the suffix. */
+bool cb_is_fortran_source(const char *path);
+
 /** Null if the file is missing, unreadable or stale. */
 struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module *module,
                                  const char *path);

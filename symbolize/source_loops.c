@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "symbolize/expression.h"
 #include "symbolize/source.h"
 
 enum {
@@ -40,23 +41,17 @@ static bool add_loop(const struct cb_source *source, unsigned first, unsigned la
     return cb_vector_push(loops, loop);
 }
 
-/** The index after the token, or after the bracket that closes it. */
-static int skip(const struct cb_tokens *tokens, int index)
-{
-    return CB_MAX(index, cb_token_at(tokens, index)->partner) + 1;
-}
-
 static int skip_to(const struct cb_tokens *tokens, int index, const char *marks)
 {
     while (cb_token_at(tokens, index)->kind && !cb_token_is(tokens, index, marks))
-        index = skip(tokens, index);
+        index = cb_step_right(tokens, index);
     return index;
 }
 
 /** A word and its parentheses before a statement: `if (a)`, or a macro such as `for_each(a)`. */
 static bool governs_statement(const struct cb_tokens *tokens, int index)
 {
-    int body = skip(tokens, index + 1);
+    int body = cb_step_right(tokens, index + 1);
     return cb_token_at(tokens, index)->kind == CB_TOKEN_WORD &&
            cb_token_is(tokens, index + 1, "(") &&
            (cb_token_is(tokens, index, "if for while switch") || cb_token_is(tokens, body, "{") ||
@@ -67,17 +62,17 @@ static bool governs_statement(const struct cb_tokens *tokens, int index)
 static int statement_end(const struct cb_tokens *tokens, int index, unsigned depth)
 {
     if (depth > DEEPEST_STATEMENT || cb_token_is(tokens, index, "{"))
-        return skip(tokens, index) - 1;
+        return cb_step_right(tokens, index) - 1;
     if (cb_token_is(tokens, index, "do"))
         return skip_to(tokens, statement_end(tokens, index + 1, depth + 1) + 1, "; }");
     /* Rust's loops have no parentheses, and always braces. */
     if (cb_token_is(tokens, index, "for while loop") &&
         (!cb_token_is(tokens, index + 1, "(") ||
-         cb_token_is(tokens, skip(tokens, index + 1), "in")))
-        return skip(tokens, skip_to(tokens, index, "{ ; }")) - 1;
+         cb_token_is(tokens, cb_step_right(tokens, index + 1), "in")))
+        return cb_step_right(tokens, skip_to(tokens, index, "{ ; }")) - 1;
     if (!governs_statement(tokens, index))
         return skip_to(tokens, index, "; }");
-    int end = statement_end(tokens, skip(tokens, index + 1), depth + 1);
+    int end = statement_end(tokens, cb_step_right(tokens, index + 1), depth + 1);
     return cb_token_is(tokens, index, "if") && cb_token_is(tokens, end + 1, "else")
                ? statement_end(tokens, end + 2, depth + 1)
                : end;

@@ -117,8 +117,7 @@ static struct cb_die local_type(const struct reader *reader, const char *name, b
         }
     }
     *exists_ret = found;
-    CB_AUTO_DIE die = found ? cb_die_at(found->scope->file, found->offset) : (struct cb_die){0};
-    return cb_die_type(die);
+    return cb_local_type(found);
 }
 
 /* Clang leaves variables out of an inlined copy if they have no location there. */

@@ -33,15 +33,9 @@ static const struct cb_local *plain_local(const struct cb_level *level, const ch
     return local && !local->is_static ? local : NULL;
 }
 
-static struct cb_die type_of(const struct cb_local *local)
-{
-    CB_AUTO_DIE die = local ? cb_die_at(local->scope->file, local->offset) : (struct cb_die){0};
-    return cb_die_type(die);
-}
-
 static enum cb_pointer_kind pointer_kind_of(const struct cb_local *local)
 {
-    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE type = cb_local_type(local);
     return cb_type_pointer_kind(type);
 }
 
@@ -54,14 +48,14 @@ static enum cb_pointer_kind returned_kind(const struct cb_level *level)
 
 static bool is_number(const struct cb_local *local)
 {
-    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE type = cb_local_type(local);
     CB_AUTO_DIE bare = cb_type_strip(type);
     return cb_die_tag(bare) == DW_TAG_base_type;
 }
 
 static bool is_reference(const struct cb_local *local)
 {
-    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE type = cb_local_type(local);
     CB_AUTO_DIE pointee = cb_type_pointee(type);
     return pointee.handle && !cb_type_pointer_kind(type);
 }
@@ -71,7 +65,7 @@ static bool is_container_method(const struct cb_level *level)
 {
     if (!cb_is_growth_method(level->function))
         return false;
-    CB_AUTO_DIE self = type_of(cb_level_local(level, "this", strlen("this")));
+    CB_AUTO_DIE self = cb_local_type(cb_level_local(level, "this", strlen("this")));
     CB_AUTO_DIE record = cb_type_pointee(self);
     if (!record.handle)
         return !cb_is_constructor(level->function);
@@ -84,7 +78,7 @@ static bool is_container_method(const struct cb_level *level)
 static void add_type_to_name(const struct cb_level *level, const struct cb_local *local,
                              struct cb_text *name)
 {
-    CB_AUTO_DIE type = type_of(local);
+    CB_AUTO_DIE type = cb_local_type(local);
     CB_AUTO_DIE record = cb_type_pointee(type);
     if (cb_die_tag(record) == DW_TAG_const_type)
         cb_die_replace(&record, cb_die_type(record));

@@ -38,6 +38,13 @@ class Within(SimTest):
                 self.assertEqual(self.touched("sim_exceptions", name),
                                  {"inside": 303, "unwinding": 30})
 
+    def test_fortran_names_in_any_case(self):
+        self.require_tools("gfortran")
+        lines = "call Relax", "end", "subroutine Relax", "end"
+        (self.folder / "relax.ftn").write_text("".join(f"      {line}\n" for line in lines))
+        self.execute(["gfortran", "-g", "relax.ftn"])
+        self.assertGreater(self.profile(["./a.out"], "--within", "RELAX")["accesses"], 0)
+
     def test_function_that_never_ran(self):
         report = self.profile(workload("sim_scopes"), "--within", "with_calle")
         self.assertEqual((report["total"], report["accesses"]), (0, 0))
