@@ -150,7 +150,8 @@ class Moves(TableTest):
         site = harness.site_of(PROGRAMS / "records.c", "*grid = ")
         self.assertEqual(misses("tight_rows"), 256 * 256)
         self.assertEqual(misses("padded_rows"), 256 * 256 // 8)
-        self.assertEqual(misses("tight_rows", "--pad", f"{pathlib.Path(site).name}=2K+64"), 256 * 256 // 8)
+        self.assertEqual(misses("tight_rows", "--pad", f"{pathlib.Path(site).name}=2K+64"),
+                         256 * 256 // 8)
 
     def test_fields_are_those_of_the_real_layout(self):
         # `flag` now starts a line, which `tail` ends.
