@@ -97,15 +97,15 @@ static struct cb_error *add_stack(struct cb_collector *collector, struct cb_thre
 }
 
 struct cb_error *cb_explore_thread(struct cb_collector *collector, struct cb_thread *thread,
-                                   uint64_t stack_pointer)
+                                   const struct cb_sample_event *sample)
 {
     if (thread->explored)
         return NULL;
     uint64_t pointer = thread->thread_pointer ?: find_thread_pointer(thread->tid);
-    thread->explored = pointer || stack_pointer;
+    thread->explored = pointer || sample;
     CB_TRY_ALLOC(cb_process_own_map(thread->process));
     if (thread->tid != thread->process->pid)
-        CB_TRY(add_stack(collector, thread, pointer, stack_pointer));
+        CB_TRY(add_stack(collector, thread, pointer, sample ? sample->stack_pointer : 0));
     return pointer ? add_tls(collector, thread, pointer) : NULL;
 }
 

@@ -5,9 +5,9 @@
 
 #include "collect/state.h"
 
-/** Looks for the thread's stack and TLS, once. @p stack_pointer is 0 if there is no sample yet. */
+/** Looks for the thread's stack and TLS, once. @p sample is null if there is none yet. */
 struct cb_error *cb_explore_thread(struct cb_collector *collector, struct cb_thread *thread,
-                                   uint64_t stack_pointer);
+                                   const struct cb_sample_event *sample);
 
 /** Narrows @p block, an anonymous mapping, to its new part, and gives it an object if it is large.
  */

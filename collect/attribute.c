@@ -45,11 +45,6 @@ static uint32_t explain_untracked(const struct cb_process *process, const struct
     return CB_OBJECT_UNKNOWN;
 }
 
-static bool is_whole_stack(const struct cb_object *object)
-{
-    return object->id == CB_OBJECT_MAIN_STACK || object->origin == CB_ORIGIN_THREAD_STACK;
-}
-
 static void find_traced_variable(struct cb_collector *collector, const struct cb_process *process,
                                  uint64_t address, struct cb_attribution *found)
 {
@@ -95,7 +90,7 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
 
     /* A stack's size is how deep it was seen to go, not what was reserved for it. */
     struct cb_object *object = ret->object;
-    if (hit.block && is_whole_stack(object)) {
+    if (hit.block && cb_object_is_whole_stack(object)) {
         ret->extent.start = CB_MAX(ret->extent.start, cb_align_down(address, 4096));
         uint64_t depth = hit.block->start + hit.block->size - cb_align_down(address, 4096);
         object->usage.peak = CB_MAX(object->usage.peak, depth);
@@ -296,7 +291,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
         code.address = guess.code;
         CB_TRY(follow_guess(collector, thread, &guess, &sample, &found));
     }
-    if (found.object && is_whole_stack(found.object))
+    if (found.object && cb_object_is_whole_stack(found.object))
         CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, event->traits != 0,
                                         &found));
 

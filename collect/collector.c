@@ -101,7 +101,7 @@ struct cb_error *cb_collector_attach(struct cb_collector *collector, uint32_t pi
             thread->process->stand_in = *tid;
             CB_TRY(cb_read_mappings(&collector->modules, thread));
         }
-        CB_TRY(cb_explore_thread(collector, thread, 0));
+        CB_TRY(cb_explore_thread(collector, thread, NULL));
     }
     return NULL;
 }
@@ -126,8 +126,7 @@ static struct cb_error *apply_exit(struct cb_collector *collector,
     if (!thread)
         return NULL;
     bool from_kernel = !collector->options.recorded && !collector->options.own_counts;
-    if (from_kernel && event->tid == event->pid && thread->process->threads == thread &&
-        !thread->next)
+    if (from_kernel && event->tid == event->pid && cb_thread_is_alone(thread))
         cb_process_check_departure(thread->process);
     return end_thread(collector, thread);
 }
@@ -212,7 +211,7 @@ static struct cb_error *apply_event(struct cb_collector *collector, struct cb_ev
             return NULL;
         CB_TRY(meet_thread(collector, sample->pid, sample->tid, &thread));
         if (collector->tasks.attached)
-            CB_TRY(cb_explore_thread(collector, thread, sample->stack_pointer));
+            CB_TRY(cb_explore_thread(collector, thread, sample));
         return cb_apply_sample(collector, thread, sample);
     case CB_EVENT_LOST:
         return recover_from_loss(collector);

@@ -163,7 +163,8 @@ struct cb_error *cb_add_region(struct cb_collector *collector, struct cb_thread 
 struct cb_error *cb_remove_thread_regions(struct cb_thread *thread)
 {
     cb_release_stack(thread, UINT64_MAX);
-    if (!thread->stack.end)
+    /* The last thread takes the whole map with it, which must not be copied first. */
+    if (!thread->stack.end || cb_thread_is_alone(thread))
         return NULL;
     CB_TRY_ALLOC(cb_process_own_map(thread->process));
     CB_TRY(unmap(thread->process, thread->tls.start, thread->tls.end - thread->tls.start));

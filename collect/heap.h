@@ -52,6 +52,7 @@ static inline bool cb_event_is_whole(const struct cb_event_span *span)
         [CB_EVENT_SAMPLE] = sizeof(struct cb_sample_event),
         [CB_EVENT_LOST] = sizeof(struct cb_event),
         [CB_EVENT_THROTTLED] = sizeof(struct cb_event),
+        [CB_EVENT_SWITCH] = sizeof(struct cb_task_event),
         [CB_EVENT_POINT] = sizeof(struct cb_point_event),
         [CB_EVENT_PAUSE] = sizeof(struct cb_event),
         [CB_EVENT_UNDECODED] = sizeof(struct cb_undecoded_event),

@@ -206,7 +206,7 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
 {
     struct cb_process *process = thread->process;
     uintptr_t number;
-    CB_TRY(find_module(modules, process->stand_in ?: process->pid, mapping, &number));
+    CB_TRY(find_module(modules, cb_process_live_id(process), mapping, &number));
     if (!number)
         return NULL;
     size_t count;
@@ -275,8 +275,7 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
 struct cb_error *cb_read_mappings(struct cb_modules *modules, struct cb_thread *thread)
 {
     char path[64];
-    snprintf(path, sizeof(path), "/proc/%u/maps",
-             thread->process->stand_in ?: thread->process->pid);
+    snprintf(path, sizeof(path), "/proc/%u/maps", cb_process_live_id(thread->process));
     FILE *file = fopen(path, "re");
     if (!file)
         return NULL;

@@ -121,6 +121,11 @@ static inline bool cb_object_is_provisional(uint32_t id)
     return id == CB_OBJECT_UNKNOWN || id == CB_OBJECT_ALLOCATOR;
 }
 
+static inline bool cb_object_is_whole_stack(const struct cb_object *object)
+{
+    return object->id == CB_OBJECT_MAIN_STACK || object->origin == CB_ORIGIN_THREAD_STACK;
+}
+
 /** A type that the user gave, and what has come of it. */
 struct cb_override {
     struct cb_given_type given;

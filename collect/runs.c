@@ -35,9 +35,12 @@ struct cb_error *cb_list_runs(struct cb_collector *collector, struct cb_process 
                                     address + (variable->address + variable->size - frame.address));
             CB_TRY_ALLOC(object = cb_objects_variable(&collector->objects, frame.module, variable));
         } else {
+            object = collector->objects.all.items[hit.block->id];
+        }
+        if (cb_object_is_whole_stack(object)) {
             const struct cb_block *local =
                 cb_block_tree_find(&process->stack_variables, address, &hit.extent);
-            object = collector->objects.all.items[(local ?: hit.block)->id];
+            object = local ? collector->objects.all.items[local->id] : object;
         }
         if (object->id == CB_OBJECT_TLS) {
             struct cb_attribution found = {.object = object, .extent = hit.extent};

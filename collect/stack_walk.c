@@ -53,7 +53,8 @@ static bool read_live(const struct walk *walk, uint64_t address, uint64_t *ret)
 {
     struct iovec local = {ret, sizeof(*ret)}, remote = {(void *)address, sizeof(*ret)};
     return !walk->collector->options.recorded &&
-           process_vm_readv((pid_t)walk->process->pid, &local, 1, &remote, 1, 0) == sizeof(*ret);
+           process_vm_readv((pid_t)cb_process_live_id(walk->process), &local, 1, &remote, 1, 0) ==
+               sizeof(*ret);
 }
 
 static bool read_copy(const struct walk *walk, uint64_t address, uint64_t *ret)

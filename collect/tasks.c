@@ -61,6 +61,8 @@ static struct cb_process *create_process(struct cb_tasks *tasks, uint32_t pid,
 static bool inherit_locals(struct cb_thread *thread, const struct cb_thread *parent)
 {
     struct cb_process *process = thread->process;
+    thread->stack = parent->stack;
+    thread->tls = parent->tls;
     thread->thread_pointer = parent->thread_pointer;
     thread->waiting_scopes = parent->waiting_scopes;
     bool copied = true;

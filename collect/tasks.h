@@ -133,6 +133,17 @@ static inline struct cb_process *cb_find_process(const struct cb_tasks *tasks, u
     return cb_map_get(&tasks->processes, pid, 0);
 }
 
+static inline bool cb_thread_is_alone(const struct cb_thread *thread)
+{
+    return thread->process->threads == thread && !thread->next;
+}
+
+/** The id through which the process's memory and its files in /proc can be read. */
+static inline uint32_t cb_process_live_id(const struct cb_process *process)
+{
+    return process->stand_in ?: process->pid;
+}
+
 /** Adds a thread, and its process if that is new: a copy of @p parent's, or empty without one. */
 struct cb_error *cb_thread_create(struct cb_tasks *tasks, uint32_t pid, uint32_t tid,
                                   const struct cb_thread *parent, struct cb_thread **ret);

@@ -46,13 +46,16 @@ static struct cb_error *find_in_block(struct cb_collector *collector, struct cb_
         return NULL;
     struct cb_objects *objects = &collector->objects;
     found->block = extent;
-    found->object = cb_map_get(&objects->objects_by_key, (uintptr_t)variable.symbol, 0);
+    /* The linker gives static variables of the same name one string. */
+    found->object =
+        cb_map_get(&objects->objects_by_key, (uintptr_t)variable.symbol, variable.address);
     if (!found->object) {
         struct cb_variable_name name;
         const struct cb_layout *layout;
         CB_TRY(cb_describe_tls_variable(collector->namer, module, &variable, &name, &layout));
-        CB_TRY_ALLOC(found->object = cb_objects_local(objects, (uintptr_t)variable.symbol, 0,
-                                                      CB_KIND_TLS, module, name, layout));
+        CB_TRY_ALLOC(found->object =
+                         cb_objects_local(objects, (uintptr_t)variable.symbol, variable.address,
+                                          CB_KIND_TLS, module, name, layout));
         found->object->usage.peak = variable.size;
     }
     found->object->address = extent.start;

@@ -163,6 +163,7 @@ bool cb_metric_set_score(struct cb_metric_set *set, const struct cb_meaning *mea
         sampled &= ~(BIT(LATENCY) | BIT(TIMED));
     sampled = keep_matching(sampled, traits);
     uint32_t weighted = keep_matching(weighted_slots(set, meaning), traits);
+    sample->traits = traits;
     sample->score.weighted = ids_of(set, weighted);
     sample->score.counted = ids_of(set, sampled & ~BIT(LATENCY));
     sample->score.timed = ids_of(set, sampled & BIT(LATENCY));

@@ -22,8 +22,8 @@ struct cb_metric_set {
 bool cb_metric_set_add(struct cb_metric_set *set, const struct cb_meaning *meaning);
 
 /**
- * Sets the sample's `score` from its traits. Its weight must be the period. False if the sample is
- * to be dropped: an operation that is no access, or one of the kernel's own.
+ * Adds the traits that the event implies, and sets the sample's `score` from them. Its weight must
+ * be the period. False if it is to be dropped: an operation that is no access, or the kernel's own.
  */
 bool cb_metric_set_score(struct cb_metric_set *set, const struct cb_meaning *meaning,
                          struct cb_sample_event *sample);

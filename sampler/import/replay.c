@@ -89,7 +89,10 @@ static struct cb_error *hold_sample(struct cb_replay *replay,
         replay->malformed++;
         return NULL;
     }
-    sample->header.size = sizeof(*sample);
+    /* The registers have no further use, and would take up the window. */
+    size_t stack_size = sample->stack_words * sizeof(uint64_t);
+    memmove(sample->registers, (char *)sample + sample->header.size - stack_size, stack_size);
+    sample->header.size = sizeof(*sample) + stack_size;
     sample->header.time = sample->nanoseconds ?: replay->latest;
     return cb_window_add(&replay->window, &sample->header, origin, cpu);
 }

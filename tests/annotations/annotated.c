@@ -220,13 +220,22 @@ static void sweep(void)
         busy[i * 64 % (16 * UNIT)] = 1;
 }
 
+static void sweep_stack(void)
+{
+    volatile char scratch[16 * UNIT];
+    CACHEBLAME_NAME(scratch, sizeof(scratch), "busy", NULL);
+    for (size_t i = 0; i < 1000000; i++)
+        scratch[i * 64 % sizeof(scratch)] = 1;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"ranges", ranges}, {"pools", pools}, {"holders", holders},
-                {"misuse", misuse}, {"sweep", sweep}, {"endless", endless_names}};
+    } ways[] = {{"ranges", ranges},          {"pools", pools}, {"holders", holders},
+                {"misuse", misuse},          {"sweep", sweep}, {"endless", endless_names},
+                {"sweep_stack", sweep_stack}};
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (size_t i = 0; argc > 1 && i < COUNT(ways); i++) {
         if (strcmp(argv[1], ways[i].name) == 0)

@@ -89,10 +89,12 @@ class Simulated(Checks, harness.EndToEndTest):
         return self.cacheblame("sim", "-q", "--detail", "--cache", "L1=4K:1:64", "--",
                                *command).stdout
 
-    def test_the_search_finds_a_pool_block(self):
-        self.cacheblame("search", "-q", "--cache", "L1=4K:1:64", "--",
-                        *harness.workload("annotated", "sweep"))
-        self.assertEqual(self.report()["rows"][0]["name"], "busy")
+    def test_the_search_finds_a_pool_block_and_a_name_on_the_stack(self):
+        for way in "sweep", "sweep_stack":
+            with self.subTest(way=way):
+                self.cacheblame("search", "-q", "--cache", "L1=4K:1:64", "--",
+                                *harness.workload("annotated", way))
+                self.assertEqual(self.report()["rows"][0]["name"], "busy")
 
     def test_a_static_program(self):
         self.check("ranges", "annotated_static")

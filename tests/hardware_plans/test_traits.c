@@ -2,6 +2,7 @@
 /* What is read from data sources, IBS registers and other people's attributes. */
 #include "sampler/hardware/classify.h"
 #include "sampler/hardware/ibs_registers.h"
+#include "sampler/metrics.h"
 #include "tests/unit/unit.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -144,10 +145,22 @@ TEST(events_of_recordings)
     }
 }
 
+/* The collector tells a hardware sample from a fault by its traits. */
+TEST(a_miss_event_without_a_data_source_gives_traits)
+{
+    struct cb_meaning meaning = {CB_SOURCE_PEBS, CB_COUNTS_MISSES, CB_MISSED_L2};
+    struct cb_metric_set metrics = {0};
+    struct cb_sample_event sample = {.address = 4096, .weight = 1};
+    assert_true(cb_metric_set_add(&metrics, &meaning));
+    assert_true(cb_metric_set_score(&metrics, &meaning, &sample));
+    assert_int_equal(sample.traits, CB_MISSED_L2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_sources_of_loads), cmocka_unit_test(a_real_ibs_store),
-        cmocka_unit_test(synthetic_ibs_loads), cmocka_unit_test(events_of_recordings)};
+        cmocka_unit_test(synthetic_ibs_loads), cmocka_unit_test(events_of_recordings),
+        cmocka_unit_test(a_miss_event_without_a_data_source_gives_traits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

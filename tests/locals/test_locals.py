@@ -116,6 +116,26 @@ class Sampled(LocalsTest, harness.SamplingTest):
         program = self.build_threads("gcc", "-O2", "-g0")
         self.each_start(lambda start: self.check(self.record([program], start=start)))
 
+    def test_thread_local_variables_of_one_name_stay_apart(self):
+        second = self.build("twins.c", "gcc", "-O2", "-c", "-DSECOND", output="second.o")
+        self.record([self.build("twins.c", "gcc", "-O2", second)])
+        _, report = self.touches()
+        self.assertEqual([row["value"] for row in report.rows(kind="tls")], [5, 3], f"\n{report}")
+
+    def test_a_child_keeps_the_stack_of_the_thread_that_forked(self):
+        self.check(self.record([self.build("forking.c", "gcc", "-O2")]))
+
+    def test_a_recording_by_perf(self):
+        self.require_tools("perf")
+        result = self.execute(["perf", "record", "--no-bpf-event", "-N", "-e", "page-faults:u",
+                               "-c", "1", "-d", "--call-graph", "dwarf,512", "-o", "perf.data",
+                               self.build("frames.c", "gcc", "-O2")])
+        self.cacheblame("import", "-q", "perf.data")
+        expected = harness.expectations(result.stdout)
+        del expected["own (in work)"]  # perf does not say where other threads' stacks are.
+        counts, report = self.touches()
+        self.assertEqual({name: counts[name] for name in expected}, expected, f"\n{report}")
+
     def test_the_synthetic_pmu(self):
         program = self.build("lasting.c", "gcc", "-O2")
         for machine in "skylake", "zen4":

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/shm.h>
 
+#include "collect/heap.h"
 #include "collect/preload/channel.h"
 #include "collect/pump.h"
 #include "tests/unit/unit.h"
@@ -167,12 +168,23 @@ TEST(closing_frees_threads_that_wait_for_room)
     close_session(0);
 }
 
+/* The collector would never get past it. */
+TEST(an_event_of_no_size_is_refused_whatever_its_type)
+{
+    for (unsigned type = 0; type <= UINT16_MAX; type++) {
+        struct cb_event event = {.type = type};
+        struct cb_event_span span = {(const char *)&event, (const char *)(&event + 1), 0};
+        assert_false(cb_event_is_whole(&span));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_rings_deliver_everything_in_order),
         cmocka_unit_test(small_rings_and_the_shared_one_deliver_everything_in_order),
         cmocka_unit_test(closing_frees_threads_that_wait_for_room),
+        cmocka_unit_test(an_event_of_no_size_is_refused_whatever_its_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
