@@ -71,6 +71,9 @@ enum cb_region_kind {
     CB_REGION_MODULE_TLS,
 };
 
+/** At least the size of glibc's thread descriptor, to which pthread_self points. */
+#define CB_THREAD_DESCRIPTOR_SIZE 2048
+
 enum cb_setup_stage {
     /** What the thread does until the next stage is the profiler's work. */
     CB_SETUP_STARTED,

@@ -31,6 +31,12 @@ static inline uint64_t cb_hash_bytes(const void *data, size_t size)
     return hash;
 }
 
+/** Null counts as empty. */
+static inline uint64_t cb_hash_string(const char *text)
+{
+    return cb_hash_bytes(text, text ? __builtin_strlen(text) : 0);
+}
+
 /** The next number of the sequence that the first value of @p state selects. */
 static inline uint64_t cb_random(uint64_t *state)
 {

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 
 ssize_t cb_read_small_file(char *buffer, size_t capacity, const char *path_format, ...)
 {
@@ -43,6 +44,12 @@ bool cb_process_is_stopped(pid_t pid)
     char status[512];
     cb_read_small_file(status, sizeof(status), "/proc/%d/status", pid);
     return strstr(status, "\nState:\tT");
+}
+
+bool cb_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+    struct iovec local = {buffer, size}, remote = {(void *)address, size};
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
 bool cb_list_threads(pid_t pid, cb_thread_list *threads)

@@ -19,6 +19,9 @@ bool cb_process_is_running(pid_t pid);
 /** By a signal, as after Ctrl-Z. */
 bool cb_process_is_stopped(pid_t pid);
 
+/** False unless all the bytes could be read. Any thread's id will do. */
+bool cb_read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t size);
+
 typedef CB_VECTOR(pid_t) cb_thread_list;
 
 /** Appends @p pid and then its other threads. For a @p pid of 0, only that. */

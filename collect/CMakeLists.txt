@@ -14,6 +14,7 @@ add_library(cb_collect STATIC
   locations.c
   mappings.c
   merge.c
+  modules.c
   object_types.c
   objects.c
   pump.c

@@ -16,18 +16,13 @@ struct label {
     size_t frame_count;
 };
 
-static uint64_t hash_string(uint64_t hash, const char *text)
-{
-    return cb_hash_add(hash, cb_hash_bytes(text, strlen(text)));
-}
-
 /** Swaps a text for the lasting copy of it, or for @p otherwise if there are too many. */
 static struct cb_error *keep_text(struct cb_objects *objects, const char **text,
                                   const char *otherwise)
 {
     if (!**text)
         return NULL;
-    uint64_t hash = hash_string(0, *text);
+    uint64_t hash = cb_hash_string(*text);
     const char *kept = cb_map_get(&objects->announced_texts, hash, 0);
     if (!kept && objects->announced_texts.count < MAX_TEXTS)
         CB_TRY_ALLOC((kept = cb_arena_strdup(&objects->arena, *text)) &&
@@ -88,8 +83,7 @@ struct cb_error *cb_announced_object(struct cb_collector *collector, struct cb_t
         thread->paths ? thread->paths[(event->header.value >> CB_ACTION_BITS) % CB_PATH_SLOTS]
                       : NULL;
     if (event->caller) {
-        caller = cb_frame_at(&collector->modules, thread->process, event->caller - 1, NULL);
-        caller.address++;
+        caller = cb_return_frame_at(&collector->modules, thread->process, event->caller);
     } else if (whole) {
         /* The innermost frame is the header's. */
         label.frames = whole->frames + (whole->frame_count > 1);

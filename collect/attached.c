@@ -3,15 +3,12 @@
 
 #include <elf.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "base/process.h"
 #include "collect/heap.h"
 #include "collect/thread_locals.h"
 #include "symbolize/tls.h"
 
-/** At least the size of glibc's thread descriptor, which begins at the thread pointer. */
-#define DESCRIPTOR_SIZE 2048
 #define LARGEST_GUARD (1 << 20)
 #define LARGE_MAPPING (1 << 20)
 
@@ -21,13 +18,12 @@
  */
 static uint64_t find_thread_pointer(uint32_t tid)
 {
-    uint64_t head, words[DESCRIPTOR_SIZE / 2 / sizeof(uint64_t)];
+    uint64_t head, words[CB_THREAD_DESCRIPTOR_SIZE / 2 / sizeof(uint64_t)];
     size_t length;
     if (syscall(SYS_get_robust_list, tid, &head, &length) != 0 || head < sizeof(words))
         return 0;
     uint64_t start = head - sizeof(words);
-    struct iovec local = {words, sizeof(words)}, remote = {(void *)start, sizeof(words)};
-    if (process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0) != sizeof(words))
+    if (!cb_read_process_memory((pid_t)tid, start, words, sizeof(words)))
         return 0;
     for (size_t i = 0; i + 2 < CB_ARRAY_SIZE(words); i++) {
         if (words[i] == start + i * sizeof(*words) && words[i + 2] == words[i])
@@ -58,7 +54,7 @@ static struct cb_error *add_tls(struct cb_collector *collector, struct cb_thread
                                           CB_MAX(cb_module_tls_alignment(program), 1))
                             : 0;
     struct cb_region_event region = {
-        {.value = CB_REGION_TLS}, pointer - size, size + DESCRIPTOR_SIZE, pointer};
+        {.value = CB_REGION_TLS}, pointer - size, size + CB_THREAD_DESCRIPTOR_SIZE, pointer};
     CB_TRY(cb_add_region(collector, thread, &region));
     region.code = entry;
     return size && !thread->process->tls_modules.count

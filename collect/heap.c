@@ -12,12 +12,9 @@ static struct cb_error *define_path(struct cb_collector *collector, struct cb_th
     size_t count = (event->header.size - sizeof(event->header)) / sizeof(uint64_t);
     count = CB_MIN(count, CB_MAX_FRAMES);
     struct cb_frame frames[CB_MAX_FRAMES] = {0};
-    for (size_t i = 0; i < count; i++) {
-        /* A call may be the last instruction of its segment. */
+    for (size_t i = 0; i < count; i++)
         frames[i] =
-            cb_frame_at(&collector->modules, thread->process, event->return_addresses[i] - 1, NULL);
-        frames[i].address++;
-    }
+            cb_return_frame_at(&collector->modules, thread->process, event->return_addresses[i]);
     CB_TRY_ALLOC(thread->paths || (thread->paths = calloc(CB_PATH_SLOTS, sizeof(*thread->paths))));
     struct cb_call_path *path = cb_objects_path(&collector->objects, frames, CB_MAX(count, 1));
     CB_TRY_ALLOC(thread->paths[event->header.value % CB_PATH_SLOTS] = path);

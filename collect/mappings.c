@@ -1,45 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/mappings.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "collect/announced.h"
 #include "collect/attached.h"
 #include "collect/preload/protocol.h"
-#include "symbolize/debuginfod.h"
-#include "symbolize/elf_file.h"
 #include "symbolize/known_code.h"
 
 /* In the module layer, a block's id is the module's index, and its owner the segment's. */
 #define PROFILER_FLAG (1u << 31)
-
-void cb_modules_deinit(struct cb_modules *modules)
-{
-    cb_vector_for_each (module, &modules->all)
-        cb_module_destroy(*module);
-    cb_vector_deinit(&modules->all);
-    cb_map_deinit(&modules->numbers_by_file);
-    cb_debuginfod_finish();
-}
-
-void cb_modules_write_notes(const struct cb_modules *modules, struct cb_writer *writer)
-{
-    if (modules->lacked_descriptors)
-        cb_write_note(writer,
-                      "cacheblame ran out of file descriptors, so the code and variables of "
-                      "some programs and libraries have no names. Raise `ulimit -n`.");
-    if (*modules->replaced)
-        cb_write_note(writer,
-                      "%s was replaced before it could be read, so its variables and functions "
-                      "have no names.",
-                      modules->replaced);
-    if (cb_debuginfod_note())
-        cb_write_note(writer, "%s", cb_debuginfod_note());
-}
 
 bool cb_segment_is_profiler(const struct cb_block *segment)
 {
@@ -72,83 +43,12 @@ struct cb_frame cb_frame_at(const struct cb_modules *modules, const struct cb_pr
     return segment ? cb_segment_frame(modules, segment, address) : (struct cb_frame){NULL, address};
 }
 
-/** An overlay file system adds high bits of its own to an inode's number. */
-static bool is_mapped_file(const struct stat *status, const struct cb_mapping *mapping)
+struct cb_frame cb_return_frame_at(const struct cb_modules *modules,
+                                   const struct cb_process *process, uint64_t address)
 {
-    return (uint32_t)status->st_ino == (uint32_t)mapping->inode;
-}
-
-/** A file that was removed or replaced is still there for as long as it is mapped. */
-static int open_deleted(uint32_t pid, const struct cb_mapping *mapping)
-{
-    /* Anybody may open the executable, but only root the others. */
-    char links[2][96];
-    snprintf(links[0], sizeof(links[0]), "/proc/%u/exe", pid);
-    snprintf(links[1], sizeof(links[1]), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-             mapping->address, mapping->address + mapping->size);
-    for (size_t i = 0; i < CB_ARRAY_SIZE(links); i++) {
-        struct stat status;
-        if (stat(links[i], &status) == 0 && is_mapped_file(&status, mapping))
-            return cb_open_regular_file(links[i]);
-    }
-    return -1;
-}
-
-static int open_binary(struct cb_modules *modules, uint32_t pid, const struct cb_mapping *mapping)
-{
-    if (modules->opener)
-        return modules->opener->open(modules->opener, mapping->path);
-    /* The process may have a root of its own, or be gone by now. */
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof(path), "/proc/%u/root%s", pid, mapping->path);
-    int named = cb_open_regular_file(path);
-    if (named < 0)
-        named = cb_open_regular_file(mapping->path);
-    /* Not every file system gives both the same number, so an old file is believed anyway. */
-    struct stat status;
-    if (named >= 0 && fstat(named, &status) == 0 &&
-        (!mapping->inode || is_mapped_file(&status, mapping) || status.st_ctime < modules->started))
-        return named;
-    if (named >= 0)
-        close(named);
-    else if (errno == EMFILE || errno == ENFILE)
-        return -1;
-
-    int deleted = open_deleted(pid, mapping);
-    if (deleted < 0 && named >= 0 && !*modules->replaced)
-        snprintf(modules->replaced, sizeof(modules->replaced), "%s", cb_base_name(mapping->path));
-    return deleted;
-}
-
-/** Sets @p number_ret to one more than the module's index, or to 0 if the file is of no use. */
-static struct cb_error *find_module(struct cb_modules *modules, uint32_t pid,
-                                    const struct cb_mapping *mapping, uintptr_t *number_ret)
-{
-    *number_ret = 0;
-    errno = 0;
-    CB_AUTO_CLOSE int fd = open_binary(modules, pid, mapping);
-    modules->lacked_descriptors |= fd < 0 && (errno == EMFILE || errno == ENFILE);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return NULL;
-    uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
-                                   status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
-    *number_ret = (uintptr_t)cb_map_get(&modules->numbers_by_file, status.st_ino, version);
-    if (*number_ret)
-        return NULL;
-    struct cb_module *module = NULL;
-    cb_error_destroy(cb_module_create(mapping->path, fd, &module));
-    fd = -1;
-    if (!module)
-        return NULL;
-    if (!cb_vector_push(&modules->all, module)) {
-        cb_module_destroy(module);
-        return &cb_out_of_memory;
-    }
-    *number_ret = modules->all.count;
-    CB_TRY_ALLOC(
-        cb_map_put(&modules->numbers_by_file, status.st_ino, version, (void *)*number_ret));
-    return NULL;
+    struct cb_frame frame = cb_frame_at(modules, process, address - 1, NULL);
+    frame.address++;
+    return frame;
 }
 
 static void unload(const struct cb_modules *modules, struct cb_process *process,
@@ -206,7 +106,7 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
 {
     struct cb_process *process = thread->process;
     uintptr_t number;
-    CB_TRY(find_module(modules, cb_process_live_id(process), mapping, &number));
+    CB_TRY(cb_modules_find(modules, cb_process_live_id(process), mapping, &number));
     if (!number)
         return NULL;
     size_t count;

@@ -109,11 +109,10 @@ struct cb_error *cb_object_find_type(struct cb_objects *objects, struct cb_objec
 /* Each unit has its own copy of a type. */
 static uint64_t hash_layout(const struct cb_layout *layout)
 {
-    uint64_t hash = cb_hash_bytes(layout->name, strlen(layout->name));
+    uint64_t hash = cb_hash_string(layout->name);
     for (size_t i = 0; i < layout->field_count; i++) {
-        const char *name = layout->fields[i].name ?: "";
         hash = cb_hash_add(cb_hash_add(hash, layout->fields[i].offset),
-                           cb_hash_bytes(name, strlen(name)));
+                           cb_hash_string(layout->fields[i].name));
     }
     return cb_hash_add(hash, layout->size);
 }

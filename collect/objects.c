@@ -128,7 +128,7 @@ struct cb_object *cb_objects_thread_stack(struct cb_objects *objects, struct cb_
 
 struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char *path)
 {
-    uint64_t hash = cb_hash_bytes(path, strlen(path));
+    uint64_t hash = cb_hash_string(path);
     struct cb_object *object = cb_map_get(&objects->objects_by_key, hash, UINT64_MAX);
     if (object)
         return object;
@@ -178,11 +178,6 @@ struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *
     return path->parts[part];
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return cb_hash_add(hash, text ? cb_hash_bytes(text, strlen(text)) : 0);
-}
-
 struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path *path)
 {
     struct cb_site_name name;
@@ -192,9 +187,10 @@ struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path
      * Several arrays may share a line, so a site is a return address. But inlined and unrolled
      * copies of a statement that names its variable are one site to its author.
      */
-    uint64_t key = hash_text(hash_text((uintptr_t)frame.module, name.name), path->kind);
+    uint64_t key = cb_hash_add(cb_hash_add((uintptr_t)frame.module, cb_hash_string(name.name)),
+                               cb_hash_string(path->kind));
     uint64_t where = name.names_variable && name.place.line
-                         ? hash_text(name.place.line, name.place.file)
+                         ? cb_hash_add(name.place.line, cb_hash_string(name.place.file))
                          : frame.address;
     struct cb_site *site = cb_map_get(&objects->sites_by_key, key, where);
     if (!site) {

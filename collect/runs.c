@@ -67,7 +67,10 @@ const char *cb_object_label(const struct cb_object *object)
 {
     if (object->path)
         return object->path->site ? object->path->site->name.name : "small blocks";
-    if (object->variable)
-        return object->variable->member ?: object->variable->symbol ?: object->variable->section ?: "a segment";
+    const struct cb_variable *variable = object->variable;
+    if (variable && (variable->member || variable->symbol))
+        return variable->member ?: variable->symbol;
+    if (variable)
+        return variable->section ?: "a segment";
     return object->label ?: "a thread's stack";
 }

@@ -29,7 +29,7 @@ struct cb_object *cb_stack_variable_object(struct cb_objects *objects, struct cb
                                            const struct cb_stack_variable *variable,
                                            struct cb_extent extent)
 {
-    uint64_t key = cb_hash_add(cb_hash_bytes(variable->name, strlen(variable->name)),
+    uint64_t key = cb_hash_add(cb_hash_string(variable->name),
                                cb_hash_add(variable->place.line, variable->size));
     struct cb_object *object = cb_objects_local(
         objects, key, (uintptr_t)module, CB_KIND_STACK, module,

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/stack_walk.h"
 
-#include <sys/uio.h>
-
+#include "base/process.h"
 #include "collect/stack_variables.h"
 #include "symbolize/unwind_table.h"
 
@@ -51,10 +50,9 @@ struct cb_error *cb_note_sampled_stack(struct cb_thread *thread,
 
 static bool read_live(const struct walk *walk, uint64_t address, uint64_t *ret)
 {
-    struct iovec local = {ret, sizeof(*ret)}, remote = {(void *)address, sizeof(*ret)};
     return !walk->collector->options.recorded &&
-           process_vm_readv((pid_t)cb_process_live_id(walk->process), &local, 1, &remote, 1, 0) ==
-               sizeof(*ret);
+           cb_read_process_memory((pid_t)cb_process_live_id(walk->process), address, ret,
+                                  sizeof(*ret));
 }
 
 static bool read_copy(const struct walk *walk, uint64_t address, uint64_t *ret)

@@ -128,7 +128,9 @@ static int compare_counts(const void *left, const void *right)
 {
     struct cb_count_key a = ((const struct count *)left)->key,
                         b = ((const struct count *)right)->key;
-    return CB_COMPARE(a.metric, b.metric) ?: CB_COMPARE(first_half(a), first_half(b)) ?: CB_COMPARE(a.thread, b.thread) ?: CB_COMPARE(second_half(a), second_half(b));
+    int order = CB_COMPARE(a.metric, b.metric) ?: CB_COMPARE(first_half(a), first_half(b));
+    order = order ?: CB_COMPARE(a.thread, b.thread);
+    return order ?: CB_COMPARE(second_half(a), second_half(b));
 }
 
 /** In the table's order, which SQLite takes fastest. Marks the locations in @p used. */
@@ -151,7 +153,9 @@ static struct cb_error *write_counts(const struct cb_tally *tally, const uint32_
 static int compare_strides(const void *left, const void *right)
 {
     const struct cb_stride *a = left, *b = right;
-    return CB_COMPARE(a->object, b->object) ?: CB_COMPARE(a->location, b->location) ?: CB_COMPARE(b->steps, a->steps) ?: CB_COMPARE(a->stride, b->stride);
+    int order = CB_COMPARE(a->object, b->object) ?: CB_COMPARE(a->location, b->location);
+    order = order ?: CB_COMPARE(b->steps, a->steps);
+    return order ?: CB_COMPARE(a->stride, b->stride);
 }
 
 /** Of the objects in one row, the one with the most steps gives an instruction's stride. */

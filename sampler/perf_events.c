@@ -7,9 +7,8 @@
 #include <sys/ioctl.h>
 
 #include "base/process.h"
+#include "sampler/perf_record.h"
 
-/** PERF_FORMAT_LOST, which older headers lack. */
-#define FORMAT_LOST (1U << 4)
 #define MOST_RING_MEMORY (64 << 20)
 #define MAX_PROCESSORS 8192
 /** A program that starts threads all the time shows new ones at every look. */
@@ -82,7 +81,7 @@ static struct cb_error *open_event(struct cb_perf_events *events, struct target 
     CB_TRY_ALLOC(cb_vector_reserve(&events->events, events->events.count + 1));
     for (;;) {
         attributes.read_format =
-            PERF_FORMAT_TOTAL_TIME_RUNNING | (events->counts_losses ? FORMAT_LOST : 0);
+            PERF_FORMAT_TOTAL_TIME_RUNNING | (events->counts_losses ? CB_FORMAT_LOST : 0);
         event.fd = events->platform->open_event(events->platform, &attributes, target.tid,
                                                 events->rings.items[target.ring].cpu, group);
         if (event.fd != -EINVAL || events->events.count || !events->counts_losses)

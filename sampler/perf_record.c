@@ -6,8 +6,7 @@
 
 #include "sampler/hardware/ibs_registers.h"
 
-/* Older headers lack these. */
-#define FORMAT_LOST (1U << 4)
+/** Older headers lack this. */
 #define BRANCH_COUNTERS (1U << 19)
 
 #define STAMP_FIELDS                                                                               \
@@ -72,7 +71,7 @@ static void skip_counts(struct cb_cursor *body, uint64_t format)
     uint64_t count = format & PERF_FORMAT_GROUP ? cb_cursor_u64(body) : 1;
     optional_word(body, format, PERF_FORMAT_TOTAL_TIME_ENABLED);
     optional_word(body, format, PERF_FORMAT_TOTAL_TIME_RUNNING);
-    take_words(body, count, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    take_words(body, count, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | CB_FORMAT_LOST)));
 }
 
 static void skip_branches(struct cb_cursor *body, uint64_t type)

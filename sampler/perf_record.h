@@ -15,6 +15,8 @@
 #else
 #define CB_STACK_REGISTERS 0ULL
 #endif
+/** PERF_FORMAT_LOST, which older headers lack. */
+#define CB_FORMAT_LOST (1U << 4)
 /** The most of a sample's stack that is kept, in bytes. */
 #define CB_MAX_SAMPLED_STACK 512
 

@@ -104,7 +104,7 @@ static struct cb_error *read_aux(struct cb_ring_reader *reader, size_t index,
                                  const struct perf_event_header *record,
                                  const struct cb_clock *clock)
 {
-    struct cb_cursor body = cb_cursor_over(record + 1, record->size - sizeof(*record));
+    struct cb_cursor body = cb_perf_body(record);
     uint64_t end = cb_cursor_u64(&body);
     end += cb_cursor_u64(&body);
     uint64_t flags = cb_cursor_u64(&body);

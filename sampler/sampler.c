@@ -88,8 +88,10 @@ struct cb_error *cb_sampler_create(const struct cb_platform *platform,
     sampler->plan = *plan;
     sampler->stop_fd = -1;
     sampler->drain = drain_bell;
-    struct cb_error *error = cb_perf_events_init(&sampler->events, platform, &sampler->plan, pid, from_exec) ?: cb_ring_reader_init(&sampler->reader, &sampler->events)
-                                 ?: start_watcher(sampler);
+    struct cb_error *error =
+        cb_perf_events_init(&sampler->events, platform, &sampler->plan, pid, from_exec);
+    error = error ?: cb_ring_reader_init(&sampler->reader, &sampler->events);
+    error = error ?: start_watcher(sampler);
     if (error) {
         cb_sampler_destroy(sampler);
         return error;

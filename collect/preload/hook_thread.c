@@ -2,15 +2,11 @@
 #include "collect/preload/hook_thread.h"
 
 #include <link.h>
-#include <sched.h>
 
 #include "collect/preload/channel.h"
 
-/** At least the size of glibc's thread descriptor, to which pthread_self points. */
-#define DESCRIPTOR_SIZE 2048
-
 /** Static TLS and the descriptor, as offsets from pthread_self: the same in every thread. */
-static intptr_t tls_start, tls_end = DESCRIPTOR_SIZE;
+static intptr_t tls_start, tls_end = CB_THREAD_DESCRIPTOR_SIZE;
 
 struct thread_start {
     bool taken;

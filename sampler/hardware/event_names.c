@@ -2,7 +2,6 @@
 #include "sampler/hardware/event_names.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "sampler/hardware/libpfm.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 #include <errno.h>
-#include <stdio.h>
 
 #include "sampler/hardware/classify.h"
 #include "sampler/hardware/planner.h"

@@ -17,6 +17,8 @@
 /** Jitter adds a random byte to each period, unless the `ernd` capability keeps the mean. */
 #define MEAN_JITTER 128
 #define JITTER_BIT (1ULL << 16)
+/** Physical addresses and times, which a user's terms can ask for, need the kernel's rights. */
+#define PHYSICAL_BITS (1ULL << 1 | 1ULL << 2)
 /** Like PEBS and IBS, leave out operations on a mispredicted path. */
 #define RETIRED_ONLY (1 << 1)
 /** A processor has one unit for each kind of core. */
@@ -61,8 +63,7 @@ static struct cb_error *add_unit(struct cb_planner *planner, const struct cb_pmu
                                     LONGEST_PERIOD, lengthened ? MEAN_JITTER : 0};
     CB_TRY(cb_planner_add(planner, pmu, &event, USUAL_PERIOD, rules));
     int refusal = cb_planner_try(planner);
-    /* Physical addresses and times, which a user's terms can ask for, need the kernel's rights. */
-    bool privileged = event.attributes.config & 6;
+    bool privileged = event.attributes.config & PHYSICAL_BITS;
     return refusal ? cb_planner_refusal(planner, refusal, privileged ? 1 : 2) : NULL;
 }
 

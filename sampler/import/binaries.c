@@ -42,7 +42,7 @@ void cb_binaries_deinit(struct cb_binaries *binaries)
 /** Null if memory ran out. */
 static struct cb_binary *find_binary(struct cb_binaries *binaries, const char *path)
 {
-    uint64_t hash = cb_hash_bytes(path, strlen(path)), collisions = 0;
+    uint64_t hash = cb_hash_string(path), collisions = 0;
     struct cb_binary *binary;
     for (; (binary = cb_map_get(&binaries->by_path, hash, collisions)); collisions++) {
         if (strcmp(binary->path, path) == 0)

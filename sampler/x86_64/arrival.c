@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler/x86_64/arrival.h"
 
-#include <sys/uio.h>
+#include "base/process.h"
 
 enum {
     RSI = 6,
@@ -92,17 +92,11 @@ void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_ar
                     ret);
 }
 
-static bool read_bytes(pid_t pid, uint64_t address, size_t size, uint64_t *ret)
-{
-    struct iovec local = {ret, size}, remote = {(void *)address, size};
-    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
-}
-
 static bool holds_loaded_value(const struct cb_formula *formula,
                                const struct cb_machine_state *state, uint64_t address)
 {
     uint64_t value = 0;
-    return read_bytes(state->pid, address, formula->loaded_size, &value) &&
+    return cb_read_process_memory(state->pid, address, &value, formula->loaded_size) &&
            memcmp(&value, &state->inputs[formula->loaded_into], formula->loaded_size) == 0;
 }
 
@@ -124,7 +118,7 @@ static bool find_base(struct cb_arrival *way, const struct cb_machine_state *sta
 {
     const struct cb_formula *formula = &way->formula;
     uint64_t place = cb_sum_value(&formula->pointer_at, state->inputs);
-    bool readable = read_bytes(state->pid, place, sizeof(*ret), ret);
+    bool readable = cb_read_process_memory(state->pid, place, ret, sizeof(*ret));
     /* Zeros are everywhere, and prove nothing. */
     if (formula->incomplete || !formula->loaded_size || !state->inputs[formula->loaded_into])
         return readable;

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/modules.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "symbolize/debuginfod.h"
+#include "symbolize/elf_file.h"
+
+void cb_modules_deinit(struct cb_modules *modules)
+{
+    cb_vector_for_each (module, &modules->all)
+        cb_module_destroy(*module);
+    cb_vector_deinit(&modules->all);
+    cb_map_deinit(&modules->numbers_by_file);
+    cb_debuginfod_finish();
+}
+
+void cb_modules_write_notes(const struct cb_modules *modules, struct cb_writer *writer)
+{
+    if (modules->lacked_descriptors)
+        cb_write_note(writer,
+                      "cacheblame ran out of file descriptors, so the code and variables of "
+                      "some programs and libraries have no names. Raise `ulimit -n`.");
+    if (*modules->replaced)
+        cb_write_note(writer,
+                      "%s was replaced before it could be read, so its variables and functions "
+                      "have no names.",
+                      modules->replaced);
+    if (cb_debuginfod_note())
+        cb_write_note(writer, "%s", cb_debuginfod_note());
+}
+
+/** An overlay file system adds high bits of its own to an inode's number. */
+static bool is_mapped_file(const struct stat *status, const struct cb_mapping *mapping)
+{
+    return (uint32_t)status->st_ino == (uint32_t)mapping->inode;
+}
+
+/** A file that was removed or replaced is still there for as long as it is mapped. */
+static int open_deleted(uint32_t pid, const struct cb_mapping *mapping)
+{
+    /* Anybody may open the executable, but only root the others. */
+    char links[2][96];
+    snprintf(links[0], sizeof(links[0]), "/proc/%u/exe", pid);
+    snprintf(links[1], sizeof(links[1]), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+             mapping->address, mapping->address + mapping->size);
+    for (size_t i = 0; i < CB_ARRAY_SIZE(links); i++) {
+        struct stat status;
+        if (stat(links[i], &status) == 0 && is_mapped_file(&status, mapping))
+            return cb_open_regular_file(links[i]);
+    }
+    return -1;
+}
+
+static int open_binary(struct cb_modules *modules, uint32_t pid, const struct cb_mapping *mapping)
+{
+    if (modules->opener)
+        return modules->opener->open(modules->opener, mapping->path);
+    /* The process may have a root of its own, or be gone by now. */
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof(path), "/proc/%u/root%s", pid, mapping->path);
+    int named = cb_open_regular_file(path);
+    if (named < 0)
+        named = cb_open_regular_file(mapping->path);
+    /* Not every file system gives both the same number, so an old file is believed anyway. */
+    struct stat status;
+    if (named >= 0 && fstat(named, &status) == 0 &&
+        (!mapping->inode || is_mapped_file(&status, mapping) || status.st_ctime < modules->started))
+        return named;
+    if (named >= 0)
+        close(named);
+    else if (errno == EMFILE || errno == ENFILE)
+        return -1;
+
+    int deleted = open_deleted(pid, mapping);
+    if (deleted < 0 && named >= 0 && !*modules->replaced)
+        snprintf(modules->replaced, sizeof(modules->replaced), "%s", cb_base_name(mapping->path));
+    return deleted;
+}
+
+struct cb_error *cb_modules_find(struct cb_modules *modules, uint32_t pid,
+                                 const struct cb_mapping *mapping, uintptr_t *number_ret)
+{
+    *number_ret = 0;
+    errno = 0;
+    CB_AUTO_CLOSE int fd = open_binary(modules, pid, mapping);
+    modules->lacked_descriptors |= fd < 0 && (errno == EMFILE || errno == ENFILE);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return NULL;
+    uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
+                                   status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
+    *number_ret = (uintptr_t)cb_map_get(&modules->numbers_by_file, status.st_ino, version);
+    if (*number_ret)
+        return NULL;
+    struct cb_module *module = NULL;
+    cb_error_destroy(cb_module_create(mapping->path, fd, &module));
+    fd = -1;
+    if (!module)
+        return NULL;
+    if (!cb_vector_push(&modules->all, module)) {
+        cb_module_destroy(module);
+        return &cb_out_of_memory;
+    }
+    *number_ret = modules->all.count;
+    CB_TRY_ALLOC(
+        cb_map_put(&modules->numbers_by_file, status.st_ino, version, (void *)*number_ret));
+    return NULL;
+}
