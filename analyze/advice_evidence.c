@@ -123,7 +123,7 @@ static struct cb_error *take_processes(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
     /* In a merge, each row of `process` stands for one process of every rank. */
-    uint64_t ranks = evidence->row->spread.present ?: cb_profile_merged(evidence->profile) ?: 1;
+    uint64_t ranks = evidence->row->spread.present ?: cb_profile_runs(evidence->profile);
     evidence->processes = cb_result_number(result) * ranks;
     return NULL;
 }
@@ -132,7 +132,8 @@ static enum cb_walk classify(const struct cb_evidence *evidence,
                              const struct cb_access_point *point)
 {
     const struct cb_stride *steps = &point->steps;
-    if (steps->steps < CB_ENOUGH_SAMPLES)
+    /* The rules for steps divide by the geometry of a cache. */
+    if (steps->steps < CB_ENOUGH_SAMPLES || !evidence->simulated)
         return point->chases ? CB_WALK_CHASING : CB_WALK_UNKNOWN;
     uint64_t line = evidence->levels->line, length = cb_step_length(point);
     /* Misses come with the jumps, so what counts is how far it gets between two of them. */

@@ -149,6 +149,9 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
                                    const struct cb_metric *metric, struct cb_diff_total *ret,
                                    double *weights_ret)
 {
+    /* The error of a search is unknown, and so is that of any difference from it. */
+    bool searched =
+        cb_is_searched(diff->profiles[CB_BEFORE]) || cb_is_searched(diff->profiles[CB_AFTER]);
     struct cb_amount amounts[CB_SIDES];
     for (int side = 0; side < CB_SIDES; side++) {
         struct cb_profile *profile = diff->profiles[side];
@@ -162,7 +165,7 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
         amounts[side] = sums.of_shown;
         double period =
             cb_metric_counts_samples(own) ? 1 : (double)cb_profile_number(profile, "period");
-        weights_ret[side] = own->exact ? 0 : weight_of(sums.all, period);
+        weights_ret[side] = own->exact || searched ? 0 : weight_of(sums.all, period);
     }
     *ret = (struct cb_diff_total){metric, change_of(amounts, weights_ret)};
     return NULL;

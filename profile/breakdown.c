@@ -15,8 +15,11 @@ static const struct {
     [CB_SPLIT_BY_SLICE] = {PORTIONS("c.slice", "count c"), CB_MAX_SLICES - 1},
     [CB_SPLIT_BY_POSITION] = {PORTIONS("c.part", "position c"), CB_POSITIONS - 1},
     [CB_SPLIT_BY_FIELD] = {PORTIONS("c.offset", "count c"), UINT32_MAX},
-    [CB_SPLIT_BY_LOOP] = {PORTIONS("l.loop", "count c JOIN location l ON l.id = c.location"),
-                          UINT32_MAX},
+    [CB_SPLIT_BY_LOOP] =
+        {PORTIONS("loop_id",
+                  "count c JOIN location l ON l.id = c.location JOIN (" CB_SQL_SOURCE_LOOPS
+                  ") USING (loop)"),
+         UINT32_MAX},
 };
 
 static struct cb_error *take_portion(struct cb_result *result, void *context)

@@ -13,7 +13,7 @@ enum cb_split {
     CB_SPLIT_BY_POSITION,
     /** The field's offset. */
     CB_SPLIT_BY_FIELD,
-    /** The id of the innermost loop. */
+    /** The id that the innermost loop has in a ranking by loop. */
     CB_SPLIT_BY_LOOP,
     CB_SPLITS
 };

@@ -17,6 +17,18 @@ bool cb_metric_counts_samples(const struct cb_metric *metric)
     return strcmp(metric->unit, CB_UNIT_MISS_SAMPLES) == 0;
 }
 
+bool cb_metric_is_detail(const struct cb_metric *metric)
+{
+    static const char *const units[] = {
+        CB_UNIT_TEMPORAL_HITS, CB_UNIT_SPATIAL_HITS,  CB_UNIT_COMPULSORY, CB_UNIT_CAPACITY,
+        CB_UNIT_CONFLICT,      CB_UNIT_BYTES_FETCHED, CB_UNIT_BYTES_USED, CB_UNIT_WRITE_BACKS};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(units); i++) {
+        if (strcmp(metric->unit, units[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *cb_metric_name(const struct cb_metric *metric)
 {
     static const char *const rankable[] = {CB_UNIT_CYCLES, CB_UNIT_LATENCY, CB_UNIT_LOADS,

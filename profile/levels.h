@@ -19,6 +19,8 @@ struct cb_level_counts {
 bool cb_metric_is_level(const struct cb_metric *metric);
 /** Whether its values are numbers of samples, from which no number of accesses follows. */
 bool cb_metric_counts_samples(const struct cb_metric *metric);
+/** Whether only `sim --detail` counts it. Those are not counted by field. */
+bool cb_metric_is_detail(const struct cb_metric *metric);
 /** The name by which a user can rank by it, or null. */
 const char *cb_metric_name(const struct cb_metric *metric);
 

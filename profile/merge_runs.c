@@ -17,10 +17,9 @@ static const struct {
 } rules[] = {
     {"samples", CB_FOLD_SUM},      {"no_address", CB_FOLD_SUM},   {"in_profiler", CB_FOLD_SUM},
     {"in_kernel", CB_FOLD_SUM},    {"lost", CB_FOLD_SUM},         {"throttled", CB_FOLD_SUM},
-    {"accesses", CB_FOLD_SUM},     {"all_accesses", CB_FOLD_SUM}, {"limit", CB_FOLD_SUM},
-    {"instructions", CB_FOLD_SUM}, {"duration_ns", CB_FOLD_MOST}, {"span", CB_FOLD_MOST},
-    {"threads", CB_FOLD_MOST},     {"marked", CB_FOLD_MOST},      {"unfinished", CB_FOLD_MOST},
-    {"started", CB_FOLD_LEAST},
+    {"accesses", CB_FOLD_SUM},     {"all_accesses", CB_FOLD_SUM}, {"instructions", CB_FOLD_SUM},
+    {"duration_ns", CB_FOLD_MOST}, {"span", CB_FOLD_MOST},        {"threads", CB_FOLD_MOST},
+    {"marked", CB_FOLD_MOST},      {"unfinished", CB_FOLD_MOST},  {"started", CB_FOLD_LEAST},
 };
 
 static const struct difference {
@@ -32,6 +31,8 @@ static const struct difference {
     {"search", "searches", true},
     {"command", "programs", false},
     {"within", "settings of --within", false},
+    {"skip", "settings of --skip", false},
+    {"limit", "settings of --limit", false},
     {"moved", "moves or padding", false},
     {"period", "periods", false},
     {"ranks", "numbers of ranks, so some may be left from an earlier run", false},

@@ -174,6 +174,7 @@ static void follow_new_folder(struct cb_output *output)
     close(output->folder);
     output->folder = folder;
     cb_close_pointee(&output->fd);
+    output->fd = -1;
 }
 
 struct cb_error *cb_output_create(const char *path, struct cb_output **ret)

@@ -5,6 +5,11 @@
 
 #include "profile/reader.h"
 
+/** A loop that is inlined in several places stands for all as the least nested of them. */
+#define CB_SQL_SOURCE_LOOPS                                                                        \
+    "SELECT id AS loop, first_value(id) OVER (PARTITION BY module, function, file,"                \
+    " coalesce(line, -id) ORDER BY depth, id) AS loop_id FROM loop"
+
 /** One result row. Each read takes the next column. */
 struct cb_result {
     struct cb_profile *profile;

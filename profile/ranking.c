@@ -11,15 +11,11 @@
 const char *const cb_view_names[CB_VIEWS] = {"object", "field",  "function", "line",
                                              "loop",   "access", "thread",   "process"};
 
-/** A loop that is inlined in several places stands for all as the least nested of them. */
-#define SOURCE_LOOPS                                                                               \
-    "SELECT id AS loop, first_value(id) OVER (PARTITION BY module, function, file,"                \
-    " coalesce(line, -id) ORDER BY depth, id) AS loop_id FROM loop"
 /** Gives each location the id of the first one in its function and on its line. */
 #define WITH_PLACES                                                                                \
     "WITH place AS (SELECT *, min(id) OVER (PARTITION BY module, function) AS function_id,"        \
     " min(id) OVER (PARTITION BY module, function, file, line) AS line_id FROM location"           \
-    " LEFT JOIN (" SOURCE_LOOPS ") USING (loop)) "
+    " LEFT JOIN (" CB_SQL_SOURCE_LOOPS ") USING (loop)) "
 #define PLACE_JOINS " JOIN object o ON o.id = c.object JOIN place l ON l.id = c.location"
 #define FROM_ALL_COUNTS                                                                            \
     " FROM count c" PLACE_JOINS                                                                    \

@@ -67,10 +67,27 @@ const char *cb_profile_text(const struct cb_profile *profile, const char *key);
 /** 0 if missing. */
 int64_t cb_profile_number(const struct cb_profile *profile, const char *key);
 
+/** Whether the counts are a search's findings. */
+static inline bool cb_is_searched(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "search");
+}
+
+static inline bool cb_is_simulated(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "cache");
+}
+
 /** How many profiles it is the merge of, or 0. */
 static inline uint64_t cb_profile_merged(const struct cb_profile *profile)
 {
     return cb_profile_number(profile, "merged");
+}
+
+/** How many runs its counts are the sums of. */
+static inline uint64_t cb_profile_runs(const struct cb_profile *profile)
+{
+    return cb_profile_merged(profile) ?: 1;
 }
 
 #endif

@@ -19,6 +19,8 @@ bool cb_take_filter_option(struct cb_filter_options *options, int option, const 
 /** One end of a range. */
 struct moment {
     bool given;
+    /** As in 10.000, but not in 1.5e6. */
+    bool has_point;
     double number;
     char unit[8];
 };
@@ -34,6 +36,7 @@ static const char *scan_moment(const char *text, struct moment *ret)
     const char *digits = cb_format("%.*s", (int)length, text);
     ret->number = strtod(digits, &end);
     ret->given = end != digits;
+    ret->has_point = strchr(digits, '.') && !strpbrk(digits, "eE");
     text += end - digits;
     text += strspn(text, " ");
     length = ret->given ? strcspn(text, "-.,: ") : 0;
@@ -76,6 +79,13 @@ static struct cb_error *parse_range(const char *text, const struct cb_profile *p
     if (!separator || *rest || (!from.given && !until.given) || !from_scale || !until_scale)
         return cb_error_create("--time needs a range such as 50%%-100%% or %s, not '%s'",
                                in_accesses ? "10M-20M (sim's time is in accesses)" : "1.5s-2s",
+                               text);
+    /* In many countries, 10.000 is ten thousand; in others, 10,000 is. */
+    if (in_accesses &&
+        ((from_scale == 1 && from.has_point) || (until_scale == 1 && until.has_point) ||
+         (until_scale == 1 && *middle == ',' && strspn(middle + 1, "0123456789") == 3)))
+        return cb_error_create("--time is in accesses here, so it needs whole numbers without a "
+                               "point or comma, as in 10000-20000 or 10k-20k, not '%s'",
                                text);
     filter->timed = true;
     filter->from = from.number * from_scale / (double)span;

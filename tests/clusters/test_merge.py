@@ -56,6 +56,13 @@ class Merge(harness.SamplingTest):
                               for row in self.report("--by", view, *files)["rows"])
             with self.subTest(view=view):
                 self.assertEqual(rows(1, "a.db", "b.db"), rows(2, "a.db"))
+        for name in "a.db", "b.db":
+            self.edit(name, """UPDATE meta SET value = (SELECT value FROM meta
+                WHERE key = 'accesses') WHERE key = 'limit'""")
+        merged = self.cacheblame("report", "a.db", "b.db").stdout
+        self.assertIn("up to the limit", " ".join(merged.split()))
+        notes = json.loads(self.cacheblame("diff", "--format=json", "a.db", ".").stdout)["notes"]
+        self.assertFalse([note for note in notes if "that were counted differ" in note])
         self.record(["true"], [*FAULTS, "-o", "faults.db"])
         self.assert_one_line(self.cacheblame("report", "a.db", "faults.db", status=2),
                              "different sources", "a.db has sim", "faults.db has faults")
@@ -99,6 +106,7 @@ class Merge(harness.SamplingTest):
         rows = json.loads(self.cacheblame("diff", "--format=json", "before", "after").stdout)
         grid = harness.Report(rows).row("grid")
         self.assertEqual((grid["before"], grid["after"]), (300, 600))
+        self.assertIn("profiles summed differ: 2 before, and 3 after", rows["notes"][0])
 
     def test_what_does_not_fit(self):
         files = self.run_ranks(3)

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import pathlib
+import re
 import sqlite3
 
 import harness
@@ -81,11 +82,29 @@ class Simulated(SimTest):
                 "SELECT DISTINCT around.line FROM loop JOIN loop around ON around.id = loop.parent"
                 " WHERE loop.function = 'write_weights'").fetchall(), [(weights - 1,)])
 
+    def test_the_page_sums_the_copies_of_a_loop(self):
+        def loops():
+            page = self.cacheblame("report", "--format=html").stdout
+            return re.findall(r'"loops":(\[\[.*?\]\])', page)
+        self.sim(harness.workload("phases"))
+        expected = loops()
+        self.assertTrue(expected)
+        with contextlib.closing(sqlite3.connect(self.folder / harness.PROFILE)) as profile:
+            profile.executescript("""
+                INSERT INTO loop SELECT id + 100000, parent, depth, module, address, function,
+                    file, line, last_line, text FROM loop WHERE line;
+                UPDATE location SET loop = loop + 100000
+                    WHERE id % 2 AND loop + 100000 IN (SELECT id FROM loop)""")
+        self.assertEqual(loops(), expected)
+
     def test_what_is_not_kept_over_time_is_absent_and_not_zero(self):
         self.sim(harness.workload("phases"), "--detail")
         self.assertEqual(self.narrowed().row("late")["levels"]["L1"]["compulsory"], 430)
         level = self.narrowed("--object", "late", "--time", SECOND).row("late")["levels"]["L1"]
         self.assertEqual((level["misses"], level.get("compulsory")), (430, None))
+        for view, is_counted in ("object", True), ("field", False):
+            table = self.cacheblame("report", "--by", view, "--format=csv").stdout
+            self.assertEqual("L1_compulsory" in table, is_counted, view)
 
     def test_other_spellings(self):
         worker = self.narrowed("--by", "thread").row("the worker")
@@ -94,6 +113,7 @@ class Simulated(SimTest):
                                (["--time", "40-100%"], 430), (["--time", "0 - 50 %"], 0),
                                (["--time", "1M.."], 430), (["--time", "0:1000k"], 0),
                                (["--time", "1000000-9000000000"], 430), (["--time", "1e6-"], 430),
+                               (["--time", "1.0e6-"], 430), (["--time", "0.5-1M"], 0),
                                (["--function", "read_keys()"], 400)):
             self.assertEqual(self.narrowed("--object", "late", *options)["total"], total, options)
         site = f"phases.c:{line_of('struct line early')}"
@@ -107,7 +127,8 @@ class Simulated(SimTest):
                 ("--thread", "0", "no thread '0'"), ("--time", "soon", "'soon'"),
                 ("--time", "50%", "range"), ("--time", "-", "range"),
                 ("--time", "1s-2s", "accesses"), ("--time", "60%-40%", "end after"),
-                ("--time", "9G-", "after the run"), ("--time", "1-2-3", "range")):
+                ("--time", "9G-", "after the run"), ("--time", "1-2-3", "range"),
+                ("--time", "10.000-20.000", "whole"), ("--time", "1,500", "whole")):
             with self.subTest(option=option, value=value):
                 self.assert_one_line(self.cacheblame("report", option, value, status=2), *words)
 

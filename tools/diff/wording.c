@@ -102,6 +102,11 @@ static const char *host_of(const struct cb_profile *profile)
     return matters ? cb_profile_text(profile, "host") : "";
 }
 
+static const char *runs_of(const struct cb_profile *profile)
+{
+    return cb_format_count(cb_profile_runs(profile));
+}
+
 static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
 {
     static const struct {
@@ -110,7 +115,8 @@ static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
     } settings[] = {{"The caches", cache_of},
                     {"The parts that were counted", scope_of},
                     {"The commands' arguments", arguments_of},
-                    {"The machines", host_of}};
+                    {"The machines", host_of},
+                    {"The numbers of profiles summed", runs_of}};
     for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
         const char *before = settings[i].describe(diff->profiles[CB_BEFORE]),
                    *after = settings[i].describe(diff->profiles[CB_AFTER]);

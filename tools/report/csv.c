@@ -35,13 +35,15 @@ static const char *list_parts(const struct cb_ranking *ranking, const struct cb_
 }
 
 /** The title of the metric's own column, or null if it has none. */
-static const char *column_of(const struct cb_profile *profile, const struct cb_metric *metric)
+static const char *column_of(const struct cb_report *report, const struct cb_metric *metric)
 {
+    if (report->ranking->view == CB_BY_FIELD && cb_metric_is_detail(metric))
+        return NULL;
     if (metric->level)
         return cb_format("%s_%s", metric->level, metric->unit);
     if (cb_metric_counts_samples(metric) || strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
         return cb_format("sampled_%s", metric->unit);
-    return profile->metrics.count > 1 ? metric->event : NULL;
+    return report->profile->metrics.count > 1 ? metric->event : NULL;
 }
 
 void cb_write_csv_report(const struct cb_report *report, FILE *stream)
@@ -55,7 +57,7 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     if (ranking->view == CB_BY_FIELD)
         fputs("field,offset,field_size,field_type,", stream);
     cb_vector_for_each (metric, &report->profile->metrics) {
-        const char *title = column_of(report->profile, metric);
+        const char *title = column_of(report, metric);
         if (title)
             cb_csv_text(stream, title, ',');
     }
@@ -88,7 +90,7 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
             cb_csv_text(stream, row->field.type, ',');
         }
         for (size_t id = 0; id < report->profile->metrics.count; id++) {
-            if (column_of(report->profile, &report->profile->metrics.items[id]))
+            if (column_of(report, &report->profile->metrics.items[id]))
                 fprintf(stream, "%" PRIu64 ",", row->values[id]);
         }
         cb_vector_for_each (method, &report->methods)

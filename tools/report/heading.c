@@ -29,7 +29,7 @@ static const char *describe_simulation(const struct cb_profile *profile)
     if (cb_profile_number(profile, "skip"))
         text = cb_format("%s after the first %s", text,
                          cb_format_amount(cb_profile_number(profile, "skip")));
-    if (counted && counted == (uint64_t)cb_profile_number(profile, "limit"))
+    if (counted && counted == cb_profile_number(profile, "limit") * cb_profile_runs(profile))
         return cb_format("%s, up to the limit.", text);
     if (counted != all)
         return cb_format("%s, of %s.", text, cb_format_amount(all));

@@ -273,7 +273,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
                 json_boolean(strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) == 0));
     cb_json_set(root, "total", cb_json_number(ranking->total.value));
     add_spread(&ranking->spread, root);
-    cb_json_set(root, "profiles", cb_json_number(cb_profile_merged(profile) ?: 1));
+    cb_json_set(root, "profiles", cb_json_number(cb_profile_runs(profile)));
     cb_json_set(root, "rank",
                 *cb_profile_text(profile, "rank")
                     ? cb_json_number(cb_profile_number(profile, "rank"))

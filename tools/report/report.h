@@ -78,12 +78,6 @@ static inline const char *cb_field_name(const struct cb_row *row)
     return row->field.size ? row->field.name ?: "(padding)" : NULL;
 }
 
-/** Whether the counts are a search's findings. */
-static inline bool cb_is_searched(const struct cb_profile *profile)
-{
-    return *cb_profile_text(profile, "search");
-}
-
 /** How the user sets the period of the tool that took the samples. */
 static inline const char *cb_period_option(const struct cb_profile *profile)
 {
