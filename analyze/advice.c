@@ -232,7 +232,7 @@ struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *
 {
     if (ranking->view == CB_BY_OBJECT && profile->all_objects)
         return advise_on_all(profile->all_objects, ranking->metric - profile->metrics.items, ret);
-    if (ranking->view != CB_BY_OBJECT || profile->filter || *cb_profile_text(profile, "search"))
+    if (ranking->view != CB_BY_OBJECT || profile->filter || cb_is_searched(profile))
         return NULL;
     struct cb_advice_level levels[CB_ADVICE_LEVELS] = {
         {.metric = ranking->metric - profile->metrics.items}};

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Why the objects of a ranking miss, as facts. tools/report/advice_words.c puts them in
- * words. */
+/** @file Why objects miss, as facts. tools/report/advice_words.c puts them in words. */
 #ifndef CB_ANALYZE_ADVICE_H
 #define CB_ANALYZE_ADVICE_H
 

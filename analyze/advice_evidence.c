@@ -30,16 +30,6 @@ uint64_t cb_point_accesses(const struct cb_evidence *evidence, const struct cb_a
     return metric < 0 ? 0 : point->values[metric];
 }
 
-static struct cb_source_place take_place(struct cb_result *result)
-{
-    struct cb_source_place place;
-    place.module = cb_result_text(result, NULL);
-    place.function = cb_result_text(result, NULL);
-    place.file = cb_result_text(result, NULL);
-    place.line = cb_result_number(result);
-    return place;
-}
-
 static struct cb_error *take_count(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
@@ -50,8 +40,8 @@ static struct cb_error *take_count(struct cb_result *result, void *context)
     size_t count = evidence->points.count;
     if (!count || evidence->points.items[count - 1].location != location) {
         struct cb_access_point point = {.location = location, .chases = cb_result_number(result)};
-        point.place = take_place(result);
-        point.loop = take_place(result);
+        point.place = cb_result_place(result);
+        point.loop = cb_result_place(result);
         point.values = cb_arena_alloc(&evidence->profile->strings, metrics * sizeof(uint64_t));
         CB_TRY_ALLOC(point.values && cb_vector_push(&evidence->points, point));
     }

@@ -98,9 +98,4 @@ static inline uint64_t cb_step_length(const struct cb_access_point *point)
     return point->steps.stride < 0 ? -(uint64_t)point->steps.stride : (uint64_t)point->steps.stride;
 }
 
-static inline double cb_ratio(uint64_t part, uint64_t whole)
-{
-    return whole ? (double)part / (double)whole : 0;
-}
-
 #endif

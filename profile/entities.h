@@ -127,6 +127,12 @@ struct cb_amount {
     double squares;
 };
 
+/** 0 if the whole is. */
+static inline double cb_ratio(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
 static inline void cb_amount_add(struct cb_amount *sum, struct cb_amount more)
 {
     sum->value += more.value;

@@ -64,3 +64,13 @@ struct cb_profile_field cb_result_field(struct cb_result *result)
     field.type = cb_result_text(result, NULL);
     return field;
 }
+
+struct cb_source_place cb_result_place(struct cb_result *result)
+{
+    struct cb_source_place place;
+    place.module = cb_result_text(result, NULL);
+    place.function = cb_result_text(result, NULL);
+    place.file = cb_result_text(result, NULL);
+    place.line = cb_result_number(result);
+    return place;
+}

@@ -31,6 +31,8 @@ int64_t cb_result_number(struct cb_result *result);
 double cb_result_real(struct cb_result *result);
 /** A copy that lives as long as the profile, or @p if_null. */
 const char *cb_result_text(struct cb_result *result, const char *if_null);
+/** Takes a module, a function, a file and a line. */
+struct cb_source_place cb_result_place(struct cb_result *result);
 /** Takes an offset, a size, a name and a type. */
 struct cb_profile_field cb_result_field(struct cb_result *result);
 

@@ -66,16 +66,6 @@ struct builder {
     size_t metric_count;
 };
 
-static struct cb_source_place take_place(struct cb_result *result)
-{
-    struct cb_source_place place;
-    place.module = cb_result_text(result, NULL);
-    place.function = cb_result_text(result, NULL);
-    place.file = cb_result_text(result, NULL);
-    place.line = cb_result_number(result);
-    return place;
-}
-
 static struct cb_amount take_amount(struct cb_result *result)
 {
     struct cb_amount amount;
@@ -141,7 +131,7 @@ static struct cb_error *take_row(struct cb_result *result, void *context)
     row.amount = take_amount(result);
     row.threads = cb_result_number(result);
     row.name = cb_result_text(result, "unknown");
-    row.place = take_place(result);
+    row.place = cb_result_place(result);
     CB_TRY_ALLOC(row.site = site_of(result->profile, &row.place, row.name));
     row.text = cb_result_text(result, NULL);
     row.pid = cb_result_number(result);
@@ -172,7 +162,7 @@ static struct cb_error *take_part(struct cb_result *result, void *context)
     struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
     struct cb_part part = {.value = cb_result_number(result)};
     part.name = cb_result_text(result, "unknown");
-    struct cb_source_place place = take_place(result);
+    struct cb_source_place place = cb_result_place(result);
     part.text = cb_result_text(result, NULL);
     CB_TRY_ALLOC(part.site = site_of(result->profile, &place, NULL));
     CB_TRY_ALLOC(!row || cb_vector_push(&row->parts, part));
@@ -198,7 +188,7 @@ static struct cb_error *take_evictor(struct cb_result *result, void *context)
     struct cb_evictor evictor = {.metric = cb_result_number(result)};
     evictor.value = cb_result_number(result);
     evictor.name = cb_result_text(result, "unknown");
-    struct cb_source_place place = take_place(result);
+    struct cb_source_place place = cb_result_place(result);
     CB_TRY_ALLOC(evictor.site = site_of(result->profile, &place, evictor.name));
     CB_TRY_ALLOC(!row || cb_vector_push(&row->evictors, evictor));
     return NULL;

@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /** @file The profile's tables and vocabulary. docs/profile-format.md describes them. */
 #ifndef CB_PROFILE_SCHEMA_H
+#define CB_PROFILE_SCHEMA_H
+
+/** "CBLM" */
+#define CB_PROFILE_APPLICATION_ID 0x43424c4d
+#define CB_PROFILE_FORMAT_VERSION 1
+#define CB_DEFAULT_PROFILE "cacheblame.db"
+
 #define CB_SQL_NUMBER(macro) CB_SQL_DIGITS(macro)
 #define CB_SQL_DIGITS(number) #number
 #define CB_SQL_PRAGMA(name, value) "PRAGMA " name " = " CB_SQL_NUMBER(value) ";"
@@ -8,13 +15,6 @@
     CB_SQL_PRAGMA("journal_mode", OFF)                                                             \
     CB_SQL_PRAGMA("application_id", CB_PROFILE_APPLICATION_ID)                                     \
     CB_SQL_PRAGMA("user_version", CB_PROFILE_FORMAT_VERSION)
-
-#define CB_PROFILE_SCHEMA_H
-
-/** "CBLM" */
-#define CB_PROFILE_APPLICATION_ID 0x43424c4d
-#define CB_PROFILE_FORMAT_VERSION 1
-#define CB_DEFAULT_PROFILE "cacheblame.db"
 
 #define CB_PROFILE_SCHEMA                                                                          \
     "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"                                \

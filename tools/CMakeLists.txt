@@ -56,6 +56,7 @@ add_library(cb_tools STATIC
   terminal.c
   text.c
   valgrind.c
+  view_options.c
 )
 # Its answer holds only if its loops touch no memory but what they name.
 set_source_files_properties(doctor/workload.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

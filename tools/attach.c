@@ -5,12 +5,10 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/process.h"
 #include "tools/text.h"
 
-#define LONGEST_DURATION_NS 1e18
 #define CHECK_INTERVAL_NS 20000000
 /** PF_KTHREAD, in the flags of /proc/PID/stat. */
 #define KERNEL_THREAD 0x00200000
@@ -20,52 +18,6 @@ static volatile sig_atomic_t told_to_stop;
 static void note_stop(int number)
 {
     told_to_stop = number;
-}
-
-/** In nanoseconds, or 0 if the word is no unit. */
-static double unit_of(const char *word, size_t length)
-{
-    static const struct {
-        const char *names[6];
-        double nanoseconds;
-    } units[] = {
-        {{"ms", "msec", "msecs", "millisecond", "milliseconds"}, 1e6},
-        {{"", "s", "sec", "secs", "second", "seconds"}, 1e9},
-        {{"m", "min", "mins", "minute", "minutes"}, 60e9},
-        {{"h", "hr", "hrs", "hour", "hours"}, 3600e9},
-        {{"d", "day", "days"}, 86400e9},
-    };
-    for (size_t i = 0; i < CB_ARRAY_SIZE(units); i++) {
-        for (size_t j = 0; j < CB_ARRAY_SIZE(units->names) && units[i].names[j]; j++) {
-            if (strlen(units[i].names[j]) == length &&
-                !strncasecmp(word, units[i].names[j], length))
-                return units[i].nanoseconds;
-        }
-    }
-    return 0;
-}
-
-struct cb_error *cb_parse_duration(const char *option, const char *text, uint64_t *nanoseconds_ret)
-{
-    double total = 0;
-    const char *next = text + strspn(text, " ");
-    do {
-        char *end;
-        double number = strtod(next, &end);
-        bool is_number = end > next && strspn(next, "0123456789.") == (size_t)(end - next);
-        const char *word = end + strspn(end, " ");
-        size_t length = strcspn(word, "0123456789. ");
-        next = word + length + strspn(word + length, " ");
-        /* The 30 of "1m30" could be anything. */
-        if (!is_number || !unit_of(word, length) || (!length && (total > 0 || *next)))
-            return cb_error_create("%s needs a time such as 5, 1.5s, 500ms or 2m, not '%s'", option,
-                                   text);
-        total += number * unit_of(word, length);
-    } while (*next);
-    if (total < 1)
-        return cb_error_create("%s needs a time above 0, not %s", option, text);
-    *nanoseconds_ret = (uint64_t)CB_MIN(total, LONGEST_DURATION_NS);
-    return NULL;
 }
 
 /** `-- sleep 5` is how perf is given a duration. Nothing is run. */

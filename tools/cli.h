@@ -37,6 +37,14 @@ int cb_flush_output(void);
 /** Allocation for the command itself, which has nothing to fall back on. */
 __attribute__((returns_nonnull)) void *cb_or_die(const void *allocated);
 
+/** The same for a step that fails only if memory runs out. */
+static inline void cb_succeed_or_die(bool succeeded)
+{
+    cb_or_die(succeeded ? "" : NULL);
+}
+
+#define cb_push_or_die(vector, ...) cb_succeed_or_die(cb_vector_push((vector), __VA_ARGS__))
+
 struct cb_option_parser {
     /** The subcommand, for messages. */
     const char *command;
@@ -54,6 +62,8 @@ struct cb_error *cb_parse_count(const char *option, const char *text, uint64_t l
                                 uint64_t *ret);
 /** Accepts 5, 5% and 0.5 %, and gives the number as it stands. */
 struct cb_error *cb_parse_percent(const char *option, const char *text, double *ret);
+/** Accepts 5, 1.5, 5s, 500ms, "2 min", 1h and 1m30s. */
+struct cb_error *cb_parse_duration(const char *option, const char *text, uint64_t *nanoseconds_ret);
 /** Accepts any letter case, and a plural. */
 struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,
                                  size_t count, int *ret);

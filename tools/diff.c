@@ -4,11 +4,10 @@
 
 #include <math.h>
 
-#include "tools/filter_options.h"
 #include "tools/profile_files.h"
 #include "tools/text.h"
+#include "tools/view_options.h"
 
-#define DEFAULT_TOP 20
 #define PREVIOUS_PROFILE CB_DEFAULT_PROFILE ".old"
 #define PREVIOUS_OF_RANK_0 "cacheblame.0.db.old"
 #define EXIT_GREW 1
@@ -41,20 +40,15 @@ enum format {
     FORMAT_CSV
 };
 enum {
-    OPTION_LEVEL = 256,
-    OPTION_FAIL_ABOVE,
-    OPTION_FORMAT,
-    OPTION_COLOUR
+    OPTION_FAIL_ABOVE = CB_FIRST_OPTION_AFTER_VIEW,
+    OPTION_FORMAT
 };
 
 struct settings {
-    int format, colour;
-    const char *level;
+    struct cb_view_options common;
+    int format;
     /** In percent. */
     double limit;
-    struct cb_filter_options filter;
-    uint64_t top;
-    bool all, help;
 };
 
 static struct cb_error *apply_option(void *context, int option, const char *value)
@@ -65,38 +59,20 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_FORMAT:
         return cb_parse_choice("--format", value, formats, CB_ARRAY_SIZE(formats),
                                &settings->format);
-    case OPTION_COLOUR:
-        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
-                               &settings->colour);
     case OPTION_FAIL_ABOVE:
         return cb_parse_percent("--fail-above", value, &settings->limit);
-    case OPTION_LEVEL:
-        settings->level = value;
-        return NULL;
-    case 'n':
-        return cb_parse_count("--top", value, 1, UINT32_MAX, &settings->top);
-    case 'a':
-        settings->all = true;
-        return NULL;
     default:
-        settings->help |= !cb_take_filter_option(&settings->filter, option, value);
-        return NULL;
+        return cb_apply_view_option(&settings->common, option, value);
     }
 }
 
 static const struct cb_option_parser parser = {
     "diff",
-    ":n:ah",
+    CB_VIEW_SHORT_OPTIONS,
     (const struct option[]){
-        {"level", required_argument, NULL, OPTION_LEVEL},
         {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
         {"format", required_argument, NULL, OPTION_FORMAT},
-        CB_FILTER_LONG_OPTIONS,
-        {"top", required_argument, NULL, 'n'},
-        {"all", no_argument, NULL, 'a'},
-        {"color", required_argument, NULL, OPTION_COLOUR},
-        {"colour", required_argument, NULL, OPTION_COLOUR},
-        {"help", no_argument, NULL, 'h'},
+        CB_VIEW_LONG_OPTIONS,
         {0},
     },
     apply_option,
@@ -131,7 +107,7 @@ static void write_diff(const struct settings *settings, const struct cb_diff_rep
         cb_vector_for_each (warning, &report->warnings)
             cb_say("%s", *warning);
     } else {
-        struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
+        struct cb_terminal terminal = cb_terminal_for(stdout, settings->common.colour);
         cb_write_text_diff(report, &terminal);
     }
 }
@@ -153,20 +129,20 @@ static struct cb_error *compare(const struct settings *settings, char *const *pa
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *before = NULL;
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *after = NULL;
-    CB_TRY(open_narrowed(paths[CB_BEFORE], settings->filter, &before));
-    CB_TRY(open_narrowed(paths[CB_AFTER], settings->filter, &after));
+    CB_TRY(open_narrowed(paths[CB_BEFORE], settings->common.filter, &before));
+    CB_TRY(open_narrowed(paths[CB_AFTER], settings->common.filter, &after));
     struct cb_diff_request request = {
-        {before, after}, settings->level, settings->filter.filter.object};
+        {before, after}, settings->common.level, settings->common.filter.filter.object};
     CB_CLEANUP(cb_diff_deinit) struct cb_diff diff = {0};
     CB_TRY(cb_diff_init(&request, &diff));
 
-    bool brief = !settings->all && settings->format == FORMAT_TEXT;
+    bool brief = !settings->common.all && settings->format == FORMAT_TEXT;
     struct cb_diff_report report = {
         .diff = &diff,
-        .top = settings->top
-                   ?: brief ? DEFAULT_TOP
+        .top = settings->common.top
+                   ?: brief ? CB_DEFAULT_TOP
                             : SIZE_MAX,
-        .all = settings->all || settings->top,
+        .all = settings->common.all || settings->common.top,
         .filter = describe_filter(&request),
         .failed = cb_change_exceeds(diff.total.change, settings->limit),
         .warnings = cb_list_diff_warnings(&diff),
@@ -185,7 +161,7 @@ static struct cb_error *run(int argc, char **argv, int *status_ret)
 {
     struct settings settings = {.limit = INFINITY};
     CB_TRY(cb_parse_options(&parser, argc, argv, &settings));
-    if (settings.help) {
+    if (settings.common.help) {
         fputs(usage, stdout);
         *status_ret = cb_flush_output();
         return NULL;

@@ -33,12 +33,13 @@ json_t *cb_json_fraction(uint64_t part, uint64_t whole)
 
 void cb_json_set(json_t *object, const char *key, json_t *value)
 {
-    cb_or_die(json_object_set_new(object, key, value) == 0 ? object : NULL);
+    cb_succeed_or_die(json_object_set_new(object, key, value) == 0);
 }
 
 json_t *cb_json_append(json_t *array, json_t *value)
 {
-    return cb_or_die(json_array_append_new(array, value) == 0 ? value : NULL);
+    cb_succeed_or_die(json_array_append_new(array, value) == 0);
+    return value;
 }
 
 void cb_json_print(json_t *root, FILE *stream)

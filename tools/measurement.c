@@ -48,7 +48,7 @@ struct cb_error *cb_measurement_apply_option(struct cb_measurement *measurement,
     if (option == 'o')
         measurement->pattern = value;
     else if (option == CB_OPTION_WRAPPER)
-        cb_or_die(cb_vector_push(&measurement->wrappers, value) ? value : NULL);
+        cb_push_or_die(&measurement->wrappers, value);
     measurement->quiet |= option == 'q';
     measurement->help |= option == 'h';
     return option == CB_OPTION_TYPE ? add_type(measurement, value) : NULL;

@@ -49,7 +49,7 @@ static struct cb_error *add_folder(const char *folder, path_list *paths)
         const char *name = entries[i]->d_name;
         const char *path = cb_format("%s%s%s", folder, cb_ends_with(folder, "/") ? "" : "/", name);
         if (*name != '.' && is_meant_as_profile(path))
-            cb_or_die(cb_vector_push(paths, path) ? path : NULL);
+            cb_push_or_die(paths, path);
         free(entries[i]);
     }
     free(entries);
@@ -69,7 +69,7 @@ static void add_matches(const char *pattern, path_list *paths)
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *path = cb_format("%s", without_suffix(found.gl_pathv[i], CB_FAILURE_SUFFIX));
         if (fnmatch(exact, path, FNM_EXTMATCH) == 0)
-            cb_or_die(cb_vector_push(paths, path) ? path : NULL);
+            cb_push_or_die(paths, path);
     }
 }
 

@@ -8,13 +8,12 @@
 
 #include "base/process.h"
 #include "tools/cli.h"
-#include "tools/filter_options.h"
 #include "tools/profile_files.h"
 #include "tools/report/html/html.h"
 #include "tools/report/layout.h"
 #include "tools/text.h"
+#include "tools/view_options.h"
 
-#define DEFAULT_TOP 20
 #define DEFAULT_DETAILED 10
 #define DEFAULT_PARTS 3
 
@@ -90,21 +89,18 @@ static const struct format {
 };
 
 enum {
-    OPTION_BY = 256,
-    OPTION_LEVEL,
+    OPTION_BY = CB_FIRST_OPTION_AFTER_VIEW,
     OPTION_FORMAT,
     OPTION_TYPE,
-    OPTION_SKIP_DAMAGED,
-    OPTION_COLOUR
+    OPTION_SKIP_DAMAGED
 };
 
 struct settings {
-    int view, colour;
+    struct cb_view_options common;
+    int view;
     const struct format *format;
-    const char *level, *output;
-    struct cb_filter_options filter;
-    uint64_t top;
-    bool all, skip_damaged, help;
+    const char *output;
+    bool skip_damaged;
 };
 
 static struct cb_error *parse_format(const char *value, const struct format **ret)
@@ -135,48 +131,30 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
         return cb_parse_choice("--by", value, cb_view_names, CB_VIEWS, &settings->view);
     case OPTION_FORMAT:
         return parse_format(value, &settings->format);
-    case OPTION_COLOUR:
-        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
-                               &settings->colour);
     case OPTION_TYPE:
         return cb_error_create("fields are counted while the program runs, so --type belongs to "
                                "record, sim, compare or import");
     case OPTION_SKIP_DAMAGED:
         settings->skip_damaged = true;
         return NULL;
-    case OPTION_LEVEL:
-        settings->level = value;
-        return NULL;
     case 'o':
         settings->output = strcmp(value, "-") ? value : NULL;
         return NULL;
-    case 'n':
-        return cb_parse_count("--top", value, 1, UINT32_MAX, &settings->top);
-    case 'a':
-        settings->all = true;
-        return NULL;
     default:
-        settings->help |= !cb_take_filter_option(&settings->filter, option, value);
-        return NULL;
+        return cb_apply_view_option(&settings->common, option, value);
     }
 }
 
 static const struct cb_option_parser parser = {
     "report",
-    ":n:o:ah",
+    CB_VIEW_SHORT_OPTIONS "o:",
     (const struct option[]){
         {"by", required_argument, NULL, OPTION_BY},
-        {"level", required_argument, NULL, OPTION_LEVEL},
         {"format", required_argument, NULL, OPTION_FORMAT},
-        CB_FILTER_LONG_OPTIONS,
         {"type", optional_argument, NULL, OPTION_TYPE},
         {"output", required_argument, NULL, 'o'},
-        {"top", required_argument, NULL, 'n'},
-        {"all", no_argument, NULL, 'a'},
         {"skip-damaged", no_argument, NULL, OPTION_SKIP_DAMAGED},
-        {"color", required_argument, NULL, OPTION_COLOUR},
-        {"colour", required_argument, NULL, OPTION_COLOUR},
-        {"help", no_argument, NULL, 'h'},
+        CB_VIEW_LONG_OPTIONS,
         {0},
     },
     apply_option,
@@ -235,30 +213,30 @@ static struct cb_error *report(const struct settings *settings, const char *cons
                                        .with_positions = format->write == cb_write_html_report ||
                                                          format->write == write_profile};
     CB_TRY(cb_open_profiles(names, count, options, &profile));
-    CB_TRY(cb_apply_filter_options(&settings->filter, profile));
+    CB_TRY(cb_apply_filter_options(&settings->common.filter, profile));
     if (format->write == write_profile && profile->filter)
         return cb_error_create("a profile is written whole; filter it when you read it");
     size_t ranked_by = cb_profile_default_metric(profile), metric = ranked_by;
-    if (settings->level)
-        CB_TRY(cb_profile_find_level(profile, settings->level, &metric));
+    if (settings->common.level)
+        CB_TRY(cb_profile_find_level(profile, settings->common.level, &metric));
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
     CB_TRY(cb_ranking_init(profile, settings->view, metric, &ranking));
 
-    bool brief = !settings->all && format->write == write_text;
+    bool brief = !settings->common.all && format->write == write_text;
     CB_CLEANUP(cb_report_deinit)
     struct cb_report report = {profile,
                                &ranking,
-                               .top = brief ? DEFAULT_TOP : SIZE_MAX,
+                               .top = brief ? CB_DEFAULT_TOP : SIZE_MAX,
                                .detailed = brief ? DEFAULT_DETAILED : SIZE_MAX,
                                .parts = brief ? DEFAULT_PARTS : SIZE_MAX,
-                               .colour = settings->colour};
+                               .colour = settings->common.colour};
     if (settings->view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
     CB_TRY(cb_load_layouts(&report));
-    report.selects_objects = settings->filter.filter.object;
+    report.selects_objects = settings->common.filter.filter.object;
     CB_TRY(cb_advise(profile, &ranking, &report.advice));
-    if (settings->top)
-        report.top = report.detailed = settings->top;
+    if (settings->common.top)
+        report.top = report.detailed = settings->common.top;
     return write_report(&report, format, settings->output);
 }
 
@@ -266,7 +244,7 @@ int cb_report_main(int argc, char **argv)
 {
     struct settings settings = {0};
     struct cb_error *error = cb_parse_options(&parser, argc, argv, &settings);
-    if (!error && settings.help)
+    if (!error && settings.common.help)
         fputs(usage, stdout);
     else if (!error && optind < argc)
         error = report(&settings, (const char *const *)argv + optind, argc - optind);

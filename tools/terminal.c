@@ -104,7 +104,7 @@ size_t cb_table_add_column(struct cb_table *table, struct cb_column column)
 
 struct cb_table_row *cb_table_add_row(struct cb_table *table, enum cb_style style)
 {
-    cb_or_die(cb_vector_push(&table->rows, (struct cb_table_row){.style = style}) ? table : NULL);
+    cb_push_or_die(&table->rows, (struct cb_table_row){.style = style});
     return &table->rows.items[table->rows.count - 1];
 }
 

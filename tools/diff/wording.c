@@ -61,11 +61,6 @@ const char *cb_diff_verdict(const struct cb_diff *diff)
                      rose ? "rose" : "fell", cb_format_percent_change(change), before, after);
 }
 
-static void add(cb_sentences *sentences, const char *sentence)
-{
-    cb_or_die(cb_vector_push(sentences, sentence) ? sentence : NULL);
-}
-
 /** The name of the program is left out, since two builds often have two names. */
 static const char *arguments_of(const struct cb_profile *profile)
 {
@@ -121,8 +116,8 @@ static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
         const char *before = settings[i].describe(diff->profiles[CB_BEFORE]),
                    *after = settings[i].describe(diff->profiles[CB_AFTER]);
         if (strcmp(before, after) != 0)
-            add(warnings, cb_format("%s differ: %s before, and %s after.", settings[i].subject,
-                                    before, after));
+            cb_push_or_die(warnings, cb_format("%s differ: %s before, and %s after.",
+                                               settings[i].subject, before, after));
     }
 }
 
@@ -133,8 +128,9 @@ static void add_caveats(const struct cb_diff *diff, cb_sentences *warnings)
     for (int side = 0; side < CB_SIDES; side++) {
         caveats[side] = cb_list_caveats(diff->profiles[side]);
         if (cb_is_searched(diff->profiles[side]))
-            add(&caveats[side], "A search finds only the top objects, and its error is not known, "
-                                "so no change is marked as noise.");
+            cb_push_or_die(&caveats[side],
+                           "A search finds only the top objects, and its error is not known, "
+                           "so no change is marked as noise.");
     }
     for (int side = 0; side < CB_SIDES; side++) {
         cb_vector_for_each (caveat, &caveats[side]) {
@@ -142,9 +138,9 @@ static void add_caveats(const struct cb_diff *diff, cb_sentences *warnings)
             cb_vector_for_each (other, &caveats[!side])
                 shared |= strcmp(*caveat, *other) == 0;
             if (!shared)
-                add(warnings, cb_format("%s: %s", diff->profiles[side]->name, *caveat));
+                cb_push_or_die(warnings, cb_format("%s: %s", diff->profiles[side]->name, *caveat));
             else if (side == CB_BEFORE)
-                add(warnings, *caveat);
+                cb_push_or_die(warnings, *caveat);
         }
     }
     for (int side = 0; side < CB_SIDES; side++)
@@ -158,15 +154,17 @@ cb_sentences cb_list_diff_warnings(const struct cb_diff *diff)
     for (int side = 0; side < CB_SIDES; side++) {
         const char *moved = cb_profile_text(diff->profiles[side], "moved");
         if (*moved)
-            add(&warnings,
-                cb_format("%s was simulated with %s.", diff->profiles[side]->name, moved));
+            cb_push_or_die(&warnings, cb_format("%s was simulated with %s.",
+                                                diff->profiles[side]->name, moved));
     }
     add_caveats(diff, &warnings);
     const struct cb_metric *metric = diff->total.metric;
     if (strcmp(metric->unit, CB_UNIT_STALLS) == 0)
-        add(&warnings, "Time also varies from run to run, often by more than the sampling noise. "
+        cb_push_or_die(&warnings,
+                       "Time also varies from run to run, often by more than the sampling noise. "
                        "Repeat both runs, or compare exact misses from `cacheblame sim`.");
     if (cb_metric_counts_samples(metric) || strcmp(metric->unit, CB_UNIT_LATENCY) == 0)
-        add(&warnings, "These are sums over samples, so they also change with the sampling rate.");
+        cb_push_or_die(&warnings,
+                       "These are sums over samples, so they also change with the sampling rate.");
     return warnings;
 }

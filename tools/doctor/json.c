@@ -73,11 +73,9 @@ static json_t *describe_test(const struct cb_self_test *test)
 {
     const struct cb_verdict *verdict = &test->verdict;
     json_t *shares = PACK("{}");
-    for (enum cb_subject subject = 0; subject < CB_SUBJECTS; subject++) {
-        int status = json_object_set_new(shares, cb_subjects[subject].short_name,
-                                         describe_reading(&verdict->shares[subject]));
-        cb_or_die(status == 0 ? shares : NULL);
-    }
+    for (enum cb_subject subject = 0; subject < CB_SUBJECTS; subject++)
+        cb_json_set(shares, cb_subjects[subject].short_name,
+                    describe_reading(&verdict->shares[subject]));
     return PACK("{ss ss sb so so sb sI so so}", "source", test->source, "quantity",
                 verdict->quantity, "passed", !verdict->complaint, "why",
                 cb_json_text(verdict->complaint), "note", cb_json_text(test->remark), "exact",

@@ -141,7 +141,7 @@ static struct cb_error *measure(const struct run *run)
 static void add_test(const struct run *run, struct cb_verdict verdict, const char *remark)
 {
     struct cb_self_test test = {run->check->name, verdict, remark};
-    cb_or_die(cb_vector_push(&run->diagnosis->tests, test) ? run : NULL);
+    cb_push_or_die(&run->diagnosis->tests, test);
 }
 
 static struct cb_expectation expect(const struct trial *trial)

@@ -138,7 +138,8 @@ static void print_best(const struct cb_report *report, const struct cb_terminal 
         bool repeats = false;
         cb_vector_for_each (earlier, &candidates)
             repeats |= same_fix(&earlier->words, &candidate.words);
-        cb_or_die(repeats || cb_vector_push(&candidates, candidate) ? row : NULL);
+        if (!repeats)
+            cb_push_or_die(&candidates, candidate);
     }
     cb_vector_sort(&candidates, compare_candidates);
     for (size_t i = 0; i < candidates.count && i < SUMMARY_PIECES; i++) {
@@ -172,7 +173,7 @@ static const char *find_hint(const struct cb_report *report)
         return "Advice is about whole objects, so this filter leaves it out.";
     if (!report->advice.count)
         return NULL;
-    if (!*cb_profile_text(profile, "cache"))
+    if (!cb_is_simulated(profile))
         return "For advice on strides, conflicts, layout and sharing: cacheblame sim --detail";
     cb_vector_for_each (metric, &profile->metrics) {
         if (strcmp(metric->unit, CB_UNIT_CONFLICT) == 0)

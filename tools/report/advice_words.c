@@ -75,7 +75,7 @@ static const char *amount(const struct cb_advice *piece, uint64_t value)
 /** "92% of its 1.2M L1 misses" */
 static const char *its_share(const struct cb_advice *piece)
 {
-    return cb_format("%s of its %s", percent(cb_fraction(piece->explained, piece->total)),
+    return cb_format("%s of its %s", percent(cb_ratio(piece->explained, piece->total)),
                      amount(piece, piece->total));
 }
 

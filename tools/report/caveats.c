@@ -29,7 +29,7 @@ const char *cb_describe_unit(const struct cb_report *report)
 {
     const struct cb_metric *metric = report->ranking->metric;
     const char *search = cb_profile_text(report->profile, "search");
-    bool simulated = *cb_profile_text(report->profile, "cache");
+    bool simulated = cb_is_simulated(report->profile);
     bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
          faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
     if (*search && simulated)
@@ -49,38 +49,37 @@ const char *cb_describe_unit(const struct cb_report *report)
                : unit;
 }
 
-static void add(cb_sentences *sentences, const char *sentence)
-{
-    cb_or_die(cb_vector_push(sentences, sentence) ? sentence : NULL);
-}
-
 cb_sentences cb_list_caveats(const struct cb_profile *profile)
 {
     cb_sentences caveats = {0};
     /* A merge has a note that names the profile. */
     if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0 &&
         !cb_profile_merged(profile))
-        add(&caveats, cb_format("%s; this covers the first %s.",
-                                profile->being_written ? "Recording is still going on"
-                                                       : "Recording was cut short",
-                                cb_format_duration(cb_profile_number(profile, "duration_ns"))));
+        cb_push_or_die(&caveats,
+                       cb_format("%s; this covers the first %s.",
+                                 profile->being_written ? "Recording is still going on"
+                                                        : "Recording was cut short",
+                                 cb_format_duration(cb_profile_number(profile, "duration_ns"))));
     uint64_t lost = cb_profile_number(profile, "lost");
     if (lost)
-        add(&caveats, cb_format("%s lost because the buffers were full, so counts are too low. A "
-                                "longer %s avoids that.",
-                                cb_format("%s %s", cb_format_plural(lost, "sample"),
-                                          lost == 1 ? "was" : "were"),
-                                cb_period_option(profile)));
+        cb_push_or_die(&caveats,
+                       cb_format("%s lost because the buffers were full, so counts are too low. A "
+                                 "longer %s avoids that.",
+                                 cb_format("%s %s", cb_format_plural(lost, "sample"),
+                                           lost == 1 ? "was" : "were"),
+                                 cb_period_option(profile)));
     uint64_t throttled = cb_profile_number(profile, "throttled");
     if (throttled)
-        add(&caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
+        cb_push_or_die(
+            &caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
                                 "%s avoids that.",
                                 cb_format_plural(throttled, "time"), cb_period_option(profile)));
     if (cb_profile_number(profile, "threads") > 1)
-        add(&caveats,
+        cb_push_or_die(
+            &caveats,
             "The simulator runs one thread at a time, so a contended line moves once a turn and "
             "not at nearly every access: sharing misses show where, but are far too few.");
     cb_vector_for_each (note, &profile->notes)
-        add(&caveats, *note);
+        cb_push_or_die(&caveats, *note);
     return caveats;
 }

@@ -42,7 +42,7 @@ static void add_metric(cb_export_metrics *metrics, const struct cb_profile *prof
         if (strcmp(earlier->name, entry.name) == 0)
             entry.name = cb_format("%s_%zu", entry.name, id);
     }
-    cb_or_die(cb_vector_push(metrics, entry) ? metrics : NULL);
+    cb_push_or_die(metrics, entry);
 }
 
 cb_export_metrics cb_list_export_metrics(const struct cb_report *report)
@@ -60,7 +60,7 @@ cb_export_metrics cb_list_export_metrics(const struct cb_report *report)
 
 static void add_sentence(cb_sentences *sentences, const char *sentence)
 {
-    cb_or_die(cb_vector_push(sentences, cb_printable(sentence)) ? sentences : NULL);
+    cb_push_or_die(sentences, cb_printable(sentence));
 }
 
 cb_sentences cb_describe_export(const struct cb_report *report)
@@ -158,7 +158,7 @@ uint64_t cb_number_key(struct cb_map *numbers, uint64_t first, uint64_t second, 
     *is_new_ret = !number;
     if (!number) {
         number = numbers->count + 1;
-        cb_or_die(cb_map_put(numbers, first, second, (void *)number) ? numbers : NULL);
+        cb_succeed_or_die(cb_map_put(numbers, first, second, (void *)number));
     }
     return number;
 }

@@ -53,7 +53,7 @@ typedef CB_VECTOR(unsigned char) message;
 
 static void put_byte(message *into, unsigned char byte)
 {
-    cb_or_die(cb_vector_push(into, byte) ? into : NULL);
+    cb_push_or_die(into, byte);
 }
 
 static void put_varint(message *into, uint64_t value)

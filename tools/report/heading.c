@@ -5,11 +5,6 @@
 
 #define FEW_SAMPLES 100
 
-static bool is_simulated(const struct cb_profile *profile)
-{
-    return *cb_profile_text(profile, "cache");
-}
-
 static const char *describe_simulation(const struct cb_profile *profile)
 {
     const char *origin = cb_profile_text(profile, "cache_origin"),
@@ -45,11 +40,11 @@ static const char *describe_samples(const struct cb_report *report)
     const char *text = cb_format_plural(all, "sample");
     uint64_t without = cb_profile_number(report->profile, "no_address");
     if (without || (all && strcmp(report->ranking->metric->unit, CB_UNIT_STALLS) == 0))
-        text = cb_format("%s: %.0f%% gave no address", text, 100 * cb_fraction(without, all));
-    double hits = cb_fraction(report->ranking->likely_hits.samples, all);
+        text = cb_format("%s: %.0f%% gave no address", text, 100 * cb_ratio(without, all));
+    double hits = cb_ratio(report->ranking->likely_hits.samples, all);
     if (hits >= 0.005)
         text = cb_format("%s, %.0f%% were likely hits", text, 100 * hits);
-    double own = cb_fraction(cb_profile_number(report->profile, "in_profiler"), all);
+    double own = cb_ratio(cb_profile_number(report->profile, "in_profiler"), all);
     if (own >= 0.005)
         text = cb_format("%s, %.0f%% fell in the profiler", text, 100 * own);
     return cb_format("%s.", text);
@@ -57,7 +52,7 @@ static const char *describe_samples(const struct cb_report *report)
 
 static const char *describe_counting(const struct cb_report *report)
 {
-    if (is_simulated(report->profile))
+    if (cb_is_simulated(report->profile))
         return describe_simulation(report->profile);
     return cb_format("%s%s", describe_samples(report),
                      cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
@@ -93,7 +88,7 @@ const char *cb_describe_busiest(const struct cb_spread *spread)
 
 const char *cb_describe_scarcity(const struct cb_report *report)
 {
-    if (is_simulated(report->profile) || cb_is_searched(report->profile) ||
+    if (cb_is_simulated(report->profile) || cb_is_searched(report->profile) ||
         report->ranking->metric->exact || report->ranking->total.samples >= FEW_SAMPLES)
         return NULL;
     return cb_format(
@@ -104,7 +99,7 @@ const char *cb_describe_scarcity(const struct cb_report *report)
 void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
 {
     cb_print_line(terminal, CB_BOLD, cb_profile_text(report->profile, "command"));
-    bool simulated = is_simulated(report->profile);
+    bool simulated = cb_is_simulated(report->profile);
     const char *text =
         cb_format("%s: %s.", cb_profile_text(report->profile, "source"), cb_describe_unit(report));
     if (!simulated)

@@ -290,7 +290,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
         const char *setting = cb_profile_text(profile, settings[i]);
         cb_json_set(root, settings[i], cb_json_text(*setting ? setting : NULL));
     }
-    bool simulated = *cb_profile_text(profile, "cache");
+    bool simulated = cb_is_simulated(profile);
     cb_json_set(root, "accesses",
                 simulated ? cb_json_number(cb_profile_number(profile, "accesses")) : json_null());
     cb_json_set(root, "instructions",

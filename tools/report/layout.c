@@ -119,10 +119,10 @@ static void add_field(struct printer *out, const struct cb_counted_field *counte
     if (!is_used)
         return;
     line->cells[VALUE] = cb_format_value(out->report->ranking->metric, counted->value);
-    line->cells[SHARE] = cb_format_share(cb_fraction(counted->value, layout->value));
+    line->cells[SHARE] = cb_format_share(cb_ratio(counted->value, layout->value));
     if (layout->accesses)
-        line->cells[ACCESSES] = cb_format_share(cb_fraction(counted->accesses, layout->accesses));
-    line->bar = cb_fraction(counted->value, out->largest);
+        line->cells[ACCESSES] = cb_format_share(cb_ratio(counted->accesses, layout->accesses));
+    line->bar = cb_ratio(counted->value, out->largest);
 }
 
 bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret)
@@ -183,7 +183,7 @@ static const char *summarize(const struct printer *out)
         text = cb_format("%s; %s of holes and padding", text, cb_format_bytes(holes));
     if (layout->value < out->entry->value)
         text = cb_format("%s; %s of its counts are in no known field", text,
-                         cb_format_share(1 - cb_fraction(layout->value, out->entry->value)));
+                         cb_format_share(1 - cb_ratio(layout->value, out->entry->value)));
     return cb_format("   %s.", text);
 }
 
@@ -211,10 +211,10 @@ static void print_layout(const struct cb_report *report, const struct cb_typed_o
         previous = shown.field.offset;
     }
     fputc('\n', terminal->stream);
-    cb_print_line(
-        terminal, CB_BOLD,
-        cb_format("%s: %s; %s of the total", entry->row->name, cb_describe_type(entry->row),
-                  cb_format_share(cb_fraction(entry->value, report->ranking->total.value))));
+    cb_print_line(terminal, CB_BOLD,
+                  cb_format("%s: %s; %s of the total", entry->row->name,
+                            cb_describe_type(entry->row),
+                            cb_format_share(cb_ratio(entry->value, report->ranking->total.value))));
     cb_table_print(&out.table, terminal);
     cb_print_line(terminal, CB_DIM, summarize(&out));
 }
@@ -252,7 +252,7 @@ void cb_print_layouts(const struct cb_report *report, const struct cb_terminal *
     size_t shown = 0;
     cb_vector_for_each (entry, &report->layouts) {
         if (!all && (shown == CB_MIN(report->detailed, BRIEF_LAYOUTS) ||
-                     cb_fraction(entry->value, report->ranking->total.value) < NOTABLE_SHARE))
+                     cb_ratio(entry->value, report->ranking->total.value) < NOTABLE_SHARE))
             break;
         if (entry->layout.fields.count && entry->row->type_size) {
             print_layout(report, entry, terminal);

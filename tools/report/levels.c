@@ -10,7 +10,7 @@
 
 static const char *percent(uint64_t part, uint64_t whole)
 {
-    return whole ? cb_format("%.0f%%", 100 * cb_fraction(part, whole)) : "-";
+    return whole ? cb_format("%.0f%%", 100 * cb_ratio(part, whole)) : "-";
 }
 
 const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row)
@@ -62,7 +62,7 @@ static void add_detail_row(struct cb_table_row *line, const char *name,
     uint64_t hits = cb_level_hits(&counts);
     line->cells[NAME] = name;
     line->cells[MISSES] = cb_format_amount(counts.misses);
-    line->cells[RATIO] = cb_format_share(cb_fraction(counts.misses, counts.misses + hits));
+    line->cells[RATIO] = cb_format_share(cb_ratio(counts.misses, counts.misses + hits));
     line->cells[COLD] = percent(counts.compulsory, counts.misses);
     line->cells[CAPACITY] = percent(counts.capacity, counts.misses);
     line->cells[CONFLICT] = percent(counts.conflict, counts.misses);
@@ -145,10 +145,8 @@ static void print_sharing(const struct cb_report *report, const struct cb_termin
         struct cb_level_counts counts = cb_level_counts(report->profile, level, row->values);
         uint64_t shared = counts.true_sharing + counts.false_sharing;
         if (shared && (report->top == SIZE_MAX || shared * 50 >= all))
-            cb_or_die(cb_vector_push(&rows, (struct shared_row){row, counts.false_sharing,
-                                                                counts.true_sharing})
-                          ? row
-                          : NULL);
+            cb_push_or_die(&rows,
+                           (struct shared_row){row, counts.false_sharing, counts.true_sharing});
     }
     cb_vector_sort(&rows, compare_shared);
     for (size_t i = 0; i < rows.count && (i < MOST_ROWS || report->top == SIZE_MAX); i++) {

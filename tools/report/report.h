@@ -84,11 +84,6 @@ static inline const char *cb_period_option(const struct cb_profile *profile)
     return *cb_profile_text(profile, "imported") ? "period (perf record -c)" : "--period";
 }
 
-static inline double cb_fraction(uint64_t part, uint64_t whole)
-{
-    return whole ? (double)part / (double)whole : 0;
-}
-
 typedef CB_VECTOR(const char *) cb_sentences;
 
 /** What the unit means, and what it does not. */

@@ -40,15 +40,14 @@ static void fill_row(struct cb_table_row *line, const char *name,
     const uint64_t *of = counts->of;
     line->cells[NAME] = name;
     if (of[CB_LOADS_TIMED])
-        line->cells[LATENCY] =
-            cb_format("%.0f", cb_fraction(of[CB_LOAD_LATENCY], of[CB_LOADS_TIMED]));
+        line->cells[LATENCY] = cb_format("%.0f", cb_ratio(of[CB_LOAD_LATENCY], of[CB_LOADS_TIMED]));
     for (size_t i = 0; i < CB_ARRAY_SIZE(shown); i++) {
         uint64_t value = of[shown[i].count], whole = of[shown[i].whole];
         if (!total->of[shown[i].count] || !whole)
             continue;
         line->cells[FIRST_COUNT + i] = shown[i].count == shown[i].whole
                                            ? cb_format_count(value)
-                                           : cb_format_share(cb_fraction(value, whole));
+                                           : cb_format_share(cb_ratio(value, whole));
     }
 }
 
@@ -56,7 +55,7 @@ static bool is_notable(const struct cb_sample_counts *counts, const struct cb_sa
                        bool all)
 {
     for (int i = 0; i < CB_SAMPLE_COUNTS; i++) {
-        if (counts->of[i] && (all || cb_fraction(counts->of[i], total->of[i]) >= NOTABLE_SHARE))
+        if (counts->of[i] && (all || cb_ratio(counts->of[i], total->of[i]) >= NOTABLE_SHARE))
             return true;
     }
     return false;

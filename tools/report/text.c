@@ -147,7 +147,7 @@ static struct cb_table_row *add_sum_row(const struct cb_ranking *ranking, struct
     struct cb_table_row *line = cb_table_add_row(table, style);
     line->cells[NAME] = name;
     line->cells[VALUE] = cb_format_value(ranking->metric, value);
-    line->cells[SHARE] = cb_format_share(cb_fraction(value, ranking->total.value));
+    line->cells[SHARE] = cb_format_share(cb_ratio(value, ranking->total.value));
     return line;
 }
 
@@ -174,11 +174,11 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     line->cells[TEXT] = row->text;
     add_spread(ranking->metric, &row->spread, line);
     line->cells[PATTERN] = cb_advice_of(report, row)->pattern;
-    line->bar = cb_fraction(row->amount.value, ranking->rows.items[0].amount.value);
+    line->bar = cb_ratio(row->amount.value, ranking->rows.items[0].amount.value);
     size_t levels[MAX_LEVELS];
     for (size_t i = list_other_levels(report, levels); i--;)
         line->cells[LEVELS + i] =
-            cb_format_share(cb_fraction(row->values[levels[i]], ranking->totals[levels[i]]));
+            cb_format_share(cb_ratio(row->values[levels[i]], ranking->totals[levels[i]]));
     if (!row->amount.value)
         return;
     line->cells[RANK] = cb_format("%zu", rank);
@@ -192,8 +192,8 @@ static bool is_visible(const struct cb_report *report, const struct cb_row *row)
     bool visible = report->top == SIZE_MAX || row->share.value >= VISIBLE_SHARE;
     size_t levels[MAX_LEVELS];
     for (size_t i = list_other_levels(report, levels); i--;)
-        visible |= cb_fraction(row->values[levels[i]], report->ranking->totals[levels[i]]) >=
-                   NOTABLE_SHARE;
+        visible |=
+            cb_ratio(row->values[levels[i]], report->ranking->totals[levels[i]]) >= NOTABLE_SHARE;
     return visible;
 }
 
@@ -256,7 +256,7 @@ static void print_groups(const struct cb_report *report, const struct cb_termina
     cb_table_add_column(&table, (struct cb_column){.style = CB_DIM, .least_width = 16});
     for (size_t i = 0; i < ranking->groups.count && i < CB_MAX(report->top / 3, 1); i++) {
         const struct cb_group *group = &ranking->groups.items[i];
-        double share = cb_fraction(group->value, ranking->total.value);
+        double share = cb_ratio(group->value, ranking->total.value);
         if (share < NOTABLE_SHARE && report->top != SIZE_MAX)
             break;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
@@ -337,7 +337,7 @@ static void print_details(const struct cb_report *report, const struct cb_termin
             const struct cb_part *part = &row->parts.items[i];
             struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
             line->heading = i ? NULL : cb_format("%zu  %s", rank + 1, describe_row(ranking, row));
-            line->cells[0] = cb_format_share(cb_fraction(part->value, row->amount.value));
+            line->cells[0] = cb_format_share(cb_ratio(part->value, row->amount.value));
             line->cells[1] = lines ? part->site : part->name;
             line->cells[2] = lines ? part->name : part->site;
             line->cells[3] = part->text;
