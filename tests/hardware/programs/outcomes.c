@@ -209,7 +209,7 @@ static void steady(void)
     char *seldom = malloc(room_for(20));
     char *cached = malloc(room_for(PAGES));
     size_t rounds = 0;
-    for (; rounds < 30 || nanoseconds(CLOCK_PROCESS_CPUTIME_ID) < 30000000; rounds++) {
+    for (; rounds < 100 || nanoseconds(CLOCK_PROCESS_CPUTIME_ID) < 100000000; rounds++) {
         sample(often, 60, FROM_MEMORY);
         sample(seldom, 20, FROM_MEMORY);
         sample(cached, PAGES, FROM_L2);
