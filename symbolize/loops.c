@@ -138,8 +138,8 @@ static uint64_t hash_place(const struct cb_loop *loop)
     const struct cb_place *place = &loop->place;
     if (!place->line)
         return loop->header.address;
-    uint64_t hash = cb_hash_add(cb_hash_bytes(place->file, strlen(place->file)), place->line);
-    return cb_hash_add(hash, cb_hash_bytes(place->function, strlen(place->function)));
+    uint64_t hash = cb_hash_add(cb_hash_string(place->file), place->line);
+    return cb_hash_add(hash, cb_hash_string(place->function));
 }
 
 static struct cb_error *name_copy(struct cb_namer *namer, const struct function *function,

@@ -110,7 +110,7 @@ struct cb_source *cb_source_find(struct cb_source_cache *cache, struct cb_module
 {
     if (!path)
         return NULL;
-    uint64_t key = cb_hash_bytes(path, strlen(path));
+    uint64_t key = cb_hash_string(path);
     struct cb_source *source = cb_map_get(&cache->files, (uintptr_t)module, key);
     if (!source) {
         source = calloc(1, sizeof(*source));

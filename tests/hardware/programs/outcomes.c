@@ -95,7 +95,7 @@ static void turns(void)
         CHECK((uintptr_t)pong == address);
         pongs += sample(pong, 3, FROM_L2);
         free(pong);
-        if (turn % 30 == 0)
+        if (turn % 12 == 0)
             wait_for_profiler();
     }
     expect("ping", pings);
