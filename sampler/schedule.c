@@ -12,8 +12,9 @@ static void forget(cb_schedule *schedule, size_t count)
 
 bool cb_schedule_add(cb_schedule *schedule, const struct cb_task_event *event)
 {
-    const struct cb_turn *last = schedule->count ? &schedule->items[schedule->count - 1] : NULL;
-    if (last && last->pid == event->pid && last->tid == event->tid)
+    size_t last = schedule->count - 1;
+    if (schedule->count && schedule->items[last].pid == event->pid &&
+        schedule->items[last].tid == event->tid)
         return true;
     if (schedule->count == MAX_TURNS)
         forget(schedule, MAX_TURNS / 2);

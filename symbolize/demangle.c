@@ -95,11 +95,13 @@ const char *cb_readable_variable(struct cb_arena *arena, const char *symbol)
         const char *own = cb_unqualified(name);
         return cb_arena_printf(arena, "%s (in %.*s)", own, (int)(own - name - 2), name);
     }
+    /* The pointer through which unwinding finds a personality routine. */
+    if (cb_starts_with(symbol, "DW.ref."))
+        return symbol;
     /* In C, Clang writes "parse.count", and GCC "count.0". */
     const char *dot = strchr(symbol, '.');
     if (!dot || dot == symbol || cb_starts_with(symbol, "_Z") || cb_starts_with(symbol, "_R") ||
-        dot[1] < 'A' || cb_starts_with(symbol, "DW.ref.") || cb_starts_with(dot, ".lto_priv.") ||
-        cb_starts_with(dot, ".llvm."))
+        dot[1] < 'A' || cb_starts_with(dot, ".lto_priv.") || cb_starts_with(dot, ".llvm."))
         return name;
     return cb_arena_printf(arena, "%.*s (in %s)", (int)strcspn(dot + 1, "."), dot + 1, name);
 }

@@ -42,7 +42,7 @@ async function showsDetails(page, report) {
     ["1", "7", "hole", "", ""],
     ["8", "8", "weight", "long int", ""],
     ["16", "56", "cold", "char[56]", ""],
-    ["cache line 1 starts at byte 64, 8 bytes ago"],
+    ["cache line 2 starts at byte 64, 8 bytes ago"],
     ["72", "8", "late", "long int", "100.0%"],
     ["80", "48", "rest", "char[48]", ""],
   ]);

@@ -18,7 +18,7 @@ function boundaryBefore(field, previous, lineSize, phase) {
   const ago = (phase + field.offset) % lineSize;
   return previous && line > Math.floor((phase + previous.offset) / lineSize) &&
     el("tr", "boundary", el("td", { colspan: 5 },
-      `cache line ${line} starts at byte ${formatCount(field.offset - ago)}`,
+      `cache line ${line + 1} starts at byte ${formatCount(field.offset - ago)}`,
       ago > 0 && `, ${plural(ago, "byte")} ago`));
 }
 
