@@ -82,11 +82,12 @@ class Studies(PageTest):
         self.browse("studies.js")
 
     def test_the_steps_are_bounded(self):
+        # Twice, since one search may finish within the bound.
         printed = self.cacheblame("search", "-q", "--cache", "L1=4K:8:64", "--ways", "64",
                                   "--objects", "100", "--interval", "500", "--iterations", "--",
-                                  *workload("html_many")).stderr
+                                  "sh", "-c", '"$0"; "$0"', *workload("html_many")).stderr
         self.assertIn(self.query("SELECT count(*) FROM step"), range(1900, 2001))
-        kept = self.query("SELECT count(*) FROM (SELECT DISTINCT pass, iteration FROM step)")
+        kept = self.query("SELECT count(*) FROM (SELECT DISTINCT pid, pass, iteration FROM step)")
         omitted = self.query("SELECT value FROM meta WHERE key = 'omitted_iterations'")
         self.assertGreater(omitted, 0)
         self.assertEqual(kept + omitted, printed.count(", iteration "))
