@@ -7,7 +7,7 @@
 
 static uint64_t hash_text(const char *text)
 {
-    return text ? cb_hash_bytes(text, strlen(text)) : 0;
+    return text ? cb_hash_string(text) : 0;
 }
 
 static bool is_word_byte(char byte)

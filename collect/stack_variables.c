@@ -99,7 +99,7 @@ bool cb_is_waiting_scope(struct cb_thread *thread, uint64_t code)
     struct cb_extent quiet = {0, UINT64_MAX};
     for (struct cb_stack_slot *end, *slot = innermost_frame(thread, &end); slot != end; slot++) {
         for (size_t i = 0; !slot->occupied && i < slot->variable->scope_count; i++) {
-            struct cb_range range = slot->variable->scope[i];
+            struct cb_extent range = slot->variable->scope[i];
             if (code < slot->bias + range.start)
                 quiet.end = CB_MIN(quiet.end, slot->bias + range.start);
             else if (code >= slot->bias + range.end)

@@ -48,7 +48,7 @@ static struct key key_of(const struct cb_fold_table *table, const union cb_cell 
     for_each_column (column, table) {
         if (column->rule == CB_FOLD_KEY && is_text(column) && cell->text) {
             const char *text = column->type == CB_CELL_PATH ? cb_base_name(cell->text) : cell->text;
-            key = extend(key, cb_hash_bytes(text, strlen(text)));
+            key = extend(key, cb_hash_string(text));
         } else if (column->rule == CB_FOLD_KEY) {
             key = extend(key, cell->number);
         }

@@ -54,7 +54,7 @@ static size_t rows_in(const struct cb_merge *merge, enum cb_merged_table table)
 
 static void limit_name(struct cb_merge *merge, union cb_cell *name, const char *otherwise)
 {
-    uint64_t hash = name->text ? cb_hash_bytes(name->text, strlen(name->text)) : 0;
+    uint64_t hash = name->text ? cb_hash_string(name->text) : 0;
     if (!cb_map_get(&merge->names, hash, 0) &&
         (merge->names.count >= MAX_NAMES || !cb_map_put(&merge->names, hash, 0, merge)))
         name->text = otherwise;

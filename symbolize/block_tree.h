@@ -8,15 +8,12 @@
 #define CB_SYMBOLIZE_BLOCK_TREE_H
 
 #include "base/vector.h"
+#include "symbolize/range.h"
 
 struct cb_block {
     uint64_t start, size;
     /** The user's: what the block is, and who put it there. */
     uint32_t id, owner;
-};
-
-struct cb_extent {
-    uint64_t start, end;
 };
 
 struct cb_block_node {

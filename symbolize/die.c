@@ -382,7 +382,7 @@ static struct cb_cursor location_section(cb_die_file *file, unsigned version)
 void cb_die_locations(struct cb_die die, unsigned attribute, cb_location_vector *locations)
 {
     const struct unit *unit = unit_of(die);
-    const struct cb_range everywhere = {0, UINT64_MAX};
+    const struct cb_extent everywhere = {0, UINT64_MAX};
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
     unsigned form = form_of(found);
     Dwarf_Unsigned size;

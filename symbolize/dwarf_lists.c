@@ -24,24 +24,24 @@ uint64_t cb_indexed_address(const struct cb_list_context *context, uint64_t inde
 void cb_add_range(cb_range_vector *ranges, uint64_t start, uint64_t end)
 {
     if (start > 1 && start < end)
-        (void)cb_vector_push(ranges, (struct cb_range){start, end});
+        (void)cb_vector_push(ranges, (struct cb_extent){start, end});
 }
 
 /* The entry of DWARF 4, in both kinds of list. */
-static enum entry read_address_pair(struct cb_cursor *list, uint64_t *base, struct cb_range *ret)
+static enum entry read_address_pair(struct cb_cursor *list, uint64_t *base, struct cb_extent *ret)
 {
     uint64_t first = cb_cursor_u64(list), second = cb_cursor_u64(list);
     if (first == UINT64_MAX) {
         *base = second;
         return HAS_NO_RANGE;
     }
-    *ret = (struct cb_range){*base + first, *base + second};
+    *ret = (struct cb_extent){*base + first, *base + second};
     return first || second ? HAS_RANGE : ENDS_LIST;
 }
 
 /* Split DWARF 4 has the first few of these kinds too, with numbers of fixed size. */
 static enum entry read_tagged_entry(const struct cb_list_context *context, struct cb_cursor *list,
-                                    unsigned kind, uint64_t *base, struct cb_range *ret)
+                                    unsigned kind, uint64_t *base, struct cb_extent *ret)
 {
     bool is_fixed = context->version < 5;
     switch (kind) {
@@ -80,7 +80,7 @@ void cb_read_range_list(const struct cb_list_context *context, struct cb_cursor 
                         cb_range_vector *ranges)
 {
     for (uint64_t base = context->base_address;;) {
-        struct cb_range range;
+        struct cb_extent range;
         enum entry entry =
             context->version < 5
                 ? read_address_pair(&list, &base, &range)
@@ -163,7 +163,7 @@ static bool skip_operation(struct cb_cursor *expression, unsigned operation)
 }
 
 void cb_read_location(const struct cb_list_context *context, struct cb_cursor expression,
-                      struct cb_range code, cb_location_vector *locations)
+                      struct cb_extent code, cb_location_vector *locations)
 {
     struct cb_location location = {.code = code};
     enum {
@@ -199,7 +199,7 @@ void cb_read_location(const struct cb_list_context *context, struct cb_cursor ex
 }
 
 static enum entry read_location_entry(const struct cb_list_context *context, struct cb_cursor *list,
-                                      uint64_t *base, struct cb_range *ret)
+                                      uint64_t *base, struct cb_extent *ret)
 {
     if (context->version < 5 && !context->is_split)
         return read_address_pair(list, base, ret);
@@ -210,7 +210,7 @@ static enum entry read_location_entry(const struct cb_list_context *context, str
         return HAS_NO_RANGE;
     }
     if (kind == DW_LLE_default_location) {
-        *ret = (struct cb_range){0};
+        *ret = (struct cb_extent){0};
         return HAS_RANGE;
     }
     /* But for the default, the kinds are those of range lists. */
@@ -221,7 +221,7 @@ void cb_read_location_list(const struct cb_list_context *context, struct cb_curs
                            cb_location_vector *locations)
 {
     for (uint64_t base = context->base_address;;) {
-        struct cb_range code;
+        struct cb_extent code;
         enum entry entry = read_location_entry(context, &list, &base, &code);
         if (entry == ENDS_LIST || list.overrun)
             return;

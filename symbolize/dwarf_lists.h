@@ -11,7 +11,7 @@
 #include "symbolize/leb128.h"
 #include "symbolize/range.h"
 
-typedef CB_VECTOR(struct cb_range) cb_range_vector;
+typedef CB_VECTOR(struct cb_extent) cb_range_vector;
 
 /** A thread-local variable has its offset plus this for an address, which no module reaches. */
 #define CB_TLS_ADDRESSES (1ULL << 62)
@@ -28,7 +28,7 @@ enum cb_location_kind {
 
 /** Where a variable, or a piece of it, is while the program runs a range of code. */
 struct cb_location {
-    struct cb_range code;
+    struct cb_extent code;
     enum cb_location_kind kind;
     unsigned reg;
     uint64_t offset;
@@ -58,7 +58,7 @@ void cb_read_range_list(const struct cb_list_context *context, struct cb_cursor 
 
 /* These two append the locations that are simple enough to fit struct cb_location. */
 void cb_read_location(const struct cb_list_context *context, struct cb_cursor expression,
-                      struct cb_range code, cb_location_vector *locations);
+                      struct cb_extent code, cb_location_vector *locations);
 void cb_read_location_list(const struct cb_list_context *context, struct cb_cursor list,
                            cb_location_vector *locations);
 

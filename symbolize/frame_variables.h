@@ -29,7 +29,7 @@ struct cb_stack_variable {
     enum cb_anchor anchor;
     int64_t offset;
     /** The code of its block or inlined call. */
-    const struct cb_range *scope;
+    const struct cb_extent *scope;
     size_t scope_count;
     /** A variable of another scope has some of the same bytes. */
     bool has_rival;

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/** @file A range of a module's addresses. */
+/** @file A range of addresses, a module's or a process's. */
 #ifndef CB_SYMBOLIZE_RANGE_H
 #define CB_SYMBOLIZE_RANGE_H
 
 #include "base/util.h"
 
-struct cb_range {
+struct cb_extent {
     uint64_t start, end;
 };
 
-static inline bool cb_ranges_contain(const struct cb_range *ranges, size_t count, uint64_t address)
+static inline bool cb_ranges_contain(const struct cb_extent *ranges, size_t count, uint64_t address)
 {
     for (size_t i = 0; i < count; i++) {
         if (address >= ranges[i].start && address < ranges[i].end)

@@ -10,7 +10,7 @@ struct cb_scope {
     cb_die_file *file;
     uint64_t offset;
     bool is_block;
-    const struct cb_range *ranges;
+    const struct cb_extent *ranges;
     size_t range_count;
     struct cb_scope *parent, *first_child, *next_sibling;
     /* These load on first use. */

@@ -107,7 +107,7 @@ static struct cb_map_entry identify(const char *path)
     struct stat status;
     if (stat(path, &status) == 0)
         return (struct cb_map_entry){.first = status.st_dev, .second = status.st_ino};
-    return (struct cb_map_entry){.first = UINT64_MAX, .second = cb_hash_bytes(path, strlen(path))};
+    return (struct cb_map_entry){.first = UINT64_MAX, .second = cb_hash_string(path)};
 }
 
 /** Leaves each profile once, and none of what a wildcard catches beside it. */

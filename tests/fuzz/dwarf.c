@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         cb_read_location_list(&context, bytes, &locations);
         break;
     default:
-        cb_read_location(&context, bytes, (struct cb_range){1, 2}, &locations);
+        cb_read_location(&context, bytes, (struct cb_extent){1, 2}, &locations);
     }
     cb_vector_for_each (range, &ranges)
         REQUIRE(range->start < range->end);

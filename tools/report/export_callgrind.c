@@ -35,7 +35,7 @@ static void put_name(FILE *stream, const char *key, struct cb_map *numbers, uint
 {
     name = name && name[strspn(name, " ")] ? name : UNKNOWN;
     bool is_new;
-    uint64_t number = cb_number_key(numbers, cb_hash_bytes(name, strlen(name)), scope, &is_new);
+    uint64_t number = cb_number_key(numbers, cb_hash_string(name), scope, &is_new);
     fprintf(stream, "%s=(%" PRIu64 ")%s%s\n", key, number, is_new ? " " : "", is_new ? name : "");
 }
 
@@ -45,8 +45,7 @@ static void put_function(struct callgrind *out, const struct cb_source_place *pl
     put_name(out->stream, is_called ? "cfi" : "fl", &out->files, 0, place->file);
     /* KCachegrind ties a function's number to the module and file that it first came with. */
     const char *module = place->module ?: "", *file = place->file ?: "";
-    uint64_t scope =
-        cb_hash_add(cb_hash_bytes(module, strlen(module)), cb_hash_bytes(file, strlen(file)));
+    uint64_t scope = cb_hash_add(cb_hash_string(module), cb_hash_string(file));
     put_name(out->stream, is_called ? "cfn" : "fn", &out->functions, scope, place->function);
 }
 
