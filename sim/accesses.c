@@ -4,8 +4,9 @@
 #include "sim/state.h"
 
 #define DETAIL_PIECE 512
-/** What misses in the program tends to miss in the index too, so its page is fetched early. */
-#define FINDINGS_AHEAD 12
+/** What misses in the program tends to miss in the index too, so that is fetched early. */
+#define PAGES_AHEAD 32
+#define ENTRIES_AHEAD 16
 
 struct run {
     struct cb_simulation *simulation;
@@ -184,6 +185,17 @@ static uint32_t join_outcomes(uint32_t first, uint32_t second)
     return joined;
 }
 
+/** Between heap events there may be no more findings than these. */
+static void prefetch_first_entries(const struct cb_address_index *index,
+                                   const struct cb_access *accesses,
+                                   const struct cb_finding *findings, size_t count)
+{
+    for (size_t i = 0; i < CB_MIN(count, PAGES_AHEAD); i++)
+        cb_address_index_prefetch_page(index, accesses[findings[i].access].address);
+    for (size_t i = 0; i < CB_MIN(count, ENTRIES_AHEAD); i++)
+        cb_address_index_prefetch_entry(index, accesses[findings[i].access].address);
+}
+
 static struct cb_error *simulate(const struct run *run, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count)
 {
@@ -205,14 +217,20 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
                           simulation->cells));
     const struct cb_finding *end =
         simulation->setup.findings.items + simulation->setup.findings.count;
+    if (!detail)
+        prefetch_first_entries(local.index, accesses, simulation->setup.findings.items,
+                               simulation->setup.findings.count);
     for (struct cb_finding *finding = simulation->setup.findings.items; finding < end; finding++) {
         if (cb_unlikely(finding + 1 < end && finding[1].access == finding->access)) {
             finding[1].outcome = join_outcomes(finding->outcome, finding[1].outcome);
             continue;
         }
-        if (end - finding > FINDINGS_AHEAD)
-            cb_address_index_prefetch(local.index,
-                                      accesses[finding[FINDINGS_AHEAD].access].address);
+        if (!detail && end - finding > PAGES_AHEAD)
+            cb_address_index_prefetch_page(local.index,
+                                           accesses[finding[PAGES_AHEAD].access].address);
+        if (!detail && end - finding > ENTRIES_AHEAD)
+            cb_address_index_prefetch_entry(local.index,
+                                            accesses[finding[ENTRIES_AHEAD].access].address);
         const struct cb_access *access = &accesses[finding->access];
         struct cb_cell *cell = detail ? simulation->cells[finding->access] : NULL;
         if (cell) {

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/bursts.h"
 
-/** A window is this part of the run before it, within the limits on its bursts' weight. */
+/** A window is this part of the run before it, or from the usual weight on a smaller part. */
 #define WINDOWS_PER_RUN 32
+#define WINDOWS_PER_LONG_RUN 512
 #define LEAST_WEIGHT 4
-#define MOST_WEIGHT 256
+#define USUAL_WEIGHT 256
 
 #define CANDIDATES 4
 #define MOST_COPIES 16
@@ -51,7 +52,8 @@ void cb_bursts_next(struct cb_bursts *bursts)
     cb_bursts_study(bursts);
     uint64_t window = bursts->window_end, weight = window / WINDOWS_PER_RUN / CB_BURST_LENGTH;
     bursts->weight = CB_MAX(weight, LEAST_WEIGHT);
-    bursts->weight = CB_MIN(bursts->weight, MOST_WEIGHT);
+    bursts->weight = CB_MIN(bursts->weight, USUAL_WEIGHT);
+    bursts->weight = CB_MAX(bursts->weight, window / WINDOWS_PER_LONG_RUN / CB_BURST_LENGTH);
     uint64_t chance = window;
     bursts->start = window + cb_random_below(&chance, bursts->weight) * CB_BURST_LENGTH;
     bursts->end = bursts->start + CB_BURST_LENGTH;

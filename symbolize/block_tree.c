@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/block_tree.h"
 
+#include "base/hash.h"
+
 enum {
     LEFT,
     RIGHT
@@ -8,6 +10,12 @@ enum {
 
 /** Marks a spare node. */
 #define NO_CHILD UINT32_MAX
+
+#define FEWEST_NODES_FOR_HINTS 1024
+/** Blocks seldom start closer together than this. */
+#define HINT_BYTES 16
+#define HINTS_PER_RUN 32
+#define NEIGHBOUR_HINTS 12
 
 /** Where a block ends for the purpose of overlap. */
 static inline uint64_t reach(const struct cb_block *block)
@@ -18,6 +26,7 @@ static inline uint64_t reach(const struct cb_block *block)
 void cb_block_tree_deinit(struct cb_block_tree *tree)
 {
     cb_vector_deinit(&tree->nodes);
+    free(tree->hints);
     *tree = (struct cb_block_tree){0};
 }
 
@@ -34,6 +43,42 @@ bool cb_block_tree_copy(const struct cb_block_tree *tree, struct cb_block_tree *
     ret->spare = tree->spare;
     ret->count = tree->count;
     return true;
+}
+
+/** Neighbours in the heap share a cache line of hints. */
+static inline uint32_t *hint_for(const struct cb_block_tree *tree, uint64_t start)
+{
+    uint64_t piece = start / HINT_BYTES;
+    return &tree->hints[(piece + cb_hash_slot(piece / HINTS_PER_RUN, 32)) & (tree->hint_count - 1)];
+}
+
+/** The node whose block starts in the same piece as @p address, if a hint tells of it, or 0. */
+static inline uint32_t hinted_node(const struct cb_block_tree *tree, uint64_t address)
+{
+    uint32_t node = tree->hints ? *hint_for(tree, address) : 0;
+    const struct cb_block_node *found = &tree->nodes.items[node];
+    return node && found->block.start / HINT_BYTES == address / HINT_BYTES &&
+                   found->children[LEFT] != NO_CHILD
+               ? node
+               : 0;
+}
+
+static inline void leave_hint(struct cb_block_tree *tree, uint32_t node)
+{
+    if (tree->hints)
+        *hint_for(tree, tree->nodes.items[node].block.start) = node;
+}
+
+/** The tree works without them, so a lack of memory is no failure. */
+static void make_hints(struct cb_block_tree *tree)
+{
+    free(tree->hints);
+    tree->hint_count = 4ULL << (63 - __builtin_clzll(tree->nodes.count));
+    tree->hints = calloc(tree->hint_count, sizeof(*tree->hints));
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        if (tree->nodes.items[node].children[LEFT] != NO_CHILD)
+            leave_hint(tree, node);
+    }
 }
 
 static inline int side_of(const struct cb_block_node *nodes, uint32_t node)
@@ -131,6 +176,7 @@ static void remove_node(struct cb_block_tree *tree, uint32_t node)
         while (nodes[successor].children[LEFT])
             successor = nodes[successor].children[LEFT];
         nodes[node].block = nodes[successor].block;
+        leave_hint(tree, node);
         node = successor;
     }
     uint32_t heir = nodes[node].children[LEFT] | nodes[node].children[RIGHT];
@@ -154,7 +200,27 @@ static bool reserve_node(struct cb_block_tree *tree)
     if (tree->nodes.count == NO_CHILD || !cb_vector_push(&tree->nodes, spare))
         return false;
     tree->spare = tree->nodes.count - 1;
+    if (tree->nodes.count >= CB_MAX(tree->hint_count / 2, FEWEST_NODES_FOR_HINTS))
+        make_hints(tree);
     return true;
+}
+
+/** The root of a small subtree whose addresses lie all around those from @p start to @p end. */
+static uint32_t subtree_around(const struct cb_block_tree *tree, uint64_t start, uint64_t end)
+{
+    const struct cb_block_node *nodes = tree->nodes.items;
+    uint32_t below = 0;
+    for (uint64_t i = 1; tree->hints && !below && i <= NEIGHBOUR_HINTS; i++)
+        below = hinted_node(tree, start - i * HINT_BYTES);
+    if (!below || reach(&nodes[below].block) > start)
+        return tree->root;
+    /* The nearest ancestor that lies after the block bounds the subtree to its left. */
+    uint32_t node = below;
+    for (uint32_t parent; (parent = nodes[node].parent); node = parent) {
+        if (nodes[parent].block.start >= end)
+            break;
+    }
+    return node;
 }
 
 bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *block,
@@ -167,7 +233,7 @@ bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *blo
     uint32_t parent = 0;
     int side = LEFT;
     /* The descent passes both neighbours, so it meets an overlapping block if there is one. */
-    for (uint32_t node = tree->root; node;) {
+    for (uint32_t node = subtree_around(tree, start, end); node;) {
         const struct cb_block *other = &nodes[node].block;
         if (cb_unlikely((other->start < end) & (start < reach(other)))) {
             if (removed)
@@ -189,6 +255,7 @@ bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *blo
     else
         tree->root = node;
     tree->count++;
+    leave_hint(tree, node);
     balance_after_insert(tree, node);
     return true;
 }
@@ -196,7 +263,9 @@ bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *blo
 bool cb_block_tree_remove(struct cb_block_tree *tree, uint64_t start, struct cb_block *ret)
 {
     const struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t node = tree->root;
+    uint32_t node = hinted_node(tree, start);
+    if (!node || nodes[node].block.start != start)
+        node = tree->root;
     while (node && nodes[node].block.start != start)
         node = nodes[node].children[start > nodes[node].block.start];
     if (!node)

@@ -29,6 +29,9 @@ struct cb_block_tree {
     /** Unused nodes, linked through `parent`. */
     uint32_t spare;
     size_t count;
+    /** In a large tree, the node that may have a start, so that a removal needs no descent. */
+    uint32_t *hints;
+    size_t hint_count;
 };
 
 /** Told of each block, or part of one, that leaves a tree to make way for another. */

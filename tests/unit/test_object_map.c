@@ -120,6 +120,35 @@ TEST(tree_agrees_with_the_model_and_stays_balanced)
     }
 }
 
+/* Hints begin at a size that the model above does not reach. The tree's own search is the judge. */
+TEST(hints_do_not_change_a_large_tree)
+{
+    const struct cb_extent space = {0, 400000};
+    uint64_t seed = 3;
+    struct cb_block_tree tree = {0};
+    for (uint32_t step = 1; step <= 200000; step++) {
+        struct cb_block block = {cb_random_below(&seed, space.end - 64),
+                                 1 + cb_random_below(&seed, 64), step, 0};
+        struct cb_extent extent = space;
+        const struct cb_block *there = cb_block_tree_find(&tree, block.start, &extent);
+        if (step % 3) {
+            assert_true(cb_block_tree_insert(&tree, &block, NULL, NULL));
+        } else {
+            struct cb_block wanted = there ? *there : block;
+            assert_int_equal(cb_block_tree_remove(&tree, wanted.start, &block), there != NULL);
+            assert_int_equal(block.id, wanted.id);
+            assert_false(cb_block_tree_remove(&tree, wanted.start, &block));
+        }
+        size_t count = 0;
+        if (step % 1000 == 0) {
+            check_subtree(&tree, tree.root, 0, space, &count);
+            assert_int_equal(count, tree.count);
+        }
+    }
+    assert_non_null(tree.hints);
+    cb_block_tree_deinit(&tree);
+}
+
 static uint32_t id_at(struct cb_object_map *map, uint64_t address)
 {
     assert_true(cb_object_map_settle(map));
@@ -197,6 +226,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tree_agrees_with_the_model_and_stays_balanced),
+        cmocka_unit_test(hints_do_not_change_a_large_tree),
         cmocka_unit_test(nursery_does_not_change_answers),
         cmocka_unit_test(short_lived_blocks_never_reach_the_tree),
         cmocka_unit_test(a_child_starts_as_its_parent_and_then_differs),
