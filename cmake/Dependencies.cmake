@@ -14,6 +14,7 @@ function(cb_require name)
 endfunction()
 
 find_package(Threads REQUIRED)
+cb_require(bz2 PACKAGE libbz2-dev HEADER bzlib.h LIBRARY bz2)
 cb_require(dwarf PACKAGE libdwarf-dev HEADER libdwarf.h LIBRARY dwarf
            SUFFIXES libdwarf-2 libdwarf-0 libdwarf)
 cb_require(elf PACKAGE libelf-dev HEADER gelf.h LIBRARY elf)

@@ -7,9 +7,9 @@
 #ifndef CB_SIM_DIRECTORY_H
 #define CB_SIM_DIRECTORY_H
 
+#include "base/batch.h"
 #include "base/hash.h"
 #include "base/request.h"
-#include "sim/batch.h"
 
 /** No line is longer than a page. */
 #define CB_DIRECTORY_PAGE_BITS 12

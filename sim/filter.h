@@ -8,7 +8,7 @@
 #ifndef CB_SIM_FILTER_H
 #define CB_SIM_FILTER_H
 
-#include "sim/batch.h"
+#include "base/batch.h"
 #include "sim/geometry.h"
 
 #define CB_FILTER_GROUP 64

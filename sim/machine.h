@@ -8,9 +8,9 @@
 #ifndef CB_SIM_MACHINE_H
 #define CB_SIM_MACHINE_H
 
+#include "base/batch.h"
 #include "base/map.h"
 #include "base/vector.h"
-#include "sim/batch.h"
 #include "sim/lru_sets.h"
 #include "sim/outcome.h"
 

@@ -3,8 +3,8 @@
 #ifndef CB_SIM_SIMULATION_H
 #define CB_SIM_SIMULATION_H
 
+#include "base/batch.h"
 #include "collect/collector.h"
-#include "sim/batch.h"
 #include "sim/geometry.h"
 
 #define CB_MAX_SHADOWS 12

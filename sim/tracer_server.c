@@ -198,9 +198,11 @@ static struct cb_error *take_slots(struct cb_tracer_server *server, struct conne
         const struct cb_tracer_slot *slot = &memory->slots[connection->tail % CB_TRACER_SLOTS];
         size_t accesses = cb_load_relaxed(&slot->access_count),
                event_bytes = cb_load_relaxed(&slot->event_bytes);
-        struct cb_batch batch = {slot->accesses, CB_MIN(accesses, CB_MAX_BATCH_ACCESSES),
-                                 server->events, CB_MIN(event_bytes, sizeof(server->events)),
-                                 slot->instructions};
+        struct cb_batch batch = {.accesses = slot->accesses,
+                                 .access_count = CB_MIN(accesses, CB_MAX_BATCH_ACCESSES),
+                                 .events = server->events,
+                                 .event_bytes = CB_MIN(event_bytes, sizeof(server->events)),
+                                 .instructions = slot->instructions};
         memcpy(server->events, slot->events, batch.event_bytes);
         CB_TRY(cb_simulation_apply(server->simulation, connection->process, &batch));
         cb_store_release(&memory->ring.tail, ++connection->tail);

@@ -3,8 +3,8 @@
 
 #include <zlib.h>
 
+#include "base/leb128.h"
 #include "symbolize/debuginfod.h"
-#include "symbolize/leb128.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 

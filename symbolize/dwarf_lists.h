@@ -7,8 +7,8 @@
 #ifndef CB_SYMBOLIZE_DWARF_LISTS_H
 #define CB_SYMBOLIZE_DWARF_LISTS_H
 
+#include "base/leb128.h"
 #include "base/vector.h"
-#include "symbolize/leb128.h"
 #include "symbolize/range.h"
 
 typedef CB_VECTOR(struct cb_extent) cb_range_vector;

@@ -8,8 +8,8 @@
 #ifndef CB_SYMBOLIZE_LINE_PROGRAM_H
 #define CB_SYMBOLIZE_LINE_PROGRAM_H
 
+#include "base/leb128.h"
 #include "base/vector.h"
-#include "symbolize/leb128.h"
 
 struct cb_line_row {
     uint64_t address;

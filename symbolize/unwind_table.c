@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "symbolize/leb128.h"
+#include "base/leb128.h"
 #include "symbolize/module_private.h"
 
 struct indexed_function {

@@ -9,8 +9,8 @@
 #ifndef CB_SIM_TRACER_PROTOCOL_H
 #define CB_SIM_TRACER_PROTOCOL_H
 
+#include "base/batch.h"
 #include "base/ring.h"
-#include "sim/batch.h"
 
 #define CB_TRACER_TOOL "cacheblame"
 #define CB_TRACER_SOCKET_OPTION "--socket"

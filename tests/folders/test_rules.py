@@ -6,7 +6,7 @@ import harness
 
 CHECK = pathlib.Path(__file__).resolve().parents[2] / "scripts" / "check-folders"
 HEADERS = ("base/map.h", "base/ring.h", "profile/reader.h", "collect/preload/host.h",
-           "collect/preload/protocol.h", "sim/batch.h", "sim/machine.h", "tools/cli.h")
+           "collect/preload/protocol.h", "base/batch.h", "sim/machine.h", "tools/cli.h")
 
 
 class Rules(harness.EndToEndTest):
@@ -21,7 +21,7 @@ class Rules(harness.EndToEndTest):
 
     def test_what_is_allowed(self):
         self.write("tools/a.c", '#include "collect/preload/protocol.h"\nputs("a"); exit(1);')
-        self.write("sim/tracer/a.c", '#include "sim/batch.h"\n#include <stdint.h>')
+        self.write("sim/tracer/a.c", '#include "base/batch.h"\n#include <stdint.h>')
         self.write("profile/a.c", '/* exit(1) */ snprintf(a, 9, "puts(stdout)"); task->exit();')
         self.assertEqual(self.execute([CHECK, self.folder]).stderr, "")
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /** @file What any tracer gives the simulator: accesses in order, with events. Needs no libc. */
-#ifndef CB_SIM_BATCH_H
-#define CB_SIM_BATCH_H
+#ifndef CB_BASE_BATCH_H
+#define CB_BASE_BATCH_H
 
 #include <stddef.h>
 
@@ -45,6 +45,17 @@ static inline uint64_t cb_access_last(const struct cb_access *access)
     return last < access->address ? UINT64_MAX : last;
 }
 
+/**
+ * A regular section: `length` accesses of one point, each `stride` bytes after the last, which may
+ * go on in later batches. An irregular access is a section of length 1.
+ */
+struct cb_section {
+    /** The index of its first access in the batch. */
+    uint32_t access;
+    uint32_t length;
+    int64_t stride;
+};
+
 /** A piece of one process's run. */
 struct cb_batch {
     const struct cb_access *accesses;
@@ -53,6 +64,10 @@ struct cb_batch {
     void *events;
     size_t event_bytes;
     uint64_t instructions;
+    /** Those that begin here, in order. Null unless the batch comes from a codec that knows them.
+     */
+    const struct cb_section *sections;
+    size_t section_count;
 };
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/** @file DWARF's variable-length integers and counted blocks, read through a cursor. */
-#ifndef CB_SYMBOLIZE_LEB128_H
-#define CB_SYMBOLIZE_LEB128_H
+/** @file Variable-length integers and counted blocks, read through a cursor. */
+#ifndef CB_BASE_LEB128_H
+#define CB_BASE_LEB128_H
 
 #include "base/cursor.h"
 

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file What modules and a namer have answered, so that the same can be asked without the files.
+ *
+ * A transcript is either written, while real modules are asked, or read. A module that comes from
+ * one that is read has no file: it gives the answers that were written down, and to any other
+ * question the answer of a module without symbols.
+ */
+#ifndef CB_SYMBOLIZE_TRANSCRIPT_H
+#define CB_SYMBOLIZE_TRANSCRIPT_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+struct cb_transcript;
+
+enum cb_transcript_mode {
+    CB_TRANSCRIPT_WRITE,
+    CB_TRANSCRIPT_READ
+};
+
+/** Null if memory ran out. It must outlive the modules and the namer that use it. */
+struct cb_transcript *cb_transcript_create(enum cb_transcript_mode mode);
+/** Accepts null. */
+void cb_transcript_destroy(struct cb_transcript *transcript);
+
+/** Appends the answers that are new since the last call. */
+struct cb_error *cb_transcript_take(struct cb_transcript *transcript, struct cb_bytes *piece);
+/** Adds pieces in the order in which they were taken. Copies them, and trusts nothing in them. */
+struct cb_error *cb_transcript_add(struct cb_transcript *transcript, struct cb_cursor piece);
+
+#endif

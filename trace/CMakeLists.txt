@@ -1,0 +1,4 @@
+add_library(cb_trace STATIC
+  facts.c
+)
+target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib)

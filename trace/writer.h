@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file Writes a trace from front to back, so that a pipe will do, in bounded memory.
+ *
+ * Accesses and events are stored in the order of the calls. After an error, only destroy it.
+ */
+#ifndef CB_TRACE_WRITER_H
+#define CB_TRACE_WRITER_H
+
+#include "trace/codec.h"
+#include "trace/facts.h"
+
+struct cb_trace_writer;
+
+/** Is asked just before each block is written, for the names that the block needs and lacks. */
+struct cb_name_supplier {
+    struct cb_error *(*supply)(struct cb_name_supplier *supplier, struct cb_bytes *names);
+};
+
+struct cb_trace_writer_options {
+    /** Stays the caller's. */
+    int fd;
+    const struct cb_codec *codec;
+    /** One of that codec's. It is the writer's, even after an error; null means no memory. */
+    struct cb_encoder *encoder;
+    /** The writer adds the codec to them. */
+    const struct cb_trace_facts *facts;
+    /** May be null. */
+    struct cb_name_supplier *names;
+};
+
+struct cb_error *cb_trace_writer_create(const struct cb_trace_writer_options *options,
+                                        struct cb_trace_writer **ret);
+/** Accepts null. */
+void cb_trace_writer_destroy(struct cb_trace_writer *writer);
+
+/* A program image has a start, then accesses, events and instructions, and then an end. */
+struct cb_error *cb_trace_start_process(struct cb_trace_writer *writer, uint32_t pid);
+struct cb_error *cb_trace_end_process(struct cb_trace_writer *writer, uint32_t pid);
+/** Any number of them. */
+struct cb_error *cb_trace_add_accesses(struct cb_trace_writer *writer, uint32_t pid,
+                                       const struct cb_access *accesses, size_t count);
+/** A whole record that a tracer can send. Its time is not kept. */
+struct cb_error *cb_trace_add_event(struct cb_trace_writer *writer, uint32_t pid,
+                                    const struct cb_event *event);
+/** Only the sum for each block is kept. */
+void cb_trace_add_instructions(struct cb_trace_writer *writer, uint64_t count);
+
+/** Writes the last block, and an end with some more facts. */
+struct cb_error *cb_trace_writer_finish(struct cb_trace_writer *writer,
+                                        const struct cb_trace_facts *closing);
+
+/** The bytes are those in the file. */
+struct cb_trace_totals {
+    uint64_t accesses, events, blocks;
+    uint64_t bytes, access_bytes, event_bytes, name_bytes;
+};
+
+const struct cb_trace_totals *cb_trace_written(const struct cb_trace_writer *writer);
+
+#endif
