@@ -26,5 +26,6 @@ add_library(cb_collect STATIC
   tally.c
   tasks.c
   thread_locals.c
+  transcribe.c
 )
 target_link_libraries(cb_collect PUBLIC cb_profile cb_symbolize Threads::Threads PRIVATE m)

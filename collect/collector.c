@@ -74,7 +74,7 @@ static struct cb_error *meet_thread(struct cb_collector *collector, uint32_t pid
         return NULL;
     bool process_known = cb_find_process(&collector->tasks, pid);
     CB_TRY(cb_thread_create(&collector->tasks, pid, tid, NULL, ret));
-    if (collector->options.recorded)
+    if (!cb_processes_are_live(&collector->options))
         return NULL;
     char name[CB_TASK_NAME_SIZE + 1];
     if (cb_read_small_file(name, sizeof(name), "/proc/%u/task/%u/comm", pid, tid) > 0)
@@ -125,7 +125,7 @@ static struct cb_error *apply_exit(struct cb_collector *collector,
     struct cb_thread *thread = cb_find_thread(&collector->tasks, event->tid);
     if (!thread)
         return NULL;
-    bool from_kernel = !collector->options.recorded && !collector->options.own_counts;
+    bool from_kernel = cb_processes_are_live(&collector->options) && !collector->options.own_counts;
     if (from_kernel && event->tid == event->pid && cb_thread_is_alone(thread))
         cb_process_check_departure(thread->process);
     return end_thread(collector, thread);
@@ -170,7 +170,8 @@ static struct cb_error *apply_mapping(struct cb_collector *collector,
 static struct cb_error *recover_from_loss(struct cb_collector *collector)
 {
     uint64_t now = cb_clock_nanoseconds();
-    if (collector->options.recorded || now - collector->last_recovery < RECOVERY_INTERVAL_NS)
+    if (!cb_processes_are_live(&collector->options) ||
+        now - collector->last_recovery < RECOVERY_INTERVAL_NS)
         return NULL;
     collector->last_recovery = now;
     cb_map_for_each (entry, &collector->tasks.processes)

@@ -12,6 +12,7 @@
 #include "profile/writer.h"
 #include "symbolize/block_tree.h"
 #include "symbolize/namer.h"
+#include "symbolize/transcript.h"
 
 struct cb_collector;
 
@@ -106,7 +107,18 @@ struct cb_collector_options {
     bool drops_strangers;
     /** Null for live processes. With it, /proc is never read and no interposer is expected. */
     struct cb_binary_opener *recorded;
+    /**
+     * May be null, and must outlive the collector. One that is read takes the place of all files,
+     * and of /proc.
+     */
+    struct cb_transcript *transcript;
 };
+
+/** Whether the processes run now and here, so that /proc knows them. */
+static inline bool cb_processes_are_live(const struct cb_collector_options *options)
+{
+    return !options->recorded && !cb_transcript_is_read(options->transcript);
+}
 
 struct cb_error *cb_collector_create(const struct cb_collector_options *options,
                                      struct cb_collector **ret);
@@ -134,6 +146,12 @@ struct cb_error *cb_collector_end_process(struct cb_collector *collector, uint32
 
 /** Call after the last event. */
 struct cb_error *cb_collector_finish(struct cb_collector *collector);
+
+/**
+ * Puts into the transcript what any replay could ask about the `sampled` objects and the tally's
+ * locations so far. Cheap when there are no new ones.
+ */
+struct cb_error *cb_collector_transcribe(struct cb_collector *collector);
 
 /** Writes what has been counted so far, with its names. The metrics are the source's to write. */
 struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_writer *writer);

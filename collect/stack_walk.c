@@ -50,7 +50,7 @@ struct cb_error *cb_note_sampled_stack(struct cb_thread *thread,
 
 static bool read_live(const struct walk *walk, uint64_t address, uint64_t *ret)
 {
-    return !walk->collector->options.recorded &&
+    return cb_processes_are_live(&walk->collector->options) &&
            cb_read_process_memory((pid_t)cb_process_live_id(walk->process), address, ret,
                                   sizeof(*ret));
 }

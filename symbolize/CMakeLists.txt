@@ -18,7 +18,9 @@ add_library(cb_symbolize STATIC
             # Local variables
             frame_variables.c tls.c
             # Names
-            demangle.c known_code.c level.c namer.c site.c verdict.c)
+            demangle.c known_code.c level.c namer.c site.c verdict.c
+            # Answers without the files
+            transcript/transcript.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base
                       PRIVATE deps::dwarf deps::elf deps::iberty deps::zlib deps::zstd
                               deps::zydis Threads::Threads ${CMAKE_DL_LIBS})

@@ -23,6 +23,8 @@ enum cb_transcript_mode {
 struct cb_transcript *cb_transcript_create(enum cb_transcript_mode mode);
 /** Accepts null. */
 void cb_transcript_destroy(struct cb_transcript *transcript);
+/** Accepts null, which is not. */
+bool cb_transcript_is_read(const struct cb_transcript *transcript);
 
 /** Appends the answers that are new since the last call. */
 struct cb_error *cb_transcript_take(struct cb_transcript *transcript, struct cb_bytes *piece);
