@@ -296,7 +296,8 @@ static struct cb_error *simulate_counted(const struct run *run, struct cb_sim_pr
 }
 
 /**
- * Copies the accesses without the block marks, and takes the point from those that do not count.
+ * Copies the accesses without the block marks. Those that do not count lose their point, or are
+ * left out of a recording.
  */
 static size_t select_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                               bool counting, const struct cb_access *accesses, size_t count)
@@ -322,12 +323,40 @@ static size_t select_accesses(struct cb_simulation *simulation, struct cb_sim_pr
         }
         if (counts)
             status->satisfied = ++status->counted_accesses == options->limit;
+        else if (options->recorder)
+            continue;
         else
             access.info &= (1 << CB_ACCESS_POINT_SHIFT) - 1;
         simulation->selected[kept++] = access;
     }
     process->running->scope = scope;
     return kept;
+}
+
+/** Makes the collector meet each access's object and code location, as any miss would. */
+static struct cb_error *record(const struct run *run, uint32_t pid,
+                               const struct cb_access *accesses, size_t count)
+{
+    struct cb_simulation *simulation = run->simulation;
+    struct cb_objects *objects = &simulation->collector->objects;
+    const struct run local = *run;
+    for (const struct cb_access *access = accesses; access < accesses + count; access++) {
+        __builtin_prefetch((const char *)access + 2048);
+        uint32_t id = cb_access_point(access->info);
+        if (cb_unlikely(id == CB_UNCOUNTED_POINT || id >= local.point_count))
+            continue;
+        struct cb_point *point = &local.points[id];
+        struct cb_index_entry entry = cb_address_index_find(local.index, access->address);
+        if (cb_likely(entry.number && entry.number == point->cell_key))
+            continue;
+        CB_TRY(identify(run, point, access, &entry));
+        const struct cb_layout *layout;
+        CB_TRY(cb_object_layout(objects, objects->all.items[entry.number - 1], &layout));
+        point->cell_key = entry.number;
+    }
+    simulation->status.accesses += count;
+    struct cb_recorder *recorder = simulation->options.recorder;
+    return count ? recorder->accesses(recorder, pid, accesses, count) : NULL;
 }
 
 struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
@@ -337,7 +366,9 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     if (!count || !thread || !process->running || process->running->pauses)
         return NULL;
     const struct cb_simulation_options *options = &simulation->options;
-    bool counting = cb_is_counting(simulation->collector, thread->process);
+    /* A whole trace has the marks among its events, and they will do their work in the replay. */
+    bool counting = cb_is_counting(simulation->collector, thread->process) ||
+                    (options->recorder && !options->within && !options->skip && !options->limit);
     if (!counting || options->within || options->limit || simulation->skipped < options->skip) {
         count = select_accesses(simulation, process, counting, accesses, count);
         accesses = simulation->selected;
@@ -352,6 +383,8 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     struct run run = {
         simulation,         thread, *index, process->points.items, process->points.count,
         (uint64_t)row << 32};
+    if (options->recorder)
+        return record(&run, process->pid, accesses, count);
     size_t first = 0, end = count;
     while (first < end && cb_access_point(accesses[first].info) == CB_UNCOUNTED_POINT)
         first++;

@@ -131,7 +131,8 @@ struct cb_error *cb_simulation_start_process(struct cb_simulation *simulation, u
         return &cb_out_of_memory;
     }
     *ret = process;
-    return NULL;
+    struct cb_recorder *recorder = simulation->options.recorder;
+    return recorder ? recorder->start_process(recorder, pid) : NULL;
 }
 
 struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
@@ -140,7 +141,9 @@ struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
     uint32_t pid = process->pid;
     cb_bursts_study(&simulation->bursts);
     destroy_process(cb_map_remove(&simulation->processes, pid, 0));
-    return cb_collector_end_process(simulation->collector, pid);
+    CB_TRY(cb_collector_end_process(simulation->collector, pid));
+    struct cb_recorder *recorder = simulation->options.recorder;
+    return recorder ? recorder->end_process(recorder, pid) : NULL;
 }
 
 static struct cb_error *note_fork(struct cb_simulation *simulation,
@@ -283,6 +286,9 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
                                      struct cb_sim_process *process, const struct cb_batch *batch)
 {
     simulation->status.instructions += batch->instructions;
+    struct cb_recorder *recorder = simulation->options.recorder;
+    if (recorder)
+        recorder->instructions(recorder, batch->instructions);
     char *next = batch->events, *end = next + batch->event_bytes;
     size_t done = 0;
     while (next < end) {
@@ -294,6 +300,9 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
         CB_TRY(cb_run_in_frames(simulation, process, batch->accesses + done, event->time - done));
         done = event->time;
         CB_TRY(apply_event(simulation, process, event));
+        /* The accesses of a pause are left out, so it need not be told of. */
+        if (recorder && event->type != CB_EVENT_PAUSE)
+            CB_TRY(recorder->event(recorder, process->pid, event));
     }
     return cb_run_in_frames(simulation, process, batch->accesses + done,
                             batch->access_count - done);

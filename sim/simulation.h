@@ -6,6 +6,7 @@
 #include "base/batch.h"
 #include "collect/collector.h"
 #include "sim/geometry.h"
+#include "sim/recorder.h"
 
 #define CB_MAX_SHADOWS 12
 #define CB_MAX_MOVES 64
@@ -41,6 +42,8 @@ struct cb_simulation_options {
     bool last_level_only;
     struct cb_move moves[CB_MAX_MOVES];
     size_t move_count;
+    /** Null, or where the accesses go instead of through the caches. */
+    struct cb_recorder *recorder;
 };
 
 /** Destroy what it gives even after an error. */

@@ -47,6 +47,7 @@ add_library(cb_tools STATIC
   report/samples.c
   report/text.c
   sampling_options.c
+  scope_options.c
   search.c
   search_options.c
   sim.c

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "sim/counts.h"
-#include "tools/simulated_run.h"
+#include "tools/scope_options.h"
 #include "tools/text.h"
 
 static const char usage[] =
@@ -27,10 +27,7 @@ static const char usage[] =
     "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n";
 
 enum {
-    OPTION_DETAIL = CB_FIRST_OPTION_AFTER_CACHE,
-    OPTION_WITHIN,
-    OPTION_SKIP,
-    OPTION_LIMIT,
+    OPTION_DETAIL = CB_FIRST_OPTION_AFTER_SCOPE,
     OPTION_MOVE,
     OPTION_PAD,
     OPTION_LEVEL
@@ -41,22 +38,6 @@ struct sim {
     struct cb_cache_settings cache;
     const char *level;
 };
-
-/** Drops the return type and parameters of a name copied from a declaration or a debugger. */
-static const char *function_name(const char *text)
-{
-    const char *end = strchr(text, '(');
-    if (!end || end == text || strstr(text, "operator") || strstr(text, "(anonymous"))
-        return text;
-    while (end > text && end[-1] == ' ')
-        end--;
-    const char *start = end;
-    for (int depth = 0; start > text && (depth || start[-1] != ' '); start--)
-        depth += (start[-1] == '>') - (start[-1] == '<');
-    if (start > text)
-        start += strspn(start, "*&");
-    return cb_format("%.*s", (int)(end - start), start);
-}
 
 static struct cb_error *parse_distance(char *text, int64_t *ret)
 {
@@ -116,14 +97,9 @@ static struct cb_error *add_moves(struct cb_simulation_options *options, const c
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct sim *sim = context;
+    if (cb_is_scope_option(option))
+        return cb_apply_scope_option(&sim->run.options, option, value);
     switch (option) {
-    case OPTION_SKIP:
-        return cb_parse_count("--skip", value, 0, INT64_MAX, &sim->run.options.skip);
-    case OPTION_LIMIT:
-        return cb_parse_count("--limit", value, 1, INT64_MAX, &sim->run.options.limit);
-    case OPTION_WITHIN:
-        sim->run.options.within = function_name(value);
-        return *value ? NULL : cb_error_create("--within needs the name of a function");
     case OPTION_MOVE:
     case OPTION_PAD:
         return add_moves(&sim->run.options, value, option == OPTION_PAD);
@@ -155,9 +131,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     static const struct option options[] = {
         CB_CACHE_LONG_OPTIONS,
         {"detail", no_argument, NULL, OPTION_DETAIL},
-        {"within", required_argument, NULL, OPTION_WITHIN},
-        {"skip", required_argument, NULL, OPTION_SKIP},
-        {"limit", required_argument, NULL, OPTION_LIMIT},
+        CB_SCOPE_LONG_OPTIONS,
         {"move", required_argument, NULL, OPTION_MOVE},
         {"pad", required_argument, NULL, OPTION_PAD},
         {"level", required_argument, NULL, OPTION_LEVEL},
