@@ -64,12 +64,18 @@ void cb_measurement_name_output(struct cb_measurement *measurement, pid_t pid)
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
                                         struct cb_collector_options options)
 {
-    /* Chunks of events come and go by the megabyte. Keep their pages instead of faulting anew. */
-    mallopt(M_MMAP_THRESHOLD, 8 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     /* The program has no id yet, but any will do to check the folder. */
     cb_measurement_name_output(measurement, getpid());
     CB_TRY(cb_output_create(measurement->path, &measurement->output));
+    return cb_measurement_make_collector(measurement, options);
+}
+
+struct cb_error *cb_measurement_make_collector(struct cb_measurement *measurement,
+                                               struct cb_collector_options options)
+{
+    /* Chunks of events come and go by the megabyte. Keep their pages instead of faulting anew. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     struct cb_host_cache caches[CB_MAX_CACHE_LEVELS];
     if (!options.recorded && cb_read_host_caches(CB_HOST_CACHE_FOLDER, caches))
         measurement->host_line_size = caches[0].line_size;
@@ -120,6 +126,14 @@ void cb_measurement_tick(struct cb_measurement *measurement)
         cb_error_destroy(cb_measurement_save(measurement, measurement->state));
 }
 
+const char *cb_measurement_death_note(const struct cb_measurement *measurement)
+{
+    if (!WIFSIGNALED(measurement->wait_status))
+        return NULL;
+    return cb_format("The program was ended by a signal (%s); this covers its run until then.",
+                     strsignal(WTERMSIG(measurement->wait_status)));
+}
+
 static struct cb_error *write_profile(struct cb_measurement *measurement, uint64_t now)
 {
     CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
@@ -144,10 +158,9 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
                       measurement->launcher, measurement->launcher);
     if (measurement->host_line_size)
         cb_write_meta_number(writer, "host_line_size", measurement->host_line_size);
-    if (WIFSIGNALED(measurement->wait_status))
-        cb_write_note(writer,
-                      "The program was ended by a signal (%s); this covers its run until then.",
-                      strsignal(WTERMSIG(measurement->wait_status)));
+    const char *death = cb_measurement_death_note(measurement);
+    if (death)
+        cb_write_note(writer, "%s", death);
     if (measurement->publish)
         CB_TRY(measurement->publish(measurement));
     if (measurement->study)
@@ -198,6 +211,10 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
     const struct cb_job *job = &measurement->job;
     if (measurement->quiet || job->rank)
         return NULL;
+    if (measurement->summarize) {
+        measurement->summarize(measurement);
+        return NULL;
+    }
     const char *name = cb_output_name(measurement->output);
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(cb_profile_read(cb_output_fd(measurement->output), name, &profile));

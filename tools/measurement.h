@@ -59,6 +59,8 @@ struct cb_measurement {
 
     /** Null, or measures the running process `pid` from start to end, and no program is run. */
     struct cb_error *(*attach)(struct cb_measurement *measurement, char **command);
+    /** Null, or sums up a run that makes no profile. */
+    void (*summarize)(const struct cb_measurement *measurement);
     /** Null, or brings the collector up to date before it writes. */
     struct cb_error *(*publish)(struct cb_measurement *measurement);
     /** Adds the source's own part of the profile, after the collector's. */
@@ -112,6 +114,9 @@ void cb_measurement_name_output(struct cb_measurement *measurement, pid_t pid);
 /** Checks the output and makes the collector. Nothing on disk changes yet. */
 struct cb_error *cb_measurement_prepare(struct cb_measurement *measurement,
                                         struct cb_collector_options options);
+/** The second half of that, for a run that makes no profile. */
+struct cb_error *cb_measurement_make_collector(struct cb_measurement *measurement,
+                                               struct cb_collector_options options);
 void cb_measurement_deinit(struct cb_measurement *measurement);
 
 /** Call once the program runs. From here on, the earlier profile is the .old one. */
@@ -122,6 +127,9 @@ void cb_measurement_tick(struct cb_measurement *measurement);
 struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const char *state);
 /** Saves the whole profile; or after @p error, which it passes on, as much as there is. */
 struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struct cb_error *error);
+
+/** A note on the signal that ended the program, or null. */
+const char *cb_measurement_death_note(const struct cb_measurement *measurement);
 
 /** Prints the short ranking to standard error, unless told to be quiet. */
 struct cb_error *cb_measurement_summarize(const struct cb_measurement *measurement);

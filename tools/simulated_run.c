@@ -48,24 +48,43 @@ static struct cb_error *publish(struct cb_measurement *measurement)
     return cb_simulation_publish(((struct cb_simulated_run *)measurement)->simulation);
 }
 
+size_t cb_tracer_notes(const struct cb_tracer_news *news, const char *notes[CB_MAX_TRACER_NOTES])
+{
+    size_t count = 0;
+    if (news->cut_short)
+        notes[count++] =
+            "The command left processes running, and what they did after its end is missing.";
+    if (*news->native)
+        notes[count++] =
+            cb_format("%s and its descendants are missing: Valgrind cannot run set-ID, "
+                      "32-bit or truncated programs, so they ran without it.",
+                      news->native);
+    if (*news->warning)
+        notes[count++] =
+            cb_format("Valgrind failed a system call that it does not know (%s).", news->warning);
+    return count;
+}
+
 static struct cb_error *write_source(struct cb_measurement *measurement, struct cb_writer *writer)
 {
     const struct cb_simulated_run *run = (const struct cb_simulated_run *)measurement;
     cb_simulation_write(run->simulation, writer);
     if (run->options.shadows)
         cb_write_meta_number(writer, "ranked_by", (int64_t)measurement->metric);
-    if (run->news.cut_short)
-        cb_write_note(
-            writer,
-            "The command left processes running, and what they did after its end is missing.");
-    if (*run->news.native)
-        cb_write_note(writer,
-                      "%s and its descendants are missing: Valgrind cannot run set-ID, 32-bit or "
-                      "truncated programs, so they ran without it.",
-                      run->news.native);
-    if (*run->news.warning)
-        cb_write_note(writer, "Valgrind failed a system call that it does not know (%s).",
-                      run->news.warning);
+    const char *notes[CB_MAX_TRACER_NOTES];
+    for (size_t i = 0, count = cb_tracer_notes(&run->news, notes); i < count; i++)
+        cb_write_note(writer, "%s", notes[i]);
+    return NULL;
+}
+
+struct cb_error *cb_start_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
+                                 char **command)
+{
+    CB_TRY(cb_tracer_server_create(run->simulation, &run->server));
+    CB_TRY(
+        cb_launch_traced(launch, command, cb_tracer_server_name(run->server), run->options.within));
+    cb_relay_signals(launch, NULL);
+    cb_raise_descriptor_limit();
     return NULL;
 }
 
@@ -83,18 +102,13 @@ struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
     CB_TRY(cb_simulation_create(&run->options, &run->simulation));
     if (study)
         study->simulation = run->simulation;
-    CB_TRY(cb_tracer_server_create(run->simulation, &run->server));
     measurement->publish = publish;
     measurement->write_source = write_source;
     CB_TRY(cb_measurement_prepare(
         measurement,
         (struct cb_collector_options){.own_counts = cb_simulation_counts(run->simulation)}));
     cb_simulation_use(run->simulation, measurement->collector);
-    CB_TRY(
-        cb_launch_traced(launch, command, cb_tracer_server_name(run->server), run->options.within));
-    cb_relay_signals(launch, NULL);
-    cb_raise_descriptor_limit();
-    return NULL;
+    return cb_start_tracer(run, launch, command);
 }
 
 static struct cb_error *explain_failure(const struct cb_simulated_run *run,
@@ -115,39 +129,47 @@ static struct cb_error *explain_failure(const struct cb_simulated_run *run,
                            cb_quote_words(command));
 }
 
-static struct cb_error *simulate(struct cb_simulated_run *run, struct cb_launch *launch,
+struct cb_error *cb_await_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
                                  char **command)
 {
-    struct cb_measurement *measurement = &run->measurement;
-    pid_t pid = launch->pid;
-    /* The earlier profile stays until Valgrind has accepted the program. */
     for (bool ended = false; !cb_tracer_server_news(run->server)->connections;) {
         if (ended)
             return cb_error_create("Valgrind could not start %s", *command);
         ended = cb_launch_poll(launch, false);
         CB_TRY(cb_tracer_server_step(run->server));
     }
-    CB_TRY(cb_measurement_begin(measurement, command, pid));
+    return NULL;
+}
+
+struct cb_error *cb_serve_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
+                                 char **command)
+{
+    struct cb_measurement *measurement = &run->measurement;
     struct cb_progress progress = cb_progress_start(measurement->quiet);
     struct cb_error *error = NULL;
     while (!error && !cb_launch_poll(launch, false)) {
         error = cb_tracer_server_step(run->server);
         run->news = *cb_tracer_server_news(run->server);
-        cb_measurement_tick(measurement);
+        if (measurement->output)
+            cb_measurement_tick(measurement);
         cb_progress_show(&progress, cb_simulation_status(run->simulation)->accesses);
     }
     cb_progress_end(&progress);
     error = error ?: cb_tracer_server_finish(run->server);
     run->news = *cb_tracer_server_news(run->server);
     measurement->wait_status = launch->status;
-    return cb_measurement_finish(measurement, error ?: explain_failure(run, launch, command));
+    return error ?: explain_failure(run, launch, command);
 }
 
 struct cb_error *cb_simulated_run_follow(struct cb_measurement *measurement,
                                          struct cb_launch *launch, char **command)
 {
     struct cb_simulated_run *run = (struct cb_simulated_run *)measurement;
-    struct cb_error *error = simulate(run, launch, command);
+    pid_t pid = launch->pid;
+    /* The earlier profile stays until Valgrind has accepted the program. */
+    struct cb_error *error =
+        cb_await_tracer(run, launch, command) ?: cb_measurement_begin(measurement, command, pid);
+    error = error ?: cb_measurement_finish(measurement, cb_serve_tracer(run, launch, command));
     cb_tracer_server_destroy(CB_TAKE(run->server));
     return error;
 }

@@ -51,6 +51,21 @@ struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
 struct cb_error *cb_settle_geometry(const struct cb_cache_settings *settings, char *const *command,
                                     struct cb_simulated_run *run);
 
+/* The tracer's course. Afterwards destroy the server, so that it holds no process up. */
+/** For a run that has its simulation and collector. Ends with a child that waits to be released. */
+struct cb_error *cb_start_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
+                                 char **command);
+/** Returns once Valgrind has accepted the program. */
+struct cb_error *cb_await_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
+                                 char **command);
+/** Returns at the program's end, or after an error. */
+struct cb_error *cb_serve_tracer(struct cb_simulated_run *run, struct cb_launch *launch,
+                                 char **command);
+
+#define CB_MAX_TRACER_NOTES 3
+/** Sentences on what the tracer missed. Returns how many there are. */
+size_t cb_tracer_notes(const struct cb_tracer_news *news, const char *notes[CB_MAX_TRACER_NOTES]);
+
 /* The steps of a cb_measuring_command. */
 struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
                                          struct cb_launch *launch, char **command);
