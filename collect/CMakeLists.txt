@@ -18,6 +18,7 @@ add_library(cb_collect STATIC
   object_types.c
   objects.c
   pump.c
+  ranges.c
   rows.c
   runs.c
   session.c

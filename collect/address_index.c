@@ -5,6 +5,8 @@
 #define LEAF_SIZE (1u << CB_INDEX_LEAF_BITS)
 /** Blocks stay listed after they have gone, so the index starts afresh when it has this many. */
 #define MAX_LARGE_BLOCKS (1 << 20)
+/** And when it has this many leaves, since a trace may be scattered over all addresses. */
+#define MAX_LEAVES 8192
 
 static void clear_page(struct cb_index_page *page)
 {
@@ -30,7 +32,7 @@ void cb_address_index_deinit(struct cb_address_index *index)
 
 struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint64_t address)
 {
-    if (index->large_blocks.count >= MAX_LARGE_BLOCKS)
+    if (index->large_blocks.count >= MAX_LARGE_BLOCKS || index->leaves.count >= MAX_LEAVES)
         cb_address_index_deinit(index);
     uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
     struct cb_index_page *pages = cb_map_get(&index->leaves, leaf, 0);

@@ -2,6 +2,7 @@
 #include "collect/attribute.h"
 
 #include "collect/announced.h"
+#include "collect/ranges.h"
 #include "collect/stack_walk.h"
 #include "collect/thread_locals.h"
 #include "symbolize/known_code.h"
@@ -62,6 +63,8 @@ struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process 
 {
     if (process->map->nursery && process->map->nursery->count)
         CB_TRY_ALLOC(cb_object_map_settle(process->map));
+    if (collector->options.makes_ranges)
+        CB_TRY(cb_extend_ranges(&collector->objects, process, address));
     struct cb_map_hit hit = cb_object_map_find(process->map, address);
     if (!hit.block) {
         const struct cb_block *above =

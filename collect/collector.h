@@ -105,6 +105,8 @@ struct cb_collector_options {
     struct cb_miss_observer *observer;
     /** Samples come from the whole machine: drop those of processes that nothing else told of. */
     bool drops_strangers;
+    /** No event will say what lies where, so objects are ranges of nearby addresses. */
+    bool makes_ranges;
     /** Null for live processes. With it, /proc is never read and no interposer is expected. */
     struct cb_binary_opener *recorded;
     /**

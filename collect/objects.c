@@ -10,7 +10,7 @@
 #define MAX_OBJECTS_FOR_FILES 200000
 #define MAX_ANONYMOUS_OBJECTS 4096
 
-static struct cb_object *add_object(struct cb_objects *objects, struct cb_object initial)
+struct cb_object *cb_objects_add(struct cb_objects *objects, struct cb_object initial)
 {
     struct cb_object *object = cb_arena_new(&objects->arena, struct cb_object);
     if (!object)
@@ -36,9 +36,9 @@ struct cb_error *cb_objects_init(struct cb_objects *objects, struct cb_namer *na
     };
     objects->namer = namer;
     for (size_t i = 0; i < CB_STANDING_OBJECTS; i++)
-        CB_TRY_ALLOC(add_object(objects, (struct cb_object){.origin = CB_ORIGIN_LABEL,
-                                                            .kind = standing[i].kind,
-                                                            .label = standing[i].label}));
+        CB_TRY_ALLOC(cb_objects_add(objects, (struct cb_object){.origin = CB_ORIGIN_LABEL,
+                                                                .kind = standing[i].kind,
+                                                                .label = standing[i].label}));
     return NULL;
 }
 
@@ -79,7 +79,7 @@ struct cb_call_path *cb_objects_path(struct cb_objects *objects, const struct cb
 static struct cb_object *add_keyed(struct cb_objects *objects, uint64_t first, uint64_t second,
                                    struct cb_object initial)
 {
-    struct cb_object *object = add_object(objects, initial);
+    struct cb_object *object = cb_objects_add(objects, initial);
     return object && cb_map_put(&objects->objects_by_key, first, second, object) ? object : NULL;
 }
 
@@ -171,10 +171,10 @@ struct cb_object *cb_path_part(struct cb_objects *objects, struct cb_call_path *
     }
     path->kind = kind;
     if (!path->parts[part])
-        path->parts[part] = add_object(objects, (struct cb_object){.origin = CB_ORIGIN_ALLOCATION,
-                                                                   .kind = kind,
-                                                                   .path = path,
-                                                                   .large = part});
+        path->parts[part] = cb_objects_add(
+            objects,
+            (struct cb_object){
+                .origin = CB_ORIGIN_ALLOCATION, .kind = kind, .path = path, .large = part});
     return path->parts[part];
 }
 

@@ -69,6 +69,8 @@ enum cb_origin {
     CB_ORIGIN_THREAD_STACK,
     /** A large mapping of a process that was attached to. */
     CB_ORIGIN_ANONYMOUS,
+    /** Nearby addresses of a trace that has no names. */
+    CB_ORIGIN_RANGE,
     CB_ORIGIN_LABEL,
 };
 
@@ -98,6 +100,9 @@ struct cb_object {
     const char *label;
     /** The declaration of a stack or thread-local variable, whose name is the label. */
     struct cb_place place;
+    /** The ring of ranges that have met. One of them has absorbed the others. */
+    struct cb_object *next_in_range;
+    bool absorbed;
 };
 
 /** Objects that always exist, by id. */
@@ -148,13 +153,16 @@ struct cb_objects {
     bool dropped_texts;
     /** Null, or one of those types that the debug information lacks. */
     const char *missing_type;
-    size_t anonymous_count;
+    size_t anonymous_count, range_count;
     /** The time of the event being applied. */
     uint64_t now;
 };
 
 struct cb_error *cb_objects_init(struct cb_objects *objects, struct cb_namer *namer);
 void cb_objects_deinit(struct cb_objects *objects);
+
+/** Null if memory ran out. */
+struct cb_object *cb_objects_add(struct cb_objects *objects, struct cb_object initial);
 
 /* Each of these finds the thing or makes it. Null if memory ran out. */
 struct cb_call_path *cb_objects_path(struct cb_objects *objects, const struct cb_frame *frames,

@@ -86,6 +86,20 @@ static struct cb_error *write_lone_object(struct row_writer *out, struct cb_obje
     return write_row(out, &object, 1, row);
 }
 
+static struct cb_error *write_range(struct row_writer *out, struct cb_object *range)
+{
+    CB_AUTO_FREE object_list members = {0};
+    struct cb_object *member = range;
+    do {
+        member = member->next_in_range;
+        member->address = range->address;
+        CB_TRY_ALLOC(cb_vector_push(&members, member));
+    } while (member != range);
+    struct cb_profile_object row;
+    CB_TRY(describe_lone_object(out, range, &row));
+    return write_row(out, members.items, members.count, row);
+}
+
 /** A call path of a site, and a caller further out that may tell it from the others. */
 struct context {
     struct cb_call_path *path;
@@ -273,7 +287,9 @@ static struct cb_error *write_all(struct row_writer *out)
 {
     cb_vector_for_each (entry, &out->objects->all) {
         struct cb_object *object = *entry;
-        if (!object->sampled)
+        if (object->origin == CB_ORIGIN_RANGE && !object->absorbed)
+            CB_TRY(write_range(out, object));
+        if (!object->sampled || object->origin == CB_ORIGIN_RANGE)
             continue;
         if (!object->layout_sought)
             CB_TRY(cb_object_seek_layout(out->objects, object));

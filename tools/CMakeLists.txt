@@ -27,6 +27,10 @@ add_library(cb_tools STATIC
   progress.c
   record.c
   recording.c
+  replay.c
+  replay_input.c
+  replay_notes.c
+  replay_options.c
   report.c
   report/advice.c
   report/advice_words.c

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tools/profile_files.h"
+#include "tools/replay.h"
 #include "tools/search_options.h"
 #include "tools/text.h"
 
@@ -10,6 +11,7 @@
 
 static const char usage[] =
     "Usage: cacheblame compare [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "       cacheblame compare [OPTION]... --trace FILE\n"
     "Simulate COMMAND once, and set what sampling and the n-way search find beside\n"
     "its exact last-level misses. Give a list, or an option again, for more columns.\n"
     "\n"
@@ -17,7 +19,7 @@ static const char usage[] =
     "      --period-mode MODE,...  prime (default), random or fixed\n"
     "      --ways N,...        search N regions at a time (default: 10)\n"
     "      --profile FILE      add the shares of a profile from `record`\n" CB_SEARCH_USAGE
-        CB_CACHE_USAGE CB_MEASUREMENT_USAGE "Examples:\n"
+        CB_CACHE_USAGE CB_TRACE_USAGE CB_MEASUREMENT_USAGE "Examples:\n"
     "  cacheblame compare --cache L2=2M:8:64 -- ./solver\n"
     "  cacheblame compare --period 50k --period-mode fixed,prime -- ./solver\n"
     "  cacheblame compare --profile sampled.db -o compared.db -- ./solver\n";
@@ -124,6 +126,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         {"profile", required_argument, NULL, OPTION_PROFILE},
         CB_SEARCH_LONG_OPTIONS,
         CB_CACHE_LONG_OPTIONS,
+        CB_TRACE_LONG_OPTION,
         CB_MEASUREMENT_LONG_OPTIONS,
         {0},
     };
@@ -139,7 +142,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     if (command->profile)
         CB_TRY(cb_open_profiles(&command->profile, 1, (struct cb_merge_options){0},
                                 &command->study.recording));
-    return cb_settle_geometry(&command->cache, argv + optind, &command->run);
+    return cb_settle_simulated_run(&command->cache, argv + optind, &command->run);
 }
 
 static void deinit(struct cb_measurement *measurement)

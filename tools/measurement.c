@@ -14,7 +14,6 @@
 #include "tools/text.h"
 
 #define SUMMARY_ROWS 10
-#define SAVE_INTERVAL_NS 2000000000ULL
 /** Saving may take one part in this many of the collector's time. */
 #define SAVE_RATIO 50
 
@@ -180,7 +179,7 @@ struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const c
     uint64_t after = cb_clock_nanoseconds();
     if (!error)
         measurement->saved_ns = before;
-    measurement->next_save_ns = after + CB_MAX(SAVE_INTERVAL_NS, (after - before) * SAVE_RATIO);
+    measurement->next_save_ns = after + CB_MAX(CB_SAVE_INTERVAL_NS, (after - before) * SAVE_RATIO);
     return error;
 }
 

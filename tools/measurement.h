@@ -11,6 +11,7 @@
 
 /** A collector that may not print leaves its failure in a file named after the profile. */
 #define CB_FAILURE_SUFFIX ".error"
+#define CB_SAVE_INTERVAL_NS 2000000000ULL
 
 enum {
     CB_OPTION_WRAPPER = 256,
@@ -57,7 +58,7 @@ struct cb_measurement {
     CB_VECTOR(const char *) wrappers;
     CB_VECTOR(struct cb_given_type) types;
 
-    /** Null, or measures the running process `pid` from start to end, and no program is run. */
+    /** Null, or measures a trace or the running process `pid` to the end, and runs no program. */
     struct cb_error *(*attach)(struct cb_measurement *measurement, char **command);
     /** Null, or sums up a run that makes no profile. */
     void (*summarize)(const struct cb_measurement *measurement);
@@ -73,6 +74,8 @@ struct cb_measurement {
     pid_t pid;
     /** As from waitpid, once the program has ended, if that is known. */
     int wait_status;
+    /** 0, or a signal that cut `attach` short, and that the command is to die of. */
+    int stop_signal;
     /** One of the CB_STATE values. */
     const char *state;
     /** The metric to show in the summary, or 0 for the profile's default. */

@@ -2,6 +2,7 @@
 /* The course of a command that runs a program and measures it. */
 #include <errno.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "tools/measurement.h"
 #include "tools/program.h"
@@ -18,7 +19,8 @@ static int run(const struct cb_measuring_command *steps, struct cb_measurement *
     char **command = argv + optind;
     if (!error && measurement->attach) {
         error = measurement->attach(measurement, command) ?: cb_measurement_summarize(measurement);
-        return error ? cb_fail(CB_EXIT_OWN_FAILURE, error) : 0;
+        launch->status = W_EXITCODE(0, measurement->stop_signal);
+        return error ? cb_fail(CB_EXIT_OWN_FAILURE, error) : -1;
     }
     if (!error && !*command)
         error = cb_error_create("no command to run; try `cacheblame %s -- ./program`", argv[0]);

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame search */
 #include "tools/recording.h"
+#include "tools/replay.h"
 #include "tools/search_options.h"
 
 static const char usage[] =
     "Usage: cacheblame search [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "       cacheblame search [OPTION]... --trace FILE\n"
     "Find the data structures with the most last-level misses by an n-way search of\n"
     "the address space, with counters that have a base and bounds. No processor of\n"
     "today has those, so they are simulated, or with --source fed by samples.\n"
     "\n"
     "      --ways N            measure N regions at a time (default: 10)\n" CB_SEARCH_USAGE
-        CB_CACHE_USAGE
+        CB_CACHE_USAGE CB_TRACE_USAGE
     "      --source SOURCE     run at full speed on the samples of a source of record\n"
     "      --event NAME, --period N\n"
     "                          with --source, as for record\n" CB_MEASUREMENT_USAGE "Examples:\n"
@@ -49,17 +51,17 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
 static struct cb_error *parse(struct cb_measurement *measurement, int argc, char **argv)
 {
     static const struct option options[] = {
-        CB_SAMPLING_LONG_OPTIONS,
-        CB_SEARCH_LONG_OPTIONS,
-        CB_CACHE_LONG_OPTIONS,
-        CB_MEASUREMENT_LONG_OPTIONS,
-        {0},
+        CB_SAMPLING_LONG_OPTIONS, CB_SEARCH_LONG_OPTIONS,      CB_CACHE_LONG_OPTIONS,
+        CB_TRACE_LONG_OPTION,     CB_MEASUREMENT_LONG_OPTIONS, {0},
     };
     struct search_command *command = (struct search_command *)measurement;
     const struct cb_option_parser parser = {"search", CB_MEASUREMENT_SHORT_OPTIONS, options,
                                             apply_option};
     CB_TRY(cb_parse_options(&parser, argc, argv, command));
     bool live = command->steps == &cb_record_command;
+    if (live && command->cache.trace)
+        return cb_error_create(
+            "--source samples a running program, so it does not go with --trace");
     if (live && (command->cache.spec || command->cache.prefetch))
         return cb_error_create(
             "--source samples the real machine, so it does not go with --cache or --prefetch");
@@ -72,7 +74,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     cb_study_init(&command->study);
     measurement->study = &command->study;
     if (!live)
-        return cb_settle_geometry(&command->cache, argv + optind, &command->simulated);
+        return cb_settle_simulated_run(&command->cache, argv + optind, &command->simulated);
     command->recording.request = command->request;
     command->recording.request.last_level_only = true;
     return NULL;

@@ -3,14 +3,16 @@
 #include <strings.h>
 
 #include "sim/counts.h"
+#include "tools/replay.h"
 #include "tools/scope_options.h"
 #include "tools/text.h"
 
 static const char usage[] =
     "Usage: cacheblame sim [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "       cacheblame sim [OPTION]... --trace FILE\n"
     "Run COMMAND through a cache simulator, and rank its data structures by exact\n"
     "miss counts. It runs several times slower than usual.\n"
-    "\n" CB_CACHE_USAGE
+    "\n" CB_CACHE_USAGE CB_TRACE_USAGE
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
     "      --within FUNCTION   count only in this function, its inlined copies and\n"
     "                          its callees; may contain * and ?\n"
@@ -130,6 +132,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
 {
     static const struct option options[] = {
         CB_CACHE_LONG_OPTIONS,
+        CB_TRACE_LONG_OPTION,
         {"detail", no_argument, NULL, OPTION_DETAIL},
         CB_SCOPE_LONG_OPTIONS,
         {"move", required_argument, NULL, OPTION_MOVE},
@@ -142,7 +145,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
                                             apply_option};
     CB_TRY(cb_parse_options(&parser, argc, argv, measurement));
     struct sim *sim = (struct sim *)measurement;
-    CB_TRY(cb_settle_geometry(&sim->cache, argv + optind, &sim->run));
+    CB_TRY(cb_settle_simulated_run(&sim->cache, argv + optind, &sim->run));
     return settle_level(sim);
 }
 

@@ -8,6 +8,7 @@
 #include "sim/counts.h"
 #include "tools/program.h"
 #include "tools/progress.h"
+#include "tools/replay.h"
 #include "tools/study.h"
 #include "tools/text.h"
 #include "tools/valgrind.h"
@@ -20,6 +21,11 @@ struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
         return cb_parse_count("--seed", value, 0, UINT64_MAX, &settings->seed);
     if (option == CB_OPTION_CACHE)
         settings->spec = settings->spec ? cb_format("%s,%s", settings->spec, value) : value;
+    if (option == CB_OPTION_TRACE && settings->trace)
+        return cb_error_create("--trace takes one file; replay each, and give `cacheblame report` "
+                               "all the profiles");
+    if (option == CB_OPTION_TRACE)
+        settings->trace = value;
     settings->prefetch |= option == CB_OPTION_PREFETCH;
     return cb_measurement_apply_option(measurement, option, value);
 }
@@ -74,6 +80,8 @@ static struct cb_error *write_source(struct cb_measurement *measurement, struct 
     const char *notes[CB_MAX_TRACER_NOTES];
     for (size_t i = 0, count = cb_tracer_notes(&run->news, notes); i < count; i++)
         cb_write_note(writer, "%s", notes[i]);
+    if (run->replay)
+        cb_trace_replay_write(run->replay, writer);
     return NULL;
 }
 
@@ -88,10 +96,10 @@ struct cb_error *cb_start_tracer(struct cb_simulated_run *run, struct cb_launch 
     return NULL;
 }
 
-struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
-                                         struct cb_launch *launch, char **command)
+struct cb_error *cb_simulated_run_prepare(struct cb_simulated_run *run,
+                                          struct cb_collector_options options)
 {
-    struct cb_simulated_run *run = (struct cb_simulated_run *)measurement;
+    struct cb_measurement *measurement = &run->measurement;
     struct cb_study *study = measurement->study;
     const struct cb_geometry *geometry = &run->options.geometry;
     if (study && study->compares) {
@@ -104,10 +112,17 @@ struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
         study->simulation = run->simulation;
     measurement->publish = publish;
     measurement->write_source = write_source;
-    CB_TRY(cb_measurement_prepare(
-        measurement,
-        (struct cb_collector_options){.own_counts = cb_simulation_counts(run->simulation)}));
+    options.own_counts = cb_simulation_counts(run->simulation);
+    CB_TRY(cb_measurement_prepare(measurement, options));
     cb_simulation_use(run->simulation, measurement->collector);
+    return NULL;
+}
+
+struct cb_error *cb_simulated_run_set_up(struct cb_measurement *measurement,
+                                         struct cb_launch *launch, char **command)
+{
+    struct cb_simulated_run *run = (struct cb_simulated_run *)measurement;
+    CB_TRY(cb_simulated_run_prepare(run, (struct cb_collector_options){0}));
     return cb_start_tracer(run, launch, command);
 }
 
@@ -180,4 +195,5 @@ void cb_simulated_run_deinit(struct cb_measurement *measurement)
     cb_tracer_server_destroy(run->server);
     cb_simulation_destroy(run->simulation);
     cb_measurement_deinit(measurement);
+    cb_trace_replay_destroy(run->replay);
 }

@@ -10,6 +10,7 @@ enum {
     CB_OPTION_CACHE = CB_FIRST_OWN_OPTION,
     CB_OPTION_PREFETCH,
     CB_OPTION_SEED,
+    CB_OPTION_TRACE,
     CB_FIRST_OPTION_AFTER_CACHE
 };
 
@@ -18,6 +19,7 @@ enum {
     {"cache", required_argument, NULL, CB_OPTION_CACHE}, \
     {"prefetch", no_argument, NULL, CB_OPTION_PREFETCH}, \
     {"seed", required_argument, NULL, CB_OPTION_SEED}
+#define CB_TRACE_LONG_OPTION {"trace", required_argument, NULL, CB_OPTION_TRACE}
 /* clang-format on */
 #define CB_CACHE_USAGE                                                                             \
     "      --cache SPEC        NAME=SIZE:WAYS:LINE[:POLICY],... from the nearest\n"                \
@@ -28,9 +30,13 @@ enum {
     "                          sapphirerapids, graviton3\n"                                        \
     "      --prefetch          simulate a stream prefetcher\n"                                     \
     "      --seed N            select the random choices (default: 0)\n"
+#define CB_TRACE_USAGE                                                                             \
+    "      --trace FILE        replay FILE in place of COMMAND: a trace from `trace\n"             \
+    "                          record`, Dinero or Lackey; - is standard input\n"
 
 struct cb_cache_settings {
-    const char *spec;
+    /** Each is null unless given. */
+    const char *spec, *trace;
     bool prefetch;
     uint64_t seed;
 };
@@ -42,6 +48,8 @@ struct cb_simulated_run {
     struct cb_simulation *simulation;
     struct cb_tracer_server *server;
     struct cb_tracer_news news;
+    /** Null if a program is run. */
+    struct cb_trace_replay *replay;
 };
 
 /** Takes the options of the measurement too. */
@@ -50,6 +58,10 @@ struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
                                        const char *value);
 struct cb_error *cb_settle_geometry(const struct cb_cache_settings *settings, char *const *command,
                                     struct cb_simulated_run *run);
+
+/** Checks the output, and makes the simulation and its collector. */
+struct cb_error *cb_simulated_run_prepare(struct cb_simulated_run *run,
+                                          struct cb_collector_options options);
 
 /* The tracer's course. Afterwards destroy the server, so that it holds no process up. */
 /** For a run that has its simulation and collector. Ends with a child that waits to be released. */

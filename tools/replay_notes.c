@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* What a profile says of the trace that it was made from. */
+#include "tools/replay.h"
+#include "tools/text.h"
+
+static uint64_t number_of(const struct cb_trace_replay *replay, const char *key)
+{
+    return strtoull(cb_trace_fact(&replay->facts, key) ?: "0", NULL, 10);
+}
+
+/** Null if the trace has the whole run. */
+static const char *describe_part(const struct cb_trace_replay *replay)
+{
+    const char *within = cb_trace_fact(&replay->facts, CB_FACT_WITHIN);
+    uint64_t skip = number_of(replay, CB_FACT_SKIP), limit = number_of(replay, CB_FACT_LIMIT);
+    if (!within && !skip && !limit)
+        return NULL;
+    return cb_format("%saccesses%s%s",
+                     limit ? cb_format("up to %s ", cb_format_count(limit)) : "the ",
+                     within ? cb_format(" within %s", within) : "",
+                     skip ? cb_format(" after the first %s", cb_format_count(skip)) : "");
+}
+
+static void write_ending(const struct cb_trace_replay *replay, struct cb_writer *writer)
+{
+    const char *read = cb_format("%s access%s", cb_format_count(replay->accesses),
+                                 replay->accesses == 1 ? "" : "es");
+    if (replay->damage)
+        cb_write_note(writer, "The trace is damaged (%s); this covers the %s before that.",
+                      replay->damage->message, read);
+    if (replay->stop_signal)
+        cb_write_note(writer, "The replay was interrupted; this covers the first %s.", read);
+    cb_vector_for_each (fact, &replay->source->facts.all) {
+        if (strcmp(fact->key, CB_FACT_NOTE) == 0)
+            cb_write_note(writer, "%s", fact->value);
+    }
+}
+
+void cb_trace_replay_write(const struct cb_trace_replay *replay, struct cb_writer *writer)
+{
+    const struct cb_trace_source *source = replay->source;
+    const char *filter = cb_trace_fact(&replay->facts, CB_FACT_FILTER),
+               *part = describe_part(replay);
+    cb_write_meta_text(writer, "trace", replay->name);
+    cb_write_meta_text(writer, "trace_codec", source->format);
+    cb_write_meta_number(writer, "trace_lossy", source->lossy);
+    cb_write_meta_number(writer, "trace_nameless", !source->has_names);
+    if (source->lossy)
+        cb_write_as_estimate(writer);
+    if (filter)
+        cb_write_meta_text(writer, "trace_filter", filter);
+    if (part) {
+        cb_write_meta_text(writer, "trace_part", part);
+        cb_write_note(writer,
+                      "The trace is partial: it has only %s. The caches started cold, and saw "
+                      "nothing else.",
+                      part);
+    }
+    if (replay->has_ended)
+        write_ending(replay, writer);
+}

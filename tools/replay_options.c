@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: MIT */
+/* From the options to a trace that is open, and caches that suit it. */
+#include "tools/replay.h"
+#include "tools/text.h"
+
+static struct cb_error *refuse_command(const char *word)
+{
+    if (strchr(word, ':') && strchr(word, '='))
+        return cb_error_create("'%s' is no option; join the levels of a cache with commas, or "
+                               "quote them",
+                               word);
+    return cb_error_create("--trace replays one file in place of a program, so it does not go with "
+                           "'%s'; to make a trace, use `cacheblame trace record`",
+                           word);
+}
+
+static struct cb_error *check_options(const struct cb_simulated_run *run, char *const *command)
+{
+    const char *misplaced = run->options.within               ? "--within"
+                            : run->measurement.types.count    ? "--type"
+                            : run->measurement.wrappers.count ? "--wrapper"
+                                                              : NULL;
+    if (misplaced)
+        return cb_error_create("%s needs the program's files, so it does not go with --trace; give "
+                               "it to `cacheblame trace record`",
+                               misplaced);
+    return *command ? refuse_command(*command) : NULL;
+}
+
+static struct cb_error *replay_alone(struct cb_measurement *measurement, char **command)
+{
+    (void)command;
+    struct cb_simulated_run *run = (struct cb_simulated_run *)measurement;
+    CB_TRY(cb_trace_replay_run(run->replay, run, 1));
+    measurement->stop_signal = run->replay->stop_signal;
+    if (run->replay->damage)
+        CB_TRY(cb_measurement_summarize(measurement));
+    return cb_trace_replay_verdict(run->replay);
+}
+
+struct cb_error *cb_trace_replay_open(const char *path, char *const *command,
+                                      struct cb_simulated_run *run)
+{
+    CB_TRY(check_options(run, command));
+    if (!*path)
+        return cb_error_create("--trace needs the name of a file, or - for standard input");
+    struct cb_trace_replay *replay = run->replay = cb_or_die(calloc(1, sizeof(*replay)));
+    replay->name = strcmp(path, "-") == 0 ? "standard input" : path;
+    struct cb_error *error = cb_replay_input_create(path, &replay->input);
+    if (error)
+        return cb_error_wrap(error, "cannot replay %s", replay->name);
+    replay->source = cb_replay_input_source(replay->input);
+    cb_vector_for_each (fact, &replay->source->facts.all)
+        CB_TRY(cb_trace_facts_add(&replay->facts, fact->key, fact->value));
+    if (run->options.move_count && !replay->source->has_names)
+        return cb_error_create("--move and --pad need the names of objects, and %s has only "
+                               "addresses; record the program with `cacheblame trace record`",
+                               replay->name);
+    return NULL;
+}
+
+struct cb_error *cb_trace_replay_settle(const struct cb_cache_settings *settings,
+                                        struct cb_simulated_run *run)
+{
+    /* The trace's facts are known here, and every geometry of a sweep passes through. */
+    return cb_settle_geometry(settings, (char *[]){NULL}, run);
+}
+
+struct cb_error *cb_settle_simulated_run(const struct cb_cache_settings *settings,
+                                         char *const *command, struct cb_simulated_run *run)
+{
+    if (!settings->trace || run->measurement.help)
+        return cb_settle_geometry(settings, command, run);
+    run->measurement.attach = replay_alone;
+    return cb_trace_replay_open(settings->trace, command, run)
+               ?: cb_trace_replay_settle(settings, run);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/open.h"
+
+#include <errno.h>
+
+#include "trace/reader.h"
+#include "trace/text/source.h"
+
+static struct cb_error *open_text(FILE *stream, struct cb_trace_source **ret)
+{
+    struct cb_lines *lines;
+    CB_TRY(cb_lines_create(stream, &lines));
+    return cb_text_source_create(lines, ret);
+}
+
+struct cb_error *cb_trace_open(FILE *stream, struct cb_trace_source **ret)
+{
+    int first = getc(stream);
+    if (first == EOF)
+        return ferror(stream) ? cb_error_from_errno(errno, "it cannot be read")
+                              : cb_error_create("it is empty");
+    ungetc(first, stream);
+    return first == CB_TRACE_FIRST_BYTE ? cb_error_create("its format cannot be read yet")
+                                        : open_text(stream, ret);
+}

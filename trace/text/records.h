@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/** @file What one line of Dinero's or Lackey's text says. docs/traces.md gives the formats. */
+#ifndef CB_TRACE_TEXT_RECORDS_H
+#define CB_TRACE_TEXT_RECORDS_H
+
+#include "trace/text/lines.h"
+
+#define CB_MAX_RECORD_SIZE 4096
+
+enum cb_record_kind {
+    CB_RECORD_NOTHING,
+    CB_RECORD_FETCH,
+    CB_RECORD_READ,
+    CB_RECORD_WRITE,
+    CB_RECORD_MODIFY,
+    /** Lines are to be written back or dropped. */
+    CB_RECORD_FLUSH,
+};
+
+struct cb_text_record {
+    enum cb_record_kind kind;
+    /** The size of an access is from 1 to CB_MAX_RECORD_SIZE. */
+    uint64_t address, size;
+};
+
+/** Returns null, or what was expected where the line went wrong. */
+typedef const char *cb_record_parser(const char *line, struct cb_text_record *ret);
+
+cb_record_parser cb_parse_din, cb_parse_lackey;
+
+static inline bool cb_is_comment(const char *text)
+{
+    return *text == '#' || *text == ';' || (text[0] == '/' && text[1] == '/');
+}
+
+/** Whether Valgrind itself says this, as in "==123== text" or "--123-- text". */
+bool cb_is_valgrind_message(const char *line);
+
+#endif
