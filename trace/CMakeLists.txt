@@ -1,6 +1,17 @@
 add_library(cb_trace STATIC
   facts.c
   open.c
+  prsd/decoder.c
+  prsd/descriptor.c
+  prsd/detector.c
+  prsd/encoder.c
+  prsd/grammar.c
+  prsd/grammar_stream.c
+  prsd/irregular.c
+  prsd/order.c
+  prsd/predictor.c
+  prsd/sequitur.c
+  prsd/urn.c
   text/lines.c
   text/records.c
   text/source.c
