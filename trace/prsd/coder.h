@@ -51,8 +51,10 @@ CB_FAST_PATH bool cb_code_at(struct cb_coder *coder, uint32_t chance, bool bit)
     uint32_t middle = coder->low + (uint32_t)((uint64_t)(coder->high - coder->low) * chance >> 16);
     if (!coder->out)
         bit = coder->code <= middle;
-    coder->high = bit ? middle : coder->high;
-    coder->low = bit ? coder->low : middle + 1;
+    /* Masks, because a branch on a well-coded bit cannot be predicted. */
+    uint32_t ones = -(uint32_t)bit;
+    coder->high ^= (coder->high ^ middle) & ones;
+    coder->low ^= (coder->low ^ (middle + 1)) & ~ones;
     while (cb_unlikely(!((coder->low ^ coder->high) >> 24))) {
         if (coder->out)
             cb_bytes_put_u8(coder->out, coder->low >> 24);
@@ -69,7 +71,8 @@ CB_FAST_PATH bool cb_code_bit(struct cb_coder *coder, struct cb_odds *odds, bool
     uint32_t chance = odds->lean + 0x8000;
     bit = cb_code_at(coder, chance, bit);
     int shift = 31 - __builtin_clz(odds->seen + 2);
-    chance = bit ? chance + ((0xffff - chance) >> shift) : chance - (chance >> shift);
+    uint32_t flip = -(uint32_t)bit & 0xffff;
+    chance = ((chance ^ flip) - ((chance ^ flip) >> shift)) ^ flip;
     odds->lean = (int16_t)((int)chance - 0x8000);
     odds->seen += odds->seen < CB_ODDS_MEMORY;
     return bit;

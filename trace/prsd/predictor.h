@@ -8,10 +8,10 @@
 /** Null if memory ran out. */
 struct cb_prsd_predictor *cb_prsd_predictor_create(uint32_t point_count);
 /** Accepts null. */
-void cb_prsd_predictor_destroy(struct cb_prsd_predictor *predictor);
+void cb_prsd_predictor_destroy(struct cb_prsd_predictor *model);
 
-/** Writes or reads the next irregular address, which is that of @p point. */
-void cb_prsd_code_address(struct cb_prsd_predictor *predictor, struct cb_coder *coder,
-                          uint32_t point, uint64_t *address);
+/** Writes or reads the next irregular address, which is that of point @p index. */
+void cb_prsd_code_address(struct cb_prsd_predictor *model, struct cb_coder *coder, uint32_t index,
+                          uint64_t *address_inout);
 
 #endif
