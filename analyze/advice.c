@@ -161,6 +161,8 @@ static struct cb_error *apply_rule(struct cb_evidence *evidence, struct cb_advic
         return NULL;
     ret->place = finding.point->place;
     ret->loop = finding.point->loop;
+    ret->streams = finding.point->streams;
+    ret->short_streams = finding.point->short_streams;
     const struct cb_rule *rule = rules[ret->kind];
     CB_TRY(rule->complete(evidence, &finding));
     cb_vector_for_each (point, &evidence->points)
@@ -187,6 +189,8 @@ static const char *name_pattern(const struct cb_evidence *evidence,
     }
     if (cb_is_contended(evidence))
         return "contended";
+    if (evidence->walk == CB_WALK_IRREGULAR && evidence->short_streams)
+        return "short streams";
     return evidence->simulated ? walk_names[evidence->walk] : NULL;
 }
 

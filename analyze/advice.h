@@ -46,6 +46,9 @@ struct cb_advice {
 
     /** The instruction that counts most, and its loop. */
     struct cb_source_place place, loop;
+    /** Its streams or null, and whether they end before a prefetcher would have started. */
+    const struct cb_stream_metrics *streams;
+    bool short_streams;
     int64_t stride;
     uint64_t line_size;
     /** The fraction that is used of the lines fetched, if the profile has detail. */

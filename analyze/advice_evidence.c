@@ -11,6 +11,8 @@
 #define STREAM_LINES 4
 /** A field that is used in fewer of the visits to a record can pay for a line of its own. */
 #define COLD_VISITS 0.25
+/** Of an instruction in an unrolled loop. */
+#define MOST_COPIES 16
 
 int64_t cb_find_unit(const struct cb_profile *profile, const char *unit)
 {
@@ -81,6 +83,62 @@ static struct cb_error *take_steps(struct cb_result *result, void *context)
     return NULL;
 }
 
+/**
+ * Streams count every step that repeats, so where most do, they correct the sampled steps. Only
+ * those know of vector lanes, of an unrolled loop's copies, and of how far the other steps go.
+ */
+static void apply_streams(const struct cb_evidence *evidence, struct cb_access_point *point)
+{
+    const struct cb_stream_sums *sums = &point->streams->sums;
+    const struct cb_distribution *strides = &point->streams->of[CB_STREAM_STRIDE];
+    struct cb_stream_value moving = {0, sums->streams, sums->predictable}, best = {0};
+    uint64_t line = evidence->levels->line;
+    double near = 0;
+    for (size_t i = 0; i < strides->count; i++) {
+        const struct cb_stream_value *stride = &strides->values[i];
+        if (stride->value) {
+            best = stride->accesses > best.accesses ? *stride : best;
+            near += cb_magnitude(stride->value) <= line
+                        ? (double)(stride->accesses - stride->streams)
+                        : 0;
+        } else {
+            moving.streams -= CB_MIN(stride->streams, moving.streams);
+            moving.accesses -= CB_MIN(stride->accesses, moving.accesses);
+        }
+    }
+    uint64_t repeats = moving.accesses - CB_MIN(moving.streams, moving.accesses);
+    if (!best.value || cb_ratio(repeats, sums->accesses) < REGULAR_STEPS)
+        return;
+
+    struct cb_stride *steps = &point->steps;
+    bool sampled = steps->steps >= CB_ENOUGH_SAMPLES;
+    uint64_t length = cb_magnitude(best.value), single = cb_step_length(point);
+    if (!sampled || !single || length % single || length / single > MOST_COPIES)
+        steps->stride = best.value;
+    if (sampled)
+        near = cb_ratio(steps->near, steps->steps) * (double)sums->accesses;
+    steps->size = CB_MAX(steps->size, point->streams->size);
+    steps->steps = sums->accesses;
+    steps->regular = repeats;
+    steps->near = (uint64_t)near;
+    point->regular = true;
+    point->short_streams =
+        cb_ratio(moving.accesses, moving.streams) * (double)length < (double)(STREAM_LINES * line);
+}
+
+static struct cb_error *add_streams(struct cb_evidence *evidence)
+{
+    int64_t object = evidence->row->object;
+    CB_CLEANUP(cb_map_deinit) struct cb_map streams = {0};
+    if (evidence->row->streams)
+        CB_TRY(cb_read_streams(evidence->profile, CB_BY_ACCESS, object, &streams));
+    cb_vector_for_each (point, &evidence->points) {
+        if ((point->streams = cb_map_get(&streams, point->location << 32 | object, 0)))
+            apply_streams(evidence, point);
+    }
+    return NULL;
+}
+
 static struct cb_error *take_field(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
@@ -140,15 +198,18 @@ static enum cb_walk classify(const struct cb_evidence *evidence,
 
 static void classify_points(struct cb_evidence *evidence)
 {
-    uint64_t sums[CB_WALKS] = {0};
+    uint64_t sums[CB_WALKS] = {0}, in_short_streams[CB_WALKS] = {0};
     cb_vector_for_each (point, &evidence->points) {
         point->walk = classify(evidence, point);
         sums[point->walk] += point->values[cb_ranked_metric(evidence)];
+        if (point->short_streams)
+            in_short_streams[point->walk] += point->values[cb_ranked_metric(evidence)];
         for (size_t i = 0; i < evidence->level_count && point->walk == CB_WALK_IN_ORDER; i++)
             evidence->streamed[i] += point->values[evidence->levels[i].metric];
     }
     for (enum cb_walk walk = 0; walk < CB_WALKS; walk++)
         evidence->walk = sums[walk] > sums[evidence->walk] ? walk : evidence->walk;
+    evidence->short_streams = 2 * in_short_streams[evidence->walk] > sums[evidence->walk];
 }
 
 /** Visits are told from misses: a field's accesses would count its repeated use in one visit. */
@@ -197,6 +258,7 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
     for (size_t i = 0; i < CB_ARRAY_SIZE(queries); i++)
         CB_TRY(cb_query(evidence->profile, queries[i].sql, parameters, CB_ARRAY_SIZE(parameters),
                         queries[i].take, evidence));
+    CB_TRY(add_streams(evidence));
     classify_points(evidence);
     find_hot_fields(evidence);
     return NULL;

@@ -4,7 +4,7 @@
 #define CB_ANALYZE_ADVICE_EVIDENCE_H
 
 #include "profile/levels.h"
-#include "profile/ranking.h"
+#include "profile/streams.h"
 
 /** With fewer samples or steps, a share is uncertain by more than 18 points in either direction. */
 #define CB_ENOUGH_SAMPLES 30
@@ -31,6 +31,10 @@ struct cb_access_point {
     struct cb_source_place place, loop;
     bool chases;
     struct cb_stride steps;
+    /** Null unless the profile has them. */
+    const struct cb_stream_metrics *streams;
+    /** It mostly moves in streams, which end before a prefetcher would have started. */
+    bool short_streams;
     /** Whether most of its steps are the same. */
     bool regular;
     enum cb_walk walk;
@@ -66,6 +70,8 @@ struct cb_evidence {
     CB_VECTOR(struct cb_field_use) fields;
     /** The walk with most of the object's count. */
     enum cb_walk walk;
+    /** Most of that walk is in short streams. */
+    bool short_streams;
     /** The misses at each level of the points that walk in order. */
     uint64_t streamed[CB_ADVICE_LEVELS];
     /** Each has a copy of the object. */
@@ -93,9 +99,14 @@ static inline struct cb_level_counts cb_point_counts(const struct cb_evidence *e
     return cb_level_counts(evidence->profile, level->metric, point->values);
 }
 
+static inline uint64_t cb_magnitude(int64_t step)
+{
+    return step < 0 ? -(uint64_t)step : (uint64_t)step;
+}
+
 static inline uint64_t cb_step_length(const struct cb_access_point *point)
 {
-    return point->steps.stride < 0 ? -(uint64_t)point->steps.stride : (uint64_t)point->steps.stride;
+    return cb_magnitude(point->steps.stride);
 }
 
 #endif

@@ -17,6 +17,7 @@ void cb_tally_clear(struct cb_tally *tally)
     cb_vector_deinit(&tally->evictions);
     cb_vector_deinit(&tally->estimates);
     cb_vector_deinit(&tally->strides);
+    cb_vector_deinit(&tally->streams);
     cb_vector_deinit(&tally->spare_counts);
     tally->timeline = (struct cb_timeline){0};
     cb_map_deinit(&tally->counts);
@@ -189,6 +190,12 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_namer *n
     CB_TRY_ALLOC(used);
     CB_TRY(write_counts(tally, row_ids, used, writer));
     CB_TRY(write_strides(tally, row_ids, writer));
+    cb_vector_for_each (counted, &tally->streams) {
+        struct cb_stream_counts streams = *counted;
+        streams.object = row_ids[streams.object];
+        used[streams.location] = true;
+        cb_write_streams(writer, &streams);
+    }
     write_timeline(&tally->timeline, writer);
     cb_map_for_each (entry, &tally->positions)
         cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);

@@ -26,6 +26,8 @@ struct cb_tally {
     CB_VECTOR(struct cb_eviction) evictions;
     CB_VECTOR(struct cb_estimate) estimates;
     CB_VECTOR(struct cb_stride) strides;
+    /** These are of objects that have counts. */
+    CB_VECTOR(struct cb_stream_counts) streams;
     struct cb_timeline timeline;
     struct cb_map location_ids, counts, positions;
     /** Left over when slices were merged. */

@@ -17,7 +17,9 @@ add_library(cb_profile STATIC
   siblings.c
   spread.c
   steps.c
+  streams.c
   validation.c
+  views.c
   writer.c
 )
 target_link_libraries(cb_profile PUBLIC cb_base PRIVATE deps::sqlite m)

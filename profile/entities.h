@@ -82,6 +82,39 @@ struct cb_stride {
     uint64_t regular, near;
 };
 
+/** A stream is this many accesses or more of one instruction, each equally far from the last. */
+#define CB_SHORTEST_STREAM 3
+/** How many lengths, and how many strides, are kept for an instruction in an object. */
+#define CB_STREAM_VALUES 8
+
+enum cb_stream_property {
+    CB_STREAM_LENGTH,
+    CB_STREAM_STRIDE,
+    CB_STREAM_PROPERTIES
+};
+
+struct cb_stream_sums {
+    /** All accesses, and those that are in streams. */
+    uint64_t accesses, predictable;
+    uint64_t streams;
+};
+
+/** A length or a stride, with the streams that have it and their accesses. */
+struct cb_stream_value {
+    int64_t value;
+    uint64_t streams, accesses;
+};
+
+/** Streams of one instruction in one object. */
+struct cb_stream_counts {
+    uint32_t object, location;
+    /** Of an access, in bytes. */
+    uint32_t size;
+    struct cb_stream_sums sums;
+    /** Those without streams are unused. */
+    struct cb_stream_value values[CB_STREAM_PROPERTIES][CB_STREAM_VALUES];
+};
+
 /** A region that one iteration of a search measured. */
 struct cb_search_step {
     uint32_t method, pid, pass, iteration;

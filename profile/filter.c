@@ -46,23 +46,26 @@ struct dimension {
 };
 
 #define NOT_KEPT " NOT IN (SELECT id FROM kept);"
+#define DROP_STREAMS "DELETE FROM stream; DELETE FROM stream_value;"
 #define DROP_METHODS "DELETE FROM estimate; DELETE FROM step; DELETE FROM method;"
 
 static const struct dimension objects = {
     "data structure", "SELECT id, name, file, line, NULL, NULL FROM object",
     "DELETE FROM count WHERE object" NOT_KEPT "DELETE FROM eviction WHERE object" NOT_KEPT
-    "DELETE FROM position WHERE object" NOT_KEPT
+    "DELETE FROM position WHERE object" NOT_KEPT "DELETE FROM stream WHERE object" NOT_KEPT
+    "DELETE FROM stream_value WHERE object" NOT_KEPT
     "DELETE FROM stride WHERE object" NOT_KEPT DROP_METHODS};
 static const struct dimension functions = {
     "function", "SELECT id, function, NULL, 0, NULL, NULL FROM location",
     "DELETE FROM count WHERE location" NOT_KEPT "DELETE FROM eviction WHERE location" NOT_KEPT
+    "DELETE FROM stream WHERE location" NOT_KEPT "DELETE FROM stream_value WHERE location" NOT_KEPT
     "DELETE FROM stride WHERE location" NOT_KEPT "DELETE FROM position;" DROP_METHODS};
 static const struct dimension threads = {
     "thread",
     "SELECT t.id, t.name, NULL, 0, t.tid, p.pid || '/' || t.tid FROM thread t JOIN process p ON "
     "p.id = t.process",
     "DELETE FROM count WHERE thread" NOT_KEPT
-    "DELETE FROM eviction; DELETE FROM position;" DROP_METHODS};
+    "DELETE FROM eviction; DELETE FROM position;" DROP_STREAMS DROP_METHODS};
 
 struct selection {
     const char *pattern;
@@ -157,7 +160,8 @@ static struct cb_error *narrow_time(struct cb_profile *profile, double from, dou
                               (int64_t)ceil(until * span / width)};
     CB_TRY(cb_query(profile, "DELETE FROM count WHERE slice < ?1 OR slice >= ?2", slices, 2, NULL,
                     NULL));
-    CB_TRY(cb_execute(profile, "DELETE FROM eviction; DELETE FROM position;" DROP_METHODS));
+    CB_TRY(cb_execute(profile,
+                      "DELETE FROM eviction; DELETE FROM position;" DROP_STREAMS DROP_METHODS));
     char range[64];
     snprintf(range, sizeof(range), "%.1f%% to %.1f%% of the run",
              100 * (double)slices[0] * width / span,

@@ -51,6 +51,12 @@ const struct cb_fold_table cb_merged_tables[CB_MERGED_TABLES] = {
         ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS), NUMBER("steps", MOST),
         NUMBER("size", WITH_MOST), NUMBER("stride", WITH_MOST), NUMBER("regular", WITH_MOST),
         NUMBER("near", WITH_MOST)}),
+    TABLE(STREAMS, "stream", .columns = {
+        ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS), NUMBER("size", MOST),
+        NUMBER("accesses", SUM), NUMBER("predictable", SUM), NUMBER("streams", SUM)}),
+    TABLE(STREAM_VALUES, "stream_value", .columns = {
+        ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS), TEXT("property", KEY),
+        NUMBER("value", KEY), NUMBER("streams", SUM), NUMBER("accesses", SUM)}),
     TABLE(EVICTIONS, "eviction", .columns = {
         ID("metric", KEY, METRICS), ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS),
         ID("by_object", KEY, OBJECTS), ID("by_location", KEY, LOCATIONS), NUMBER("value", SUM)}),

@@ -71,8 +71,10 @@ struct cb_row {
     uint64_t *values;
     /** Who evicted the lines that it fetched: by level, and then the commonest first. */
     CB_VECTOR(struct cb_evictor) evictors;
+    /** Null unless the profile has streams, and the view is of points. */
+    const struct cb_stream_metrics *streams;
 
-    /* Objects and fields. */
+    /* Objects and fields. An access point has the first too. */
     int64_t object;
     const char *kind;
     uint64_t bytes, blocks, hit_footprint, allocated;
@@ -115,6 +117,7 @@ struct cb_ranking {
     /** Whether the rows have spreads, and that of the total. */
     bool has_spreads;
     struct cb_spread spread;
+    bool has_streams;
 };
 
 /** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */
@@ -129,6 +132,12 @@ void cb_ranking_deinit(struct cb_ranking *ranking);
 static inline bool cb_view_is_of_data(enum cb_view view)
 {
     return view == CB_BY_OBJECT || view == CB_BY_FIELD;
+}
+
+/** Whether each row is a set of access points, by which evictions and streams are kept. */
+static inline bool cb_view_is_of_points(enum cb_view view)
+{
+    return view != CB_BY_FIELD && view != CB_BY_THREAD && view != CB_BY_PROCESS;
 }
 
 /** The share that @p part has of @p total, with a Wilson interval for weighted samples. */

@@ -50,6 +50,14 @@
     " location INTEGER NOT NULL REFERENCES location, size INTEGER NOT NULL,"                       \
     " steps INTEGER NOT NULL, stride INTEGER NOT NULL, regular INTEGER NOT NULL,"                  \
     " near INTEGER NOT NULL);"                                                                     \
+    "CREATE TABLE stream(object INTEGER NOT NULL REFERENCES object,"                               \
+    " location INTEGER NOT NULL REFERENCES location, size INTEGER NOT NULL,"                       \
+    " accesses INTEGER NOT NULL, predictable INTEGER NOT NULL, streams INTEGER NOT NULL,"          \
+    " PRIMARY KEY(object, location)) WITHOUT ROWID;"                                               \
+    "CREATE TABLE stream_value(object INTEGER NOT NULL REFERENCES object,"                         \
+    " location INTEGER NOT NULL REFERENCES location, property TEXT NOT NULL,"                      \
+    " value INTEGER NOT NULL, streams INTEGER NOT NULL, accesses INTEGER NOT NULL,"                \
+    " PRIMARY KEY(object, location, property, value)) WITHOUT ROWID;"                              \
     "CREATE TABLE step(method INTEGER NOT NULL, pid INTEGER NOT NULL, pass INTEGER NOT NULL,"      \
     " iteration INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,"                   \
     " share REAL NOT NULL, objects INTEGER NOT NULL, first TEXT, last TEXT);"                      \

@@ -34,6 +34,15 @@ static const struct rule {
      "an impossible value, offset or slice"},
     {"position", "value" IS_AMOUNT " AND part >= 0 AND part < " CB_SQL_NUMBER(CB_POSITIONS),
      "an impossible value or part"},
+    {"stream",
+     "accesses" IS_AMOUNT " AND predictable BETWEEN 0 AND accesses AND streams BETWEEN 0 AND"
+     " predictable AND size BETWEEN 1 AND 0xffff",
+     "an impossible count or size"},
+    {"stream_value",
+     "property IN ('length', 'stride') AND typeof(value) = 'integer' AND streams BETWEEN 0 AND"
+     " accesses AND accesses <= (SELECT predictable FROM stream WHERE object = t.object"
+     " AND location = t.location)",
+     "an impossible property, value or count"},
     {"eviction", "value" IS_AMOUNT, "an impossible value"},
     {"estimate", "value" IS_AMOUNT, "an impossible value"},
 };

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "profile/streams.h"
+
 enum table {
     META,
     NOTE,
@@ -19,6 +21,8 @@ enum table {
     LOOP,
     POSITION,
     STRIDE,
+    STREAM,
+    STREAM_VALUE,
     STEP,
     EVICTION,
     METHOD,
@@ -44,6 +48,14 @@ static const char *const inserts[TABLES] = {
     [POSITION] = ("INSERT INTO position VALUES(?, ?, ?, ?) ON CONFLICT(metric, object, part) DO "
                   "UPDATE SET value = value + excluded.value"),
     [STRIDE] = "INSERT INTO stride VALUES(?, ?, ?, ?, ?, ?, ?)",
+    [STREAM] = ("INSERT INTO stream VALUES(?, ?, ?, ?, ?, ?) ON CONFLICT(object, location) DO"
+                " UPDATE SET size = max(size, excluded.size), streams = streams + excluded.streams,"
+                " accesses = accesses + excluded.accesses,"
+                " predictable = predictable + excluded.predictable"),
+    [STREAM_VALUE] = ("INSERT INTO stream_value VALUES(?, ?, ?, ?, ?, ?)"
+                      " ON CONFLICT(object, location, property, value) DO UPDATE SET"
+                      " streams = streams + excluded.streams,"
+                      " accesses = accesses + excluded.accesses"),
     [STEP] = "INSERT INTO step VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), ?)",
     [METHOD] = "INSERT INTO method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -305,6 +317,27 @@ void cb_write_stride(struct cb_writer *writer, const struct cb_stride *stride)
     const uint64_t columns[] = {stride->object, stride->location, stride->size, stride->steps,
                                 stride->stride, stride->regular,  stride->near};
     add_row(writer, STRIDE, columns, CB_ARRAY_SIZE(columns));
+}
+
+void cb_write_streams(struct cb_writer *writer, const struct cb_stream_counts *counts)
+{
+    const uint64_t columns[] = {
+        counts->object,        counts->location,         counts->size,
+        counts->sums.accesses, counts->sums.predictable, counts->sums.streams};
+    add_row(writer, STREAM, columns, CB_ARRAY_SIZE(columns));
+    for (int property = 0; property < CB_STREAM_PROPERTIES; property++) {
+        const struct cb_stream_value *values = counts->values[property];
+        for (size_t i = 0; i < CB_STREAM_VALUES && values[i].streams; i++) {
+            begin_row(writer, STREAM_VALUE);
+            add_number(writer, counts->object);
+            add_number(writer, counts->location);
+            add_text(writer, cb_stream_property_names[property]);
+            add_number(writer, values[i].value);
+            add_number(writer, values[i].streams);
+            add_number(writer, values[i].accesses);
+            end_row(writer);
+        }
+    }
 }
 
 void cb_write_step(struct cb_writer *writer, const struct cb_search_step *step)

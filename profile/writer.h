@@ -38,6 +38,8 @@ void cb_write_type(struct cb_writer *writer, uint32_t id, const char *name, uint
 void cb_write_field(struct cb_writer *writer, uint32_t type, const struct cb_profile_field *field);
 void cb_write_loop(struct cb_writer *writer, uint32_t id, const struct cb_profile_loop *loop);
 void cb_write_stride(struct cb_writer *writer, const struct cb_stride *stride);
+/** Adds to whatever the object and location already have. */
+void cb_write_streams(struct cb_writer *writer, const struct cb_stream_counts *counts);
 void cb_write_step(struct cb_writer *writer, const struct cb_search_step *step);
 /** Adds CB_POSITIONS values to whatever the object already has. */
 void cb_write_positions(struct cb_writer *writer, uint32_t metric, uint32_t object,

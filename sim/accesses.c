@@ -19,9 +19,10 @@ struct run {
 };
 
 /** Finds the access's entry in the index, and gives its point a location. */
-static struct cb_error *identify(const struct run *run, struct cb_point *point,
+static struct cb_error *identify(const void *context, struct cb_point *point,
                                  const struct cb_access *access, struct cb_index_entry *ret)
 {
+    const struct run *run = context;
     struct cb_collector *collector = run->simulation->collector;
     struct cb_process *process = run->thread->process;
     if (!(*ret = cb_address_index_find(run->index, access->address)).number)
@@ -369,6 +370,8 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     /* A whole trace has the marks among its events, and they will do their work in the replay. */
     bool counting = cb_is_counting(simulation->collector, thread->process) ||
                     (options->recorder && !options->within && !options->skip && !options->limit);
+    const struct cb_access *given = accesses;
+    size_t given_count = count;
     if (!counting || options->within || options->limit || simulation->skipped < options->skip) {
         count = select_accesses(simulation, process, counting, accesses, count);
         accesses = simulation->selected;
@@ -385,6 +388,12 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
         (uint64_t)row << 32};
     if (options->recorder)
         return record(&run, process->pid, accesses, count);
+    if (cb_sections_are_in_use(&simulation->sections))
+        CB_TRY(cb_sections_take(&simulation->sections,
+                                &(struct cb_stretch){given, given_count,
+                                                     accesses == given ? NULL : accesses, count,
+                                                     options->limit, run.index, run.points,
+                                                     run.point_count, identify, &run}));
     size_t first = 0, end = count;
     while (first < end && cb_access_point(accesses[first].info) == CB_UNCOUNTED_POINT)
         first++;

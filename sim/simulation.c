@@ -12,6 +12,7 @@ static void reset_counts(struct cb_own_counts *hooks)
     cb_counts_reset(&simulation->counts);
     cb_fields_reset(&simulation->fields);
     cb_bursts_reset(&simulation->bursts);
+    cb_sections_reset(&simulation->sections);
     cb_map_for_each (entry, &simulation->processes)
         cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
     simulation->status.counted_accesses = simulation->skipped = simulation->span = 0;
@@ -64,6 +65,7 @@ void cb_simulation_destroy(struct cb_simulation *simulation)
     cb_counts_deinit(&simulation->counts);
     cb_fields_deinit(&simulation->fields);
     cb_bursts_deinit(&simulation->bursts);
+    cb_sections_deinit(&simulation->sections);
     cb_moves_deinit(&simulation->moves);
     cb_machine_setup_deinit(&simulation->setup);
     free((char *)simulation->status.undecoded_at);
@@ -289,6 +291,8 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
     struct cb_recorder *recorder = simulation->options.recorder;
     if (recorder)
         recorder->instructions(recorder, batch->instructions);
+    if (!simulation->options.last_level_only)
+        cb_sections_start_batch(&simulation->sections, batch);
     char *next = batch->events, *end = next + batch->event_bytes;
     size_t done = 0;
     while (next < end) {
@@ -317,6 +321,7 @@ struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
     CB_TRY(cb_counts_publish(&simulation->counts, collector));
     CB_TRY(cb_fields_publish(&simulation->fields, simulation->span,
                              cb_access_metric(&simulation->counts), collector));
+    CB_TRY(cb_sections_publish(&simulation->sections, &collector->objects, &collector->tally));
     return cb_bursts_publish(&simulation->bursts, &collector->tally);
 }
 

@@ -7,6 +7,7 @@
 #include "sim/counts.h"
 #include "sim/moves.h"
 #include "sim/scope.h"
+#include "sim/sections.h"
 #include "sim/simulation.h"
 
 /** An instruction that accesses memory, or the entry to a basic block. */
@@ -55,6 +56,7 @@ struct cb_simulation {
     struct cb_counts counts;
     struct cb_fields fields;
     struct cb_bursts bursts;
+    struct cb_sections sections;
     struct cb_moves moves;
     /** How many accesses came before the first that counted, and from there to the latest. */
     uint64_t origin, span;

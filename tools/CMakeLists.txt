@@ -43,12 +43,18 @@ add_library(cb_tools STATIC
   report/heading.c
   report/html/html.c
   report/html/objects.c
+  report/html/streams.c
   report/html/studies.c
   report/html/views.c
   report/json.c
+  report/json_counts.c
+  report/json_methods.c
+  report/labels.c
   report/layout.c
   report/levels.c
+  report/ranking_table.c
   report/samples.c
+  report/streams.c
   report/text.c
   sampling_options.c
   scope_options.c

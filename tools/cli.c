@@ -119,13 +119,14 @@ struct cb_error *cb_parse_percent(const char *option, const char *text, double *
                     : NULL;
 }
 
-/** In nanoseconds, or 0 if the word is no unit. */
-static double unit_of(const char *word, size_t length)
+double cb_time_unit(const char *word, size_t length)
 {
     static const struct {
         const char *names[6];
         double nanoseconds;
     } units[] = {
+        {{"ns", "nsec", "nsecs", "nanosecond", "nanoseconds"}, 1},
+        {{"us", "usec", "usecs", "microsecond", "microseconds"}, 1e3},
         {{"ms", "msec", "msecs", "millisecond", "milliseconds"}, 1e6},
         {{"", "s", "sec", "secs", "second", "seconds"}, 1e9},
         {{"m", "min", "mins", "minute", "minutes"}, 60e9},
@@ -154,10 +155,10 @@ struct cb_error *cb_parse_duration(const char *option, const char *text, uint64_
         size_t length = strcspn(word, "0123456789. ");
         next = word + length + strspn(word + length, " ");
         /* The 30 of "1m30" could be anything. */
-        if (!is_number || !unit_of(word, length) || (!length && (total > 0 || *next)))
+        if (!is_number || !cb_time_unit(word, length) || (!length && (total > 0 || *next)))
             return cb_error_create("%s needs a time such as 5, 1.5s, 500ms or 2m, not '%s'", option,
                                    text);
-        total += number * unit_of(word, length);
+        total += number * cb_time_unit(word, length);
     } while (*next);
     if (total < 1)
         return cb_error_create("%s needs a time above 0, not %s", option, text);

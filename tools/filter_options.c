@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "tools/cli.h"
 #include "tools/text.h"
 
 bool cb_take_filter_option(struct cb_filter_options *options, int option, const char *value)
@@ -22,7 +23,7 @@ struct moment {
     /** As in 10.000, but not in 1.5e6. */
     bool has_point;
     double number;
-    char unit[8];
+    char unit[16];
 };
 
 static const char *scan_moment(const char *text, struct moment *ret)
@@ -49,15 +50,16 @@ static double scale_of(const char *unit, const struct cb_profile *profile)
 {
     static const struct {
         const char *unit;
-        double nanoseconds, accesses;
-    } units[] = {{"", 1e9, 1},     {"s", 1e9, 0}, {"ms", 1e6, 0}, {"us", 1e3, 0}, {"ns", 1, 0},
-                 {"min", 6e10, 0}, {"k", 0, 1e3}, {"m", 0, 1e6},  {"g", 0, 1e9}};
+        double accesses;
+    } units[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}};
     if (strcmp(unit, "%") == 0)
         return (double)cb_profile_span(profile) / 100;
-    bool in_accesses = strcmp(cb_profile_text(profile, "slice_unit"), CB_SLICES_OF_ACCESSES) == 0;
+    /* 10M is meant for a profile of sim, and not as minutes. */
+    if (strcmp(cb_profile_text(profile, "slice_unit"), CB_SLICES_OF_ACCESSES) != 0)
+        return strcmp(unit, "M") == 0 ? 0 : cb_time_unit(unit, strlen(unit));
     for (size_t i = 0; i < CB_ARRAY_SIZE(units); i++) {
         if (strcasecmp(unit, units[i].unit) == 0)
-            return in_accesses ? units[i].accesses : units[i].nanoseconds;
+            return units[i].accesses;
     }
     return 0;
 }

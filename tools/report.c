@@ -11,6 +11,7 @@
 #include "tools/profile_files.h"
 #include "tools/report/html/html.h"
 #include "tools/report/layout.h"
+#include "tools/report/streams.h"
 #include "tools/text.h"
 #include "tools/view_options.h"
 
@@ -26,7 +27,9 @@ static const char usage[] =
     "      --by VIEW        object (default), field, function, line, loop, access (an\n"
     "                       instruction and its object), thread or process\n"
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
-    "                       stores or an event, if the profile has it\n" CB_FILTER_USAGE
+    "                       stores or an event, if the profile has it\n"
+    "      --streams        show how regular the accesses are, with their strides and\n"
+    "                       the lengths of their streams (after sim --trace)\n" CB_FILTER_USAGE
     "      --format FORMAT  text (default), json, csv, html, pprof, callgrind, or\n"
     "                       profile to keep a merge\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
@@ -48,6 +51,8 @@ static const char usage[] =
 static struct cb_error *write_text(const struct cb_report *report, FILE *stream)
 {
     struct cb_terminal terminal = cb_terminal_for(stream, report->colour);
+    if (report->shows_streams)
+        return cb_print_streams(report, &terminal);
     cb_write_text_report(report, &terminal);
     return NULL;
 }
@@ -92,6 +97,7 @@ enum {
     OPTION_BY = CB_FIRST_OPTION_AFTER_VIEW,
     OPTION_FORMAT,
     OPTION_TYPE,
+    OPTION_STREAMS,
     OPTION_SKIP_DAMAGED
 };
 
@@ -100,7 +106,7 @@ struct settings {
     int view;
     const struct format *format;
     const char *output;
-    bool skip_damaged;
+    bool streams, skip_damaged;
 };
 
 static struct cb_error *parse_format(const char *value, const struct format **ret)
@@ -134,6 +140,9 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_TYPE:
         return cb_error_create("fields are counted while the program runs, so --type belongs to "
                                "record, sim, compare or import");
+    case OPTION_STREAMS:
+        settings->streams = true;
+        return NULL;
     case OPTION_SKIP_DAMAGED:
         settings->skip_damaged = true;
         return NULL;
@@ -153,6 +162,7 @@ static const struct cb_option_parser parser = {
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"type", optional_argument, NULL, OPTION_TYPE},
         {"output", required_argument, NULL, 'o'},
+        {"streams", no_argument, NULL, OPTION_STREAMS},
         {"skip-damaged", no_argument, NULL, OPTION_SKIP_DAMAGED},
         CB_VIEW_LONG_OPTIONS,
         {0},
@@ -181,6 +191,25 @@ static struct cb_error *check_output(const char *output, const struct format *fo
         cb_read_small_file(start, sizeof(start), "%s", output) > 0 && strcmp(start, magic) == 0)
         return cb_error_create("-o would overwrite the profile %s; to read it, leave out -o",
                                output);
+    return NULL;
+}
+
+static struct cb_error *check_streams(const struct settings *settings, struct cb_profile *profile)
+{
+    const struct cb_filter_options *filter = &settings->common.filter;
+    if (!cb_view_is_of_points(settings->view))
+        return cb_error_create("streams are not kept by %s; use --by object, function, line, loop "
+                               "or access",
+                               cb_view_names[settings->view]);
+    if (filter->time || filter->filter.thread)
+        return cb_error_create("streams are not kept by %1$s, so --streams cannot go with --%1$s",
+                               filter->time ? "time" : "thread");
+    bool any;
+    CB_TRY(cb_has_streams(profile, &any));
+    if (!any)
+        return cb_error_create("%s has no streams; to get them, run 'cacheblame trace record -o "
+                               "FILE -- COMMAND' and then 'cacheblame sim --trace FILE'",
+                               profile->name);
     return NULL;
 }
 
@@ -213,6 +242,8 @@ static struct cb_error *report(const struct settings *settings, const char *cons
                                        .with_positions = format->write == cb_write_html_report ||
                                                          format->write == write_profile};
     CB_TRY(cb_open_profiles(names, count, options, &profile));
+    if (settings->streams)
+        CB_TRY(check_streams(settings, profile));
     CB_TRY(cb_apply_filter_options(&settings->common.filter, profile));
     if (format->write == write_profile && profile->filter)
         return cb_error_create("a profile is written whole; filter it when you read it");
@@ -229,6 +260,7 @@ static struct cb_error *report(const struct settings *settings, const char *cons
                                .top = brief ? CB_DEFAULT_TOP : SIZE_MAX,
                                .detailed = brief ? DEFAULT_DETAILED : SIZE_MAX,
                                .parts = brief ? DEFAULT_PARTS : SIZE_MAX,
+                               .shows_streams = settings->streams,
                                .colour = settings->common.colour};
     if (settings->view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));

@@ -1,9 +1,11 @@
 add_executable(test_geometry test_geometry.c)
 add_executable(test_machine test_machine.c reference.c)
-foreach(name geometry machine)
+add_executable(test_sections test_sections.c)
+foreach(name geometry machine sections)
   target_link_libraries(test_${name} PRIVATE cb_sim deps::cmocka)
 endforeach()
 add_test(NAME sim.geometry COMMAND test_geometry)
+add_test(NAME sim.sections COMMAND test_sections)
 # In parts, so that a skip shows which kernel did not run.
 foreach(part scalar_kernel avx2_kernel avx512_kernel avx512_kernel_emulated_by_simde engine detail)
   string(REGEX REPLACE "^(engine|detail)$" "\\1_*" pattern ${part})

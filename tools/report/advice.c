@@ -4,6 +4,7 @@
 #include "tools/cli.h"
 #include "tools/json.h"
 #include "tools/report/advice_words.h"
+#include "tools/report/streams.h"
 #include "tools/text.h"
 
 #define SUMMARY_PIECES 2
@@ -48,6 +49,8 @@ static json_t *describe_piece(const struct cb_report *report, const struct cb_ro
     cb_json_set(item, "stride", piece->stride ? json_integer(piece->stride) : json_null());
     cb_json_set(item, "line_use", real_or_null(piece->line_use));
     cb_json_set(item, "passes", real_or_null(piece->passes));
+    if (piece->streams)
+        cb_json_set(item, "streams", cb_json_streams(piece->streams));
     return item;
 }
 

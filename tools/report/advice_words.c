@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/report/advice_words.h"
 
-#include "tools/report/report.h"
+#include "tools/report/streams.h"
 #include "tools/text.h"
 
 #define NAMES_LISTED 6
+/** A prefetch is issued some 16 rounds ahead, and is wasted in as many of each stream. */
+#define LONG_STREAM 64
 
 struct subject {
     const struct cb_profile *profile;
@@ -95,6 +97,22 @@ static const char *all_fields(const struct cb_advice *piece)
                : "";
 }
 
+static const char *quote_streams(const struct cb_advice *piece)
+{
+    if (!piece->streams)
+        return "";
+    const struct cb_stream_sums *sums = &piece->streams->sums;
+    const char *lead = cb_format(" Regularity%s is %s", where(piece), cb_format_regularity(sums));
+    if (2 * sums->predictable < sums->accesses || !sums->streams)
+        return cb_format("%s.", lead);
+    return cb_format("%s, in streams of mean length %s and stride %s%s.", lead,
+                     cb_format_count((uint64_t)(cb_mean_length(sums) + 0.5)),
+                     cb_list_stream_values(piece->streams, CB_STREAM_STRIDE, 1),
+                     piece->kind == CB_ADVICE_IRREGULAR && piece->short_streams
+                         ? ": too short for a prefetcher"
+                         : "");
+}
+
 static const char *quote(const char *word)
 {
     return cb_quote_words((char *[]){(char *)word, NULL});
@@ -163,6 +181,9 @@ static void word_stride(const struct subject *subject, struct cb_advice_words *r
                         the_loop(piece), list(&piece->objects))
             : cb_format("Exchange %s with the one around it, or transpose the array.",
                         the_loop(piece));
+    if (piece->streams && cb_mean_length(&piece->streams->sums) >= LONG_STREAM)
+        ret->suggestion =
+            cb_format("%s Failing that, the streams are long enough to prefetch.", ret->suggestion);
 }
 
 static void word_line_use(const struct subject *subject, struct cb_advice_words *ret)
@@ -231,10 +252,14 @@ static void word_irregular(const struct subject *subject, struct cb_advice_words
                                         percent(piece->jumps), where(piece))
                             : cb_format("the access%s jumps after about %.0f short steps",
                                         where(piece), 1 / piece->jumps);
-    ret->evidence = cb_format("%s have no stride: %s.%s%s", its_share(piece), steps,
-                              line_use(piece), all_fields(piece));
+    ret->evidence = cb_format("%s %s: %s.%s%s", its_share(piece),
+                              piece->short_streams ? "come in short streams" : "have no stride",
+                              steps, line_use(piece), all_fields(piece));
     ret->suggestion =
         "Sort or group the accesses by address, or shrink the data. Failing that, prefetch.";
+    if (piece->short_streams)
+        ret->suggestion = "Make the streams longer: store side by side what is visited in turn. "
+                          "Failing that, prefetch the start of the next stream.";
 }
 
 static void word_streaming(const struct subject *subject, struct cb_advice_words *ret)
@@ -282,5 +307,6 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
                                                         piece->bound ? "at most" : "about",
                                                         amount(piece, piece->saving), joint)};
     word[piece->kind](&(struct subject){profile, row, piece}, &words);
+    words.evidence = cb_format("%s%s", words.evidence, quote_streams(piece));
     return words;
 }

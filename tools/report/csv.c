@@ -3,7 +3,7 @@
 
 #include "profile/levels.h"
 #include "tools/csv.h"
-#include "tools/report/report.h"
+#include "tools/report/streams.h"
 #include "tools/text.h"
 
 #define PARTS_LISTED 5
@@ -61,6 +61,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         if (title)
             cb_csv_text(stream, title, ',');
     }
+    if (ranking->has_streams)
+        fputs(CB_CSV_STREAM_TITLES, stream);
     cb_vector_for_each (method, &report->methods)
         cb_csv_text(stream, method->facts.name, ',');
     fputs(cb_view_is_of_data(ranking->view) ? "lines\n" : "objects\n", stream);
@@ -93,6 +95,8 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
             if (column_of(report, &report->profile->metrics.items[id]))
                 fprintf(stream, "%" PRIu64 ",", row->values[id]);
         }
+        if (ranking->has_streams)
+            cb_write_csv_streams(row->streams, stream);
         cb_vector_for_each (method, &report->methods)
             fprintf(stream, "%s,",
                     method->verdicts[i].rank ? cb_format("%.6f", method->verdicts[i].share.value)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/json.h"
-#include "profile/levels.h"
-#include "profile/samples.h"
 #include "tools/report/advice.h"
+#include "tools/report/json_parts.h"
 #include "tools/report/layout.h"
+#include "tools/report/streams.h"
 #include "tools/text.h"
 
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
@@ -20,151 +20,6 @@ static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_
         cb_json_set(entry, "share", cb_json_fraction(part->value, row->amount.value));
     }
     return parts;
-}
-
-static json_t *describe_evictors(const struct cb_row *row, size_t level)
-{
-    uint64_t all = 0;
-    cb_vector_for_each (evictor, &row->evictors)
-        all += evictor->metric == level ? evictor->value : 0;
-    json_t *evictors = json_array();
-    cb_vector_for_each (evictor, &row->evictors) {
-        if (evictor->metric != level)
-            continue;
-        json_t *entry = cb_json_append(evictors, json_object());
-        cb_json_set(entry, "name", cb_json_text(evictor->name));
-        cb_json_set(entry, "site", cb_json_text(evictor->site));
-        cb_json_set(entry, "value", cb_json_number(evictor->value));
-        cb_json_set(entry, "share", cb_json_fraction(evictor->value, all));
-    }
-    return evictors;
-}
-
-static json_t *describe_level(struct cb_level_counts counts)
-{
-    json_t *entry = json_object();
-    uint64_t hits = cb_level_hits(&counts);
-    cb_json_set(entry, "misses", cb_json_number(counts.misses));
-    if (counts.has_sharing) {
-        cb_json_set(entry, "true_sharing", cb_json_number(counts.true_sharing));
-        cb_json_set(entry, "false_sharing", cb_json_number(counts.false_sharing));
-    }
-    if (counts.has_detail) {
-        cb_json_set(entry, "hits", cb_json_number(hits));
-        cb_json_set(entry, "miss_ratio", cb_json_fraction(counts.misses, counts.misses + hits));
-        cb_json_set(entry, "compulsory", cb_json_number(counts.compulsory));
-        cb_json_set(entry, "capacity", cb_json_number(counts.capacity));
-        cb_json_set(entry, "conflict", cb_json_number(counts.conflict));
-        cb_json_set(entry, "coherence", cb_json_number(counts.true_sharing + counts.false_sharing));
-    }
-    if (counts.has_lines) {
-        cb_json_set(entry, "temporal",
-                    hits ? cb_json_fraction(counts.temporal_hits, hits) : json_null());
-        cb_json_set(entry, "spatial",
-                    hits ? cb_json_fraction(counts.spatial_hits, hits) : json_null());
-        cb_json_set(entry, "line_use",
-                    counts.bytes_fetched ? cb_json_fraction(counts.bytes_used, counts.bytes_fetched)
-                                         : json_null());
-        cb_json_set(entry, "write_backs", cb_json_number(counts.write_backs));
-    }
-    return entry;
-}
-
-/** For a row, or with null for the total. */
-static json_t *describe_levels(const struct cb_report *report, const struct cb_row *row)
-{
-    json_t *levels = json_object();
-    for (size_t id = 0; id < report->profile->metrics.count; id++) {
-        if (!cb_metric_is_level(&report->profile->metrics.items[id]))
-            continue;
-        struct cb_level_counts counts =
-            cb_level_counts(report->profile, id, row ? row->values : report->ranking->totals);
-        /* Hits and kinds of miss are not counted by field. */
-        if (row && report->ranking->view == CB_BY_FIELD)
-            counts.has_detail = counts.has_lines = false;
-        json_t *entry = describe_level(counts);
-        if (row && counts.has_detail)
-            cb_json_set(entry, "evictors", describe_evictors(row, id));
-        cb_json_set(levels, cb_valid_utf8(counts.name), entry);
-    }
-    return levels;
-}
-
-/** Adds what the hardware said, if it said anything. */
-static void add_sampled_accesses(const struct cb_profile *profile, const uint64_t *values,
-                                 json_t *parent)
-{
-    struct cb_sample_counts counts = cb_sample_counts(profile, values);
-    if (counts.present) {
-        json_t *entry = json_object();
-        for (int i = 0; i < CB_SAMPLE_COUNTS; i++)
-            cb_json_set(entry, cb_sample_count_units[i], cb_json_number(counts.of[i]));
-        cb_json_set(entry, "mean_latency",
-                    counts.of[CB_LOADS_TIMED]
-                        ? cb_json_fraction(counts.of[CB_LOAD_LATENCY], counts.of[CB_LOADS_TIMED])
-                        : json_null());
-        cb_json_set(parent, "access_samples", entry);
-    }
-    json_t *events = NULL;
-    for (size_t id = 0; id < profile->metrics.count; id++) {
-        const char *event = profile->metrics.items[id].event;
-        if (event && !events)
-            cb_json_set(parent, "events", events = json_object());
-        if (event)
-            cb_json_set(events, cb_valid_utf8(event), cb_json_number(values[id]));
-    }
-}
-
-static json_t *share_or_null(const struct cb_verdict *verdict)
-{
-    return verdict && verdict->rank ? cb_json_real(verdict->share.value) : json_null();
-}
-
-static void add_verdicts(const struct cb_report *report, const struct cb_row *row, json_t *entry)
-{
-    const struct cb_verdict *sampled = NULL, *search = NULL;
-    json_t *estimates = json_array();
-    cb_vector_for_each (method, &report->methods) {
-        const struct cb_verdict *verdict = &method->verdicts[row - report->ranking->rows.items];
-        bool searches = strcmp(method->facts.kind, CB_METHOD_SEARCH) == 0;
-        search = search || !searches ? search : verdict;
-        sampled = sampled || searches ? sampled : verdict;
-        json_t *estimate = cb_json_append(estimates, json_object());
-        cb_json_set(estimate, "method", cb_json_text(method->facts.name));
-        cb_json_set(estimate, "rank", cb_json_number_or_null(verdict->rank));
-        cb_json_set(estimate, "share", share_or_null(verdict));
-        cb_json_set(estimate, "share_low",
-                    verdict->rank ? cb_json_real(verdict->share.low) : json_null());
-        cb_json_set(estimate, "share_high",
-                    verdict->rank ? cb_json_real(verdict->share.high) : json_null());
-    }
-    cb_json_set(entry, "exact", cb_json_real(row->share.value));
-    cb_json_set(entry, "sampled", share_or_null(sampled));
-    cb_json_set(entry, "search", share_or_null(search));
-    cb_json_set(entry, "estimates", estimates);
-}
-
-json_t *cb_json_methods(const struct cb_report *report)
-{
-    json_t *methods = json_array();
-    cb_vector_for_each (method, &report->methods) {
-        bool modelled = strcmp(method->facts.kind, CB_METHOD_RECORDED) != 0;
-        json_t *entry = cb_json_append(methods, json_object());
-        cb_json_set(entry, "name", cb_json_text(method->facts.name));
-        cb_json_set(entry, "kind", cb_json_text(method->facts.kind));
-        cb_json_set(entry, "largest_error", cb_json_real(method->largest_error));
-        cb_json_set(entry, "rank_agreement",
-                    method->pairs ? cb_json_fraction(method->pairs_in_order, method->pairs)
-                                  : json_null());
-        cb_json_set(entry, "interrupts", cb_json_number(method->facts.interrupts));
-        cb_json_set(entry, "estimated_cost",
-                    modelled ? cb_json_real(method->facts.slowdown) : json_null());
-        cb_json_set(entry, "estimated_extra_misses",
-                    modelled ? json_integer(method->facts.extra_misses) : json_null());
-        cb_json_set(entry, "finished", json_boolean(method->facts.finished));
-        cb_json_set(entry, "resonates", json_boolean(method->facts.resonates));
-    }
-    return methods;
 }
 
 static void add_spread(const struct cb_spread *spread, json_t *entry)
@@ -225,10 +80,12 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         cb_json_set(entry, "access", cb_json_text(row->access));
         cb_json_set(entry, "address", cb_json_number(row->address));
     }
-    cb_json_set(entry, "levels", describe_levels(report, row));
-    add_sampled_accesses(report->profile, row->values, entry);
+    cb_json_set(entry, "levels", cb_json_levels(report, row));
+    cb_add_json_samples(report->profile, row->values, entry);
+    if (ranking->has_streams)
+        cb_json_set(entry, "streams", cb_json_streams(row->streams));
     if (report->methods.count)
-        add_verdicts(report, row, entry);
+        cb_add_json_verdicts(report, row, entry);
     if (ranking->view == CB_BY_OBJECT) {
         cb_json_set(entry, "blocks", cb_json_number(row->blocks));
         cb_json_set(entry, "likely_hits", json_boolean(row->hit_footprint));
@@ -295,8 +152,8 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
                 simulated ? cb_json_number(cb_profile_number(profile, "accesses")) : json_null());
     cb_json_set(root, "instructions",
                 cb_json_number_or_null(cb_profile_number(profile, "instructions")));
-    cb_json_set(root, "levels", describe_levels(report, NULL));
-    add_sampled_accesses(profile, ranking->totals, root);
+    cb_json_set(root, "levels", cb_json_levels(report, NULL));
+    cb_add_json_samples(profile, ranking->totals, root);
     if (report->methods.count)
         cb_json_set(root, "methods", cb_json_methods(report));
     if (cb_is_searched(profile))

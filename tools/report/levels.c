@@ -13,13 +13,6 @@ static const char *percent(uint64_t part, uint64_t whole)
     return whole ? cb_format("%.0f%%", 100 * cb_ratio(part, whole)) : "-";
 }
 
-const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row)
-{
-    if (ranking->view == CB_BY_ACCESS)
-        return cb_format("%s %s %s", row->name, row->access ?: "at", row->site);
-    return cb_short_name(row);
-}
-
 static const char *list_evictors(const struct cb_ranking *ranking, const struct cb_row *row,
                                  size_t level)
 {

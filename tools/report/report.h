@@ -8,6 +8,11 @@
 #include "profile/layouts.h"
 #include "tools/terminal.h"
 
+/** Smaller rows get no details or subtotals, unless all rows are asked for. */
+#define CB_NOTABLE_SHARE 0.01
+/** Rows that would show as <0.1% everywhere are not listed, unless all are asked for. */
+#define CB_VISIBLE_SHARE 0.0005
+
 /** An object that has a type: any one of its rows, and the sum of them all. */
 struct cb_typed_object {
     const struct cb_row *row;
@@ -30,6 +35,8 @@ struct cb_report {
     /** The user chose the objects, so all of them get their layouts. */
     bool selects_objects;
     cb_advice_list advice;
+    /** The text is to show the streams, in place of its other tables. */
+    bool shows_streams;
     /** The user's choice, for text. */
     int colour;
 };
@@ -57,6 +64,8 @@ struct json_t *cb_json_methods(const struct cb_report *report);
 
 /** For the text report: the command, the source and the caveats. */
 void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal);
+/** For the text report: the rows and their total. */
+void cb_print_ranking(const struct cb_report *report, const struct cb_terminal *terminal);
 /** For the text report: invalidations, and the tables of a profile with detail. */
 void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
 /** For the text report: latency, levels and contention, if the hardware gave them. */
@@ -67,6 +76,11 @@ void cb_print_comparison(const struct cb_report *report, const struct cb_termina
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
 /** The heading of a column of its values. */
 const char *cb_value_title(const struct cb_metric *metric);
+/** The headings of the columns for a row's name, and for cb_describe_where. */
+const char *cb_row_title(enum cb_view view);
+const char *cb_where_title(enum cb_view view);
+/** What stands beside the row's name. May be null. */
+const char *cb_describe_where(const struct cb_ranking *ranking, const struct cb_row *row);
 /** Without the module, or the file and line, that its site shows. */
 const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */

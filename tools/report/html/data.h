@@ -39,6 +39,8 @@ size_t cb_page_index(const struct cb_page *page, int64_t object);
 
 /** Adds what does not depend on the level: objects, their counts and types, and loops. */
 struct cb_error *cb_page_add_objects(struct cb_page *page);
+/** Adds to the objects their streams, if the profile has any. */
+struct cb_error *cb_page_add_streams(struct cb_page *page);
 /** Adds a ranking, with each object's details in its metric. */
 struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranking);
 /** Adds the methods of `compare`, if any, against the ranking by the default metric. */

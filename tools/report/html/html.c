@@ -115,6 +115,7 @@ struct cb_error *cb_write_html_report(const struct cb_report *report, FILE *stre
         CB_TRY_ALLOC(cb_map_put(&page.rows, ranking.rows.items[i].id, 0, &ranking.rows.items[i]));
     add_run(&page);
     CB_TRY(cb_page_add_objects(&page));
+    CB_TRY(cb_page_add_streams(&page));
     CB_TRY(add_views(&page, &ranking));
     CB_TRY(cb_page_add_searches(&page));
 

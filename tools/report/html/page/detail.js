@@ -8,6 +8,7 @@ import { layoutOf } from "./layout.js";
 import {
   colourOf, formatValue, profile, runsOf, spread, textOf, tickFormat, unitOf, valueOf,
 } from "./profile.js";
+import { streamsOf } from "./streams.js";
 
 /** @typedef {import("./profile.js").View} View */
 
@@ -122,6 +123,7 @@ export function detailOf(view, object) {
     Fields: layoutOf(view, object),
     "Where in the object": positionsOf(view, object),
     "Why it misses": causesOf(object),
+    Streams: streamsOf(object),
     "Sampled accesses": samplesOf(object),
     "Lines that access it": linesOf(view, object),
     "Innermost loops": loopsOf(view, object),

@@ -17,6 +17,8 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {number[]} footprint If not 0, its samples are likely hits.
  * @property {number[]} type A key of `types`, or 0.
  * @property {number[][]} evictors Runs of a metric, a name, a site and a count.
+ * @property {number[][][]} [streams] For the whole and its heaviest access points: where, accesses,
+ *   predictable ones, streams, and as `Text` the regularity, lengths and strides.
  */
 /**
  * @typedef {object} Metric

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: MIT */
+#include "sim/sections.h"
+
+#include "sim/state.h"
+
+/** A new value takes the place and the weight of the lightest, so that a heavy one stays. */
+struct commonest {
+    struct cb_stream_value values[CB_STREAM_VALUES];
+    uint64_t weights[CB_STREAM_VALUES];
+};
+
+/** Of one location in one object. */
+struct cb_section_sums {
+    struct cb_stream_sums sums;
+    uint32_t object, location, size;
+    /** One for each cb_stream_property, or null before the first stream. */
+    struct commonest *commonest;
+};
+
+struct cb_open_section {
+    /** Null for what is not counted. */
+    struct cb_section_sums *owner;
+    /** The point's `location` above the index entry's `number`, for which `owner` holds. */
+    uint64_t key;
+    int64_t stride;
+    /** The accesses that count for the owner, and are not yet in its sums. */
+    uint32_t pending;
+    /** While it is followed, how many accesses may still come. Otherwise 0. */
+    uint32_t left;
+    uint32_t length;
+};
+
+void cb_sections_deinit(struct cb_sections *sections)
+{
+    cb_vector_deinit(&sections->open);
+    cb_map_deinit(&sections->sums);
+    cb_arena_deinit(&sections->arena);
+}
+
+void cb_sections_reset(struct cb_sections *sections)
+{
+    cb_map_deinit(&sections->sums);
+    cb_arena_deinit(&sections->arena);
+    sections->followed = 0;
+    /* How far a booked section has got is unknown. If it is over, a new one comes first. */
+    cb_vector_for_each (open, &sections->open) {
+        *open = (struct cb_open_section){.stride = open->stride,
+                                         .left = open->length ? open->length - 1 : 0,
+                                         .length = open->length};
+        sections->followed += open->left != 0;
+    }
+}
+
+static void note_value(struct commonest *commonest, int64_t value, uint32_t length)
+{
+    size_t place = 0;
+    while (place < CB_STREAM_VALUES && commonest->values[place].value != value &&
+           commonest->weights[place])
+        place++;
+    if (place == CB_STREAM_VALUES) {
+        place = 0;
+        for (size_t i = 1; i < CB_STREAM_VALUES; i++)
+            place = commonest->weights[i] < commonest->weights[place] ? i : place;
+        commonest->values[place] = (struct cb_stream_value){0};
+    }
+    commonest->values[place].value = value;
+    commonest->values[place].streams++;
+    commonest->values[place].accesses += length;
+    commonest->weights[place] += length;
+}
+
+/** @p owner must have its `commonest` if the piece is long enough to be a stream. */
+CB_FAST_PATH void add_piece(struct cb_section_sums *owner, uint32_t length, int64_t stride)
+{
+    owner->sums.accesses += length;
+    if (length < CB_SHORTEST_STREAM)
+        return;
+    owner->sums.predictable += length;
+    owner->sums.streams++;
+    note_value(&owner->commonest[CB_STREAM_LENGTH], length, length);
+    note_value(&owner->commonest[CB_STREAM_STRIDE], stride, length);
+}
+
+CB_FAST_PATH struct cb_error *settle(struct cb_sections *sections, struct cb_open_section *open)
+{
+    struct cb_section_sums *owner = open->owner;
+    if (cb_likely(owner)) {
+        if (cb_unlikely(!owner->commonest) && open->pending >= CB_SHORTEST_STREAM)
+            CB_TRY_ALLOC(owner->commonest = cb_arena_alloc(
+                             &sections->arena, CB_STREAM_PROPERTIES * sizeof(struct commonest)));
+        add_piece(owner, open->pending, open->stride);
+    }
+    open->pending = 0;
+    return NULL;
+}
+
+static struct cb_error *find_owner_slowly(struct cb_sections *sections,
+                                          const struct cb_stretch *stretch,
+                                          const struct cb_access *access,
+                                          struct cb_index_entry *entry)
+{
+    uint32_t id = cb_access_point(access->info);
+    struct cb_point *point = &stretch->points[id];
+    struct cb_open_section *open = &sections->open.items[id];
+    if (!entry->number || !point->location)
+        CB_TRY(stretch->identify(stretch->context, point, access, entry));
+    uint64_t key = (uint64_t)point->location << 32 | entry->number;
+    if (key == open->key)
+        return NULL;
+    CB_TRY(settle(sections, open));
+    uint32_t object = entry->number - 1, location = point->location - 1;
+    struct cb_section_sums *owner = cb_map_get(&sections->sums, object, location);
+    if (!owner && object != CB_OBJECT_PROFILER) {
+        CB_TRY_ALLOC((owner = cb_arena_new(&sections->arena, struct cb_section_sums)) &&
+                     cb_map_put(&sections->sums, object, location, owner));
+        *owner = (struct cb_section_sums){
+            .object = object, .location = location, .size = cb_access_size(access->info)};
+    }
+    open->owner = owner;
+    open->key = key;
+    return NULL;
+}
+
+/** Makes the access's object the owner, and ends the piece if that was another. */
+CB_FAST_PATH struct cb_error *find_owner(struct cb_sections *sections,
+                                         const struct cb_stretch *stretch,
+                                         const struct cb_access *access, struct cb_index_entry *ret)
+{
+    uint32_t id = cb_access_point(access->info);
+    *ret = cb_address_index_find(stretch->index, access->address);
+    uint64_t key = (uint64_t)stretch->points[id].location << 32 | ret->number;
+    if (cb_likely(key == sections->open.items[id].key && key))
+        return NULL;
+    return find_owner_slowly(sections, stretch, access, ret);
+}
+
+CB_FAST_PATH bool counts(const struct cb_stretch *stretch, size_t index)
+{
+    uint32_t id = cb_access_point(stretch->accesses[index].info);
+    if (cb_unlikely(stretch->selected))
+        id = index < stretch->selected_count ? cb_access_point(stretch->selected[index].info)
+                                             : CB_UNCOUNTED_POINT;
+    return id != CB_UNCOUNTED_POINT && id < stretch->point_count;
+}
+
+/** For the accesses at which no section begins. */
+static struct cb_error *follow(struct cb_sections *sections, const struct cb_stretch *stretch,
+                               size_t index, size_t end)
+{
+    const struct cb_access *accesses = stretch->accesses;
+    struct cb_open_section *all = sections->open.items;
+    const size_t known = sections->open.count;
+    const bool selects = stretch->selected;
+    for (; index < end; index++) {
+        uint32_t id = cb_access_point(accesses[index].info);
+        if (cb_unlikely(id >= known))
+            continue;
+        struct cb_open_section *open = &all[id];
+        if (cb_likely(!open->left)) {
+            if (cb_unlikely(selects) && open->pending && !counts(stretch, index))
+                open->pending--;
+            continue;
+        }
+        if (counts(stretch, index)) {
+            struct cb_index_entry entry;
+            CB_TRY(find_owner(sections, stretch, &accesses[index], &entry));
+            open->pending++;
+        }
+        sections->followed -= !--open->left;
+    }
+    return NULL;
+}
+
+CB_FAST_PATH bool stays_in(struct cb_extent block, uint64_t address,
+                           const struct cb_section *section)
+{
+    int64_t distance;
+    return !__builtin_mul_overflow(section->stride, section->length - 1, &distance) &&
+           (!distance || address + distance - block.start < block.end - block.start);
+}
+
+CB_FAST_PATH struct cb_error *begin(struct cb_sections *sections, const struct cb_stretch *stretch,
+                                    const struct cb_section *section, size_t index)
+{
+    const struct cb_access *access = &stretch->accesses[index];
+    uint32_t id = cb_access_point(access->info);
+    if (cb_unlikely(id >= sections->open.count || !section->length))
+        return NULL;
+    struct cb_open_section *open = &sections->open.items[id];
+    CB_TRY(settle(sections, open));
+    sections->followed -= open->left != 0;
+    open->stride = section->stride;
+    open->length = section->length;
+    if (counts(stretch, index)) {
+        struct cb_index_entry entry;
+        CB_TRY(find_owner(sections, stretch, access, &entry));
+        bool whole =
+            section->length == 1 ||
+            (!stretch->may_end && stays_in(cb_index_block(stretch->index, entry, access->address),
+                                           access->address, section));
+        open->pending = whole ? section->length : 1;
+        open->left = section->length - open->pending;
+    } else {
+        open->left = section->length - 1;
+    }
+    sections->followed += open->left != 0;
+    return NULL;
+}
+
+struct cb_error *cb_sections_take(struct cb_sections *sections, const struct cb_stretch *stretch)
+{
+    CB_TRY_ALLOC(cb_vector_reserve(&sections->open, stretch->point_count));
+    while (sections->open.count < stretch->point_count)
+        sections->open.items[sections->open.count++] = (struct cb_open_section){0};
+    size_t start = stretch->accesses - sections->batch, done = 0;
+    const struct cb_section *section = sections->next, *end = sections->end;
+    for (; section != end && section->access < start + stretch->count; section++) {
+        /* The accesses of a thread that the collector does not know come in no stretch. */
+        if (cb_unlikely(section->access < start + done))
+            continue;
+        size_t index = section->access - start;
+        if ((sections->followed || stretch->selected) && done < index)
+            CB_TRY(follow(sections, stretch, done, index));
+        CB_TRY(begin(sections, stretch, section, index));
+        done = index + 1;
+    }
+    sections->next = section;
+    return sections->followed || stretch->selected ? follow(sections, stretch, done, stretch->count)
+                                                   : NULL;
+}
+
+static struct cb_error *publish(const struct cb_section_sums *owner,
+                                const struct cb_objects *objects, struct cb_tally *tally)
+{
+    if (!owner->sums.accesses || !objects->all.items[owner->object]->sampled)
+        return NULL;
+    struct cb_stream_counts counts = {
+        .object = owner->object, .location = owner->location, owner->size, owner->sums};
+    for (int i = 0; owner->commonest && i < CB_STREAM_PROPERTIES; i++)
+        memcpy(counts.values[i], owner->commonest[i].values, sizeof(counts.values[i]));
+    CB_TRY_ALLOC(cb_vector_push(&tally->streams, counts));
+    return NULL;
+}
+
+struct cb_error *cb_sections_publish(const struct cb_sections *sections,
+                                     const struct cb_objects *objects, struct cb_tally *tally)
+{
+    cb_map_for_each (entry, &sections->sums)
+        CB_TRY(publish(entry->value, objects, tally));
+    cb_vector_for_each (open, &sections->open) {
+        if (!open->owner)
+            continue;
+        struct commonest commonest[CB_STREAM_PROPERTIES] = {0};
+        struct cb_section_sums piece = *open->owner;
+        piece.sums = (struct cb_stream_sums){0};
+        piece.commonest = commonest;
+        add_piece(&piece, open->pending, open->stride);
+        CB_TRY(publish(&piece, objects, tally));
+    }
+    return NULL;
+}
