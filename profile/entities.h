@@ -82,8 +82,6 @@ struct cb_stride {
     uint64_t regular, near;
 };
 
-/** A stream is this many accesses or more of one instruction, each equally far from the last. */
-#define CB_SHORTEST_STREAM 3
 /** How many lengths, and how many strides, are kept for an instruction in an object. */
 #define CB_STREAM_VALUES 8
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/sections.h"
 
+#include "base/progression.h"
 #include "sim/state.h"
 
 /** A new value takes the place and the weight of the lightest, so that a heavy one stays. */
@@ -33,6 +34,7 @@ struct cb_open_section {
 void cb_sections_deinit(struct cb_sections *sections)
 {
     cb_vector_deinit(&sections->open);
+    cb_vector_deinit(&sections->progressions);
     cb_map_deinit(&sections->sums);
     cb_arena_deinit(&sections->arena);
 }
@@ -41,7 +43,7 @@ void cb_sections_reset(struct cb_sections *sections)
 {
     cb_map_deinit(&sections->sums);
     cb_arena_deinit(&sections->arena);
-    sections->followed = 0;
+    sections->followed = sections->progressions.count = 0;
     /* How far a booked section has got is unknown. If it is over, a new one comes first. */
     cb_vector_for_each (open, &sections->open) {
         *open = (struct cb_open_section){.stride = open->stride,
@@ -73,7 +75,7 @@ static void note_value(struct commonest *commonest, int64_t value, uint32_t leng
 CB_FAST_PATH void add_piece(struct cb_section_sums *owner, uint32_t length, int64_t stride)
 {
     owner->sums.accesses += length;
-    if (length < CB_SHORTEST_STREAM)
+    if (length < CB_SHORTEST_SECTION)
         return;
     owner->sums.predictable += length;
     owner->sums.streams++;
@@ -85,7 +87,7 @@ CB_FAST_PATH struct cb_error *settle(struct cb_sections *sections, struct cb_ope
 {
     struct cb_section_sums *owner = open->owner;
     if (cb_likely(owner)) {
-        if (cb_unlikely(!owner->commonest) && open->pending >= CB_SHORTEST_STREAM)
+        if (cb_unlikely(!owner->commonest) && open->pending >= CB_SHORTEST_SECTION)
             CB_TRY_ALLOC(owner->commonest = cb_arena_alloc(
                              &sections->arena, CB_STREAM_PROPERTIES * sizeof(struct commonest)));
         add_piece(owner, open->pending, open->stride);
@@ -207,11 +209,44 @@ CB_FAST_PATH struct cb_error *begin(struct cb_sections *sections, const struct c
     return NULL;
 }
 
+/** The owner's `pending` accesses are the latest of the point's progression. */
+static struct cb_error *detect(struct cb_sections *sections, const struct cb_stretch *stretch)
+{
+    CB_TRY_ALLOC(cb_vector_reserve(&sections->progressions, stretch->point_count));
+    while (sections->progressions.count < stretch->point_count)
+        sections->progressions.items[sections->progressions.count++] = (struct cb_progression){0};
+    const struct cb_access *access = stretch->selected ?: stretch->accesses,
+                           *end = access +
+                                  (stretch->selected ? stretch->selected_count : stretch->count);
+    for (; access < end; access++) {
+        uint32_t id = cb_access_point(access->info);
+        if (id == CB_UNCOUNTED_POINT || cb_unlikely(id >= stretch->point_count))
+            continue;
+        struct cb_open_section *open = &sections->open.items[id];
+        struct cb_progression *progression = &sections->progressions.items[id];
+        if (cb_unlikely(progression->length == UINT32_MAX) ||
+            !cb_progression_extend(progression, access->address)) {
+            cb_progression_turn(progression, access->address);
+            uint32_t kept = CB_MIN(open->pending, progression->length - 1);
+            open->pending -= kept;
+            CB_TRY(settle(sections, open));
+            open->pending = kept;
+            open->stride = (int64_t)progression->stride;
+        }
+        struct cb_index_entry entry;
+        CB_TRY(find_owner(sections, stretch, access, &entry));
+        open->pending++;
+    }
+    return NULL;
+}
+
 struct cb_error *cb_sections_take(struct cb_sections *sections, const struct cb_stretch *stretch)
 {
     CB_TRY_ALLOC(cb_vector_reserve(&sections->open, stretch->point_count));
     while (sections->open.count < stretch->point_count)
         sections->open.items[sections->open.count++] = (struct cb_open_section){0};
+    if (sections->detects)
+        return detect(sections, stretch);
     size_t start = stretch->accesses - sections->batch, done = 0;
     const struct cb_section *section = sections->next, *end = sections->end;
     for (; section != end && section->access < start + stretch->count; section++) {

@@ -12,8 +12,11 @@
 #include "collect/address_index.h"
 #include "collect/tally.h"
 
-/** A zeroed one has seen nothing. */
+/** Zero it, and then set `detects`. */
 struct cb_sections {
+    /** It finds the sections itself, and ignores those of batches. */
+    bool detects;
+    CB_VECTOR(struct cb_progression) progressions;
     struct cb_arena arena;
     /** From object and location to cb_section_sums. */
     struct cb_map sums;
@@ -58,10 +61,9 @@ static inline void cb_sections_start_batch(struct cb_sections *sections,
     sections->end = batch->sections ? batch->sections + batch->section_count : NULL;
 }
 
-/** False until the first section has come. */
 static inline bool cb_sections_are_in_use(const struct cb_sections *sections)
 {
-    return sections->open.count || sections->next != sections->end;
+    return sections->detects || sections->open.count || sections->next != sections->end;
 }
 
 struct cb_error *cb_sections_take(struct cb_sections *sections, const struct cb_stretch *stretch);

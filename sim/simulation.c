@@ -33,6 +33,7 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
     simulation->setup.kernel = cb_best_lru_kernel();
     simulation->counts.setup = &simulation->setup;
     cb_fields_init(&simulation->fields, &simulation->setup.geometry);
+    simulation->sections.detects = options->streams;
     simulation->bursts.line_bits = options->geometry.units[0].line_bits;
     *ret = simulation;
     return cb_moves_init(&simulation->moves, &simulation->options);

@@ -30,6 +30,8 @@ struct cb_move {
 struct cb_simulation_options {
     struct cb_geometry geometry;
     bool detail;
+    /** Count streams even if the batches have no sections. */
+    bool streams;
     /**
      * A pattern for the function within which to count, or null. The tracer must then mark blocks.
      */

@@ -29,7 +29,7 @@ static const char usage[] =
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n"
     "      --streams        show how regular the accesses are, with their strides and\n"
-    "                       the lengths of their streams (after sim --trace)\n" CB_FILTER_USAGE
+    "                       the lengths of their streams\n" CB_FILTER_USAGE
     "      --format FORMAT  text (default), json, csv, html, pprof, callgrind, or\n"
     "                       profile to keep a merge\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
@@ -207,8 +207,8 @@ static struct cb_error *check_streams(const struct settings *settings, struct cb
     bool any;
     CB_TRY(cb_has_streams(profile, &any));
     if (!any)
-        return cb_error_create("%s has no streams; to get them, run 'cacheblame trace record -o "
-                               "FILE -- COMMAND' and then 'cacheblame sim --trace FILE'",
+        return cb_error_create("%s has no streams; they come from 'cacheblame sim --streams', or "
+                               "from 'trace record' and then 'sim --trace'",
                                profile->name);
     return NULL;
 }

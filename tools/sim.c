@@ -14,6 +14,7 @@ static const char usage[] =
     "miss counts. It runs several times slower than usual.\n"
     "\n" CB_CACHE_USAGE CB_TRACE_USAGE
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
+    "      --streams           also count streams, for report --streams and advice\n"
     "      --within FUNCTION   count only in this function, its inlined copies and\n"
     "                          its callees; may contain * and ?\n"
     "      --skip N            do not count the first N accesses\n"
@@ -30,6 +31,7 @@ static const char usage[] =
 
 enum {
     OPTION_DETAIL = CB_FIRST_OPTION_AFTER_SCOPE,
+    OPTION_STREAMS,
     OPTION_MOVE,
     OPTION_PAD,
     OPTION_LEVEL
@@ -110,6 +112,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
         return NULL;
     default:
         sim->run.options.detail |= option == OPTION_DETAIL;
+        sim->run.options.streams |= option == OPTION_STREAMS;
         return cb_apply_cache_option(&sim->cache, &sim->run.measurement, option, value);
     }
 }
@@ -134,6 +137,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         CB_CACHE_LONG_OPTIONS,
         CB_TRACE_LONG_OPTION,
         {"detail", no_argument, NULL, OPTION_DETAIL},
+        {"streams", no_argument, NULL, OPTION_STREAMS},
         CB_SCOPE_LONG_OPTIONS,
         {"move", required_argument, NULL, OPTION_MOVE},
         {"pad", required_argument, NULL, OPTION_PAD},

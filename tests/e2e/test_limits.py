@@ -23,6 +23,7 @@ READERS = [
       for view in "object field function line loop access thread process".split()),
     *(["report", "--format", name, "-o", "output"]
       for name in "json csv html pprof callgrind".split()),
+    ["report", "--streams", "--all"],
     ["report", "--time", "20%-80%", "--object", "*", "--level", "L2"],
     ["diff", PROFILE], ["diff", "--format", "json", "edited.db"],
 ]
@@ -32,6 +33,8 @@ KEEP_BUSIEST_CODE = """
         (SELECT location FROM count WHERE metric = 0 GROUP BY 1 ORDER BY sum(value) DESC LIMIT 6);
     DELETE FROM count WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stride WHERE location NOT IN (SELECT id FROM location);
+    DELETE FROM stream WHERE location NOT IN (SELECT id FROM location);
+    DELETE FROM stream_value WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM eviction WHERE location NOT IN (SELECT id FROM location)
         OR by_location NOT IN (SELECT id FROM location);
     DELETE FROM position WHERE object NOT IN (SELECT object FROM count);
@@ -104,7 +107,8 @@ class EditingTest(LimitTest):
         # Between them, these two fill every table.
         self.cacheblame("compare", "-q", "-o", "study.db", "--cache", CACHES, "--period", "100",
                         "--ways", "4", "--", "true")
-        self.cacheblame("sim", "-q", "--detail", "--cache", CACHES, "--", *workload("small_orders"))
+        self.cacheblame("sim", "-q", "--detail", "--streams", "--cache", CACHES, "--",
+                        *workload("small_orders"))
         for name in PROFILE, "study.db":
             with contextlib.closing(sqlite3.connect(self.folder / name)) as database:
                 database.executescript(KEEP_BUSIEST_CODE)
@@ -125,6 +129,7 @@ class EditedProfiles(EditingTest):
                 ("count", "offset = offset + (1 << 40)"), ("count", "squares = 'text'"),
                 ("position", "part = part + 64"), ("eviction", "value = -1"),
                 ("type", "size = 1 << 40"), ("field", "offset = offset + (1 << 30)"),
+                ("stream", "predictable = accesses + 1"), ("stream_value", "streams = -1"),
                 ("loop", "parent = id"), ("loop", "depth = 1 << 30")]:
             with self.subTest(change):
                 self.edit(PROFILE, [f"UPDATE {table} SET {change}"])

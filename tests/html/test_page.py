@@ -51,6 +51,14 @@ class Simulated(PageTest):
         self.assertEqual(by_line.stdout, (self.folder / "default.html").read_text())
 
 
+class Streams(PageTest):
+    def test_the_page(self):
+        self.cacheblame("sim", "-q", "--streams", "--cache", "L1=4K:8:64", "--",
+                        *workload("sim_streams"))
+        self.write("streams")
+        self.browse("streams.js")
+
+
 class Sampled(PageTest):
     def test_the_page(self):
         self.require_perf_events()

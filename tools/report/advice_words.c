@@ -102,15 +102,18 @@ static const char *quote_streams(const struct cb_advice *piece)
     if (!piece->streams)
         return "";
     const struct cb_stream_sums *sums = &piece->streams->sums;
+    const struct cb_distribution *strides = &piece->streams->of[CB_STREAM_STRIDE];
     const char *lead = cb_format(" Regularity%s is %s", where(piece), cb_format_regularity(sums));
-    if (2 * sums->predictable < sums->accesses || !sums->streams)
+    if (2 * sums->predictable < sums->accesses || !strides->count)
         return cb_format("%s.", lead);
-    return cb_format("%s, in streams of mean length %s and stride %s%s.", lead,
-                     cb_format_count((uint64_t)(cb_mean_length(sums) + 0.5)),
-                     cb_list_stream_values(piece->streams, CB_STREAM_STRIDE, 1),
-                     piece->kind == CB_ADVICE_IRREGULAR && piece->short_streams
-                         ? ": too short for a prefetcher"
-                         : "");
+    return cb_format(
+        "%s, in streams of mean length %s and stride %jd B%s%s.", lead,
+        cb_format_count((uint64_t)(cb_mean_length(sums) + 0.5)), (intmax_t)strides->values->value,
+        strides->distinct > 1
+            ? cb_format(" (%s of them)", percent(cb_ratio(strides->values->streams, sums->streams)))
+            : "",
+        piece->kind == CB_ADVICE_IRREGULAR && piece->short_streams ? ": too short for a prefetcher"
+                                                                   : "");
 }
 
 static const char *quote(const char *word)

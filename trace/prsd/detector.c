@@ -160,33 +160,27 @@ static void push_stray(struct cb_prsd_detector *detector, uint64_t address,
     detector->stray = address;
 }
 
-static void push_run(const struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+static void push_run(const struct cb_progression *run, struct cb_prsd_detector *detector,
                      struct cb_prsd_usage *usage)
 {
     push_unpaired(detector, usage);
     push(detector, run->last - (run->length - 1) * run->stride, run->length, run->stride, usage);
 }
 
-void cb_prsd_detect_change(struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+void cb_prsd_detect_change(struct cb_progression *run, struct cb_prsd_detector *detector,
                            uint64_t address, struct cb_prsd_usage *usage)
 {
-    if (run->length >= CB_PRSD_SHORTEST_SECTION) {
-        push_run(run, detector, usage);
-        run->length = 1;
-        return;
-    }
-    /* Of two accesses only the first is given up, since a run may begin at the second. */
-    if (run->length == 2)
-        push_stray(detector, run->last - run->stride, usage);
-    else
-        run->length++;
-    run->stride = address - run->last;
+    struct cb_progression over = cb_progression_turn(run, address);
+    if (over.length >= CB_SHORTEST_SECTION)
+        push_run(&over, detector, usage);
+    else if (over.length)
+        push_stray(detector, over.last, usage);
 }
 
-void cb_prsd_detector_finish(const struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+void cb_prsd_detector_finish(const struct cb_progression *run, struct cb_prsd_detector *detector,
                              struct cb_prsd_usage *usage)
 {
-    if (run->length >= CB_PRSD_SHORTEST_SECTION) {
+    if (run->length >= CB_SHORTEST_SECTION) {
         push_run(run, detector, usage);
     } else {
         for (uint32_t back = run->length; back--;)

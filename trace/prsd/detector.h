@@ -3,6 +3,7 @@
 #ifndef CB_TRACE_PRSD_DETECTOR_H
 #define CB_TRACE_PRSD_DETECTOR_H
 
+#include "base/progression.h"
 #include "trace/prsd/descriptor.h"
 
 /** What all the detectors of a block hold. */
@@ -11,13 +12,7 @@ struct cb_prsd_usage {
     bool out_of_memory;
 };
 
-/** Level 0, which is all that a regular access touches. Zeroed at first. */
-struct cb_prsd_run {
-    uint64_t last, stride;
-    uint32_t length;
-};
-
-/** The levels above, and what has left them. Zeroed at first. */
+/** The levels above a cb_progression, and what has left them. Zeroed at first. */
 struct cb_prsd_detector {
     struct cb_prsd_level *levels;
     /** An access in no run, which may pair with the next such. */
@@ -32,21 +27,18 @@ struct cb_prsd_detector {
 
 void cb_prsd_detector_deinit(struct cb_prsd_detector *detector);
 
-void cb_prsd_detect_change(struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+void cb_prsd_detect_change(struct cb_progression *run, struct cb_prsd_detector *detector,
                            uint64_t address, struct cb_prsd_usage *usage);
 
-CB_FAST_PATH void cb_prsd_detect(struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+CB_FAST_PATH void cb_prsd_detect(struct cb_progression *run, struct cb_prsd_detector *detector,
                                  uint64_t address, struct cb_prsd_usage *usage)
 {
-    if (cb_likely(address - run->last == run->stride))
-        run->length++;
-    else
+    if (!cb_progression_extend(run, address))
         cb_prsd_detect_change(run, detector, address, usage);
-    run->last = address;
 }
 
 /** Empties all levels into the descriptors and the irregular addresses. */
-void cb_prsd_detector_finish(const struct cb_prsd_run *run, struct cb_prsd_detector *detector,
+void cb_prsd_detector_finish(const struct cb_progression *run, struct cb_prsd_detector *detector,
                              struct cb_prsd_usage *usage);
 
 #endif

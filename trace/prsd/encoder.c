@@ -12,7 +12,7 @@
 #define DETECTOR_BYTES_BUDGET (56u << 20)
 
 struct point {
-    struct cb_prsd_run run;
+    struct cb_progression run;
     uint32_t info;
     /** The point that last followed it, other than the next by number. */
     uint32_t jump;
