@@ -113,6 +113,11 @@ static void apply_streams(const struct cb_evidence *evidence, struct cb_access_p
     struct cb_stride *steps = &point->steps;
     bool sampled = steps->steps >= CB_ENOUGH_SAMPLES;
     uint64_t length = cb_magnitude(best.value), single = cb_step_length(point);
+    bool is_short =
+        cb_ratio(moving.accesses, moving.streams) * (double)length < (double)(STREAM_LINES * line);
+    /* Short streams are as good as a long one if each begins near the last. */
+    if (is_short && !sampled)
+        return;
     if (!sampled || !single || length % single || length / single > MOST_COPIES)
         steps->stride = best.value;
     if (sampled)
@@ -122,8 +127,7 @@ static void apply_streams(const struct cb_evidence *evidence, struct cb_access_p
     steps->regular = repeats;
     steps->near = (uint64_t)near;
     point->regular = true;
-    point->short_streams =
-        cb_ratio(moving.accesses, moving.streams) * (double)length < (double)(STREAM_LINES * line);
+    point->short_streams = is_short;
 }
 
 static struct cb_error *add_streams(struct cb_evidence *evidence)

@@ -55,11 +55,12 @@ class KnownAnswers:
             self.assertEqual(summary(filled.row(name)["streams"]), (count, 1, count, {208: 1}))
 
     def test_a_part_of_a_stream(self):
-        for options, count in ([], 300), (["--limit", "100"], 100), (["--skip", "100"], 200):
+        # Each round has a call, a store and a return.
+        for options, count in ([], 300), (["--limit", "300"], 100), (["--skip", "300"], 200):
             self.measure(["marks"], *options)
-            accesses, *rest = summary(self.report().row("table")["streams"])
+            accesses, *rest = summary(self.report().row("marked")["streams"])
             # A mark makes a few accesses of its own.
-            self.assertAlmostEqual(accesses, count, delta=10 if options else 0)
+            self.assertAlmostEqual(accesses, count, delta=3 if options else 0)
             self.assertEqual(rest, [1, accesses, {8: 1}])
 
 

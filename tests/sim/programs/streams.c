@@ -14,6 +14,7 @@
 
 static volatile double left[SIDE][SIDE + 2], right[SIDE][SIDE], product[SIDE][SIDE];
 static volatile double table[ITEMS], pieces[ITEMS], triangle[SIDE];
+static volatile long marked[1000];
 
 static uint32_t chance(uint64_t *state)
 {
@@ -82,7 +83,7 @@ KERNEL mark(void)
             CACHEBLAME_START();
         if (i == 500)
             CACHEBLAME_STOP();
-        table[i] = 1;
+        fill(&marked[i]);
     }
 }
 
