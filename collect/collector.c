@@ -19,6 +19,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     collector->options = *options;
     collector->modules.opener = options->recorded;
     collector->modules.started = time(NULL);
+    collector->tally.has_bare_code = options->makes_ranges;
     collector->tasks.objects = &collector->objects;
     struct cb_error *error =
         cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
@@ -261,7 +262,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer, row_ids));
     CB_TRY(cb_tally_write(&collector->tally, collector->namer, row_ids, writer));
     cb_tasks_write(&collector->tasks, writer);
-    if (!collector->options.recorded)
+    if (!collector->options.recorded && !collector->options.makes_ranges)
         cb_tasks_write_notes(&collector->tasks, writer);
     cb_write_announcement_notes(&collector->objects, writer);
     cb_write_meta_number(writer, "marked", collector->marked);

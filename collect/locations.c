@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/locations.h"
 
+#include <stdio.h>
+
 #include "collect/rows.h"
 #include "symbolize/loops.h"
 
@@ -23,6 +25,11 @@ static struct cb_error *write_loops(struct cb_namer *namer, const struct cb_loop
     return NULL;
 }
 
+static const char *describe_access(struct cb_location at)
+{
+    return at.writes ? (at.reads ? "modify" : "write") : (at.reads ? "read" : NULL);
+}
+
 static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, struct cb_location at,
                                        struct cb_map *written_loops, struct cb_writer *writer)
 {
@@ -36,7 +43,7 @@ static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, stru
     struct cb_profile_location location = {
         .place = cb_place_in(frame.module, place),
         .address = frame.address,
-        .access = at.writes ? (at.reads ? "modify" : "write") : (at.reads ? "read" : NULL),
+        .access = describe_access(at),
         .text = frame.module ? cb_source_line(namer, frame.module, &place) : NULL,
         .loop = member.loop ? member.loop->id : 0,
         .chases = member.chases,
@@ -45,12 +52,25 @@ static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, stru
     return NULL;
 }
 
+/** Its address is the only name that it has. */
+static void write_bare_location(uint32_t id, struct cb_location at, struct cb_writer *writer)
+{
+    char name[sizeof("0xffffffffffffffff")];
+    snprintf(name, sizeof(name), "0x%jx", (uintmax_t)at.frame.address);
+    struct cb_profile_location location = {.place.function = at.frame.address ? name : NULL,
+                                           .address = at.frame.address,
+                                           .access = describe_access(at)};
+    cb_write_location(writer, id, &location);
+}
+
 struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *used,
                                     struct cb_namer *namer, struct cb_writer *writer)
 {
     CB_CLEANUP(cb_map_deinit) struct cb_map written_loops = {0};
     for (size_t id = 0; id < tally->locations.count; id++) {
-        if (used[id])
+        if (used[id] && tally->has_bare_code)
+            write_bare_location(id, tally->locations.items[id], writer);
+        else if (used[id])
             CB_TRY(write_location(namer, id, tally->locations.items[id], &written_loops, writer));
     }
     return NULL;

@@ -34,7 +34,7 @@ void cb_tally_deinit(struct cb_tally *tally)
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret)
 {
-    if (!frame.module)
+    if (!frame.module && !tally->has_bare_code)
         frame.address = cb_align_down(frame.address, GENERATED_CODE_PIECE);
     uintptr_t number =
         (uintptr_t)cb_map_get(&tally->location_ids, (uintptr_t)frame.module, frame.address);

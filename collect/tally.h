@@ -28,6 +28,8 @@ struct cb_tally {
     CB_VECTOR(struct cb_stride) strides;
     /** These are of objects that have counts. */
     CB_VECTOR(struct cb_stream_counts) streams;
+    /** Code outside all modules is a trace's, and each instruction of it is told apart. */
+    bool has_bare_code;
     struct cb_timeline timeline;
     struct cb_map location_ids, counts, positions;
     /** Left over when slices were merged. */

@@ -20,6 +20,7 @@ static const struct {
     {"accesses", CB_FOLD_SUM},     {"all_accesses", CB_FOLD_SUM}, {"instructions", CB_FOLD_SUM},
     {"duration_ns", CB_FOLD_MOST}, {"span", CB_FOLD_MOST},        {"threads", CB_FOLD_MOST},
     {"marked", CB_FOLD_MOST},      {"unfinished", CB_FOLD_MOST},  {"started", CB_FOLD_LEAST},
+    {"trace_lossy", CB_FOLD_MOST},
 };
 
 static const struct difference {
@@ -33,6 +34,8 @@ static const struct difference {
     {"within", "settings of --within", false},
     {"skip", "settings of --skip", false},
     {"limit", "settings of --limit", false},
+    {"trace_part", "parts of their runs", false},
+    {"trace_filter", "filters", false},
     {"moved", "moves or padding", false},
     {"period", "periods", false},
     {"ranks", "numbers of ranks, so some may be left from an earlier run", false},

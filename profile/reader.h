@@ -78,6 +78,17 @@ static inline bool cb_is_simulated(const struct cb_profile *profile)
     return *cb_profile_text(profile, "cache");
 }
 
+static inline bool cb_is_replayed(const struct cb_profile *profile)
+{
+    return *cb_profile_text(profile, "trace");
+}
+
+/** Whether some of its counts are from a trace that only resembles the program's accesses. */
+static inline bool cb_is_lossy(const struct cb_profile *profile)
+{
+    return cb_profile_number(profile, "trace_lossy");
+}
+
 /** How many profiles it is the merge of, or 0. */
 static inline uint64_t cb_profile_merged(const struct cb_profile *profile)
 {

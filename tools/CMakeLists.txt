@@ -64,6 +64,8 @@ add_library(cb_tools STATIC
   simulated_run.c
   study.c
   study_results.c
+  sweep.c
+  sweep_table.c
   terminal.c
   text.c
   valgrind.c

@@ -10,13 +10,18 @@
 
 #define LETTERS "rhp"
 
-const char *cb_pattern_with_rank(const char *pattern)
+static const char *before_extension(const char *pattern, const char *inserted)
 {
     const char *name = cb_base_name(pattern);
     size_t length = strlen(name) - (cb_ends_with(name, ".old") ? strlen(".old") : 0);
     const char *dot = memrchr(name, '.', length);
     const char *rest = dot && dot != name ? dot : name + length;
-    return cb_format("%.*s.%%r%s", (int)(rest - pattern), pattern, rest);
+    return cb_format("%.*s%s%s", (int)(rest - pattern), pattern, inserted, rest);
+}
+
+const char *cb_pattern_with_rank(const char *pattern)
+{
+    return before_extension(pattern, ".%r");
 }
 
 const char *cb_literal_pattern(const char *path)
@@ -49,6 +54,13 @@ const char *cb_output_pattern(const char *given, const struct cb_job *job)
         return job->has_rank ? cb_pattern_with_rank(CB_DEFAULT_PROFILE) : CB_DEFAULT_PROFILE;
     bool clashes = cb_job_has_other_ranks(job) && !tells_ranks_apart(given) && names_a_file(given);
     return clashes ? cb_pattern_with_rank(given) : given;
+}
+
+const char *cb_numbered_pattern(const char *given, size_t number)
+{
+    /* Not after a dot, or `report` would take the files for ranks and merge them. */
+    const char *pattern = given ?: CB_DEFAULT_PROFILE;
+    return names_a_file(pattern) ? before_extension(pattern, cb_format("-%zu", number)) : pattern;
 }
 
 /** @p values are in the order of LETTERS. Other characters get a backslash if in @p escaped. */

@@ -10,6 +10,9 @@ const char *cb_output_pattern(const char *given, const struct cb_job *job);
 /** "run.db" becomes "run.%r.db", and "run.db.old" becomes "run.%r.db.old". */
 const char *cb_pattern_with_rank(const char *pattern);
 
+/** For one of several profiles of a run: "run.db" becomes "run-2.db". @p given may be null. */
+const char *cb_numbered_pattern(const char *given, size_t number);
+
 /** The pattern that stands for just this path. */
 const char *cb_literal_pattern(const char *path);
 

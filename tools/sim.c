@@ -5,6 +5,7 @@
 #include "sim/counts.h"
 #include "tools/replay.h"
 #include "tools/scope_options.h"
+#include "tools/sweep.h"
 #include "tools/text.h"
 
 static const char usage[] =
@@ -13,6 +14,11 @@ static const char usage[] =
     "Run COMMAND through a cache simulator, and rank its data structures by exact\n"
     "miss counts. It runs several times slower than usual.\n"
     "\n" CB_CACHE_USAGE CB_TRACE_USAGE
+    "      --sweep SPEC        with --trace, simulate this too in the same pass, and\n"
+    "                          print a table; may be repeated, and alternatives\n"
+    "                          multiply, as in L1=16K/32K:4/8:64, up to 64 in all.\n"
+    "                          The profiles are numbered: cacheblame-1.db, ...\n"
+    "      --format FORMAT     print that table as text, csv or json\n"
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
     "      --streams           also count streams, for report --streams and advice\n"
     "      --within FUNCTION   count only in this function, its inlined copies and\n"
@@ -27,20 +33,25 @@ static const char usage[] =
     "  cacheblame sim -- ./solver input.dat\n"
     "  cacheblame sim --detail --within relax -- ./heat\n"
     "  cacheblame sim --move b=64 --move c=128 -o padded.db -- ./heat\n"
-    "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n";
+    "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n"
+    "  cacheblame sim --trace heat.cbt --sweep L1=16K/32K/64K:4/8:64\n"
+    "  zcat gcc.din.gz | cacheblame sim --trace - --cache L1=8K:1:32\n";
 
 enum {
     OPTION_DETAIL = CB_FIRST_OPTION_AFTER_SCOPE,
     OPTION_STREAMS,
     OPTION_MOVE,
     OPTION_PAD,
-    OPTION_LEVEL
+    OPTION_LEVEL,
+    OPTION_SWEEP,
+    OPTION_FORMAT
 };
 
 struct sim {
     struct cb_simulated_run run;
     struct cb_cache_settings cache;
     const char *level;
+    struct cb_sweep sweep;
 };
 
 static struct cb_error *parse_distance(char *text, int64_t *ret)
@@ -110,6 +121,10 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_LEVEL:
         sim->level = value;
         return NULL;
+    case OPTION_SWEEP:
+        return cb_sweep_add(&sim->sweep, value);
+    case OPTION_FORMAT:
+        return cb_sweep_set_format(&sim->sweep, value);
     default:
         sim->run.options.detail |= option == OPTION_DETAIL;
         sim->run.options.streams |= option == OPTION_STREAMS;
@@ -117,18 +132,34 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     }
 }
 
-static struct cb_error *settle_level(struct sim *sim)
+static struct cb_error *settle_level(const char *level, struct cb_simulated_run *run)
 {
-    const struct cb_geometry *geometry = &sim->run.options.geometry;
+    const struct cb_geometry *geometry = &run->options.geometry;
     const char *names = "";
-    for (unsigned unit = 0; sim->level && unit < geometry->unit_count; unit++) {
-        sim->run.measurement.metric = cb_miss_metric(geometry, unit);
-        if (strcasecmp(sim->level, geometry->units[unit].name) == 0)
+    for (unsigned unit = 0; level && unit < geometry->unit_count; unit++) {
+        run->measurement.metric = cb_miss_metric(geometry, unit);
+        if (strcasecmp(level, geometry->units[unit].name) == 0)
             return NULL;
         names = cb_format("%s%s%s", names, unit ? ", " : "", geometry->units[unit].name);
     }
-    return sim->level ? cb_error_create("there is no level '%s'; there are %s", sim->level, names)
+    return level ? cb_error_create("there is no level '%s'; there are %s", level, names)
                       : NULL;
+}
+
+static struct cb_error *run_sweep(struct cb_measurement *measurement, char **command)
+{
+    (void)command;
+    struct sim *sim = (struct sim *)measurement;
+    return cb_sweep_run(&sim->sweep, &sim->run);
+}
+
+static struct cb_error *settle_sweep(struct sim *sim, char **command)
+{
+    CB_TRY(cb_sweep_settle(&sim->sweep, &sim->cache, command, &sim->run));
+    cb_vector_for_each (run, &sim->sweep.runs)
+        CB_TRY(settle_level(sim->level, run));
+    sim->run.measurement.attach = run_sweep;
+    return NULL;
 }
 
 static struct cb_error *parse(struct cb_measurement *measurement, int argc, char **argv)
@@ -142,6 +173,8 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         {"move", required_argument, NULL, OPTION_MOVE},
         {"pad", required_argument, NULL, OPTION_PAD},
         {"level", required_argument, NULL, OPTION_LEVEL},
+        {"sweep", required_argument, NULL, OPTION_SWEEP},
+        {"format", required_argument, NULL, OPTION_FORMAT},
         CB_MEASUREMENT_LONG_OPTIONS,
         {0},
     };
@@ -149,14 +182,25 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
                                             apply_option};
     CB_TRY(cb_parse_options(&parser, argc, argv, measurement));
     struct sim *sim = (struct sim *)measurement;
+    if (sim->sweep.specs.count)
+        return measurement->help ? NULL : settle_sweep(sim, argv + optind);
+    if (sim->sweep.has_format)
+        return cb_error_create("--format is for the table of --sweep; for a ranking, use "
+                               "`cacheblame report --format` afterwards");
     CB_TRY(cb_settle_simulated_run(&sim->cache, argv + optind, &sim->run));
-    return settle_level(sim);
+    return settle_level(sim->level, &sim->run);
+}
+
+static void deinit(struct cb_measurement *measurement)
+{
+    cb_sweep_deinit(&((struct sim *)measurement)->sweep);
+    cb_simulated_run_deinit(measurement);
 }
 
 int cb_sim_main(int argc, char **argv)
 {
     static const struct cb_measuring_command command = {
-        usage, parse, cb_simulated_run_set_up, cb_simulated_run_follow, cb_simulated_run_deinit};
+        usage, parse, cb_simulated_run_set_up, cb_simulated_run_follow, deinit};
     struct sim sim = {0};
     return cb_run_measuring_command(&command, &sim.run.measurement, argc, argv);
 }

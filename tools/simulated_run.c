@@ -42,7 +42,7 @@ struct cb_error *cb_settle_geometry(const struct cb_cache_settings *settings, ch
     if (error)
         return cb_error_wrap(error, "%s",
                              settings->spec
-                                 ? "--cache"
+                                 ? settings->option ?: "--cache"
                                  : "give --cache, since this host's caches cannot be simulated");
     geometry->prefetcher |= settings->prefetch;
     geometry->seed = settings->seed;

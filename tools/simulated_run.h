@@ -37,6 +37,8 @@ enum {
 struct cb_cache_settings {
     /** Each is null unless given. */
     const char *spec, *trace;
+    /** The option that gave the SPEC, or null for --cache. */
+    const char *option;
     bool prefetch;
     uint64_t seed;
 };

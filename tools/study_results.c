@@ -183,6 +183,8 @@ static struct cb_error *write_recording(struct cb_profile *recording, uint32_t i
         cb_write_note(writer,
                       "The column \"%s\" has shares of %s, not of misses, so it need not agree.",
                       source, ranking.metric->unit);
+    if (cb_is_lossy(recording))
+        cb_write_note(writer, "The column \"%s\" is from a lossy trace.", source);
     if (matched < ranking.total.value * 9 / 10)
         cb_write_note(writer,
                       "Only %.0f%% of %s is on objects of this run. It was recorded from: %s",

@@ -13,7 +13,7 @@ add_library(cb_trace STATIC
   prsd/sequitur.c
   prsd/urn.c
   text/lines.c
-  text/records.c
+  text/formats.c
   text/source.c
 )
 target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib)

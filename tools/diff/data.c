@@ -40,6 +40,11 @@ static json_t *describe_row(const struct cb_diff_row *row)
     return entry;
 }
 
+static bool has_lossy_side(const struct cb_diff *diff)
+{
+    return cb_is_lossy(diff->profiles[CB_BEFORE]) || cb_is_lossy(diff->profiles[CB_AFTER]);
+}
+
 void cb_write_json_diff(const struct cb_diff_report *report, FILE *stream)
 {
     const struct cb_diff *diff = report->diff;
@@ -48,6 +53,7 @@ void cb_write_json_diff(const struct cb_diff_report *report, FILE *stream)
     cb_json_set(root, "source", cb_json_text(cb_profile_text(diff->profiles[CB_AFTER], "source")));
     cb_json_set(root, "unit", cb_json_text(diff->total.metric->unit));
     cb_json_set(root, "meaning", cb_json_text(cb_describe_diff_unit(diff)));
+    cb_json_set(root, "lossy", json_boolean(has_lossy_side(diff)));
     cb_json_set(root, "level", cb_json_text(diff->total.metric->level));
     cb_json_set(root, "event", cb_json_text(diff->total.metric->event));
     cb_json_set(root, "filter", cb_json_text(report->filter));
@@ -56,6 +62,7 @@ void cb_write_json_diff(const struct cb_diff_report *report, FILE *stream)
         cb_json_set(entry, "file", cb_json_text(diff->profiles[side]->name));
         cb_json_set(entry, "command",
                     cb_json_text(cb_profile_text(diff->profiles[side], "command")));
+        cb_json_add_trace(diff->profiles[side], entry);
     }
     cb_json_set(root, "profiles", profiles);
     cb_json_set(root, "verdict", cb_json_text(cb_diff_verdict(diff)));
@@ -78,8 +85,9 @@ void cb_write_csv_diff(const struct cb_diff_report *report, FILE *stream)
 {
     const struct cb_diff *diff = report->diff;
     fputs("name,kind,site,before,after,change,percent,noise,within_noise,match,was_name,was_site,"
-          "source,unit,level\n",
-          stream);
+          "source,unit,", stream);
+    const char *lossy = has_lossy_side(diff) ? "1," : "";
+    fprintf(stream, "%slevel\n", *lossy ? "lossy," : "");
     for (size_t i = 0; i < diff->rows.count && i < report->top; i++) {
         const struct cb_diff_row *row = &diff->rows.items[i];
         const struct cb_row *latest = cb_latest_row(row), *before = row->pair.rows[CB_BEFORE];
@@ -96,6 +104,7 @@ void cb_write_csv_diff(const struct cb_diff_report *report, FILE *stream)
         cb_csv_text(stream, before ? before->site : NULL, ',');
         cb_csv_text(stream, cb_profile_text(diff->profiles[CB_AFTER], "source"), ',');
         cb_csv_text(stream, diff->total.metric->unit, ',');
+        fputs(lossy, stream);
         cb_csv_text(stream, diff->total.metric->level, '\n');
     }
 }

@@ -10,9 +10,9 @@
 const char *cb_describe_diff_unit(const struct cb_diff *diff)
 {
     /* A difference is an estimate if either side is. */
-    int side = diff->rankings[CB_AFTER].metric->exact && !cb_is_searched(diff->profiles[CB_AFTER])
-                   ? CB_BEFORE
-                   : CB_AFTER;
+    bool after_is_exact =
+        diff->rankings[CB_AFTER].metric->exact && !cb_is_searched(diff->profiles[CB_AFTER]);
+    int side = after_is_exact || cb_is_lossy(diff->profiles[CB_BEFORE]) ? CB_BEFORE : CB_AFTER;
     return cb_describe_unit(
         &(struct cb_report){.profile = diff->profiles[side], .ranking = &diff->rankings[side]});
 }
@@ -91,6 +91,12 @@ static const char *scope_of(const struct cb_profile *profile)
     return limit ? cb_format("%s for at most %s accesses", scope, cb_format_count(limit)) : scope;
 }
 
+static const char *part_of(const struct cb_profile *profile)
+{
+    const char *part = cb_profile_text(profile, "trace_part");
+    return *part ? part : "all accesses";
+}
+
 static const char *host_of(const struct cb_profile *profile)
 {
     bool matters = !*cache_of(profile) && strcmp(cb_profile_text(profile, "source"), "faults") != 0;
@@ -109,6 +115,7 @@ static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
         const char *(*describe)(const struct cb_profile *);
     } settings[] = {{"The caches", cache_of},
                     {"The parts that were counted", scope_of},
+                    {"The parts that were traced", part_of},
                     {"The commands' arguments", arguments_of},
                     {"The machines", host_of},
                     {"The numbers of profiles summed", runs_of}};

@@ -32,10 +32,15 @@ const char *cb_describe_unit(const struct cb_report *report)
     bool simulated = cb_is_simulated(report->profile);
     bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
          faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
+    bool cycles = strcmp(metric->unit, CB_UNIT_CYCLES) == 0;
+    if (cb_is_lossy(report->profile))
+        return cb_format("%s of a simulated cache, estimated from a lossy trace%s",
+                         cycles ? "stall cycles" : cb_format("%s misses", metric->level),
+                         *search ? cb_format(" by the %s", search) : "");
     if (*search && simulated)
         return cb_format("%s misses of a simulated cache, as estimated by the %s", metric->level,
                          search);
-    if (strcmp(metric->unit, CB_UNIT_CYCLES) == 0)
+    if (cycles)
         return "stall cycles, estimated from the exact misses of a simulated cache";
     if (simulated)
         return cb_format("exact %s misses of a simulated cache", metric->level);
@@ -52,13 +57,17 @@ const char *cb_describe_unit(const struct cb_report *report)
 cb_sentences cb_list_caveats(const struct cb_profile *profile)
 {
     cb_sentences caveats = {0};
+    if (cb_is_lossy(profile))
+        cb_push_or_die(&caveats,
+                       cb_format("%s is lossy: its addresses only resemble the program's, so the "
+                                 "counts are estimates, with an error that is not known.",
+                                 cb_profile_merged(profile) ? "At least one trace" : "The trace"));
     /* A merge has a note that names the profile. */
     if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0 &&
         !cb_profile_merged(profile))
         cb_push_or_die(&caveats,
-                       cb_format("%s; this covers the first %s.",
-                                 profile->being_written ? "Recording is still going on"
-                                                        : "Recording was cut short",
+                       cb_format("%s %s; this covers the first %s.", cb_is_replayed(profile) ? "The replay" : "Recording",
+                                 profile->being_written ? "is still going on" : "was cut short",
                                  cb_format_duration(cb_profile_number(profile, "duration_ns"))));
     uint64_t lost = cb_profile_number(profile, "lost");
     if (lost)

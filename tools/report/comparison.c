@@ -19,8 +19,9 @@ static void print_shares(const struct cb_report *report, const struct cb_termina
     cb_table_add_column(&table, (struct cb_column){"data structure", .least_width = 14});
     cb_table_add_column(&table, (struct cb_column){"allocated at", .least_width = 12,
                                                    .keep_end = true, .expendable = 1});
+    const char *title = cb_is_lossy(report->profile) ? "lossy trace" : "exact";
     size_t exact =
-        cb_table_add_column(&table, (struct cb_column){"exact", CB_BOLD, .align_right = true});
+        cb_table_add_column(&table, (struct cb_column){title, CB_BOLD, .align_right = true});
     size_t shown = CB_MIN(report->methods.count, CB_MAX_COLUMNS - exact - 1);
     for (size_t i = 0; i < shown; i++)
         cb_table_add_column(

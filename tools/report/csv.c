@@ -52,6 +52,9 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
     fprintf(stream,
             "name,kind,site,bytes,value,share,share_low,share_high,samples,likely_hits,blocks,pid,"
             "tid,function,source,unit,level,cache,");
+    const char *lossy = cb_is_lossy(report->profile) ? "1," : "";
+    if (*lossy)
+        fputs("lossy,", stream);
     if (ranking->has_spreads)
         fputs("min,mean,max,max_rank,max_file,max_host,present_in,", stream);
     if (ranking->view == CB_BY_FIELD)
@@ -83,6 +86,7 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         cb_csv_text(stream, ranking->metric->unit, ',');
         cb_csv_text(stream, ranking->metric->level, ',');
         cb_csv_text(stream, cb_profile_text(report->profile, "cache"), ',');
+        fputs(lossy, stream);
         if (ranking->has_spreads)
             write_spread(stream, &row->spread);
         if (ranking->view == CB_BY_FIELD) {

@@ -28,8 +28,21 @@ static const char *describe_simulation(const struct cb_profile *profile)
         return cb_format("%s, up to the limit.", text);
     if (counted != all)
         return cb_format("%s, of %s.", text, cb_format_amount(all));
+    if (!cb_profile_number(profile, "instructions"))
+        return cb_format("%s.", text);
     return cb_format("%s in %s instructions.", text,
                      cb_format_amount(cb_profile_number(profile, "instructions")));
+}
+
+const char *cb_describe_trace(const struct cb_profile *profile)
+{
+    if (!cb_is_replayed(profile) || cb_profile_merged(profile))
+        return "";
+    return cb_format(" Replayed from %s (%s)%s.", cb_profile_text(profile, "trace"),
+                     cb_profile_text(profile, "trace_codec"),
+                     cb_profile_number(profile, "trace_nameless")
+                         ? ", which has no names: objects are ranges of nearby addresses"
+                         : "");
 }
 
 static const char *describe_samples(const struct cb_report *report)
@@ -53,7 +66,7 @@ static const char *describe_samples(const struct cb_report *report)
 static const char *describe_counting(const struct cb_report *report)
 {
     if (cb_is_simulated(report->profile))
-        return describe_simulation(report->profile);
+        return cb_format("%s%s", describe_simulation(report->profile), cb_describe_trace(report->profile));
     return cb_format("%s%s", describe_samples(report),
                      cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
                                                                   : "");

@@ -112,6 +112,19 @@ static json_t *describe_groups(const struct cb_ranking *ranking)
     return groups;
 }
 
+void cb_json_add_trace(const struct cb_profile *profile, json_t *object)
+{
+    static const char *const keys[][2] = {
+        {"file", "trace"}, {"codec", "trace_codec"}, {"filter", "trace_filter"}, {"part", "trace_part"}};
+    json_t *trace = cb_is_replayed(profile) ? json_object() : json_null();
+    for (size_t i = 0; i < CB_ARRAY_SIZE(keys) && cb_is_replayed(profile); i++) {
+        const char *value = cb_profile_text(profile, keys[i][1]);
+        cb_json_set(trace, keys[i][0], cb_json_text(*value ? value : NULL));
+    }
+    cb_json_set(object, "lossy", json_boolean(cb_is_lossy(profile)));
+    cb_json_set(object, "trace", trace);
+}
+
 void cb_write_json_report(const struct cb_report *report, FILE *stream)
 {
     const struct cb_profile *profile = report->profile;
@@ -123,6 +136,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     cb_json_set(root, "level", cb_json_text(ranking->metric->level));
     cb_json_set(root, "event", cb_json_text(ranking->metric->event));
     cb_json_set(root, "exact", json_boolean(ranking->metric->exact));
+    cb_json_add_trace(profile, root);
     cb_json_set(root, "by", cb_json_text(cb_view_names[ranking->view]));
     cb_json_set(root, "filter", cb_json_text(profile->filter));
     cb_json_set(root, "command", cb_json_text(cb_profile_text(profile, "command")));

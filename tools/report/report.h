@@ -61,6 +61,8 @@ struct cb_error *cb_export_callgrind(const struct cb_report *report, FILE *strea
 bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret);
 /** What the JSON report says of the methods of `compare`. */
 struct json_t *cb_json_methods(const struct cb_report *report);
+/** Sets the keys `lossy` and `trace`. */
+void cb_json_add_trace(const struct cb_profile *profile, struct json_t *object);
 
 /** For the text report: the command, the source and the caveats. */
 void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal);
@@ -104,6 +106,8 @@ typedef CB_VECTOR(const char *) cb_sentences;
 const char *cb_describe_unit(const struct cb_report *report);
 /** The samples that were taken, or the caches and accesses that were simulated. */
 const char *cb_describe_run(const struct cb_report *report);
+/** A sentence on the trace that was replayed, after a space; or else nothing. */
+const char *cb_describe_trace(const struct cb_profile *profile);
 /** The rank that has the most, or else its file. Null if all have none. */
 const char *cb_describe_busiest(const struct cb_spread *spread);
 /** A warning if the ranking rests on few samples, or else null. */

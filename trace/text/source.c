@@ -2,19 +2,19 @@
 #include "trace/text/source.h"
 
 #include "base/map.h"
-#include "trace/text/records.h"
+#include "trace/text/formats.h"
 
 /** Stands for the code before the first fetch, and for all beyond the most points. */
 #define UNKNOWN_POINT 1
 #define MAX_POINTS (1u << 20)
 /** A batch ends in time even if few lines are accesses. */
 #define MAX_BATCH_LINES (8 * CB_MAX_BATCH_ACCESSES)
-#define MAX_PIECES (CB_MAX_RECORD_SIZE / CB_MAX_ACCESS_SIZE)
+#define MAX_PIECES (CB_MAX_TEXT_ACCESS / CB_MAX_ACCESS_SIZE)
 
 struct text_source {
     struct cb_trace_source source;
     struct cb_lines *lines;
-    cb_record_parser *parse;
+    cb_text_parser *parse;
     /** The kind of the next item, unless the last batch ended at an `error`. */
     enum cb_trace_item_kind stage;
     struct cb_error *error;
@@ -87,8 +87,8 @@ static struct cb_error *add_access(struct text_source *text, struct cb_text_reco
     if (!text->point)
         CB_TRY(find_point(text, batch));
     uint32_t info = text->point << CB_ACCESS_POINT_SHIFT |
-                    (record.kind != CB_RECORD_WRITE ? CB_ACCESS_READS : 0) |
-                    (record.kind != CB_RECORD_READ ? CB_ACCESS_WRITES : 0);
+                    (record.kind != CB_TEXT_WRITE ? CB_ACCESS_READS : 0) |
+                    (record.kind != CB_TEXT_READ ? CB_ACCESS_WRITES : 0);
     for (uint64_t done = 0; done < record.size; done += CB_MAX_ACCESS_SIZE)
         room->accesses[batch->access_count++] =
             fit_access(record.address + done, CB_MIN(record.size - done, CB_MAX_ACCESS_SIZE), info);
@@ -127,14 +127,14 @@ static struct cb_error *add_line(struct text_source *text, const struct cb_line 
     if (cb_unlikely(expected))
         return cb_is_comment(line->text) ? NULL : cb_line_error(line, expected);
     switch (record.kind) {
-    case CB_RECORD_NOTHING:
+    case CB_TEXT_NOTHING:
         return cb_is_valgrind_message(line->text) ? read_message(text, line) : NULL;
-    case CB_RECORD_FETCH:
+    case CB_TEXT_FETCH:
         batch->instructions++;
         text->code = record.address;
         text->point = 0;
         return NULL;
-    case CB_RECORD_FLUSH:
+    case CB_TEXT_FLUSH:
         text->flushes++;
         return NULL;
     default:

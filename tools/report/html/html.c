@@ -41,7 +41,7 @@ static void add_run(struct cb_page *page)
     const char *const texts[] = {"command", "source", "cache", "fallback", "search", "slice_unit"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(texts); i++)
         cb_json_set(page->root, texts[i], cb_page_text(cb_profile_text(profile, texts[i])));
-    const char *const numbers[] = {"started", "slice_width", "omitted_iterations"};
+    const char *const numbers[] = {"started", "slice_width", "omitted_iterations", "trace_lossy"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(numbers); i++)
         cb_json_set(page->root, numbers[i], cb_json_number(cb_profile_number(profile, numbers[i])));
     cb_json_set(page->root, "span", cb_json_number(cb_profile_span(profile)));

@@ -14,8 +14,9 @@ function sharesTable(view) {
   // What a method wrongly thinks important is shown too.
   const objects = view.order.filter((object) => shareOf(view, object) >= LEAST_COMPARED_SHARE ||
     found.some((shares) => (shares.get(object) ?? 0) >= 0.01));
+  const reference = profile.trace_lossy ? "Lossy trace" : "Exact";
   return firstOf(objects, 12, (shown) => table("Shares by method",
-    [{ title: "Data structure" }, ...["Exact", ...profile.methods.map(({ name }) => name)]
+    [{ title: "Data structure" }, ...[reference, ...profile.methods.map(({ name }) => name)]
       .map((title) => ({ title, class: "bar" }))],
     shown.map((object) => [
       tagged(nameAmong(object, shown), colourOf(object)),
@@ -47,7 +48,8 @@ function methodsTable() {
 
 export function comparisonSection() {
   const view = profile.views.find(({ metric }) => metric === profile.compared_metric);
+  const shares = profile.trace_lossy ? "lossy trace's shares" : "exact shares";
   return view && profile.methods.length > 0 && section("methods", "Methods",
-    `The exact shares of ${view.title}, beside each method's estimate. Costs come from a model.`,
+    `The ${shares} of ${view.title}, beside each method's estimate. Costs come from a model.`,
     el("div", "card-body stack", sharesTable(view), methodsTable()));
 }

@@ -18,6 +18,7 @@ function badges(view) {
     el("span", "badge", profile.source),
     profile.cache && el("span", "badge", "Simulated cache"),
     el("span", counted ? "badge good" : "badge caution", counted ? "Exact count" : "Estimate"),
+    profile.trace_lossy > 0 && el("span", "badge caution", "Lossy trace"),
     !misses && el("span", "badge caution", "Not cache misses"),
   ];
 }

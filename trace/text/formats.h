@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 /** @file What one line of Dinero's or Lackey's text says. docs/traces.md gives the formats. */
-#ifndef CB_TRACE_TEXT_RECORDS_H
-#define CB_TRACE_TEXT_RECORDS_H
+#ifndef CB_TRACE_TEXT_FORMATS_H
+#define CB_TRACE_TEXT_FORMATS_H
 
 #include "trace/text/lines.h"
 
-#define CB_MAX_RECORD_SIZE 4096
+#define CB_MAX_TEXT_ACCESS 4096
 
-enum cb_record_kind {
-    CB_RECORD_NOTHING,
-    CB_RECORD_FETCH,
-    CB_RECORD_READ,
-    CB_RECORD_WRITE,
-    CB_RECORD_MODIFY,
+enum cb_text_kind {
+    CB_TEXT_NOTHING,
+    CB_TEXT_FETCH,
+    CB_TEXT_READ,
+    CB_TEXT_WRITE,
+    CB_TEXT_MODIFY,
     /** Lines are to be written back or dropped. */
-    CB_RECORD_FLUSH,
+    CB_TEXT_FLUSH,
 };
 
 struct cb_text_record {
-    enum cb_record_kind kind;
-    /** The size of an access is from 1 to CB_MAX_RECORD_SIZE. */
+    enum cb_text_kind kind;
+    /** The size of an access is from 1 to CB_MAX_TEXT_ACCESS. */
     uint64_t address, size;
 };
 
 /** Returns null, or what was expected where the line went wrong. */
-typedef const char *cb_record_parser(const char *line, struct cb_text_record *ret);
+typedef const char *cb_text_parser(const char *line, struct cb_text_record *ret);
 
-cb_record_parser cb_parse_din, cb_parse_lackey;
+cb_text_parser cb_parse_din, cb_parse_lackey;
 
 static inline bool cb_is_comment(const char *text)
 {

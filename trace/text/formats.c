@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/text/records.h"
+#include "trace/text/formats.h"
 
 #include <ctype.h>
 
@@ -67,10 +67,10 @@ static void size_plain_din(const char *text, struct cb_text_record *record)
 const char *cb_parse_din(const char *line, struct cb_text_record *ret)
 {
     static const uint8_t kinds[256] = {
-        ['0'] = CB_RECORD_READ,  ['r'] = CB_RECORD_READ,  ['1'] = CB_RECORD_WRITE,
-        ['w'] = CB_RECORD_WRITE, ['2'] = CB_RECORD_FETCH, ['i'] = CB_RECORD_FETCH,
-        ['3'] = CB_RECORD_READ,  ['m'] = CB_RECORD_READ,  ['4'] = CB_RECORD_FLUSH,
-        ['c'] = CB_RECORD_FLUSH, ['5'] = CB_RECORD_FLUSH, ['v'] = CB_RECORD_FLUSH,
+        ['0'] = CB_TEXT_READ,  ['r'] = CB_TEXT_READ,  ['1'] = CB_TEXT_WRITE,
+        ['w'] = CB_TEXT_WRITE, ['2'] = CB_TEXT_FETCH, ['i'] = CB_TEXT_FETCH,
+        ['3'] = CB_TEXT_READ,  ['m'] = CB_TEXT_READ,  ['4'] = CB_TEXT_FLUSH,
+        ['c'] = CB_TEXT_FLUSH, ['5'] = CB_TEXT_FLUSH, ['v'] = CB_TEXT_FLUSH,
     };
     bool plain = *line >= '0' && *line <= '9';
     const char *text = line + 1;
@@ -87,7 +87,7 @@ const char *cb_parse_din(const char *line, struct cb_text_record *ret)
     if (plain || has_no_more(text))
         size_plain_din(text, ret);
     else if (!ends_field(scan_hex(text, &ret->size)) ||
-             (ret->kind != CB_RECORD_FLUSH && (!ret->size || ret->size > CB_MAX_RECORD_SIZE)))
+             (ret->kind != CB_TEXT_FLUSH && (!ret->size || ret->size > CB_MAX_TEXT_ACCESS)))
         return "a hexadecimal size from 1 to 0x1000";
     return NULL;
 }
@@ -100,16 +100,16 @@ bool cb_is_valgrind_message(const char *line)
 
 const char *cb_parse_lackey(const char *line, struct cb_text_record *ret)
 {
-    static const uint8_t kinds[256] = {['i'] = CB_RECORD_FETCH,
-                                       ['l'] = CB_RECORD_READ,
-                                       ['s'] = CB_RECORD_WRITE,
-                                       ['m'] = CB_RECORD_MODIFY};
+    static const uint8_t kinds[256] = {['i'] = CB_TEXT_FETCH,
+                                       ['l'] = CB_TEXT_READ,
+                                       ['s'] = CB_TEXT_WRITE,
+                                       ['m'] = CB_TEXT_MODIFY};
     ret->kind = kinds[(unsigned char)lower(*line)];
     if (!ret->kind || !cb_is_blank(line[1])) {
-        bool superblock = ret->kind == CB_RECORD_WRITE && lower(line[1]) == 'b' &&
+        bool superblock = ret->kind == CB_TEXT_WRITE && lower(line[1]) == 'b' &&
                           cb_is_blank(line[2]) &&
                           ends_field(scan_hex(skip_blanks(line + 2), &ret->address));
-        ret->kind = CB_RECORD_NOTHING;
+        ret->kind = CB_TEXT_NOTHING;
         return superblock || cb_is_valgrind_message(line)
                    ? NULL
                    : "I, L, S, M or SB and an address (Valgrind's --log-file keeps the program's "
@@ -122,10 +122,10 @@ const char *cb_parse_lackey(const char *line, struct cb_text_record *ret)
         return "a comma and a size after the address";
     const char *digits = skip_blanks(text + 1);
     uint64_t size = 0;
-    for (text = digits; *text >= '0' && *text <= '9' && size <= CB_MAX_RECORD_SIZE; text++)
+    for (text = digits; *text >= '0' && *text <= '9' && size <= CB_MAX_TEXT_ACCESS; text++)
         size = 10 * size + (*text - '0');
     ret->size = size;
     /* An instruction that Valgrind cannot decode has no length. */
-    bool fits = size <= CB_MAX_RECORD_SIZE && (size || ret->kind == CB_RECORD_FETCH);
+    bool fits = size <= CB_MAX_TEXT_ACCESS && (size || ret->kind == CB_TEXT_FETCH);
     return text > digits && fits && has_no_more(text) ? NULL : "a decimal size from 1 to 4096";
 }
