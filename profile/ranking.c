@@ -209,7 +209,7 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
              cb_views[view].key, cb_views[view].columns, cb_views[view].joins,
              view == CB_BY_OBJECT ? "" : CB_WITHOUT_HITS);
     CB_TRY(cb_query(profile, sql, &metric_id, 1, take_row, &builder));
-    if (view == CB_BY_OBJECT)
+    if (view == CB_BY_OBJECT && !cb_profile_number(profile, "trace_nameless"))
         CB_TRY(add_standing_rows(ret));
     CB_TRY(put_in_order(profile, metric_id, ret));
     CB_TRY(add_streams(profile, ret));

@@ -1,5 +1,11 @@
 set(targets perf_data spe cache_spec event_name source dwarf eh_frame loops)
+list(APPEND targets events text_trace)
 list(TRANSFORM targets APPEND .c OUTPUT_VARIABLE sources)
+add_executable(events_subject EXCLUDE_FROM_ALL events_subject.c)
+target_compile_options(events_subject PRIVATE -O1 -g -fno-sanitize=all)
+target_link_options(events_subject PRIVATE -fno-sanitize=all)
+set_source_files_properties(events.c PROPERTIES
+  COMPILE_DEFINITIONS SUBJECT="${CMAKE_CURRENT_BINARY_DIR}/events_subject")
 if(NOT CACHEBLAME_SANITIZE)
   # This gives the linter their compile commands.
   add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL module_around.c ${sources})
@@ -19,4 +25,13 @@ foreach(name ${targets})
   add_executable(fuzz_${name} ${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
+endforeach()
+
+target_link_libraries(fuzz_text_trace PRIVATE cb_trace)
+# A trace's events are input too.
+target_compile_options(cb_collect PRIVATE -fsanitize=fuzzer-no-link)
+target_link_libraries(fuzz_events PRIVATE cb_sim)
+add_dependencies(fuzz_events events_subject)
+foreach(name open access stat fopen opendir realpath process_vm_readv)
+  target_link_options(fuzz_events PRIVATE -Wl,--wrap=${name})
 endforeach()

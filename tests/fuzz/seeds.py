@@ -17,6 +17,7 @@ WORDS = {
                  "[stack] [vdso] /dev/zero /SYSV (deleted) GenuineIntel AuthenticAMD --",
     "cache_spec": "L1= L2= TLB= :lru :plru :fifo :random :wt :wb full direct -way KiB MB bytes "
                   "entries prefetch host zen4 generic 1.25",
+    "text_trace": "0x ==1== --1-- Command: SB ,4096 ,0 ffffffffffffffff // BZh",
     "event_name": "misses l1- tlb- latency= stores cpu/ config= config1= period= :pp r0x",
     "source": "sizeof( new return for( while( do #pragma #define -> :: /* */ // R\"x( this-> "
               "static_cast< template< std:: let mut ALLOCATE( enddo continue !$omp stat= source= "
@@ -91,6 +92,40 @@ def overflowing_frame():
     return words(0x1000) + common + struct.pack("<I", len(function)) + function
 
 
+def text_trace():
+    din = "# synthetic\n2 400\n0 1000\r\n1 0x1004 8\nr 2000 a\nW 3000 200\rc 0 0\n"
+    lackey = "==7== Command: ./a b\nSB 400\nI  400,3\n L 1000,8\n S 1008,10\n M 2000,512\n"
+    for text in din, lackey:
+        yield from (b"\0" + text.encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
+        yield b"\xff" + text.encode()
+
+
+def events():
+    """A short run with most kinds of event. events.c says what the bytes mean."""
+    zero, module, code, heap, stack = (bytes([place, 0]) for place in range(5))
+    page, megabyte = b"\x40\xff", b"\xc0\xff"
+    in_main = [b"\x0a" + struct.pack("<H", offset) for offset in range(0x160, 0x190, 3)]
+    steps = [
+        b"\0\0\1\1\0\0",
+        b"\x13\0\1\1\1",
+        b"\x14\1\1\1" + code + page + b"\xc0\1" + zero + b"\6",
+        b"\x14\0\1\1" + stack + megabyte + zero + zero + b"\5",
+        b"\x10\1",
+        b"\x19\1" + in_main[0] + zero + zero,
+        b"\1\1\2" + in_main[9] + code,
+        b"\2\1" + heap + megabyte,
+        b"\4\0" + heap + b"\5\1" + heap + page,
+        b"\x0b\1\xc3\x10" + page + zero + b"\x0b\2\xc3\x10" + page + code,
+        b"\x0d\3" + heap + page + zero + code + b"\1\3",
+        *(b"\x0f\1" + at + b"\xc4\x10\xc4\x0f\xc4\x10" + zero for at in in_main),
+        *(b"\x1c\x1f\x2b" + start + b"\x40\x10"
+          for start in (heap, b"\xc1\4", b"\xc3\x10", b"\xc4\x0f", module)),
+        b"\x11\0\2\2\1\1\x21\x23\2\0\0\2\2\0\0\x1c\x1f\x33" + heap + page + b"\3\0" + heap,
+        b"\x12\0\2\2\0\0\x22\1",
+    ]
+    return [bytes([flags]) + b"".join(steps) for flags in (0, 3, 4, 5, 0x1c, 0x64)]
+
+
 def all_seeds(folder):
     old, new = sections(folder, "-gdwarf-4"), sections(folder, "-gdwarf-5")
     arm64 = struct.pack("5I", 0xf9400000, 0xb5ffffe0, 0xf1000421, 0x54ffffa1, 0xd65f03c0)
@@ -100,6 +135,8 @@ def all_seeds(folder):
         "cache_spec": strings_in("sim/test_geometry.c", r"\d:\w"),
         "event_name": [b"latency=128", b"r20d1:pp", b"cpu/config=0xd1,period=9/u", b"L2_misses"],
         "source": source(),
+        "events": events(),
+        "text_trace": text_trace(),
         "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
                   b"\1" + words(16, 32, 2**64 - 1, 64, 1, 2), b"\5\4\1\2\7" + words(16) + b"\4",
                   b"\2" + old[".debug_loc"][:200], b"\6\4\1\2\2\x91\x70", b"\3\x50\x93\4\x77\x08"],
