@@ -142,8 +142,7 @@ static struct cb_error *settle_level(const char *level, struct cb_simulated_run 
             return NULL;
         names = cb_format("%s%s%s", names, unit ? ", " : "", geometry->units[unit].name);
     }
-    return level ? cb_error_create("there is no level '%s'; there are %s", level, names)
-                      : NULL;
+    return level ? cb_error_create("there is no level '%s'; there are %s", level, names) : NULL;
 }
 
 static struct cb_error *run_sweep(struct cb_measurement *measurement, char **command)
@@ -199,8 +198,8 @@ static void deinit(struct cb_measurement *measurement)
 
 int cb_sim_main(int argc, char **argv)
 {
-    static const struct cb_measuring_command command = {
-        usage, parse, cb_simulated_run_set_up, cb_simulated_run_follow, deinit};
+    static const struct cb_measuring_command command = {usage, parse, cb_simulated_run_set_up,
+                                                        cb_simulated_run_follow, deinit};
     struct sim sim = {0};
     return cb_run_measuring_command(&command, &sim.run.measurement, argc, argv);
 }

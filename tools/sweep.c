@@ -38,7 +38,8 @@ static const char *close_up(const char *spec)
 
 static struct cb_error *too_many(void)
 {
-    return cb_error_create("a sweep has at most %d geometries; split it into several", CB_MAX_SWEEP);
+    return cb_error_create("a sweep has at most %d geometries; split it into several",
+                           CB_MAX_SWEEP);
 }
 
 /** Adds @p settled, followed by each combination of @p rest. */
@@ -58,9 +59,9 @@ static struct cb_error *expand(struct cb_sweep *sweep, const char *settled, cons
         int length = (int)strcspn(choice, "/" SEPARATORS);
         if (!length)
             return cb_error_create("a / stands between alternatives, as in L1=16K/32K:8:64");
-        CB_TRY(expand(
-            sweep, cb_format("%s%.*s%.*s", settled, (int)(start - rest), rest, length, choice),
-            end));
+        CB_TRY(expand(sweep,
+                      cb_format("%s%.*s%.*s", settled, (int)(start - rest), rest, length, choice),
+                      end));
         choice += length;
     }
     return NULL;
@@ -71,7 +72,8 @@ struct cb_error *cb_sweep_add(struct cb_sweep *sweep, const char *spec)
     size_t slashes = 0;
     for (const char *next = spec; (next = strchr(next, '/')); next++)
         slashes++;
-    struct cb_error *error = slashes < CB_MAX_SWEEP ? expand(sweep, "", close_up(spec)) : too_many();
+    struct cb_error *error =
+        slashes < CB_MAX_SWEEP ? expand(sweep, "", close_up(spec)) : too_many();
     return error ? cb_error_wrap(error, "--sweep %s", spec) : NULL;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The table of a sweep, as text, CSV or JSON. It is made from the profiles, so it agrees with them. */
+/* The table of a sweep, as text, CSV or JSON. It is made from the profiles, so it agrees with them.
+ */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -178,8 +179,8 @@ static void print_text(const struct results *results)
         for (size_t i = 0; i < levels; i++) {
             const uint64_t *misses = misses_at(result, results->levels.items[i]);
             *cell++ = misses ? cb_format_value(result->ranking.metric, *misses) : "-";
-            *cell++ = misses ? cb_format("%.2f%%", 100 * cb_ratio(*misses, accesses_of(result)))
-                             : "-";
+            *cell++ =
+                misses ? cb_format("%.2f%%", 100 * cb_ratio(*misses, accesses_of(result))) : "-";
         }
         for (size_t i = 0; i < objects; i++)
             *cell++ = cb_format_value(result->ranking.metric,

@@ -44,7 +44,8 @@ static bool sealed;
 
 /* NOLINTBEGIN(*-reserved-identifier, cert-dcl*, readability-identifier-naming) */
 #define SEAL(type, name, parameters, arguments)                                                    \
-    type __real_##name parameters, __wrap_##name parameters;                                       \
+    type __real_##name parameters;                                                                 \
+    type __wrap_##name parameters;                                                                 \
     type __wrap_##name parameters                                                                  \
     {                                                                                              \
         REQUIRE(!sealed);                                                                          \
@@ -69,9 +70,9 @@ static int open_subject(struct cb_binary_opener *opener, const char *path)
 /** Most are near a few places, so that they meet. */
 static uint64_t take_number(struct cb_cursor *input)
 {
-    static const uint64_t places[] = {0,          MODULE_START,   MODULE_START + 0x1000,
-                                      0x10000000, 0x7ffc00000000, 1ULL << 63,
-                                      UINT64_MAX - 255};
+    static const uint64_t places[] = {
+        0,          MODULE_START,    MODULE_START + 0x1000, 0x10000000, 0x7ffc00000000,
+        1ULL << 63, UINT64_MAX - 255};
     uint8_t form = cb_cursor_u8(input);
     if (form % 8 == CB_ARRAY_SIZE(places))
         return cb_cursor_u64(input);
@@ -86,9 +87,19 @@ static uint32_t take_id(struct cb_cursor *input)
 
 static char *put_text(struct cb_cursor *input, char *to)
 {
-    static const char *const texts[] = {
-        "", "a", "b", "pair", "[heap]", "[stack]", "/subject", "/ld-2.so", "/libjemalloc.so",
-        "/dev/zero", "/libcacheblame.so", "/proc/self/exe", CB_ALIAS "1"};
+    static const char *const texts[] = {"",
+                                        "a",
+                                        "b",
+                                        "pair",
+                                        "[heap]",
+                                        "[stack]",
+                                        "/subject",
+                                        "/ld-2.so",
+                                        "/libjemalloc.so",
+                                        "/dev/zero",
+                                        "/libcacheblame.so",
+                                        "/proc/self/exe",
+                                        CB_ALIAS};
     return stpcpy(to, texts[cb_cursor_u8(input) % CB_ARRAY_SIZE(texts)]) + 1;
 }
 

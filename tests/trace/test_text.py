@@ -61,8 +61,8 @@ def values(report):
 class TextTest(harness.EndToEndTest):
     def replay(self, text, *options, cache=SMALL, command="sim", **others):
         (self.folder / "t").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return self.cacheblame(command, "-q", "--trace", "t", *(("--cache", cache) if cache else ()),
-                               *options, **others)
+        caches = ("--cache", cache) if cache else ()
+        return self.cacheblame(command, "-q", "--trace", "t", *caches, *options, **others)
 
     def profile(self, text, *options, **others):
         self.replay(text, *options, **others)
@@ -206,7 +206,8 @@ class Refusals(TextTest):
                 ("sim", ["--within", "f"], "trace record"), ("sim", ["--move", "a=64"], "names"),
                 ("compare", ["--type", "a=int"], "trace record"),
                 ("search", ["--wrapper", "f"], "trace record"),
-                ("search", ["--source", "faults"], "--trace"), ("sim", ["--trace", "t"], "one file"),
+                ("search", ["--source", "faults"], "--trace"),
+                ("sim", ["--trace", "t"], "one file"),
                 ("sim", ["-o", "t"], "is the trace"), ("sim", ["--format", "csv"], "--sweep"),
                 ("sim", ["--sweep", "1K:1:64"], "place of --cache")]:
             with self.subTest(options):
@@ -225,7 +226,8 @@ class Refusals(TextTest):
         self.assertEqual(process.wait(harness.TIMEOUT), -signal.SIGTERM)
         report = self.report()
         self.assertEqual(values(report), {"0x1000-0x1fff": 1})
-        self.assertIn(f"interrupted; this covers the first {report['accesses']:,}", report["notes"][0])
+        self.assertIn(f"interrupted; this covers the first {report['accesses']:,}",
+                      report["notes"][0])
 
 
 class Sweeps(TextTest):
@@ -236,7 +238,7 @@ class Sweeps(TextTest):
 
     def test_each_geometry_equals_a_run_of_its_own(self):
         table = json.loads(self.sweep("--sweep", "L1=4K / 8 KB:2:64:lru/random L2=64K:8:64",
-                                      "--sweep", "1K:1:32", "--format", "json", "-o", "s.db").stdout)
+                                      "--sweep", "1K:1:32", "--format=json", "-o", "s.db").stdout)
         self.assertEqual([(row["cache"], row["profile"]) for row in table["rows"]], [
             ("L1=4K:2:64,L2=64K:8:64", "s-1.db"), ("L1=4K:2:64:random,L2=64K:8:64", "s-2.db"),
             ("L1=8K:2:64,L2=64K:8:64", "s-3.db"), ("L1=8K:2:64:random,L2=64K:8:64", "s-4.db"),
@@ -269,9 +271,9 @@ class Sweeps(TextTest):
                 (["1K/2K/4K/8K/16K:1/2/4/8:8/16/32/64"], "at most 64"), (["1K/:1:64"], "between"),
                 (["L1=1K:2/3:64"], "--sweep: L1=1K:3:64"),
                 (["1K:1:64", "--level", "L2"], "no level")]:
-            self.assert_one_line(self.replay(self.TEXT, "--sweep", *options, cache=None, status=125),
-                                 words)
-        self.assert_one_line(self.cacheblame("sim", "--sweep", SMALL, "true", status=125), "--trace")
+            result = self.replay(self.TEXT, "--sweep", *options, cache=None, status=125)
+            self.assert_one_line(result, words)
+        self.assert_one_line(self.cacheblame("sim", "--sweep", SMALL, "ls", status=125), "--trace")
         self.assertEqual(list(self.folder.glob("*.db")), [])
 
 

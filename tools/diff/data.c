@@ -85,7 +85,8 @@ void cb_write_csv_diff(const struct cb_diff_report *report, FILE *stream)
 {
     const struct cb_diff *diff = report->diff;
     fputs("name,kind,site,before,after,change,percent,noise,within_noise,match,was_name,was_site,"
-          "source,unit,", stream);
+          "source,unit,",
+          stream);
     const char *lossy = has_lossy_side(diff) ? "1," : "";
     fprintf(stream, "%slevel\n", *lossy ? "lossy," : "");
     for (size_t i = 0; i < diff->rows.count && i < report->top; i++) {

@@ -66,7 +66,8 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
     if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0 &&
         !cb_profile_merged(profile))
         cb_push_or_die(&caveats,
-                       cb_format("%s %s; this covers the first %s.", cb_is_replayed(profile) ? "The replay" : "Recording",
+                       cb_format("%s %s; this covers the first %s.",
+                                 cb_is_replayed(profile) ? "The replay" : "Recording",
                                  profile->being_written ? "is still going on" : "was cut short",
                                  cb_format_duration(cb_profile_number(profile, "duration_ns"))));
     uint64_t lost = cb_profile_number(profile, "lost");

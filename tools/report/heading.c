@@ -66,7 +66,8 @@ static const char *describe_samples(const struct cb_report *report)
 static const char *describe_counting(const struct cb_report *report)
 {
     if (cb_is_simulated(report->profile))
-        return cb_format("%s%s", describe_simulation(report->profile), cb_describe_trace(report->profile));
+        return cb_format("%s%s", describe_simulation(report->profile),
+                         cb_describe_trace(report->profile));
     return cb_format("%s%s", describe_samples(report),
                      cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
                                                                   : "");

@@ -114,8 +114,10 @@ static json_t *describe_groups(const struct cb_ranking *ranking)
 
 void cb_json_add_trace(const struct cb_profile *profile, json_t *object)
 {
-    static const char *const keys[][2] = {
-        {"file", "trace"}, {"codec", "trace_codec"}, {"filter", "trace_filter"}, {"part", "trace_part"}};
+    static const char *const keys[][2] = {{"file", "trace"},
+                                          {"codec", "trace_codec"},
+                                          {"filter", "trace_filter"},
+                                          {"part", "trace_part"}};
     json_t *trace = cb_is_replayed(profile) ? json_object() : json_null();
     for (size_t i = 0; i < CB_ARRAY_SIZE(keys) && cb_is_replayed(profile); i++) {
         const char *value = cb_profile_text(profile, keys[i][1]);

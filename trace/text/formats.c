@@ -67,10 +67,9 @@ static void size_plain_din(const char *text, struct cb_text_record *record)
 const char *cb_parse_din(const char *line, struct cb_text_record *ret)
 {
     static const uint8_t kinds[256] = {
-        ['0'] = CB_TEXT_READ,  ['r'] = CB_TEXT_READ,  ['1'] = CB_TEXT_WRITE,
-        ['w'] = CB_TEXT_WRITE, ['2'] = CB_TEXT_FETCH, ['i'] = CB_TEXT_FETCH,
-        ['3'] = CB_TEXT_READ,  ['m'] = CB_TEXT_READ,  ['4'] = CB_TEXT_FLUSH,
-        ['c'] = CB_TEXT_FLUSH, ['5'] = CB_TEXT_FLUSH, ['v'] = CB_TEXT_FLUSH,
+        ['0'] = CB_TEXT_READ,  ['r'] = CB_TEXT_READ,  ['1'] = CB_TEXT_WRITE, ['w'] = CB_TEXT_WRITE,
+        ['2'] = CB_TEXT_FETCH, ['i'] = CB_TEXT_FETCH, ['3'] = CB_TEXT_READ,  ['m'] = CB_TEXT_READ,
+        ['4'] = CB_TEXT_FLUSH, ['c'] = CB_TEXT_FLUSH, ['5'] = CB_TEXT_FLUSH, ['v'] = CB_TEXT_FLUSH,
     };
     bool plain = *line >= '0' && *line <= '9';
     const char *text = line + 1;
@@ -100,10 +99,8 @@ bool cb_is_valgrind_message(const char *line)
 
 const char *cb_parse_lackey(const char *line, struct cb_text_record *ret)
 {
-    static const uint8_t kinds[256] = {['i'] = CB_TEXT_FETCH,
-                                       ['l'] = CB_TEXT_READ,
-                                       ['s'] = CB_TEXT_WRITE,
-                                       ['m'] = CB_TEXT_MODIFY};
+    static const uint8_t kinds[256] = {
+        ['i'] = CB_TEXT_FETCH, ['l'] = CB_TEXT_READ, ['s'] = CB_TEXT_WRITE, ['m'] = CB_TEXT_MODIFY};
     ret->kind = kinds[(unsigned char)lower(*line)];
     if (!ret->kind || !cb_is_blank(line[1])) {
         bool superblock = ret->kind == CB_TEXT_WRITE && lower(line[1]) == 'b' &&
