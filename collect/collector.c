@@ -18,6 +18,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     CB_TRY_ALLOC(collector);
     collector->options = *options;
     collector->modules.opener = options->recorded;
+    collector->modules.transcript = options->transcript;
     collector->modules.started = time(NULL);
     collector->tally.has_bare_code = options->makes_ranges;
     collector->tasks.objects = &collector->objects;
@@ -48,6 +49,7 @@ void cb_collector_destroy(struct cb_collector *collector)
     cb_map_deinit(&collector->frame_variables);
     cb_map_deinit(&collector->stack_moves);
     cb_map_deinit(&collector->unwind_steps);
+    cb_map_deinit(&collector->transcribed.large_paths);
     free(collector);
 }
 

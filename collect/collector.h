@@ -150,8 +150,8 @@ struct cb_error *cb_collector_end_process(struct cb_collector *collector, uint32
 struct cb_error *cb_collector_finish(struct cb_collector *collector);
 
 /**
- * Puts into the transcript what any replay could ask about the `sampled` objects and the tally's
- * locations so far. Cheap when there are no new ones.
+ * Puts into the transcript what any replay could ask about the objects and the tally's locations
+ * so far. Cheap when there are no new ones.
  */
 struct cb_error *cb_collector_transcribe(struct cb_collector *collector);
 

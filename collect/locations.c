@@ -75,3 +75,15 @@ struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *us
     }
     return NULL;
 }
+
+struct cb_error *cb_ask_for_location(struct cb_namer *namer, struct cb_frame frame)
+{
+    struct cb_place place;
+    CB_TRY(cb_name_code(namer, frame, &place));
+    cb_source_line(namer, frame.module, &place);
+    struct cb_loop_membership member;
+    CB_TRY(cb_loop_at(namer, frame, &member));
+    for (const struct cb_loop *loop = member.loop; loop; loop = loop->parent)
+        cb_source_line(namer, loop->header.module, &loop->place);
+    return NULL;
+}

@@ -9,4 +9,7 @@
 struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *used,
                                     struct cb_namer *namer, struct cb_writer *writer);
 
+/** For a transcript: asks the namer what writing a location would. */
+struct cb_error *cb_ask_for_location(struct cb_namer *namer, struct cb_frame frame);
+
 #endif

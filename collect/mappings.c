@@ -122,6 +122,9 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
     process->has_allocator_library |= cb_is_allocator_library(mapping->path);
     bool profiler =
         thread->in_setup || cb_starts_with(cb_base_name(mapping->path), "libcacheblame.so");
+    /* A search of the replay walks the variables, even if the program touched none. */
+    if (modules->transcript && !profiler)
+        cb_module_variable_at(modules->all.items[number - 1], 0);
     for (size_t i = 0; i < count; i++) {
         struct cb_block block = {bias + segments[i].address, segments[i].memory_size, number - 1,
                                  i | (profiler ? PROFILER_FLAG : 0)};

@@ -11,10 +11,12 @@
 
 void cb_modules_deinit(struct cb_modules *modules)
 {
-    cb_vector_for_each (module, &modules->all)
-        cb_module_destroy(*module);
+    cb_map_for_each (entry, &modules->by_file)
+        cb_module_destroy(entry->value);
     cb_vector_deinit(&modules->all);
-    cb_map_deinit(&modules->numbers_by_file);
+    cb_map_deinit(&modules->by_file);
+    cb_map_deinit(&modules->numbers);
+    cb_map_deinit(&modules->mapping_counts);
     cb_debuginfod_finish();
 }
 
@@ -81,10 +83,10 @@ static int open_binary(struct cb_modules *modules, uint32_t pid, const struct cb
     return deleted;
 }
 
-struct cb_error *cb_modules_find(struct cb_modules *modules, uint32_t pid,
-                                 const struct cb_mapping *mapping, uintptr_t *number_ret)
+/** Leaves @p ret null if the file is of no use. */
+static struct cb_error *open_module(struct cb_modules *modules, uint32_t pid,
+                                    const struct cb_mapping *mapping, struct cb_module **ret)
 {
-    *number_ret = 0;
     errno = 0;
     CB_AUTO_CLOSE int fd = open_binary(modules, pid, mapping);
     modules->lacked_descriptors |= fd < 0 && (errno == EMFILE || errno == ENFILE);
@@ -93,20 +95,33 @@ struct cb_error *cb_modules_find(struct cb_modules *modules, uint32_t pid,
         return NULL;
     uint64_t version = cb_hash_add(cb_hash_add(status.st_dev, status.st_size),
                                    status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec);
-    *number_ret = (uintptr_t)cb_map_get(&modules->numbers_by_file, status.st_ino, version);
-    if (*number_ret)
+    if ((*ret = cb_map_get(&modules->by_file, status.st_ino, version)))
         return NULL;
-    struct cb_module *module = NULL;
-    cb_error_destroy(cb_module_create(mapping->path, fd, &module));
+    cb_error_destroy(cb_module_create(mapping->path, fd, ret));
     fd = -1;
-    if (!module)
+    if (!*ret || cb_map_put(&modules->by_file, status.st_ino, version, *ret))
         return NULL;
-    if (!cb_vector_push(&modules->all, module)) {
-        cb_module_destroy(module);
-        return &cb_out_of_memory;
+    cb_module_destroy(*ret);
+    return &cb_out_of_memory;
+}
+
+struct cb_error *cb_modules_find(struct cb_modules *modules, uint32_t pid,
+                                 const struct cb_mapping *mapping, uintptr_t *number_ret)
+{
+    struct cb_module *module = NULL;
+    if (!cb_transcript_is_read(modules->transcript))
+        CB_TRY(open_module(modules, pid, mapping, &module));
+    if (modules->transcript) {
+        uint64_t path = cb_hash_string(mapping->path);
+        uintptr_t earlier = (uintptr_t)cb_map_get(&modules->mapping_counts, path, 0);
+        CB_TRY_ALLOC(cb_map_put(&modules->mapping_counts, path, 0, (void *)(earlier + 1)));
+        module = cb_transcript_mapped_module(modules->transcript, mapping->path, earlier, module);
     }
+    *number_ret = (uintptr_t)cb_map_get(&modules->numbers, (uintptr_t)module, 0);
+    if (*number_ret || !module)
+        return NULL;
+    CB_TRY_ALLOC(cb_vector_push(&modules->all, module));
     *number_ret = modules->all.count;
-    CB_TRY_ALLOC(
-        cb_map_put(&modules->numbers_by_file, status.st_ino, version, (void *)*number_ret));
+    CB_TRY_ALLOC(cb_map_put(&modules->numbers, (uintptr_t)module, 0, (void *)*number_ret));
     return NULL;
 }

@@ -12,7 +12,11 @@
 /** Every file that has been loaded anywhere. A zeroed one is empty. */
 struct cb_modules {
     CB_VECTOR(struct cb_module *) all;
-    struct cb_map numbers_by_file;
+    struct cb_map by_file, numbers;
+    /** May be null. It owns the modules if it is read, and knows a mapping by its path and count.
+     */
+    struct cb_transcript *transcript;
+    struct cb_map mapping_counts;
     /** Null if the processes are live. */
     struct cb_binary_opener *opener;
     /** Some file could not be opened for that reason. */

@@ -9,7 +9,8 @@
 #define CALLERS_TO_MATCH 3
 
 /* The type may be known only to a caller of the function that allocates. */
-static const struct cb_layout *overriding_layout(const struct cb_object *object,
+static const struct cb_layout *overriding_layout(struct cb_namer *namer,
+                                                 const struct cb_object *object,
                                                  struct cb_override *override)
 {
     const struct cb_call_path *path = object->path;
@@ -20,8 +21,8 @@ static const struct cb_layout *overriding_layout(const struct cb_object *object,
         if (!layout)
             continue;
         override->found = true;
-        const struct cb_layout *fitted = cb_layout_fit(
-            frames[i].module, layout, cb_allocating_frame(frames, count), object->block_size);
+        const struct cb_layout *fitted =
+            cb_layout_fit(namer, layout, frames, count, object->block_size);
         if (!fitted) {
             override->element_size = layout->size;
             override->odd_size = object->block_size;
@@ -70,7 +71,7 @@ static struct cb_error *apply_overrides(struct cb_objects *objects, struct cb_ob
             CB_TRY(matches_path(objects->namer, override, object->path, &applies));
         override->matched |= applies;
         if (applies)
-            object->layout = overriding_layout(object, override) ?: object->layout;
+            object->layout = overriding_layout(objects->namer, object, override) ?: object->layout;
     }
     return NULL;
 }

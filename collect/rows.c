@@ -358,3 +358,20 @@ struct cb_error *cb_object_matches(struct cb_objects *objects, struct cb_object 
     cb_arena_deinit(&out.names);
     return error;
 }
+
+struct cb_error *cb_ask_for_lone_name(struct cb_objects *objects, const struct cb_object *object)
+{
+    struct row_writer out = {.objects = objects};
+    struct cb_error *error = describe_lone_object(&out, object, &(struct cb_profile_object){0});
+    cb_arena_deinit(&out.names);
+    return error;
+}
+
+struct cb_error *cb_ask_for_callers(struct cb_namer *namer, struct cb_call_path *path,
+                                    size_t site_frame)
+{
+    struct context context = {.path = path, .frame = site_frame};
+    for (int depth = 0; depth <= MAX_CONTEXT_DEPTH; depth++)
+        CB_TRY(move_outwards(namer, &context));
+    return NULL;
+}

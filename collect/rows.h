@@ -13,6 +13,11 @@ struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity
 struct cb_error *cb_object_matches(struct cb_objects *objects, struct cb_object *object,
                                    const char *pattern, bool *ret);
 
+/* For a transcript: these ask the namer what the two above may ask it, and change nothing. */
+struct cb_error *cb_ask_for_lone_name(struct cb_objects *objects, const struct cb_object *object);
+struct cb_error *cb_ask_for_callers(struct cb_namer *namer, struct cb_call_path *path,
+                                    size_t site_frame);
+
 static inline struct cb_source_place cb_place_in(const struct cb_module *module,
                                                  struct cb_place place)
 {

@@ -9,6 +9,13 @@
 #include "collect/tally.h"
 #include "collect/tasks.h"
 
+/** How far cb_collector_transcribe has come. */
+struct cb_transcribed {
+    size_t objects, locations;
+    /** The first and the second path with large blocks, by the hash of their site's name. */
+    struct cb_map large_paths;
+};
+
 struct cb_collector {
     struct cb_collector_options options;
     struct cb_namer *namer;
@@ -28,6 +35,7 @@ struct cb_collector {
     struct cb_map frame_variables, stack_moves, unwind_steps;
     /** When the mappings were last read again after a loss, in nanoseconds. */
     uint64_t last_recovery;
+    struct cb_transcribed transcribed;
 };
 
 static inline bool cb_is_counting(const struct cb_collector *collector,

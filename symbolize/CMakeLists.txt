@@ -7,7 +7,7 @@ add_library(cb_symbolize STATIC
             debug_info.c die.c die_search.c dwarf_lists.c libdwarf_open.c line_program.c
             scopes.c types.c
             # Types
-            name_index.c type_layout.c type_of_path.c typing.c
+            block_clues.c block_layout.c name_index.c type_layout.c type_of_path.c typing.c
             # Source text
             expression.c request.c source.c statement_c.c statement_fortran.c tokens.c
             # Machine code
@@ -20,7 +20,8 @@ add_library(cb_symbolize STATIC
             # Names
             demangle.c known_code.c level.c namer.c site.c verdict.c
             # Answers without the files
-            transcript/transcript.c)
+            transcript/add.c transcript/answers.c transcript/coder.c transcript/modules.c
+            transcript/tables.c transcript/take.c transcript/transcript.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base
                       PRIVATE deps::dwarf deps::elf deps::iberty deps::zlib deps::zstd
                               deps::zydis Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,6 +2,7 @@
 #include "symbolize/frame_variables.h"
 
 #include "symbolize/namer_private.h"
+#include "symbolize/transcript/question.h"
 #include "symbolize/type_layout.h"
 #include "symbolize/types.h"
 #include "symbolize/unwind_table.h"
@@ -155,8 +156,8 @@ static struct cb_frame_variables *list_variables(struct cb_namer *namer, struct 
     return list;
 }
 
-struct cb_error *cb_frame_variables_at(struct cb_namer *namer, struct cb_frame frame,
-                                       const struct cb_frame_variables **ret)
+static struct cb_error *find_frame_variables(struct cb_namer *namer, struct cb_frame frame,
+                                             const struct cb_frame_variables **ret)
 {
     static const struct cb_frame_variables none;
     struct cb_dwarf *dwarf =
@@ -177,15 +178,22 @@ struct cb_error *cb_frame_variables_at(struct cb_namer *namer, struct cb_frame f
     return NULL;
 }
 
+struct cb_error *cb_frame_variables_at(struct cb_namer *namer, struct cb_frame frame,
+                                       const struct cb_frame_variables **ret)
+{
+    struct cb_question question = cb_question_at(CB_ASK_FRAME_VARIABLES, frame, NULL);
+    return CB_ASK(&question, ret, find_frame_variables(namer, frame, ret));
+}
+
 bool cb_stack_variable_in_scope(const struct cb_stack_variable *variable, uint64_t code)
 {
     return cb_ranges_contain(variable->scope, variable->scope_count, code);
 }
 
-const struct cb_stack_variable *cb_array_made_at(const struct cb_frame_variables *variables,
-                                                 struct cb_frame frame)
+/** Counts from 1, and is 0 for none. */
+static uint64_t find_array(const struct cb_frame_variables *variables, struct cb_frame frame)
 {
-    const struct cb_stack_variable *on_line = NULL;
+    uint64_t on_line = 0;
     unsigned count = 0;
     for (size_t i = 0; i < variables->count; i++) {
         const struct cb_stack_variable *array = &variables->items[i];
@@ -195,9 +203,18 @@ const struct cb_stack_variable *cb_array_made_at(const struct cb_frame_variables
         if (at.line != array->place.line)
             continue;
         if (at.column && at.column == array->column)
-            return array;
-        on_line = array;
+            return i + 1;
+        on_line = i + 1;
         count++;
     }
-    return count == 1 ? on_line : NULL;
+    return count == 1 ? on_line : 0;
+}
+
+const struct cb_stack_variable *cb_array_made_at(const struct cb_frame_variables *variables,
+                                                 struct cb_frame frame)
+{
+    uint64_t index =
+        CB_ANSWER(cb_question_at(CB_ASK_ARRAY_MADE, frame, NULL), find_array(variables, frame)) - 1;
+    return index < variables->count && !variables->items[index].size ? &variables->items[index]
+                                                                     : NULL;
 }

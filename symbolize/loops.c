@@ -2,6 +2,7 @@
 #include "symbolize/loops.h"
 
 #include "symbolize/loop_lines.h"
+#include "symbolize/transcript/question.h"
 
 enum {
     /* Each loop is set against all others of its function. */
@@ -219,8 +220,8 @@ static struct cb_error *find_membership(struct cb_namer *namer, struct cb_frame 
     return claim_by_line(namer, function, frame, &ret->loop);
 }
 
-struct cb_error *cb_loop_at(struct cb_namer *namer, struct cb_frame frame,
-                            struct cb_loop_membership *ret)
+static struct cb_error *remember_membership(struct cb_namer *namer, struct cb_frame frame,
+                                            struct cb_loop_membership *ret)
 {
     struct cb_loop_membership *known =
         cb_map_get(&namer->memberships, (uintptr_t)frame.module, frame.address);
@@ -232,4 +233,11 @@ struct cb_error *cb_loop_at(struct cb_namer *namer, struct cb_frame frame,
     }
     *ret = *known;
     return NULL;
+}
+
+struct cb_error *cb_loop_at(struct cb_namer *namer, struct cb_frame frame,
+                            struct cb_loop_membership *ret)
+{
+    struct cb_question question = cb_question_at(CB_ASK_LOOP, frame, NULL);
+    return CB_ASK(&question, ret, remember_membership(namer, frame, ret));
 }

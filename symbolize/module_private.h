@@ -28,6 +28,8 @@ typedef CB_VECTOR(struct cb_variable) cb_variable_vector;
 struct cb_module {
     struct cb_arena arena;
     const char *path;
+    /** Null, or where its answers go or, if it has no file, come from. */
+    struct cb_transcript *transcript;
     struct cb_elf_file file, debug_file;
     CB_VECTOR(struct cb_segment) segments;
     unsigned machine;

@@ -6,6 +6,7 @@
 
 #include "symbolize/demangle.h"
 #include "symbolize/known_code.h"
+#include "symbolize/transcript/question.h"
 
 struct cb_error *cb_namer_create(const char *const *wrappers, size_t wrapper_count,
                                  struct cb_namer **ret)
@@ -36,6 +37,7 @@ void cb_namer_destroy(struct cb_namer *namer)
     cb_map_deinit(&namer->loop_functions);
     cb_map_deinit(&namer->loops);
     cb_map_deinit(&namer->memberships);
+    cb_map_deinit(&namer->layouts);
     cb_source_cache_deinit(&namer->sources);
     cb_vector_deinit(&namer->wrappers);
     cb_arena_deinit(&namer->arena);
@@ -122,24 +124,34 @@ bool cb_is_system_place(const struct cb_place *place)
            cb_is_runtime_function(place->function);
 }
 
-struct cb_error *cb_name_code(struct cb_namer *namer, struct cb_frame frame, struct cb_place *ret)
+static struct cb_error *find_inline_chain(struct cb_namer *namer, struct cb_frame frame,
+                                          struct cb_inline_chain *ret)
 {
     const struct cb_chain *chain;
     CB_TRY(cb_chain_at(namer, frame, &chain));
-    size_t level = 0;
-    while (level + 1 < chain->count && cb_is_system_place(&chain->places[level]))
-        level++;
-    *ret = chain->places[level];
+    *ret = (struct cb_inline_chain){chain->places, chain->count};
     return NULL;
 }
 
 struct cb_error *cb_name_inline_chain(struct cb_namer *namer, struct cb_frame frame,
                                       const struct cb_place **places_ret, size_t *count_ret)
 {
-    const struct cb_chain *chain;
-    CB_TRY(cb_chain_at(namer, frame, &chain));
-    *places_ret = chain->places;
-    *count_ret = chain->count;
+    struct cb_question question = cb_question_at(CB_ASK_INLINE_CHAIN, frame, NULL);
+    struct cb_inline_chain chain;
+    CB_TRY(CB_ASK(&question, &chain, find_inline_chain(namer, frame, &chain)));
+    *places_ret = chain.places;
+    *count_ret = chain.count;
+    return NULL;
+}
+
+struct cb_error *cb_name_code(struct cb_namer *namer, struct cb_frame frame, struct cb_place *ret)
+{
+    const struct cb_place *places;
+    size_t count, level = 0;
+    CB_TRY(cb_name_inline_chain(namer, frame, &places, &count));
+    while (level + 1 < count && cb_is_system_place(&places[level]))
+        level++;
+    *ret = places[level];
     return NULL;
 }
 
@@ -186,8 +198,9 @@ static struct cb_variable_name describe_variable(struct cb_namer *namer, struct 
     return result;
 }
 
-struct cb_error *cb_name_variable(struct cb_namer *namer, struct cb_module *module,
-                                  const struct cb_variable *variable, struct cb_variable_name *ret)
+static struct cb_error *find_variable_name(struct cb_namer *namer, struct cb_module *module,
+                                           const struct cb_variable *variable,
+                                           struct cb_variable_name *ret)
 {
     struct cb_variable_name *known =
         cb_map_get(&namer->variables, (uintptr_t)module, variable->address);
@@ -201,8 +214,16 @@ struct cb_error *cb_name_variable(struct cb_namer *namer, struct cb_module *modu
     return NULL;
 }
 
-const char *cb_source_line(struct cb_namer *namer, struct cb_module *module,
-                           const struct cb_place *place)
+struct cb_error *cb_name_variable(struct cb_namer *namer, struct cb_module *module,
+                                  const struct cb_variable *variable, struct cb_variable_name *ret)
+{
+    struct cb_question question =
+        cb_question_at(CB_ASK_VARIABLE_NAME, (struct cb_frame){module, variable->address}, NULL);
+    return CB_ASK(&question, ret, find_variable_name(namer, module, variable, ret));
+}
+
+static const char *find_source_line(struct cb_namer *namer, struct cb_module *module,
+                                    const struct cb_place *place)
 {
     struct cb_source *source = module ? cb_source_find(&namer->sources, module, place->file) : NULL;
     size_t length;
@@ -214,4 +235,12 @@ const char *cb_source_line(struct cb_namer *namer, struct cb_module *module,
         return copy;
     copy = cb_arena_strndup(&namer->arena, text, length);
     return copy && cb_map_put(&namer->lines, (uintptr_t)source, place->line, copy) ? copy : NULL;
+}
+
+const char *cb_source_line(struct cb_namer *namer, struct cb_module *module,
+                           const struct cb_place *place)
+{
+    struct cb_frame line = {module, place->line};
+    return CB_ANSWER(cb_question_at(CB_ASK_SOURCE_LINE, line, place->file),
+                     find_source_line(namer, module, place));
 }

@@ -13,7 +13,7 @@ struct cb_namer {
     struct cb_source_cache sources;
     /** Caches, keyed by a module or another object, and an address or a number. */
     struct cb_map chains, functions, variables, lines, verdicts, descriptions;
-    struct cb_map loop_functions, loops, memberships;
+    struct cb_map loop_functions, loops, memberships, layouts;
 };
 
 /** The functions around one instruction, innermost first. */

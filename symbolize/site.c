@@ -4,6 +4,7 @@
 
 #include "symbolize/known_code.h"
 #include "symbolize/namer_private.h"
+#include "symbolize/transcript/question.h"
 
 /* User-space pointers leave their top bits free for the argument's number. */
 enum {
@@ -29,39 +30,43 @@ static bool is_in_runtime(struct cb_frame frame)
     return frame.module && frame.module->is_runtime;
 }
 
-/* The first function of the program, from @p frames outwards, that has a name. Otherwise null. */
-static struct cb_error *nearest_named(struct cb_namer *namer, const struct cb_frame *frames,
-                                      size_t count, const char **ret)
+/* The first function of the program, from the @p site outwards, that has a name. Otherwise null. */
+static struct cb_error *nearest_named(struct cb_namer *namer, struct cb_question *question,
+                                      size_t site, const char **ret)
 {
     *ret = NULL;
-    for (size_t i = 0; i < count && !*ret; i++) {
+    const struct cb_frame *frames = question->frames;
+    size_t i = site;
+    for (; i < question->frame_count && !*ret; i++) {
         const struct cb_chain *chain;
         CB_TRY(
             cb_chain_at(namer, (struct cb_frame){frames[i].module, frames[i].address - 1}, &chain));
         const struct cb_place *outermost = &chain->places[chain->count - 1];
         bool is_runtime = is_in_runtime(frames[i]) || cb_is_runtime_function(outermost->function);
-        if (chain->has_name && (!i || !is_runtime))
+        if (chain->has_name && (i == site || !is_runtime))
             *ret = outermost->function;
     }
+    question->deciding = *ret ? CB_MAX(question->deciding, i) : SIZE_MAX;
     return NULL;
 }
 
-/* Says where a block without a variable came from. @p frames starts at the site. */
+/* Says where a block without a variable came from. */
 static struct cb_error *describe(struct cb_namer *namer, const struct cb_verdict *verdict,
-                                 const struct cb_frame *frames, size_t count, const char **ret)
+                                 struct cb_question *question, size_t site, const char **ret)
 {
+    struct cb_frame frame = question->frames[site];
     const struct cb_place *place = &verdict->place;
     const char *function = place->function;
     if (!place->line)
-        CB_TRY(nearest_named(namer, frames, count, &function));
+        CB_TRY(nearest_named(namer, question, site, &function));
     if ((*ret = cb_map_get(&namer->descriptions, (uintptr_t)verdict, (uintptr_t)function)))
         return NULL;
 
     struct cb_arena *arena = &namer->arena;
-    const char *module = frames->module ? cb_base_name(frames->module->path) : "[generated code]";
+    const char *module = frame.module ? cb_base_name(frame.module->path) : "[generated code]";
     const char *where =
         place->line ? cb_arena_printf(arena, "%s:%u", cb_base_name(place->file), place->line)
-                    : cb_arena_printf(arena, "%s+0x%" PRIx64, module, frames->address);
+                    : cb_arena_printf(arena, "%s+0x%" PRIx64, module, frame.address);
     *ret = where && function ? cb_arena_printf(arena, "%s (%s)", function, where) : where;
     CB_TRY_ALLOC(*ret && cb_map_put(&namer->descriptions, (uintptr_t)verdict, (uintptr_t)function,
                                     (void *)*ret));
@@ -86,15 +91,16 @@ static bool is_in_c_library(struct cb_frame frame)
     return frame.module && cb_starts_with(cb_base_name(frame.module->path), "libc.so");
 }
 
-struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *frames, size_t count,
-                              struct cb_site_name *ret)
+static struct cb_error *find_site(struct cb_namer *namer, struct cb_question *question,
+                                  struct cb_site_name *ret)
 {
+    const struct cb_frame *frames = question->frames;
     const char *label = NULL;
     const struct cb_verdict *chosen = NULL;
     size_t index = 0;
     unsigned out_argument = 0;
     bool chosen_is_runtime = true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < CB_MIN(question->frame_count, question->deciding); i++) {
         const struct cb_verdict *verdict;
         CB_TRY(cb_verdict_on(namer, frames[i], out_argument, &verdict));
         out_argument = verdict->out_argument;
@@ -110,7 +116,7 @@ struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *fra
             index = i;
         }
         if (verdict->is_site)
-            break;
+            question->deciding = i + 1;
     }
     if (!chosen) {
         *ret = (struct cb_site_name){.name = "[no stack]"};
@@ -122,5 +128,12 @@ struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *fra
         .place = chosen->place,
         .frame_index = index,
     };
-    return ret->name ? NULL : describe(namer, chosen, frames + index, count - index, &ret->name);
+    return ret->name ? NULL : describe(namer, chosen, question, index, &ret->name);
+}
+
+struct cb_error *cb_name_site(struct cb_namer *namer, const struct cb_frame *frames, size_t count,
+                              struct cb_site_name *ret)
+{
+    struct cb_question question = cb_question_on_path(CB_ASK_SITE, frames, count);
+    return CB_ASK(&question, ret, find_site(namer, &question, ret));
 }

@@ -4,7 +4,8 @@
  *
  * A transcript is either written, while real modules are asked, or read. A module that comes from
  * one that is read has no file: it gives the answers that were written down, and to any other
- * question the answer of a module without symbols.
+ * question the answer of a module without symbols. Only code between two addresses that had the
+ * same answer gets that one too. Not thread-safe.
  */
 #ifndef CB_SYMBOLIZE_TRANSCRIPT_H
 #define CB_SYMBOLIZE_TRANSCRIPT_H
@@ -12,6 +13,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+struct cb_module;
 struct cb_transcript;
 
 enum cb_transcript_mode {
@@ -26,7 +28,16 @@ void cb_transcript_destroy(struct cb_transcript *transcript);
 /** Accepts null, which is not. */
 bool cb_transcript_is_read(const struct cb_transcript *transcript);
 
-/** Appends the answers that are new since the last call. */
+/**
+ * The module that was meant when @p path was mapped, after @p occurrence earlier mappings of it.
+ * A transcript that is written takes @p opened for the answer, and hears that module's answers from
+ * then on. One that is read gives a module of its own, which lives as long as it. Either may be
+ * null.
+ */
+struct cb_module *cb_transcript_mapped_module(struct cb_transcript *transcript, const char *path,
+                                              uint64_t occurrence, struct cb_module *opened);
+
+/** Appends the answers that are new since the last call. Their modules and namer must be alive. */
 struct cb_error *cb_transcript_take(struct cb_transcript *transcript, struct cb_bytes *piece);
 /** Adds pieces in the order in which they were taken. Copies them, and trusts nothing in them. */
 struct cb_error *cb_transcript_add(struct cb_transcript *transcript, struct cb_cursor piece);

@@ -2,7 +2,8 @@
 /**
  * @file Finds what blocks and variables hold.
  *
- * Layouts live as long as their modules. A null one is unknown: no type beats a wrong one.
+ * Layouts live as long as their modules, and those of blocks as long as the namer. A null one is
+ * unknown: no type beats a wrong one.
  */
 #ifndef CB_SYMBOLIZE_TYPING_H
 #define CB_SYMBOLIZE_TYPING_H
@@ -23,11 +24,8 @@ const struct cb_layout *cb_layout_of_variable(struct cb_module *module,
  */
 const struct cb_layout *cb_layout_named(struct cb_frame near, const char *text);
 
-/** The frame that called malloc, operator new or the like. */
-struct cb_frame cb_allocating_frame(const struct cb_frame *frames, size_t count);
-
-/** Adapts @p layout to a block that the call before @p caller made, or gives null if it cannot. */
-const struct cb_layout *cb_layout_fit(struct cb_module *module, const struct cb_layout *layout,
-                                      struct cb_frame caller, uint64_t size);
+/** Adapts @p layout to a block that was allocated under @p frames, or gives null if it cannot. */
+const struct cb_layout *cb_layout_fit(struct cb_namer *namer, const struct cb_layout *layout,
+                                      const struct cb_frame *frames, size_t count, uint64_t size);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/leb128.h"
 #include "symbolize/module_private.h"
+#include "symbolize/transcript/question.h"
 
 struct indexed_function {
     uint64_t start, end;
@@ -265,21 +266,27 @@ static bool apply_rule(struct rule_machine *machine, const struct description *d
     }
 }
 
-void cb_unwind_rule_at(struct cb_module *module, uint64_t address, struct cb_unwind_rule *ret)
+static struct cb_unwind_rule find_rule(struct cb_module *module, uint64_t address)
 {
     const struct indexed_function *function = function_at(module, address);
     struct description description;
     if (!function || !read_description(module->unwind_table, function->offset, &description))
-        return;
+        return (struct cb_unwind_rule){0};
     struct rule_machine machine = {.address = description.start};
     struct cb_cursor programs[] = {description.initial_rules, description.rules};
     for (size_t i = 0; i < CB_ARRAY_SIZE(programs); i++) {
         while (programs[i].left && machine.address <= address) {
             if (!apply_rule(&machine, &description, &programs[i]))
-                return;
+                return (struct cb_unwind_rule){0};
         }
     }
-    *ret = machine.rule;
+    return machine.rule;
+}
+
+void cb_unwind_rule_at(struct cb_module *module, uint64_t address, struct cb_unwind_rule *ret)
+{
+    struct cb_frame at = {module, address};
+    *ret = CB_ANSWER(cb_question_at(CB_ASK_UNWIND_RULE, at, NULL), find_rule(module, address));
 }
 
 bool cb_unwind_frame_address(struct cb_module *module, uint64_t address, unsigned *register_ret,

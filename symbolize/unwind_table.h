@@ -28,7 +28,7 @@ void cb_unwind_table_destroy(struct cb_unwind_table *table);
 bool cb_unwind_function_bounds(struct cb_module *module, uint64_t address, uint64_t *start_ret,
                                uint64_t *end_ret);
 
-/** Leaves @p ret alone if there is no rule. */
+/** Gives all zeros if there is no rule. */
 void cb_unwind_rule_at(struct cb_module *module, uint64_t address, struct cb_unwind_rule *ret);
 
 /** The canonical frame address at @p address, as a DWARF register plus an offset. */

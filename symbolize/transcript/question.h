@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file Where the public functions of symbolize/ meet a transcript.
+ *
+ * Each one that reads a file calls cb_recall, and if that has no answer, finds one and calls
+ * cb_note. Questions that come up in between belong to the finding, and are not written down.
+ */
+#ifndef CB_SYMBOLIZE_TRANSCRIPT_QUESTION_H
+#define CB_SYMBOLIZE_TRANSCRIPT_QUESTION_H
+
+#include "symbolize/block_clues.h"
+#include "symbolize/frame_variables.h"
+#include "symbolize/loops.h"
+#include "symbolize/unwind_table.h"
+
+/** These numbers are in trace files. The comments name the member of cb_answer. */
+enum cb_question_kind {
+    CB_ASK_MAPPED_MODULE = 16,   /* module */
+    CB_ASK_INLINE_CHAIN = 17,    /* chain */
+    CB_ASK_LOOP = 18,            /* membership */
+    CB_ASK_FUNCTION_BOUNDS = 19, /* bounds */
+    CB_ASK_SOURCE_LINE = 20,     /* text */
+    CB_ASK_VARIABLE_NAME = 21,   /* variable */
+    CB_ASK_VARIABLE_LAYOUT = 22, /* layout */
+    CB_ASK_NAMED_LAYOUT = 23,    /* layout */
+    CB_ASK_FRAME_VARIABLES = 24, /* frame_variables */
+    CB_ASK_ARRAY_MADE = 25,      /* number */
+    CB_ASK_UNWIND_RULE = 26,     /* rule */
+    CB_ASK_SITE = 27,            /* site */
+    CB_ASK_ALLOCATOR = 28,       /* allocator */
+    CB_ASK_BLOCK_CLUES = 29,     /* clues */
+    CB_QUESTION_KINDS_END,
+};
+
+struct cb_inline_chain {
+    const struct cb_place *places;
+    size_t count;
+};
+
+union cb_answer {
+    struct cb_module *module;
+    struct cb_inline_chain chain;
+    struct cb_loop_membership membership;
+    struct cb_extent bounds;
+    const char *text;
+    struct cb_variable_name variable;
+    const struct cb_layout *layout;
+    const struct cb_frame_variables *frame_variables;
+    uint64_t number;
+    struct cb_unwind_rule rule;
+    struct cb_site_name site;
+    enum cb_allocator allocator;
+    struct cb_block_clues clues;
+};
+
+struct cb_question {
+    enum cb_question_kind kind;
+    /** Null if none is kept. */
+    struct cb_transcript *transcript;
+    /** It is about an address or another number in a module, and perhaps a text... */
+    struct cb_frame at;
+    const char *text;
+    /** ...or about a call path. */
+    const struct cb_frame *frames;
+    size_t frame_count;
+    /**
+     * A finder may lower this from SIZE_MAX: every path that begins with so many of these frames
+     * has the same answer.
+     */
+    size_t deciding;
+};
+
+struct cb_question cb_question_at(enum cb_question_kind kind, struct cb_frame at, const char *text);
+struct cb_question cb_question_on_path(enum cb_question_kind kind, const struct cb_frame *frames,
+                                       size_t count);
+
+/**
+ * Gives the answer of a transcript that is read. If it lacks one, that is all zeros, except for
+ * names and frame variables, which even a module without symbols has to find.
+ */
+bool cb_recall(const struct cb_question *question, void *answer_ret);
+/** Must follow each cb_recall that gave false. @p answer is null if finding it failed. */
+void cb_note(const struct cb_question *question, const void *answer);
+
+/** Both, around an expression that fills in @p answer and gives an error, which this gives too. */
+#define CB_ASK(question, answer, find)                                                             \
+    ({                                                                                             \
+        struct cb_error *unanswered_ = NULL;                                                       \
+        if (!cb_recall((question), (answer))) {                                                    \
+            unanswered_ = (find);                                                                  \
+            cb_note((question), unanswered_ ? NULL : (answer));                                    \
+        }                                                                                          \
+        unanswered_;                                                                               \
+    })
+
+/** Both, around an expression that gives the answer, which this gives too. */
+#define CB_ANSWER(question, find)                                                                  \
+    ({                                                                                             \
+        const struct cb_question asked_ = (question);                                              \
+        __typeof__(find) answer_;                                                                  \
+        if (!cb_recall(&asked_, &answer_)) {                                                       \
+            answer_ = (find);                                                                      \
+            cb_note(&asked_, &answer_);                                                            \
+        }                                                                                          \
+        answer_;                                                                                   \
+    })
+
+#endif
