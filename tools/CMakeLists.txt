@@ -68,6 +68,10 @@ add_library(cb_tools STATIC
   sweep_table.c
   terminal.c
   text.c
+  trace.c
+  trace/show.c
+  trace/show_accesses.c
+  trace/show_summary.c
   valgrind.c
   view_options.c
 )

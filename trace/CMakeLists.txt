@@ -1,4 +1,7 @@
 add_library(cb_trace STATIC
+  codecs.c
+  container.c
+  events.c
   facts.c
   open.c
   prsd/decoder.c
@@ -15,5 +18,10 @@ add_library(cb_trace STATIC
   text/lines.c
   text/formats.c
   text/source.c
+  reader.c
+  records.c
+  second_stage.c
+  signature.c
+  writer.c
 )
 target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib)

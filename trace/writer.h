@@ -7,8 +7,7 @@
 #ifndef CB_TRACE_WRITER_H
 #define CB_TRACE_WRITER_H
 
-#include "trace/codec.h"
-#include "trace/facts.h"
+#include "trace/container.h"
 
 struct cb_trace_writer;
 
@@ -50,12 +49,7 @@ void cb_trace_add_instructions(struct cb_trace_writer *writer, uint64_t count);
 struct cb_error *cb_trace_writer_finish(struct cb_trace_writer *writer,
                                         const struct cb_trace_facts *closing);
 
-/** The bytes are those in the file. */
-struct cb_trace_totals {
-    uint64_t accesses, events, blocks;
-    uint64_t bytes, access_bytes, event_bytes, name_bytes;
-};
-
+/** Final once the trace is finished. */
 const struct cb_trace_totals *cb_trace_written(const struct cb_trace_writer *writer);
 
 #endif

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* cacheblame trace show: checks a trace and sums it up, or spells out its accesses. */
+#include "tools/trace/show.h"
+
+#include <errno.h>
+
+#include "tools/cli.h"
+#include "tools/trace/commands.h"
+#include "trace/reader.h"
+
+enum {
+    OPTION_FORMAT = 256,
+    OPTION_COLOUR
+};
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_DIN,
+    FORMAT_LACKEY,
+    FORMATS
+};
+
+struct settings {
+    int format, colour;
+    bool help;
+};
+
+static struct cb_error *apply_option(void *context, int option, const char *value)
+{
+    static const char *const formats[FORMATS] = {"text", "json", "din", "lackey"};
+    struct settings *settings = context;
+    if (option == OPTION_FORMAT)
+        return cb_parse_choice("--format", value, formats, FORMATS, &settings->format);
+    if (option == OPTION_COLOUR)
+        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
+                               &settings->colour);
+    settings->help = true;
+    return NULL;
+}
+
+static struct cb_error *check_blocks(struct cb_trace_source *source)
+{
+    for (bool done = false; !done;)
+        CB_TRY(cb_trace_load_block(source, &done));
+    return NULL;
+}
+
+static struct cb_error *show_source(const struct settings *settings, struct cb_trace_source *source)
+{
+    if (settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY)
+        return cb_spell_out_trace(source, settings->format == FORMAT_LACKEY, stdout);
+    struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
+    struct cb_error *damage = check_blocks(source);
+    if (settings->format == FORMAT_JSON)
+        cb_print_trace_json(source, damage, stdout);
+    else
+        cb_print_trace_summary(source, damage, &terminal);
+    return damage;
+}
+
+static struct cb_error *show_stream(const struct settings *settings, FILE *stream)
+{
+    if (isatty(fileno(stream)))
+        return cb_error_create("it is a terminal; name a file, or pipe one in");
+    struct cb_trace_source *source;
+    CB_TRY(cb_trace_reader_create(stream, &source));
+    struct cb_error *error = show_source(settings, source);
+    source->destroy(source);
+    return error;
+}
+
+static struct cb_error *show_file(const struct settings *settings, const char *path)
+{
+    bool piped = strcmp(path, "-") == 0;
+    FILE *stream = piped ? stdin : fopen(path, "re");
+    if (!stream)
+        return cb_error_from_errno(errno, "cannot read %s", path);
+    struct cb_error *error = show_stream(settings, stream);
+    fclose(stream);
+    return error ? cb_error_wrap(error, "%s", piped ? "standard input" : path) : NULL;
+}
+
+int cb_trace_show_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"format", required_argument, NULL, OPTION_FORMAT},
+        {"color", required_argument, NULL, OPTION_COLOUR},
+        {"colour", required_argument, NULL, OPTION_COLOUR},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const struct cb_option_parser parser = {"trace", ":h", options, apply_option};
+    struct settings settings = {0};
+    struct cb_error *error = cb_parse_options(&parser, argc, argv, &settings);
+    if (!error && settings.help)
+        return cb_trace_help();
+    if (!error && argc - optind != 1)
+        error = cb_error_create("trace show needs one file, and got %d", argc - optind);
+    else if (!error)
+        error = show_file(&settings, argv[optind]);
+    int status = cb_flush_output();
+    return error ? cb_fail(CB_EXIT_BAD_INPUT, error) : status;
+}

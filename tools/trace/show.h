@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The forms in which `trace show` prints a trace. */
+#ifndef CB_TOOLS_TRACE_SHOW_H
+#define CB_TOOLS_TRACE_SHOW_H
+
+#include "tools/terminal.h"
+#include "trace/source.h"
+
+/* For a trace file that was read to its end, or as far as @p damage if that is not null. */
+void cb_print_trace_summary(const struct cb_trace_source *source, const struct cb_error *damage,
+                            const struct cb_terminal *terminal);
+void cb_print_trace_json(const struct cb_trace_source *source, const struct cb_error *damage,
+                         FILE *stream);
+
+/** A line for each access, as Lackey or else Dinero has them. Stops if @p stream fails. */
+struct cb_error *cb_spell_out_trace(struct cb_trace_source *source, bool lackey, FILE *stream);
+
+#endif

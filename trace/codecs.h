@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The codecs that a trace file can name. */
+#ifndef CB_TRACE_CODECS_H
+#define CB_TRACE_CODECS_H
+
+#include "trace/codec.h"
+
+/** Ends with null. */
+extern const struct cb_codec *const cb_codecs[];
+
+/** Null if there is none. */
+const struct cb_codec *cb_find_codec(const char *name);
+
+#endif
