@@ -357,8 +357,7 @@ void cb_simulation_write(const struct cb_simulation *simulation, struct cb_write
     else
         cb_counts_write_metrics(&simulation->counts, writer);
     if (options->within && !status->entered)
-        cb_write_note(writer, "No function named %s ran. If it was inlined, compile with -g.",
-                      options->within);
+        cb_write_note(writer, CB_NEVER_ENTERED_NOTE, options->within);
     else if (options->skip && !status->counted_accesses)
         cb_write_note(writer, "Nothing was counted: --skip passed over all %ju accesses.",
                       (uintmax_t)simulation->skipped);

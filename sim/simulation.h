@@ -81,6 +81,8 @@ struct cb_simulation_status {
     bool undecoded_is_avx512;
 };
 
+#define CB_NEVER_ENTERED_NOTE "No function named %s ran. If it was inlined, compile with -g."
+
 const struct cb_simulation_status *cb_simulation_status(const struct cb_simulation *simulation);
 
 /** Adds an access that only one copy of the caches sees, after the program's next few. */

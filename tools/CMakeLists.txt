@@ -69,6 +69,8 @@ add_library(cb_tools STATIC
   terminal.c
   text.c
   trace.c
+  trace/record.c
+  trace/recording.c
   trace/show.c
   trace/show_accesses.c
   trace/show_summary.c

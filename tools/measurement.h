@@ -32,10 +32,12 @@ enum {
 #define CB_TYPE_USAGE                                                                              \
     "      --type SITE=TYPE    the elements of this object (a name or FILE:LINE) have\n"           \
     "                          this type, as in pool='struct node'; may be repeated\n"
-#define CB_MEASUREMENT_USAGE                                                                       \
+#define CB_NAMING_USAGE                                                                            \
     CB_TYPE_USAGE                                                                                  \
     "      --wrapper NAME      name blocks after the callers of this function; may be\n"           \
-    "                          repeated, and may contain * and ?\n"                                \
+    "                          repeated, and may contain * and ?\n"
+#define CB_MEASUREMENT_USAGE                                                                       \
+    CB_NAMING_USAGE                                                                                \
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"     \
     "                          an earlier one is kept as FILE.old. %r is the rank,\n"              \
     "                          %h the host and %p the process id; without %r or %p,\n"             \

@@ -4,22 +4,39 @@
 
 #include "tools/cli.h"
 #include "tools/trace/commands.h"
+#include "tools/trace/recording.h"
 
-static const char usage[] =
-    "Usage: cacheblame trace show [OPTION]... FILE\n"
+const char cb_trace_usage[] =
+    "Usage: cacheblame trace record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "   or: cacheblame trace show [OPTION]... FILE\n"
     "Keep a program's accesses in a small file, which `cacheblame sim --trace`\n"
     "replays against any caches, on any machine.\n"
     "\n"
+    "`record` runs COMMAND under the tracer, and stores its accesses, its heap events\n"
+    "and the names of its code and data.\n"
     "`show` checks a trace and sums it up. Its FILE may be - for standard input.\n"
     "\n"
+    "      --codec CODEC       prsd (default)\n"
+    "      --within FUNCTION   record only in this function, its inlined copies and\n"
+    "                          its callees; may contain * and ?\n"
+    "      --skip N            leave out the first N accesses\n"
+    "      --limit N           record at most N accesses\n" CB_NAMING_USAGE
+    "  -o, --output FILE       write the trace to FILE (default: " CB_DEFAULT_TRACE ");\n"
+    "                          an earlier one is kept as FILE.old. %r is the rank,\n"
+    "                          %h the host and %p the process id\n"
+    "  -q, --quiet             print no summary afterwards\n"
     "      --format FORMAT     with show: text (default) or json for the summary;\n"
     "                          din or lackey for every access, for other tools\n"
     "      --color WHEN        with show: auto (default), always or never\n"
     "  -h, --help              show this help\n"
     "\n"
-    "The exit status is 0, or 2 for bad usage or input, such as a damaged trace.\n"
+    "The exit status of record is COMMAND's; or 125 if cacheblame failed, 126 if\n"
+    "COMMAND could not be run, and 127 if it was not found. That of the others is 0,\n"
+    "or 2 for bad usage or input, such as a damaged trace.\n"
     "\n"
     "Examples:\n"
+    "  cacheblame trace record -o solver.trace -- ./solver input.dat\n"
+    "  cacheblame trace record --within relax --limit 100M -- ./heat\n"
     "  cacheblame trace show solver.trace\n"
     "  cacheblame trace show --format din solver.trace > solver.din\n";
 
@@ -27,19 +44,20 @@ static const struct subcommand {
     const char *name;
     int (*run)(int argc, char **argv);
 } subcommands[] = {
+    {"record", cb_trace_record_main},
     {"show", cb_trace_show_main},
 };
 
 int cb_trace_help(void)
 {
-    fputs(usage, stdout);
+    fputs(cb_trace_usage, stdout);
     return cb_flush_output();
 }
 
 int cb_trace_main(int argc, char **argv)
 {
     if (argc < 2) {
-        fputs(usage, stderr);
+        fputs(cb_trace_usage, stderr);
         return CB_EXIT_BAD_INPUT;
     }
     const char *word = argv[1];

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/codecs.h"
 
+#include "trace/prsd/prsd.h"
+
 const struct cb_codec *const cb_codecs[] = {
+    &cb_prsd_codec,
     NULL,
 };
 

@@ -20,6 +20,6 @@ struct cb_error *cb_trace_open(FILE *stream, struct cb_trace_source **ret)
         return ferror(stream) ? cb_error_from_errno(errno, "it cannot be read")
                               : cb_error_create("it is empty");
     ungetc(first, stream);
-    return first == CB_TRACE_FIRST_BYTE ? cb_error_create("its format cannot be read yet")
+    return first == CB_TRACE_FIRST_BYTE ? cb_trace_reader_create(stream, ret)
                                         : open_text(stream, ret);
 }

@@ -8,7 +8,9 @@ int cb_trace_pack_main(int argc, char **argv);
 int cb_trace_unpack_main(int argc, char **argv);
 int cb_trace_show_main(int argc, char **argv);
 
-/** Prints the help that they share, and returns the exit status. */
+/** The help that they share. */
+extern const char cb_trace_usage[];
+/** Prints it, and returns the exit status. */
 int cb_trace_help(void);
 
 #endif
