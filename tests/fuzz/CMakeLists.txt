@@ -27,6 +27,7 @@ foreach(name ${targets})
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
 
+target_compile_options(cb_trace PRIVATE -fsanitize=fuzzer-no-link)
 target_link_libraries(fuzz_text_trace PRIVATE cb_trace)
 # A trace's events are input too.
 target_compile_options(cb_collect PRIVATE -fsanitize=fuzzer-no-link)

@@ -104,7 +104,7 @@ def events():
     """A short run with most kinds of event. events.c says what the bytes mean."""
     zero, module, code, heap, stack = (bytes([place, 0]) for place in range(5))
     page, megabyte = b"\x40\xff", b"\xc0\xff"
-    in_main = [b"\x0a" + struct.pack("<H", offset) for offset in range(0x160, 0x190, 3)]
+    in_main = [b"\x0a" + struct.pack("<H", offset) for offset in range(0x140, 0x190)]
     steps = [
         b"\0\0\1\1\0\0",
         b"\x13\0\1\1\1",
@@ -112,7 +112,7 @@ def events():
         b"\x14\0\1\1" + stack + megabyte + zero + zero + b"\5",
         b"\x10\1",
         b"\x19\1" + in_main[0] + zero + zero,
-        b"\1\1\2" + in_main[9] + code,
+        b"\1\1\2" + in_main[0x30] + code,
         b"\2\1" + heap + megabyte,
         b"\4\0" + heap + b"\5\1" + heap + page,
         b"\x0b\1\xc3\x10" + page + zero + b"\x0b\2\xc3\x10" + page + code,
