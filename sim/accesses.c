@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The path of every access: which ones count, and for what. */
 #include "collect/attribute.h"
+#include "sim/filtered.h"
 #include "sim/state.h"
 
 #define DETAIL_PIECE 512
@@ -75,10 +76,19 @@ static struct cb_error *counter_for(struct cb_simulation *simulation, struct cb_
 {
     struct cb_objects *objects = &simulation->collector->objects;
     const struct cb_layout *layout = NULL;
-    if (!simulation->options.last_level_only)
+    if (!simulation->options.last_level_only && !simulation->options.filtered)
         CB_TRY(cb_object_layout(objects, objects->all.items[key.object], &layout));
     CB_TRY_ALLOC(*ret = cb_fields_counter(&simulation->fields, key, layout, spot));
     return NULL;
+}
+
+/** A filtered trace knows the line, which does not say where in a small block the access was. */
+CB_FAST_PATH struct cb_spot known_spot(const struct cb_simulation *simulation, struct cb_spot spot)
+{
+    return cb_unlikely(simulation->options.filtered) &&
+                   spot.size >> simulation->options.geometry.units[0].line_bits < CB_POSITIONS
+               ? (struct cb_spot){0}
+               : spot;
 }
 
 /** What an access counts for. */
@@ -166,7 +176,7 @@ struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pend
     }
     if (!cb_outcome_misses(sample->metric))
         return NULL;
-    struct cb_spot spot = cb_spot_in(block, sample->address);
+    struct cb_spot spot = known_spot(simulation, cb_spot_in(block, sample->address));
     struct cb_count_key key = {
         .object = object, .location = from->location, .thread = from->thread};
     CB_TRY(counter_for(simulation, key, spot, &to));
@@ -213,9 +223,12 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
     if (simulation->moves.count)
         CB_TRY(cb_moves_apply(&simulation->moves, simulation->collector, run->thread->process,
                               accesses, count, simulation->moved));
-    CB_TRY(cb_machine_run(process->machine, process->tid,
-                          simulation->moves.count ? simulation->moved : accesses, count,
-                          simulation->cells));
+    if (simulation->options.filtered)
+        cb_aim_at_missed_lines(accesses, count, simulation->options.geometry.units[0].line_bits,
+                               simulation->moved);
+    const struct cb_access *simulated =
+        simulation->moves.count || simulation->options.filtered ? simulation->moved : accesses;
+    CB_TRY(cb_machine_run(process->machine, process->tid, simulated, count, simulation->cells));
     const struct cb_finding *end =
         simulation->setup.findings.items + simulation->setup.findings.count;
     if (!detail)
@@ -243,7 +256,8 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
         CB_TRY(find_target(local, access, &target));
         if (!target.counter)
             continue;
-        CB_TRY(cb_fields_count(&simulation->fields, target.counter, target.spot, finding->outcome));
+        CB_TRY(cb_fields_count(&simulation->fields, target.counter,
+                               known_spot(simulation, target.spot), finding->outcome));
         if (cb_unlikely(cb_object_is_provisional(target.counter->object)))
             CB_TRY(keep_pending(run, target.counter, access->address, finding->outcome));
         if (cb_unlikely(observer) &&
@@ -251,7 +265,7 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
             CB_TRY(observer->observe(observer, run->thread, access->address, 1,
                                      simulation->status.accesses - count + finding->access));
     }
-    return cb_run_shadows(simulation, process, accesses, count);
+    return cb_run_shadows(simulation, process, simulated, count);
 }
 
 /** Gives the bursts their part of the accesses, the first of which is at @p time. */
@@ -293,7 +307,10 @@ static struct cb_error *simulate_counted(const struct run *run, struct cb_sim_pr
             piece = CB_MIN(piece, DETAIL_PIECE);
         CB_TRY(simulate(run, process, accesses + done, piece));
     }
-    return simulation->options.last_level_only ? NULL : sample(run, accesses, count, time);
+    /* Misses alone show neither strides nor how many accesses there were. */
+    return simulation->options.last_level_only || simulation->options.filtered
+               ? NULL
+               : sample(run, accesses, count, time);
 }
 
 /**
@@ -386,6 +403,8 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     struct run run = {
         simulation,         thread, *index, process->points.items, process->points.count,
         (uint64_t)row << 32};
+    if (options->recorder && options->filtered)
+        return cb_record_misses(simulation, process, thread, accesses, count);
     if (options->recorder)
         return record(&run, process->pid, accesses, count);
     if (cb_sections_are_in_use(&simulation->sections))

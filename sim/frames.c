@@ -16,6 +16,8 @@ struct cb_error *cb_run_in_frames(struct cb_simulation *simulation, struct cb_si
         CB_TRY(cb_run_accesses(simulation, process, accesses + done, i - done));
         done = i;
         CB_TRY(cb_enter_scope(thread, code));
+        if (simulation->options.recorder && simulation->options.filtered)
+            CB_TRY(cb_record_scope_entry(simulation->options.recorder, process->pid, code));
     }
     return cb_run_accesses(simulation, process, accesses + done, count - done);
 }

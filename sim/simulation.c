@@ -2,6 +2,8 @@
 #include <stdio.h>
 
 #include "collect/heap.h"
+#include "collect/stack_variables.h"
+#include "sim/filtered.h"
 #include "sim/state.h"
 
 #define EVEX_PREFIX 0x62
@@ -21,6 +23,19 @@ static void reset_counts(struct cb_own_counts *hooks)
     simulation->status.satisfied = false;
 }
 
+static struct cb_geometry simulated_geometry(const struct cb_simulation_options *options)
+{
+    struct cb_geometry geometry = options->geometry;
+    if (options->filtered && options->recorder) {
+        /* Threads share the last level, so one is added that nobody asks about. */
+        geometry.units[geometry.level_count++] = cb_filter_stand_in(geometry.units[0]);
+        geometry.unit_count = geometry.level_count;
+    } else if (options->filtered) {
+        geometry.units[0] = cb_filter_stand_in(geometry.units[0]);
+    }
+    return geometry;
+}
+
 struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
                                       struct cb_simulation **ret)
 {
@@ -28,7 +43,7 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
     CB_TRY_ALLOC(simulation);
     simulation->hooks = (struct cb_own_counts){cb_move_count, reset_counts};
     simulation->options = *options;
-    simulation->setup.geometry = options->geometry;
+    simulation->setup.geometry = simulated_geometry(options);
     simulation->setup.detail = options->detail;
     simulation->setup.kernel = cb_best_lru_kernel();
     simulation->counts.setup = &simulation->setup;
@@ -135,7 +150,10 @@ struct cb_error *cb_simulation_start_process(struct cb_simulation *simulation, u
     }
     *ret = process;
     struct cb_recorder *recorder = simulation->options.recorder;
-    return recorder ? recorder->start_process(recorder, pid) : NULL;
+    if (!recorder)
+        return NULL;
+    CB_TRY(recorder->start_process(recorder, pid));
+    return simulation->options.filtered ? cb_record_miss_points(recorder, pid) : NULL;
 }
 
 struct cb_error *cb_simulation_end_process(struct cb_simulation *simulation,
@@ -191,8 +209,12 @@ static struct cb_error *define_point(struct cb_simulation *simulation,
                                      struct cb_sim_process *process,
                                      const struct cb_point_event *event)
 {
-    /* Ids are given in order. */
     uint32_t id = event->header.value;
+    if (id == CB_UNCOUNTED_POINT && simulation->options.filtered) {
+        struct cb_thread *thread = cb_find_thread(&simulation->collector->tasks, process->tid);
+        return thread ? cb_enter_scope(thread, event->code) : NULL;
+    }
+    /* Ids are given in order. */
     if (id == CB_UNCOUNTED_POINT || id > process->points.count)
         return NULL;
     struct cb_point point = {.code = event->code};
@@ -285,6 +307,13 @@ static struct cb_error *apply_event(struct cb_simulation *simulation,
     return cb_collector_apply(simulation->collector, &span, UINT64_MAX);
 }
 
+/** The accesses of a pause are left out, and a filtered trace has points of its own. */
+static bool is_recorded(const struct cb_simulation *simulation, const struct cb_event *event)
+{
+    return event->type != CB_EVENT_PAUSE &&
+           !(event->type == CB_EVENT_POINT && simulation->options.filtered);
+}
+
 struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
                                      struct cb_sim_process *process, const struct cb_batch *batch)
 {
@@ -305,8 +334,7 @@ struct cb_error *cb_simulation_apply(struct cb_simulation *simulation,
         CB_TRY(cb_run_in_frames(simulation, process, batch->accesses + done, event->time - done));
         done = event->time;
         CB_TRY(apply_event(simulation, process, event));
-        /* The accesses of a pause are left out, so it need not be told of. */
-        if (recorder && event->type != CB_EVENT_PAUSE)
+        if (recorder && is_recorded(simulation, event))
             CB_TRY(recorder->event(recorder, process->pid, event));
     }
     return cb_run_in_frames(simulation, process, batch->accesses + done,

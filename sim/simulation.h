@@ -46,6 +46,11 @@ struct cb_simulation_options {
     size_t move_count;
     /** Null, or where the accesses go instead of through the caches. */
     struct cb_recorder *recorder;
+    /**
+     * The accesses are as in sim/filtered.h. A recorder gets the misses of the geometry; in a
+     * replay, its first level is the one that they missed.
+     */
+    bool filtered;
 };
 
 /** Destroy what it gives even after an error. */

@@ -79,6 +79,15 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
 struct cb_error *cb_run_in_frames(struct cb_simulation *simulation, struct cb_sim_process *process,
                                   const struct cb_access *accesses, size_t count);
 
+/* For the recorder of a filtered trace. */
+/** Runs the accesses through the filter, and records its misses. */
+struct cb_error *cb_record_misses(struct cb_simulation *simulation, struct cb_sim_process *process,
+                                  struct cb_thread *thread, const struct cb_access *accesses,
+                                  size_t count);
+struct cb_error *cb_record_miss_points(struct cb_recorder *recorder, uint32_t pid);
+/** Since no access has its code, the uncounted point is given that which enters a scope. */
+struct cb_error *cb_record_scope_entry(struct cb_recorder *recorder, uint32_t pid, uint64_t code);
+
 /** Moves a pending miss, as a cb_own_counts does. */
 struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pending_sample *sample,
                                uint32_t object, struct cb_extent block);

@@ -28,6 +28,7 @@ add_library(cb_tools STATIC
   record.c
   recording.c
   replay.c
+  replay_filter.c
   replay_input.c
   replay_notes.c
   replay_options.c
@@ -69,11 +70,15 @@ add_library(cb_tools STATIC
   terminal.c
   text.c
   trace.c
+  trace/atc_options.c
+  trace/conversion.c
+  trace/pack.c
   trace/record.c
   trace/recording.c
   trace/show.c
   trace/show_accesses.c
   trace/show_summary.c
+  trace/unpack.c
   valgrind.c
   view_options.c
 )

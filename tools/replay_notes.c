@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a profile says of the trace that it was made from. */
 #include "tools/replay.h"
+#include "tools/replay_filter.h"
 #include "tools/text.h"
 
 static uint64_t number_of(const struct cb_trace_replay *replay, const char *key)
@@ -48,7 +49,7 @@ void cb_trace_replay_write(const struct cb_trace_replay *replay, struct cb_write
     if (source->lossy)
         cb_write_as_estimate(writer);
     if (filter)
-        cb_write_meta_text(writer, "trace_filter", filter);
+        cb_write_filter(filter, writer);
     if (part) {
         cb_write_meta_text(writer, "trace_part", part);
         cb_write_note(writer,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* From the options to a trace that is open, and caches that suit it. */
 #include "tools/replay.h"
+#include "tools/replay_filter.h"
 #include "tools/text.h"
 
 static struct cb_error *refuse_command(const char *word)
@@ -62,8 +63,9 @@ struct cb_error *cb_trace_replay_open(const char *path, char *const *command,
 struct cb_error *cb_trace_replay_settle(const struct cb_cache_settings *settings,
                                         struct cb_simulated_run *run)
 {
-    /* The trace's facts are known here, and every geometry of a sweep passes through. */
-    return cb_settle_geometry(settings, (char *[]){NULL}, run);
+    CB_TRY(cb_settle_geometry(settings, (char *[]){NULL}, run));
+    const char *filter = cb_trace_fact(&run->replay->facts, CB_FACT_FILTER);
+    return filter ? cb_settle_behind_filter(filter, &run->options) : NULL;
 }
 
 struct cb_error *cb_settle_simulated_run(const struct cb_cache_settings *settings,

@@ -8,15 +8,29 @@
 
 const char cb_trace_usage[] =
     "Usage: cacheblame trace record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "   or: cacheblame trace pack [OPTION]... IN OUT\n"
+    "   or: cacheblame trace unpack IN OUT\n"
     "   or: cacheblame trace show [OPTION]... FILE\n"
     "Keep a program's accesses in a small file, which `cacheblame sim --trace`\n"
     "replays against any caches, on any machine.\n"
     "\n"
     "`record` runs COMMAND under the tracer, and stores its accesses, its heap events\n"
     "and the names of its code and data.\n"
+    "`pack` makes a trace of plain little-endian 64-bit addresses, and `unpack` gives\n"
+    "those of any trace. IN and OUT may be - for standard input and output.\n"
     "`show` checks a trace and sums it up. Its FILE may be - for standard input.\n"
     "\n"
-    "      --codec CODEC       prsd (default)\n"
+    "      --codec CODEC       prsd (default) keeps every access; atc only the\n"
+    "                          lines that miss a filter, without code locations\n"
+    "      --filter SPEC       with atc: the caches whose misses are kept, as for\n"
+    "                          sim --cache (default: " CB_DEFAULT_FILTER ")\n"
+    "      --lossy             with atc or pack: let an interval of addresses be\n"
+    "                          imitated by an earlier one that resembles it\n"
+    "      --interval N        with --lossy: its length (default: 1M)\n"
+    "      --threshold X       with --lossy: how far its histograms may differ, up to\n"
+    "                          2 (default: 0.1)\n"
+    "      --line SIZE         with pack: the bytes of a cache line, or 1 if the\n"
+    "                          addresses number lines (default with --lossy: 64)\n"
     "      --within FUNCTION   record only in this function, its inlined copies and\n"
     "                          its callees; may contain * and ?\n"
     "      --skip N            leave out the first N accesses\n"
@@ -37,6 +51,8 @@ const char cb_trace_usage[] =
     "Examples:\n"
     "  cacheblame trace record -o solver.trace -- ./solver input.dat\n"
     "  cacheblame trace record --within relax --limit 100M -- ./heat\n"
+    "  cacheblame trace record --codec atc --lossy -o solver.trace -- ./solver\n"
+    "  cacheblame trace pack misses.bin misses.trace\n"
     "  cacheblame trace show solver.trace\n"
     "  cacheblame trace show --format din solver.trace > solver.din\n";
 
@@ -45,6 +61,8 @@ static const struct subcommand {
     int (*run)(int argc, char **argv);
 } subcommands[] = {
     {"record", cb_trace_record_main},
+    {"pack", cb_trace_pack_main},
+    {"unpack", cb_trace_unpack_main},
     {"show", cb_trace_show_main},
 };
 

@@ -1,4 +1,13 @@
 add_library(cb_trace STATIC
+  atc/bytesort.c
+  atc/chunks.c
+  atc/exact.c
+  atc/gauge.c
+  atc/guesser.c
+  atc/histograms.c
+  atc/lossless.c
+  atc/lossy_decoder.c
+  atc/lossy_encoder.c
   codecs.c
   container.c
   events.c
@@ -24,4 +33,4 @@ add_library(cb_trace STATIC
   signature.c
   writer.c
 )
-target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib)
+target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib m)

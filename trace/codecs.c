@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/codecs.h"
 
+#include "trace/atc/atc.h"
 #include "trace/prsd/prsd.h"
 
 const struct cb_codec *const cb_codecs[] = {
     &cb_prsd_codec,
+    &cb_atc_codec,
+    &cb_atc_lossy_codec,
     NULL,
 };
 

@@ -7,6 +7,7 @@
 #include "trace/writer.h"
 
 #define CB_DEFAULT_TRACE "cacheblame.trace"
+#define CB_DEFAULT_FILTER "L1=32K:4:64"
 
 /** Zero it, set `fd` to -1, and then apply the options. */
 struct cb_trace_recording {

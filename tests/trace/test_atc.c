@@ -1,0 +1,297 @@
+/* SPDX-License-Identifier: MIT */
+/* The atc codecs, from an encoder's streams straight into a decoder. */
+#include "base/hash.h"
+#include "tests/unit/unit.h"
+#include "trace/atc/chunks.h"
+#include "trace/atc/guesser.h"
+
+#define LINE_BITS 6
+#define INFO (1 << CB_ACCESS_POINT_SHIFT | CB_ACCESS_READS)
+
+struct block {
+    struct cb_bytes streams[CB_CODEC_STREAMS];
+    uint64_t count;
+};
+
+static void block_deinit(struct block *block)
+{
+    for (size_t i = 0; i < CB_CODEC_STREAMS; i++)
+        cb_bytes_deinit(&block->streams[i]);
+}
+
+static struct cb_access *allocate(size_t count)
+{
+    struct cb_access *accesses = calloc(count, sizeof(*accesses));
+    assert_non_null(accesses);
+    return accesses;
+}
+
+/** Takes as many of the accesses as there is room for. */
+static struct block encode(struct cb_encoder *encoder, const struct cb_access *accesses,
+                           size_t count)
+{
+    struct block block = {0};
+    for (uint64_t room; block.count < count && (room = encoder->room(encoder));) {
+        size_t piece = CB_MIN(CB_MIN(room, CB_MAX_BATCH_ACCESSES), count - block.count);
+        assert_ok(encoder->add(encoder, accesses + block.count, piece));
+        block.count += piece;
+    }
+    assert_ok(encoder->flush(encoder, block.streams));
+    return block;
+}
+
+static struct cb_error *decode(struct cb_decoder *decoder, const struct block *block,
+                               struct cb_access *ret)
+{
+    struct cb_cursor streams[CB_CODEC_STREAMS];
+    for (size_t i = 0; i < CB_CODEC_STREAMS; i++)
+        streams[i] = cb_bytes_cursor(&block->streams[i]);
+    CB_TRY(decoder->load(decoder, streams, block->count));
+    for (size_t done = 0, piece; done < block->count; done += piece) {
+        piece = CB_MIN(block->count - done, 997);
+        CB_TRY(decoder->take(decoder, piece, &(struct cb_decoded){.accesses = ret + done}));
+    }
+    return NULL;
+}
+
+/** Returns how many accesses were stored exactly. Blocks end early, at @p longest. */
+static size_t round_trip(const struct cb_atc_options *options, const struct cb_access *accesses,
+                         size_t count, size_t longest, struct cb_access *ret)
+{
+    struct cb_encoder *encoder = options->lossy ? cb_atc_lossy_encoder_create(options)
+                                                : cb_atc_encoder_create(options->line_bits);
+    struct cb_decoder *decoder =
+        (options->lossy ? &cb_atc_lossy_codec : &cb_atc_codec)->create_decoder();
+    size_t stored = 0;
+    for (size_t done = 0; done < count;) {
+        CB_CLEANUP(block_deinit)
+        struct block block = encode(encoder, accesses + done, CB_MIN(count - done, longest));
+        assert_ok(decode(decoder, &block, ret + done));
+        stored += block.streams[CB_ATC_GUESSES].count;
+        done += block.count;
+    }
+    encoder->destroy(encoder);
+    decoder->destroy(decoder);
+    return stored;
+}
+
+/** Strides, repeats with gaps, neighbours and noise, anywhere in the 64 bits. */
+static void make_mixture(uint64_t *seed, struct cb_access *accesses, size_t count)
+{
+    for (size_t i = 0; i < count;) {
+        uint64_t kind = cb_random_below(seed, 5), stride = cb_random(seed) >> cb_random(seed) % 64;
+        uint64_t address = kind == 4 ? -cb_random_below(seed, 300) : cb_random(seed) >> stride % 64;
+        size_t from = cb_random_below(seed, i), end = i + 1 + cb_random_below(seed, 60);
+        uint32_t info = kind % 2 ? INFO : (uint32_t)-cb_random_below(seed, 3);
+        for (; i < CB_MIN(end, count); i++) {
+            from += 1 + (cb_random_below(seed, 8) == 0);
+            address += kind == 0   ? stride
+                       : kind == 1 ? cb_random(seed)
+                                   : cb_random(seed) % 256 - 99;
+            accesses[i] =
+                kind == 2 && from < i ? accesses[from] : (struct cb_access){address, info};
+        }
+    }
+}
+
+TEST(lossless_gives_back_every_bit)
+{
+    enum {
+        MOST = 6000
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(MOST), *back = allocate(MOST);
+    for (uint64_t round = 0; round < 200; round++) {
+        uint64_t seed = round;
+        size_t count = 1 + cb_random_below(&seed, round % 4 ? MOST : 4);
+        make_mixture(&seed, accesses, count);
+        struct cb_atc_options options = {.line_bits = round % (CB_ATC_MAX_LINE_BITS + 1)};
+        round_trip(&options, accesses, count, 1 + cb_random_below(&seed, 2 * count), back);
+        assert_memory_equal(accesses, back, count * sizeof(*back));
+    }
+}
+
+TEST(bytesort_keeps_regions_together)
+{
+    uint64_t values[] = {0xf200, 0xa100, 0xf201, 0xa107, 0xf202};
+    CB_CLEANUP(block_deinit) struct block block = {0};
+    assert_ok(cb_bytesort(values, CB_ARRAY_SIZE(values), block.streams));
+    assert_memory_equal(block.streams[1].items, "\xf2\xa1\xf2\xa1\xf2", 5);
+    assert_memory_equal(block.streams[0].items, "\x00\x07\x00\x01\x02", 5);
+    assert_int_equal(block.streams[2].count, 1);
+}
+
+/** Loads at random from @p lines lines. */
+static void make_random_walk(uint64_t seed, uint64_t first_line, uint64_t lines,
+                             struct cb_access *accesses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        accesses[i] =
+            (struct cb_access){(first_line + cb_random_below(&seed, lines)) << LINE_BITS | 8, INFO};
+}
+
+TEST(constant_sides_and_repeated_walks_are_not_stored)
+{
+    enum {
+        LAP = 1000,
+        COUNT = 10 * LAP
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT);
+    for (size_t i = 0; i < COUNT; i += LAP)
+        make_random_walk(1, 0, 1 << 30, accesses + i, LAP);
+    struct cb_encoder *encoder = cb_atc_encoder_create(LINE_BITS);
+    CB_CLEANUP(block_deinit) struct block block = encode(encoder, accesses, COUNT);
+    encoder->destroy(encoder);
+    assert_int_equal(block.streams[CB_ATC_OFFSETS].count + block.streams[CB_ATC_INFOS].count, 0);
+    assert_in_range(block.streams[CB_ATC_PLANES].count, LAP, LAP + LAP / 10);
+}
+
+/** In hundredths of a point, for a direct-mapped cache: not the kind that the encoder gauges. */
+static int miss_ratio(const struct cb_access *accesses, size_t count, size_t lines)
+{
+    CB_AUTO_FREE uint64_t *tags = calloc(lines, sizeof(*tags));
+    assert_non_null(tags);
+    size_t misses = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t line = accesses[i].address >> LINE_BITS;
+        misses += tags[line % lines] != line;
+        tags[line % lines] = line;
+    }
+    return (int)(misses * 10000 / count);
+}
+
+static void assert_same_miss_ratios(const struct cb_access *real, const struct cb_access *back,
+                                    size_t count)
+{
+    for (size_t lines = 1 << 11; lines <= 1 << 19; lines *= 4)
+        assert_in_range(abs(miss_ratio(real, count, lines) - miss_ratio(back, count, lines)), 0,
+                        200);
+}
+
+TEST(a_footprint_larger_than_an_interval_stays_so)
+{
+    enum {
+        INTERVAL = 50000,
+        COUNT = 12 * INTERVAL + 123
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT), *back = allocate(COUNT);
+    make_random_walk(1, 1 << 20, 1 << 18, accesses, COUNT);
+    struct cb_atc_options options = {LINE_BITS, true, INTERVAL, CB_ATC_THRESHOLD};
+    assert_in_range(round_trip(&options, accesses, COUNT, COUNT, back), INTERVAL, COUNT / 4);
+    assert_same_miss_ratios(accesses, back, COUNT);
+}
+
+TEST(a_moving_phase_is_translated_from_a_chunk_of_an_earlier_block)
+{
+    enum {
+        INTERVAL = 1 << 14,
+        COUNT = 8 * INTERVAL
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT), *back = allocate(COUNT);
+    for (uint64_t i = 0; i < COUNT; i++)
+        accesses[i] = (struct cb_access){((1ULL << 40) + i) << LINE_BITS, INFO};
+    struct cb_atc_options options = {LINE_BITS, true, INTERVAL, CB_ATC_THRESHOLD};
+    assert_int_equal(round_trip(&options, accesses, COUNT, INTERVAL, back), INTERVAL);
+    assert_memory_equal(accesses, back, COUNT * sizeof(*back));
+}
+
+TEST(equal_histograms_with_other_reuse_are_not_imitated)
+{
+    enum {
+        LINES = 1 << 14,
+        INTERVAL = 4 * LINES,
+        COUNT = 2 * INTERVAL
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT), *back = allocate(COUNT);
+    for (uint64_t i = 0; i < COUNT; i++)
+        accesses[i] = (struct cb_access){(i < INTERVAL ? i : i / 4) % LINES << LINE_BITS, INFO};
+    struct cb_atc_options options = {LINE_BITS, true, INTERVAL, CB_ATC_THRESHOLD};
+    assert_int_equal(round_trip(&options, accesses, COUNT, COUNT, back), COUNT);
+    assert_memory_equal(accesses, back, COUNT * sizeof(*back));
+}
+
+TEST(both_sides_forget_the_same_chunks)
+{
+    enum {
+        INTERVAL = 2 * CB_KEPT_CHUNKS,
+        KINDS = CB_KEPT_CHUNKS + 10
+    };
+    /* Each kind has two lines, in proportions of its own. Then come the oldest kept, and kind 0. */
+    const size_t count = (size_t)(KINDS + 2) * INTERVAL;
+    CB_AUTO_FREE struct cb_access *accesses = allocate(count), *back = allocate(count);
+    for (size_t i = 0; i < count; i++) {
+        size_t turn = i / INTERVAL, place = i % INTERVAL;
+        size_t kind = turn < KINDS ? turn : turn == KINDS ? KINDS - CB_KEPT_CHUNKS : 0;
+        accesses[i] = (struct cb_access){place < kind ? place % 2 + 1 : 0, INFO};
+    }
+    struct cb_atc_options options = {0, true, INTERVAL, 1e-6};
+    assert_int_equal(round_trip(&options, accesses, count, INTERVAL, back), count - INTERVAL);
+    assert_memory_equal(accesses, back, count * sizeof(*back));
+}
+
+static struct block encode_lossy_example(struct cb_access *accesses, size_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        accesses[i] = (struct cb_access){(1024 + i) << LINE_BITS | i % 3, i % 5};
+    struct cb_encoder *encoder =
+        cb_atc_lossy_encoder_create(&(struct cb_atc_options){LINE_BITS, true, 256, 0.1});
+    struct block block = encode(encoder, accesses, count);
+    encoder->destroy(encoder);
+    return block;
+}
+
+static struct cb_error *decode_alone(const struct cb_codec *codec, const struct block *block,
+                                     struct cb_access *ret)
+{
+    struct cb_decoder *decoder = codec->create_decoder();
+    struct cb_error *error = decode(decoder, block, ret);
+    decoder->destroy(decoder);
+    return error;
+}
+
+TEST(malformed_blocks_are_refused)
+{
+    static const struct {
+        enum cb_atc_stream stream;
+        const char *bytes;
+        size_t size;
+        const char *words;
+    } cases[] = {
+        {CB_ATC_HEAD, "\x40\x00\x00", 3, "head"},
+        {CB_ATC_GUESSES, "\x01", 1, "1 guesses for 256"},
+        {CB_ATC_OFFSETS, "\x41", 1, "more bits"},
+        {CB_ATC_INFOS, "\x80", 1, "side streams"},
+        {CB_ATC_PLANES, "", 0, "a plane has 0 bytes"},
+        {CB_ATC_TRANSLATIONS, "", 0, "do not add up"},
+        {CB_ATC_INTERVALS, "\xff\xff\xff\xff\x7f\x00", 6, "an interval claims"},
+        {CB_ATC_INTERVALS, "\x80\x02\x00\x80\x02\x02\x02", 7, "a chunk that there is not"},
+        {CB_ATC_INTERVALS, "\x80\x02\x01\x02\x80\x02\x00", 7, "a chunk that there is not"},
+    };
+    struct cb_access accesses[512];
+    for (size_t i = 0; i < CB_ARRAY_SIZE(cases); i++) {
+        CB_CLEANUP(block_deinit)
+        struct block block = encode_lossy_example(accesses, CB_ARRAY_SIZE(accesses));
+        block.streams[cases[i].stream].count = 0;
+        cb_bytes_append(&block.streams[cases[i].stream], cases[i].bytes, cases[i].size);
+        assert_fails_with(decode_alone(&cb_atc_lossy_codec, &block, accesses), cases[i].words);
+    }
+    CB_CLEANUP(block_deinit) struct block block = encode_lossy_example(accesses, 256);
+    block.streams[CB_ATC_GUESSES].items[9] = CB_GUESSES;
+    assert_fails_with(decode_alone(&cb_atc_codec, &block, accesses), "there is no guess");
+    block.count = CB_MAX_BLOCK_ACCESSES;
+    assert_fails_with(decode_alone(&cb_atc_codec, &block, accesses), "but the most is");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lossless_gives_back_every_bit),
+        cmocka_unit_test(bytesort_keeps_regions_together),
+        cmocka_unit_test(constant_sides_and_repeated_walks_are_not_stored),
+        cmocka_unit_test(a_footprint_larger_than_an_interval_stays_so),
+        cmocka_unit_test(a_moving_phase_is_translated_from_a_chunk_of_an_earlier_block),
+        cmocka_unit_test(equal_histograms_with_other_reuse_are_not_imitated),
+        cmocka_unit_test(both_sides_forget_the_same_chunks),
+        cmocka_unit_test(malformed_blocks_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

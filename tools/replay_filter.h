@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The caches that a trace can answer for, if it has only the misses of a filter. */
+#ifndef CB_TOOLS_REPLAY_FILTER_H
+#define CB_TOOLS_REPLAY_FILTER_H
+
+#include "profile/writer.h"
+#include "sim/simulation.h"
+
+/** Refuses what no filter may be. */
+struct cb_error *cb_parse_filter(const char *spec, struct cb_geometry *ret);
+
+/** Puts the geometry of @p options behind the filter, or says why that would be meaningless. */
+struct cb_error *cb_settle_behind_filter(const char *spec, struct cb_simulation_options *options);
+
+/** Tells the reader of a profile what the filter has taken away. */
+void cb_write_filter(const char *spec, struct cb_writer *writer);
+
+#endif
