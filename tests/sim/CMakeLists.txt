@@ -49,6 +49,6 @@ cb_workload(sim_marks_no_pie programs/marks.c OPTIONS ${strict} -fno-pie LINK -n
 
 cb_e2e_test(counts Metric Accesses Vectors Threads Processes Clang Ranking Cachegrind)
 cb_e2e_test(fields Fields Strides Moves)
-cb_e2e_test(streams Live Views)
+cb_e2e_test(streams Live Replayed Views)
 cb_e2e_test(scopes Within Window Marks RecordedMarks)
 cb_e2e_test(command Output Endings Refusals WithoutTracer)

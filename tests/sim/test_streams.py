@@ -4,9 +4,10 @@ import csv
 
 import harness
 from harness import PROFILE, workload
-from simulated import SimTest, look_ups
+from simulated import CACHES, SimTest, look_ups
 
 SIDE, ITEMS, NODES = 70, 1 << 16, 1000
+EXAMPLES = harness.CACHEBLAME.parent / "examples"
 SMALL_CACHE = "L1=4K:8:64"
 
 
@@ -67,6 +68,32 @@ class KnownAnswers:
 class Live(KnownAnswers, SimTest):
     def measure(self, arguments, *options):
         self.sim(workload("sim_streams", *arguments), "--streams", *options, cache=SMALL_CACHE)
+
+
+class Replayed(KnownAnswers, SimTest):
+    def replay(self, *options, cache=SMALL_CACHE):
+        self.cacheblame("sim", "-q", "--cache", cache, *options, "--trace", "run.trace")
+
+    def measure(self, arguments, *options):
+        self.cacheblame("trace", "record", "-q", "-o", "run.trace", "--",
+                        *workload("sim_streams", *arguments))
+        self.replay(*options)
+
+    def advice(self, name):
+        row = self.report().row(name)
+        return row["pattern"], [[piece[key] for key in ("kind", "level", "stride", "site")]
+                                for piece in row["advice"]]
+
+    def test_examples_draw_the_advice_of_a_live_run(self):
+        for program, name, kind in [(harness.WORKLOADS / "small_heat", "next", "stride"),
+                                    (EXAMPLES / "bodies", "bodies", "line_use")]:
+            self.sim([program])
+            live = self.advice(name)
+            self.assertEqual(live[1][0][0], kind)
+            self.cacheblame("trace", "record", "-q", "-o", "run.trace", "--", program)
+            self.replay(cache=CACHES)
+            self.assertEqual(self.advice(name), live)
+            self.assertIn("Regularity", self.report().row(name)["advice"][0]["evidence"])
 
 
 class Views(SimTest):
