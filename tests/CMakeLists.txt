@@ -15,6 +15,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   cb_unit_test(timer_x86_64 cb_sampler)
 endif()
 
+add_library(transcript_subject MODULE unit/transcript_subject.c)
+target_compile_options(transcript_subject PRIVATE -O1 -g -fno-sanitize=all -Wno-vla
+                                                  -Wno-missing-prototypes)
+target_link_options(transcript_subject PRIVATE -fno-sanitize=all)
+cb_unit_test(transcript cb_symbolize)
+target_sources(test_transcript PRIVATE unit/ask_everything.c)
+target_compile_definitions(test_transcript PRIVATE SUBJECT="$<TARGET_FILE:transcript_subject>")
+add_dependencies(test_transcript transcript_subject)
+
 # TSan excludes ASan, so this has its own copy of the code, less what it does not call.
 set(ring_sources base/error.c base/process.c base/vector.c collect/clock.c collect/merge.c
                  collect/pump.c collect/session.c collect/preload/call_path.c

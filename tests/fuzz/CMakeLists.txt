@@ -1,5 +1,6 @@
 set(targets perf_data spe cache_spec event_name source dwarf eh_frame loops)
 list(APPEND targets events text_trace)
+list(APPEND targets transcript)
 list(TRANSFORM targets APPEND .c OUTPUT_VARIABLE sources)
 add_executable(events_subject EXCLUDE_FROM_ALL events_subject.c)
 target_compile_options(events_subject PRIVATE -O1 -g -fno-sanitize=all)
@@ -28,6 +29,7 @@ foreach(name ${targets})
 endforeach()
 
 target_compile_options(cb_trace PRIVATE -fsanitize=fuzzer-no-link)
+target_sources(fuzz_transcript PRIVATE ../unit/ask_everything.c)
 target_link_libraries(fuzz_text_trace PRIVATE cb_trace)
 # A trace's events are input too.
 target_compile_options(cb_collect PRIVATE -fsanitize=fuzzer-no-link)

@@ -126,6 +126,36 @@ def events():
     return [bytes([flags]) + b"".join(steps) for flags in (0, 3, 4, 5, 0x1c, 0x64)]
 
 
+def transcript():
+    """A synthetic piece with a record of every kind in docs/trace-names.md."""
+    records = [
+        (0, b"/a\0struct particle\0char[1]\0"),
+        (1, [1, 0, 16, 8, 1, 0, 64, 64, 0, 1]),
+        (2, [4, 16, 0, 2, 8, 0, 4, 8, 0, 5]),
+        (3, [0, 1, 2, 1, 1, 5, 2, 1, 0, 1, 0, 0, 1, 0]),
+        (4, [2, 1, 1, 1, 3, 1, 64, 1, 0, 1, 1, 0, 4, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]),
+        (5, [0, 1, 2, 1, 0, 3]),
+        (8, b"\1\x10\6.bss\0x\0\x10\3c\0m\0\x10\1\x10\4\0"),
+        (9, b"\1\1\0\x08t\0"),
+        (10, [1, 9]),
+        (16, [0, 1, 0, 1, 1]),
+        (17, [1, 0, 0, 3, 2, 1, 1, 5, 0, 0, 0]),
+        (18, [1, 0, 0, 3, 4, 1]),
+        (19, [1, 0, 0, 3, 0, 8]),
+        (20, [1, 1, 5, 1]),
+        (21, [1, 0, 0, 1, 0, 1, 4]),
+        (22, [1, 0, 0, 1]),
+        (23, [1, 4, 2, 1]),
+        (24, [1, 0, 2, 1]),
+        (25, [1, 0, 2, 2]),
+        (26, [1, 0, 2, 1, 7, 8, 0]),
+        (27, [0, 0, 5, 1, 1, 0, 1, 7, 1]),
+        (28, [0, 0, 2, 2]),
+        (29, [0, 0, 2, 1, 1, 3, 4]),
+    ]
+    return [b"".join(bytes([kind, len(contents), *contents]) for kind, contents in records)]
+
+
 def all_seeds(folder):
     old, new = sections(folder, "-gdwarf-4"), sections(folder, "-gdwarf-5")
     arm64 = struct.pack("5I", 0xf9400000, 0xb5ffffe0, 0xf1000421, 0x54ffffa1, 0xd65f03c0)
@@ -135,6 +165,7 @@ def all_seeds(folder):
         "cache_spec": strings_in("sim/test_geometry.c", r"\d:\w"),
         "event_name": [b"latency=128", b"r20d1:pp", b"cpu/config=0xd1,period=9/u", b"L2_misses"],
         "source": source(),
+        "transcript": transcript(),
         "events": events(),
         "text_trace": text_trace(),
         "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
