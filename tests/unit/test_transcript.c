@@ -90,15 +90,22 @@ TEST(every_kind_of_answer_comes_back)
     struct side writer = begin(CB_TRANSCRIPT_WRITE), reader = begin(CB_TRANSCRIPT_READ);
     CB_AUTO_FREE char *text = ask(writer, 0, 1);
     static const char *const expected[] = {
-        "variable fixed",        "global struct particle",
-        "thread-local mine",     "local struct particle",
-        "level 1 8 at simulate", "text all[i].mass +=",
-        "bounds ",               "loop 2 ",
-        "site particles 1",      "block struct particle 16 0 0 1: char tag 0+1 - - 1+7",
+        "variable fixed",
+        "global struct particle",
+        "thread-local mine",
+        "local struct particle",
+        "level 1 8 at simulate",
+        "text all[i].mass +=",
+        "bounds ",
+        "loop 2 ",
+        "site particles 1",
+        "block struct particle 16 0 0 1: char tag 0+1 - - 1+7",
         "named struct particle",
 #ifdef __x86_64__
-        "rule 1 7 8",            "has buffer (in simulate)",
-        "makes scratch",         "stack struct particle",
+        "rule 1 7 8",
+        "has buffer (in simulate)",
+        "makes scratch",
+        "stack struct particle",
 #endif
     };
     for (size_t i = 0; i < CB_ARRAY_SIZE(expected); i++) {
@@ -176,8 +183,14 @@ TEST(two_files_of_one_path_stay_apart)
 }
 
 /* A string "a", and a module of that path with 16 bytes at 0, and one path in it. */
-#define PRELUDE "\0\2a\0" "\1\12\1\0\0\0\1\0\20\20\0\1" "\5\3\0\1\5"
-#define CASE(good, bad) {PRELUDE good, PRELUDE bad, sizeof(PRELUDE good) - 1}
+#define PRELUDE                                                                                    \
+    "\0\2a\0"                                                                                      \
+    "\1\12\1\0\0\0\1\0\20\20\0\1"                                                                  \
+    "\5\3\0\1\5"
+#define CASE(good, bad)                                                                            \
+    {                                                                                              \
+        PRELUDE good, PRELUDE bad, sizeof(PRELUDE good) - 1                                        \
+    }
 
 TEST(what_the_collector_relies_on_is_checked)
 {

@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: MIT
+"""A replay without the program, its libraries and its source names what a live run names."""
+import os
+import pathlib
+import shutil
+
+import harness
+
+TESTS = pathlib.Path(__file__).resolve().parent.parent
+# Nearly every access misses in the first, and only first touches do in the second. So in neither do
+# a program's counts depend on the loader's accesses, which vary from run to run.
+CACHES = "64:1:64", "16M:16:64"
+VIEWS = "object", "field", "line", "loop"
+# Shares depend on the total, and a replay has stream metrics.
+UNCOMPARED = {"share", "share_low", "share_high", "streams", "pattern", "advice"}
+
+
+def comparable(value):
+    if isinstance(value, dict):
+        return {key: comparable(item) for key, item in value.items() if key not in UNCOMPARED}
+    return sorted(map(comparable, value), key=str) if isinstance(value, list) else value
+
+
+class NamesTest(harness.EndToEndTest):
+    def setUp(self):
+        super().setUp()
+        self.require_tracer()
+        self.home = self.folder / "home"
+        self.home.mkdir()
+
+    def install(self, *names):
+        for name in names:
+            shutil.copy(harness.WORKLOADS / name, self.home)
+        return self.home / names[0]
+
+    def own_rows(self, profile, view):
+        rows = self.report("--by", view, profile)["rows"]
+        own = [row for row in rows if str(self.home) in (row["module"] or "")]
+        # How threads wait for each other varies too.
+        return comparable([{"name": row["name"]} if row["name"].startswith("stack of ") else row
+                           for row in own])
+
+    def check(self, command, *names, options=(), simulation=(), caches=CACHES[:1],
+              views=VIEWS[:1]):
+        """Returns the rows of each view in the first cache, whose objects must have these names."""
+        env = {"WORKLOAD_BRIEF": "1", "LD_LIBRARY_PATH": str(self.home)}
+        self.cacheblame("trace", "record", "-q", "-o", "trace", *options, "--", *command, env=env)
+        for cache in caches:
+            self.cacheblame("sim", "-q", "-o", cache, "--cache", cache, *options, *simulation, "--",
+                            *command, env=env)
+        shutil.rmtree(self.home)
+        rows = {}
+        for cache in reversed(caches):
+            self.cacheblame("sim", "-q", "-o", "replay", "--cache", cache, *simulation,
+                            "--trace", "trace")
+            for view in views:
+                rows[view] = self.own_rows("replay", view)
+                self.assertEqual(rows[view], self.own_rows(cache, view), f"by {view} in {cache}")
+        self.assertLessEqual(set(names), {row["name"] for row in rows["object"]})
+        return rows
+
+
+class Heap(NamesTest):
+    def test_records_in_globals_and_blocks(self):
+        self.require_tools("gcc")
+        shutil.copy(TESTS / "trace" / "named.c", self.home)
+        self.execute(["gcc", "-g", "-O1", "named.c", "-o", "named"], cwd=self.home)
+        rows = self.check([self.home / "named"], "table", "mine", "left", "right", "raw", "message",
+                          options=("--wrapper", "obtain", "--type", "raw=struct particle"),
+                          simulation=("--move", "right=64"), caches=CACHES, views=VIEWS)
+        fields = {(row["name"], row["field"]) for row in rows["field"]}
+        self.assertLessEqual({("table", "mass"), ("left", "mass"), ("raw", "mass"),
+                              ("message", "text")}, fields)
+        self.assertIn("all[i].mass += 1;", [row["text"] for row in rows["line"]])
+        self.assertIn("weigh", [row["function"] for row in rows["loop"]])
+
+    def test_containers(self):
+        self.check([self.install("operators"), "growth"], "history")
+
+    def test_announced_ranges(self):
+        self.check([self.install("annotated"), "ranges"], "hot half")
+
+    def test_announced_pools(self):
+        self.check([self.install("annotated"), "pools"], "edges")
+
+
+class Locals(NamesTest):
+    def test_stack_variables_and_threads(self):
+        if os.uname().machine != "x86_64":
+            self.skipTest("stack variables are named only on x86-64")
+        self.require_tools("gcc")
+        self.execute(["gcc", "-g", "-O2", f"-I{TESTS.parent}", TESTS / "locals/programs/frames.c",
+                      "-o", self.home / "frames"])
+        self.check([self.home / "frames"], "shared (in main)")
+
+
+class Processes(NamesTest):
+    def test_libraries_that_replace_each_other(self):
+        program = self.install("loading", "libplugin_a.so", "libplugin_b.so", "libearly.so")
+        self.check([program, "replaced"], "table_a", "table_b")
+
+    def test_fork_exec_and_two_programs_of_one_path(self):
+        self.install("processes", "sites")
+        script = "cp $0/processes $0/it; $0/it exec; cp $0/sites $0/it; $0/it siblings"
+        self.check(["sh", "-c", script, self.home], "first_area", "work_area", "dx", "dy")
+
+
+if __name__ == "__main__":
+    harness.main()
