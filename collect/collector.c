@@ -112,6 +112,8 @@ struct cb_error *cb_collector_attach(struct cb_collector *collector, uint32_t pi
 static struct cb_error *apply_fork(struct cb_collector *collector,
                                    const struct cb_task_event *event)
 {
+    if (event->tid == event->parent_tid)
+        return NULL;
     /* The ids may be in use if the exit that freed them was lost. */
     if (event->pid != event->parent_pid)
         CB_TRY(cb_collector_end_process(collector, event->pid));

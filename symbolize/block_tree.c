@@ -56,9 +56,9 @@ static inline uint32_t *hint_for(const struct cb_block_tree *tree, uint64_t star
 static inline uint32_t hinted_node(const struct cb_block_tree *tree, uint64_t address)
 {
     uint32_t node = tree->hints ? *hint_for(tree, address) : 0;
-    const struct cb_block_node *found = &tree->nodes.items[node];
-    return node && found->block.start / HINT_BYTES == address / HINT_BYTES &&
-                   found->children[LEFT] != NO_CHILD
+    const struct cb_block_node *nodes = tree->nodes.items;
+    return node && nodes[node].block.start / HINT_BYTES == address / HINT_BYTES &&
+                   nodes[node].children[LEFT] != NO_CHILD
                ? node
                : 0;
 }

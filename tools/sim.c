@@ -34,7 +34,7 @@ static const char usage[] =
     "  cacheblame sim --detail --within relax -- ./heat\n"
     "  cacheblame sim --move b=64 --move c=128 -o padded.db -- ./heat\n"
     "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n"
-    "  cacheblame sim --trace heat.cbt --sweep L1=16K/32K/64K:4/8:64\n"
+    "  cacheblame sim --trace heat.trace --sweep L1=16K/32K/64K:4/8:64\n"
     "  zcat gcc.din.gz | cacheblame sim --trace - --cache L1=8K:1:32\n";
 
 enum {
