@@ -7,6 +7,9 @@
 #include "sim/state.h"
 
 #define EVEX_PREFIX 0x62
+/** No tracer comes near these, but a file can claim anything, and each has tables of its own. */
+#define MAX_THREADS 4096
+#define MAX_HEIRS 16384
 
 static void reset_counts(struct cb_own_counts *hooks)
 {
@@ -171,6 +174,8 @@ static struct cb_error *note_fork(struct cb_simulation *simulation,
                                   const struct cb_sim_process *parent, uint32_t pid)
 {
     destroy_process(cb_map_remove(&simulation->heirs, pid, 0));
+    if (simulation->heirs.count == MAX_HEIRS)
+        return cb_error_create("over %d processes were forked and never ran", MAX_HEIRS);
     struct cb_sim_process *heir = create_process(pid, parent);
     if (heir && cb_map_put(&simulation->heirs, pid, 0, heir))
         return NULL;
@@ -270,7 +275,9 @@ static struct cb_error *follow_tasks(struct cb_simulation *simulation,
     if (event->header.type == CB_EVENT_THREAD) {
         CB_TRY_ALLOC(switch_thread(process, event->tid));
         simulation->most_threads = CB_MAX(simulation->most_threads, process->threads.count);
-        return NULL;
+        return process->threads.count > MAX_THREADS
+                   ? cb_error_create("a process has over %d threads at once", MAX_THREADS)
+                   : NULL;
     }
     if (event->tid == process->tid)
         process->running = NULL;

@@ -226,10 +226,12 @@ static uint32_t subtree_around(const struct cb_block_tree *tree, uint64_t start,
 bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *block,
                           cb_block_visitor *removed, void *context)
 {
+    uint64_t start = block->start, end = reach(block);
+    if (cb_unlikely(end < start))
+        return true;
     if (!reserve_node(tree))
         return false;
     struct cb_block_node *nodes = tree->nodes.items;
-    uint64_t start = block->start, end = reach(block);
     uint32_t parent = 0;
     int side = LEFT;
     /* The descent passes both neighbours, so it meets an overlapping block if there is one. */

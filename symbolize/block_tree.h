@@ -42,7 +42,8 @@ CB_MUST_CHECK bool cb_block_tree_copy(const struct cb_block_tree *tree, struct c
 
 /**
  * Adds a block, and removes whole any that it overlaps. An empty block holds no address, but still
- * overlaps a block around its start. False if memory ran out.
+ * overlaps a block around its start. One that wraps around the last address is ignored. False if
+ * memory ran out.
  */
 CB_MUST_CHECK bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *block,
                                         cb_block_visitor *removed, void *context);

@@ -169,7 +169,7 @@ struct cb_error *cb_trace_replay_run(struct cb_trace_replay *replay, struct cb_s
     cb_raise_descriptor_limit();
     for (size_t i = 0; i < count; i++)
         CB_TRY(add_target(replay, &runs[i]));
-    replay->source->gives_sections &= !runs->options.last_level_only;
+    replay->source->gives_sections &= !runs->measurement.study;
     catch_stop_signals();
     CB_TRY(cb_replay_input_start(replay->input));
     struct cb_error *error = feed(replay);
