@@ -34,9 +34,9 @@ class ReplayTest(harness.EndToEndTest):
         return self.cacheblame(command, "--trace", TRACE, *options, **others)
 
     def views(self, names, profile=harness.PROFILE):
-        """All that the reports say, but for what differs between any two runs."""
-        return [without({"trace", "pid", "tid"}, self.report("--by", name, "--all", profile))
-                for name in names]
+        """All that the reports say, but for ids, and a model that depends on the batches' sizes."""
+        keys = {"trace", "pid", "tid", "estimated_extra_misses"}
+        return [without(keys, self.report("--by", name, "--all", profile)) for name in names]
 
 
 class Equal(ReplayTest):
@@ -75,13 +75,14 @@ class Equal(ReplayTest):
 
     def test_wrappers_are_those_of_the_recording(self):
         self.check(workload("sites", "wrapped"), [["sim"]], ["--wrapper", "obtain"], ["object"])
-        self.assertEqual(self.report("--all").row("cells")["function"], "wrapped")
+        site = harness.site_of("sites.c", "cells = obtain(")
+        self.assertEqual(self.report("--all").row(site=site)["function"], "wrapped")
 
     def test_a_fork(self):
         self.check(workload("sim_accesses", "fork"), [["sim"]], views=["object"])
 
     def test_a_sweep_from_a_pipe(self):
-        self.trace(workload("sim_records", "nodes"))
+        self.trace(workload("sim_records", "nodes"), "--within", "nodes")
         with open(self.folder / TRACE, "rb") as trace:
             table = json.loads(self.cacheblame("sim", "--trace", "-", "--sweep", "4K/64K:2:64",
                                                "--format", "json", stdin=trace).stdout)
@@ -102,7 +103,7 @@ class Caveats(ReplayTest):
         self.assertRegex(report["notes"][0], f"{part}.*started cold")
 
     def test_damage(self):
-        self.trace(PATTERNS)
+        self.trace(PATTERNS, "--within", "patterns")
         whole = (self.folder / TRACE).read_bytes()
         self.replay("-q", *CACHE)
         expected = self.report()
@@ -116,12 +117,12 @@ class Caveats(ReplayTest):
                          rf"(?s)streamed.*\ncacheblame: {TRACE} is damaged")
         report = self.report()
         self.assertEqual(report["rows"], expected["rows"])
-        self.assertIn("The trace is damaged", report["notes"][0])
+        self.assertIn("The trace is damaged", report["notes"][-1])
 
     def test_every_result_of_a_lossy_trace_says_so(self):
         caches = "--cache", "L1=32K:4:64,L2=256K:8:64"
-        self.cacheblame("sim", "-q", "-o", "live.db", *caches, "--", *PATTERNS)
-        self.trace(PATTERNS, "--codec", "atc", "--lossy")
+        self.cacheblame("sim", "-q", "-o", "live.db", *caches, "--within", "patterns", "--", *PATTERNS)
+        self.trace(PATTERNS, "--within", "patterns", "--codec", "atc", "--lossy")
         lossy = harness.PROFILE
 
         def output(*arguments):
@@ -145,7 +146,8 @@ class Caveats(ReplayTest):
                 self.assertNotRegex(text, "(?i)exact")
         self.assertRegex(output("report", "--format", "html", "-o", "/dev/stdout"),
                          '"trace_lossy": ?1.*trace is lossy')
-        for arguments in ["report"], ["diff", lossy, "live.db"], ["report", "live.db", lossy], sweep:
+        for arguments in (["report"], ["diff", lossy, "live.db"], ["report", "live.db", lossy],
+                          sweep):
             with self.subTest(arguments):
                 self.assertIs(json.loads(output(*arguments, "--format", "json"))["lossy"], True)
                 self.assertEqual(rows(*arguments)[0]["lossy"], "1")
