@@ -17,6 +17,7 @@ add_library(cb_trace STATIC
   prsd/descriptor.c
   prsd/detector.c
   prsd/encoder.c
+  prsd/expand.c
   prsd/grammar.c
   prsd/grammar_stream.c
   prsd/irregular.c

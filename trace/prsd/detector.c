@@ -94,6 +94,22 @@ static bool absorb(struct cb_prsd_level *level, const struct cb_prsd *incoming)
     return true;
 }
 
+/**
+ * Where the last round of a loop happens to end just where the first of its next run begins, the two
+ * look like one of twice the length. Takes the first half of such an @p incoming.
+ */
+static void absorb_half(struct cb_prsd_level *level, struct cb_prsd *incoming)
+{
+    uint32_t top = incoming->levels - 1, half = level->held.lengths[top];
+    if (incoming->lengths[top] != 2 * half || half < (top ? 2 : CB_PRSD_SHORTEST_SECTION))
+        return;
+    incoming->lengths[top] = half;
+    if (absorb(level, incoming))
+        incoming->start += half * incoming->strides[top];
+    else
+        incoming->lengths[top] = 2 * half;
+}
+
 /** Empties @p level and those above it. On the way, each may complete the one above. */
 static void flush(struct cb_prsd_detector *detector, struct cb_prsd_level *level,
                   struct cb_prsd_usage *usage)
@@ -128,6 +144,7 @@ static void push(struct cb_prsd_detector *detector, uint64_t start, uint32_t len
             usage->out_of_memory = true;
             return;
         }
+        absorb_half(level, &incoming);
         if (absorb(level, &incoming))
             return;
         if (level->state != COMPOUND) {

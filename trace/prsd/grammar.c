@@ -3,7 +3,7 @@
 
 #define MOST_FLAT_POINTS (2u << 20)
 /* A longer loop is faster by itself than as a part of a flat rule. */
-#define MOST_FLAT_ROUNDS 15
+#define MOST_FLAT_ROUNDS 31
 
 void cb_prsd_grammar_deinit(struct cb_prsd_grammar *grammar)
 {
@@ -11,7 +11,7 @@ void cb_prsd_grammar_deinit(struct cb_prsd_grammar *grammar)
     cb_vector_deinit(&grammar->symbols);
     cb_vector_deinit(&grammar->bodies);
     free(grammar->access_counts);
-    free(grammar->uses);
+    free(grammar->marks);
     free(grammar->frames);
     *grammar = (struct cb_prsd_grammar){0};
 }
@@ -78,9 +78,9 @@ static struct cb_error *count_accesses(struct cb_prsd_grammar *grammar)
 
 struct cb_error *cb_prsd_grammar_prepare(struct cb_prsd_grammar *grammar)
 {
-    grammar->uses = calloc(grammar->point_count, sizeof(*grammar->uses));
+    grammar->marks = calloc(grammar->point_count, sizeof(*grammar->marks));
     grammar->frames = calloc(grammar->rules.count, sizeof(*grammar->frames));
-    CB_TRY_ALLOC(grammar->uses && grammar->frames);
+    CB_TRY_ALLOC(grammar->marks && grammar->frames);
     CB_TRY(count_accesses(grammar));
     return flatten(grammar);
 }
@@ -101,16 +101,16 @@ uint32_t cb_prsd_take_rounds(struct cb_prsd_grammar *grammar, struct cb_prsd_loo
             return 0;
     }
     for (uint32_t i = 0; i < loop.length; i++)
-        grammar->uses[loop.points[i]]++;
+        grammar->marks[loop.points[i]]++;
     uint32_t rounds = loop.rounds;
     for (uint32_t i = 0; i < loop.length; i++) {
         uint32_t point = loop.points[i];
-        uses_ret[i] = grammar->uses[point];
+        uses_ret[i] = grammar->marks[point];
         if (left[point] < rounds * uses_ret[i])
             rounds = left[point] / uses_ret[i];
     }
     for (uint32_t i = 0; i < loop.length; i++) {
-        grammar->uses[loop.points[i]] = 0;
+        grammar->marks[loop.points[i]] = 0;
         left[loop.points[i]] -= rounds;
     }
     return rounds;

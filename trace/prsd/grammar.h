@@ -38,8 +38,8 @@ struct cb_prsd_grammar {
     CB_VECTOR(uint32_t) bodies;
     /** For each point. */
     uint32_t *access_counts;
-    /** For each point, how often it is in the loop being measured. Otherwise 0. */
-    uint16_t *uses;
+    /** For each point, scratch space that is left at 0. */
+    uint16_t *marks;
     /** The rules that the walk is in, up to `frame`. */
     struct cb_prsd_frame *frames, *frame;
 };

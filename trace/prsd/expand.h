@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Turns a loaded block into accesses and sections. */
+#ifndef CB_TRACE_PRSD_EXPAND_H
+#define CB_TRACE_PRSD_EXPAND_H
+
+#include "trace/codec.h"
+#include "trace/prsd/descriptor.h"
+#include "trace/prsd/irregular.h"
+
+/** The section that a point is in. */
+struct cb_prsd_point {
+    uint64_t address, stride;
+    /** The irregular addresses that come before the next descriptor. */
+    const uint64_t *irregular;
+    uint32_t gap;
+    uint32_t info;
+};
+
+/** The descriptor that a point is in, or comes to after its gap. */
+struct cb_prsd_nest {
+    struct cb_prsd prsd;
+    struct cb_prsd_walk walk;
+};
+
+/** Zeroed between blocks. */
+struct cb_prsd_block {
+    struct cb_prsd_grammar grammar;
+    struct cb_prsd_column *columns;
+    struct cb_prsd_point *points;
+    struct cb_prsd_nest *nests;
+    /** For each point, the accesses to come in its section. */
+    uint32_t *left;
+    uint64_t *irregular;
+    struct cb_prsd_loop loop;
+    /** How far the loop's round has come. */
+    uint32_t position;
+    /** How many of its rounds in a row were taken one access at a time. */
+    uint32_t slow_rounds;
+};
+
+/** The grammar and the columns must be complete, and agree. */
+void cb_prsd_begin_expanding(struct cb_prsd_block *block);
+void cb_prsd_expand(struct cb_prsd_block *block, size_t count, struct cb_decoded *out);
+
+#endif
