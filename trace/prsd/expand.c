@@ -3,6 +3,9 @@
 
 /* Rounds are filled in a point at a time, so as many as stay in the first cache. */
 #define ACCESSES_AT_ONCE 2048
+/* In accesses. Up to these, copying a period beats stepping through each section. */
+#define LONGEST_INNER_LOOPS 256u
+#define LONGEST_PERIOD 1024
 
 static void next_descriptor(struct cb_prsd_block *block, uint32_t index)
 {
@@ -139,7 +142,7 @@ static uint32_t take_rounds(struct cb_prsd_block *block, struct cb_access *acces
     return rounds;
 }
 
-/** One of a loop's points: where it stood before a round, and then how that round moved it. */
+/** One of a loop's points: where it stood before a period, and then how that moved it. */
 struct member {
     uint32_t index, uses, left;
     struct cb_prsd_point point;
@@ -150,7 +153,7 @@ struct member {
     uint64_t step;
 };
 
-/** How many more rounds will move a member just as the last did. */
+/** How many more periods will move a member just as the last did. */
 static uint32_t find_motion(const struct cb_prsd_block *block, struct member *member)
 {
     const struct cb_prsd_point *point = &block->points[member->index];
@@ -179,16 +182,16 @@ static uint32_t find_motion(const struct cb_prsd_block *block, struct member *me
     return (nest->prsd.lengths[member->level] - 1 - reached) / member->advance;
 }
 
-static void move_member(struct cb_prsd_block *block, const struct member *member, uint32_t rounds)
+static void move_member(struct cb_prsd_block *block, const struct member *member, uint32_t periods)
 {
-    block->points[member->index].address += rounds * member->step;
+    block->points[member->index].address += periods * member->step;
     if (!member->level) {
-        block->left[member->index] -= rounds * member->uses;
+        block->left[member->index] -= periods * member->uses;
         return;
     }
     struct cb_prsd_walk *walk = &block->nests[member->index].walk;
-    walk->start += rounds * member->step;
-    walk->indexes[member->level] += rounds * member->advance;
+    walk->start += periods * member->step;
+    walk->indexes[member->level] += periods * member->advance;
 }
 
 /** Lists the loop's points, each once. @p places_ret has the place among them for each access. */
@@ -216,57 +219,96 @@ static uint32_t list_members(struct cb_prsd_block *block, struct member *members
     return count;
 }
 
+/** After how many rounds the short inner loops of all members begin anew, or 0 if too many. */
+static uint32_t find_period(const struct cb_prsd_block *block, const struct member *members,
+                            uint32_t count)
+{
+    uint32_t period = 1;
+    for (const struct member *member = members; member < members + count; member++) {
+        const struct cb_prsd *prsd = &block->nests[member->index].prsd;
+        if (member->point.gap || !prsd->lengths[0])
+            continue;
+        uint32_t inner = 1;
+        for (uint32_t level = 0;
+             level + 1 < prsd->levels && prsd->lengths[level] <= LONGEST_INNER_LOOPS / inner; level++)
+            inner *= prsd->lengths[level];
+        for (uint32_t step = period; period * member->uses % inner;)
+            period += step;
+        if (period * block->loop.length > LONGEST_PERIOD)
+            return 0;
+    }
+    return period;
+}
+
+/** Follows the @p length accesses at @p from with copies, each @p steps on from the last. */
+static void copy_accesses(struct cb_access *from, const uint64_t *steps, size_t length,
+                          uint32_t copies)
+{
+    for (; copies--; from += length) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < length; i++)
+            from[length + i] = (struct cb_access){from[i].address + steps[i], from[i].info};
+    }
+}
+
+static void copy_sections(struct cb_decoded *out, size_t first, uint32_t length, uint32_t copies)
+{
+    size_t count = out->section_count - first, end = first + copies * count;
+    for (struct cb_section *sections = out->sections; first < end; first++) {
+        struct cb_section section = sections[first];
+        section.access += length;
+        sections[first + count] = section;
+    }
+    out->section_count += copies * count;
+}
+
 /**
- * For a loop whose rounds have whole short loops in them: gives one round, and then shifted copies
- * of it for as long as every point keeps its pace. Returns the number of rounds.
+ * For short sections: gives one period of their nest, and then shifted copies of that for as long
+ * as every point keeps its pace. Returns the number of rounds.
  */
-static uint32_t take_nested_rounds(struct cb_prsd_block *block, struct cb_decoded *out, size_t done,
-                                   size_t room)
+static uint32_t take_periods(struct cb_prsd_block *block, struct cb_decoded *out, size_t done,
+                             size_t room)
 {
     struct cb_prsd_loop loop = block->loop;
     struct member members[CB_PRSD_LONGEST_BODY];
     uint16_t places[CB_PRSD_LONGEST_BODY];
     uint32_t member_count = list_members(block, members, places);
+    uint32_t period = find_period(block, members, member_count);
+    uint32_t periods = period ? CB_MIN(loop.rounds, room / loop.length) / period : 0;
+    if (periods < 2)
+        return 0;
     size_t first_section = out->section_count;
-    take_points(block, loop.points, loop.length, out, done);
-    uint32_t copies = CB_MIN(loop.rounds, room / loop.length) - 1;
-    for (uint32_t i = 0; i < member_count && copies; i++) {
+    uint32_t length = 0, copies = periods - 1;
+    for (; length < period * loop.length; length += loop.length)
+        take_points(block, loop.points, loop.length, out, done + length);
+    for (uint32_t i = 0; i < member_count; i++) {
+        members[i].uses *= period;
         uint32_t steady = find_motion(block, &members[i]);
+        if (!steady)
+            return period;
         copies = CB_MIN(copies, steady);
     }
-    if (!copies)
-        return 1;
     for (uint32_t i = 0; i < member_count; i++)
         move_member(block, &members[i], copies);
-    uint64_t steps[CB_PRSD_LONGEST_BODY];
-    for (uint32_t i = 0; i < loop.length; i++)
-        steps[i] = members[places[i]].step;
-    struct cb_access *from = out->accesses + done;
-    for (uint32_t copy = 0; copy < copies; copy++, from += loop.length) {
-        struct cb_access *to = from + loop.length;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < loop.length; i++)
-            to[i] = (struct cb_access){from[i].address + steps[i], from[i].info};
-    }
-    size_t end = first_section + copies * (out->section_count - first_section);
-    for (size_t i = first_section; i < end; i++) {
-        struct cb_section section = out->sections[i];
-        section.access += loop.length;
-        out->sections[out->section_count++] = section;
-    }
-    return copies + 1;
+    uint64_t steps[LONGEST_PERIOD];
+    for (uint32_t i = 0; i < length; i++)
+        steps[i] = i < loop.length ? members[places[i]].step : steps[i - loop.length];
+    copy_accesses(out->accesses + done, steps, length, copies);
+    copy_sections(out, first_section, length, copies);
+    return (copies + 1) * period;
 }
 
 /** Gives whole rounds in one of the fast ways, and returns their number, which may be 0. */
-static uint32_t try_rounds(struct cb_prsd_block *block, struct cb_decoded *out, size_t done, size_t room)
+static uint32_t try_rounds(struct cb_prsd_block *block, struct cb_decoded *out, size_t done,
+                           size_t room)
 {
-    uint32_t rounds = take_rounds(block, out->accesses + done, room);
-    /* Every loop has a slow first round. Trying ever more rarely spares the irregular ones. */
-    uint32_t slow = block->slow_rounds++;
-    if (!rounds && slow && !(slow & (slow - 1)))
-        rounds = take_nested_rounds(block, out, done, room);
-    if (rounds > 1)
-        block->slow_rounds = 1;
+    /* Every loop begins with a short step. Trying ever more rarely spares the irregular ones. */
+    uint32_t tries = ++block->short_steps;
+    uint32_t rounds = tries > 2 && !(tries & (tries - 1)) ? take_periods(block, out, done, room) : 0;
+    if (!rounds)
+        rounds = take_rounds(block, out->accesses + done, room);
+    if (rounds * block->loop.length > LONGEST_INNER_LOOPS)
+        block->short_steps = 0;
     return rounds;
 }
 
@@ -277,7 +319,7 @@ void cb_prsd_expand(struct cb_prsd_block *block, size_t count, struct cb_decoded
     for (size_t done = 0; done < count;) {
         if (!loop->rounds) {
             *loop = cb_prsd_grammar_next(&block->grammar);
-            block->slow_rounds = 0;
+            block->short_steps = 0;
         }
         if (loop->rounds >= CB_PRSD_FEWEST_ROUNDS && !block->position &&
             count - done >= loop->length) {

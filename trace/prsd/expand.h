@@ -34,8 +34,8 @@ struct cb_prsd_block {
     struct cb_prsd_loop loop;
     /** How far the loop's round has come. */
     uint32_t position;
-    /** How many of its rounds in a row were taken one access at a time. */
-    uint32_t slow_rounds;
+    /** How many times in a row only a few of its rounds could be taken at once. */
+    uint32_t short_steps;
 };
 
 /** The grammar and the columns must be complete, and agree. */
