@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import bench_html
+import bench_prsd
 import bench_record
 import bench_scale
 import bench_sim
@@ -17,6 +18,7 @@ BENCHMARKS = {
     "memory": bench_record.memory,
     "scale": bench_scale.scale,
     "sim": bench_sim.speed,
+    "prsd": bench_prsd.traces,
     "html": bench_html.opening,
 }
 

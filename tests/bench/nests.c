@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ORDER = 256, SIDE = 64, BLOCK = 5, BLOCKS = 4096 };
+enum {
+    ORDER = 256,
+    SIDE = 64,
+    BLOCK = 5,
+    BLOCKS = 4096
+};
 
 double left[ORDER][ORDER], right[ORDER][ORDER], product[ORDER][ORDER];
 double grids[2][SIDE][SIDE][SIDE];

@@ -9,3 +9,8 @@ cb_e2e_test(record Partial Output)
 cb_e2e_test(replay Equal Caveats)
 cb_trace_test(atc)
 cb_e2e_test(names Heap Locals Processes)
+
+cb_trace_test(sequitur)
+cb_trace_test(prsd)
+cb_trace_test(prsd_limits)
+target_compile_definitions(test_trace_prsd_limits PRIVATE $<$<BOOL:${CACHEBLAME_SANITIZE}>:SANITIZED>)

@@ -19,7 +19,8 @@ static void block_deinit(struct cb_prsd_block *block)
     *block = (struct cb_prsd_block){0};
 }
 
-static struct cb_error *load_points(struct cb_prsd_block *block, struct cb_cursor in, uint32_t *count_ret)
+static struct cb_error *load_points(struct cb_prsd_block *block, struct cb_cursor in,
+                                    uint32_t *count_ret)
 {
     uint64_t count = cb_cursor_uleb(&in);
     if (!count || count > CB_PRSD_MAX_POINTS || count > in.left)

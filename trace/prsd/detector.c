@@ -95,8 +95,8 @@ static bool absorb(struct cb_prsd_level *level, const struct cb_prsd *incoming)
 }
 
 /**
- * Where the last round of a loop happens to end just where the first of its next run begins, the two
- * look like one of twice the length. Takes the first half of such an @p incoming.
+ * Where the last round of a loop happens to end just where the first of its next run begins, the
+ * two look like one of twice the length. Takes the first half of such an @p incoming.
  */
 static void absorb_half(struct cb_prsd_level *level, struct cb_prsd *incoming)
 {

@@ -195,7 +195,8 @@ static void move_member(struct cb_prsd_block *block, const struct member *member
 }
 
 /** Lists the loop's points, each once. @p places_ret has the place among them for each access. */
-static uint32_t list_members(struct cb_prsd_block *block, struct member *members, uint16_t *places_ret)
+static uint32_t list_members(struct cb_prsd_block *block, struct member *members,
+                             uint16_t *places_ret)
 {
     uint16_t *marks = block->grammar.marks;
     uint32_t count = 0;
@@ -230,7 +231,8 @@ static uint32_t find_period(const struct cb_prsd_block *block, const struct memb
             continue;
         uint32_t inner = 1;
         for (uint32_t level = 0;
-             level + 1 < prsd->levels && prsd->lengths[level] <= LONGEST_INNER_LOOPS / inner; level++)
+             level + 1 < prsd->levels && prsd->lengths[level] <= LONGEST_INNER_LOOPS / inner;
+             level++)
             inner *= prsd->lengths[level];
         for (uint32_t step = period; period * member->uses % inner;)
             period += step;
@@ -304,7 +306,8 @@ static uint32_t try_rounds(struct cb_prsd_block *block, struct cb_decoded *out, 
 {
     /* Every loop begins with a short step. Trying ever more rarely spares the irregular ones. */
     uint32_t tries = ++block->short_steps;
-    uint32_t rounds = tries > 2 && !(tries & (tries - 1)) ? take_periods(block, out, done, room) : 0;
+    uint32_t rounds =
+        tries > 2 && !(tries & (tries - 1)) ? take_periods(block, out, done, room) : 0;
     if (!rounds)
         rounds = take_rounds(block, out->accesses + done, room);
     if (rounds * block->loop.length > LONGEST_INNER_LOOPS)
