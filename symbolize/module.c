@@ -4,7 +4,6 @@
 #include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/known_code.h"
-#include "symbolize/transcript/question.h"
 #include "symbolize/unwind_table.h"
 
 static struct cb_error *read_program_headers(struct cb_module *module)
@@ -109,27 +108,16 @@ struct cb_dwarf *cb_module_dwarf(struct cb_module *module)
     return module->dwarf;
 }
 
-/** All zeros if there is no function. */
-static struct cb_extent find_function_bounds(struct cb_module *module, uint64_t address)
-{
-    struct cb_extent bounds;
-    if (cb_unwind_function_bounds(module, address, &bounds.start, &bounds.end))
-        return bounds;
-    const struct cb_symbol *symbol = cb_module_function_at(module, address);
-    return symbol ? (struct cb_extent){symbol->address, symbol->address + symbol->size}
-                  : (struct cb_extent){0};
-}
-
 bool cb_module_function_bounds(struct cb_module *module, uint64_t address, uint64_t *start_ret,
                                uint64_t *end_ret)
 {
-    struct cb_frame at = {module, address};
-    struct cb_extent bounds = CB_ANSWER(cb_question_at(CB_ASK_FUNCTION_BOUNDS, at, NULL),
-                                        find_function_bounds(module, address));
-    if (address < bounds.start || address >= bounds.end)
+    if (cb_unwind_function_bounds(module, address, start_ret, end_ret))
+        return true;
+    const struct cb_symbol *symbol = cb_module_function_at(module, address);
+    if (!symbol)
         return false;
-    *start_ret = bounds.start;
-    *end_ret = bounds.end;
+    *start_ret = symbol->address;
+    *end_ret = symbol->address + symbol->size;
     return true;
 }
 

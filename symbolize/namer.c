@@ -124,34 +124,31 @@ bool cb_is_system_place(const struct cb_place *place)
            cb_is_runtime_function(place->function);
 }
 
-static struct cb_error *find_inline_chain(struct cb_namer *namer, struct cb_frame frame,
-                                          struct cb_inline_chain *ret)
+static struct cb_error *find_code_name(struct cb_namer *namer, struct cb_frame frame,
+                                       struct cb_place *ret)
 {
     const struct cb_chain *chain;
     CB_TRY(cb_chain_at(namer, frame, &chain));
-    *ret = (struct cb_inline_chain){chain->places, chain->count};
-    return NULL;
-}
-
-struct cb_error *cb_name_inline_chain(struct cb_namer *namer, struct cb_frame frame,
-                                      const struct cb_place **places_ret, size_t *count_ret)
-{
-    struct cb_question question = cb_question_at(CB_ASK_INLINE_CHAIN, frame, NULL);
-    struct cb_inline_chain chain;
-    CB_TRY(CB_ASK(&question, &chain, find_inline_chain(namer, frame, &chain)));
-    *places_ret = chain.places;
-    *count_ret = chain.count;
+    size_t level = 0;
+    while (level + 1 < chain->count && cb_is_system_place(&chain->places[level]))
+        level++;
+    *ret = chain->places[level];
     return NULL;
 }
 
 struct cb_error *cb_name_code(struct cb_namer *namer, struct cb_frame frame, struct cb_place *ret)
 {
-    const struct cb_place *places;
-    size_t count, level = 0;
-    CB_TRY(cb_name_inline_chain(namer, frame, &places, &count));
-    while (level + 1 < count && cb_is_system_place(&places[level]))
-        level++;
-    *ret = places[level];
+    struct cb_question question = cb_question_at(CB_ASK_CODE, frame, NULL);
+    return CB_ASK(&question, ret, find_code_name(namer, frame, ret));
+}
+
+struct cb_error *cb_name_inline_chain(struct cb_namer *namer, struct cb_frame frame,
+                                      const struct cb_place **places_ret, size_t *count_ret)
+{
+    const struct cb_chain *chain;
+    CB_TRY(cb_chain_at(namer, frame, &chain));
+    *places_ret = chain->places;
+    *count_ret = chain->count;
     return NULL;
 }
 

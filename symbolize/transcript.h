@@ -5,7 +5,8 @@
  * A transcript is either written, while real modules are asked, or read. A module that comes from
  * one that is read has no file: it gives the answers that were written down, and to any other
  * question the answer of a module without symbols. Only code between two addresses that had the
- * same answer gets that one too. Not thread-safe.
+ * same answer gets that one too. Inline chains, function bounds and machine code are not kept,
+ * since no replay asks for them. Not thread-safe.
  */
 #ifndef CB_SYMBOLIZE_TRANSCRIPT_H
 #define CB_SYMBOLIZE_TRANSCRIPT_H

@@ -9,18 +9,10 @@ static void code_module(struct cb_coder *coder, union cb_answer *answer)
     answer->module = cb_code_module(coder, answer->module);
 }
 
-/* Outermost first, since neighbours differ at the inner end. */
-static void code_chain(struct cb_coder *coder, union cb_answer *answer)
+static void code_place(struct cb_coder *coder, union cb_answer *answer)
 {
-    size_t count = cb_code_count(coder, answer->chain.count);
-    struct cb_place *places = cb_coder_copy(coder, answer->chain.places, count, sizeof(*places));
-    cb_coder_require(coder, count);
-    for (size_t level = 0; places && level < count; level++) {
-        struct cb_place *place = &places[count - 1 - level];
-        *place = cb_code_place(coder, *place, level);
-        cb_coder_require(coder, place->function);
-    }
-    answer->chain = (struct cb_inline_chain){places, count};
+    answer->place = cb_code_place(coder, answer->place);
+    cb_coder_require(coder, answer->place.function);
 }
 
 static void code_membership(struct cb_coder *coder, union cb_answer *answer)
@@ -28,13 +20,6 @@ static void code_membership(struct cb_coder *coder, union cb_answer *answer)
     struct cb_loop_membership *member = &answer->membership;
     member->loop = cb_code_entry(coder, CB_TABLE_LOOPS, member->loop, &coder->last_entry);
     member->chases = cb_code_number(coder, member->chases, 1);
-}
-
-static void code_bounds(struct cb_coder *coder, union cb_answer *answer)
-{
-    struct cb_extent *bounds = &answer->bounds;
-    bounds->start = cb_code_difference(coder, bounds->start, &coder->last_address);
-    bounds->end = cb_code_difference(coder, bounds->end, &coder->last_address);
 }
 
 static void code_line(struct cb_coder *coder, union cb_answer *answer)
@@ -46,7 +31,7 @@ static void code_variable_name(struct cb_coder *coder, union cb_answer *answer)
 {
     struct cb_variable_name *name = &answer->variable;
     name->name = cb_code_entry(coder, CB_TABLE_STRINGS, name->name, &coder->last_name);
-    name->place = cb_code_place(coder, name->place, 0);
+    name->place = cb_code_place(coder, name->place);
     cb_coder_require(coder, name->name);
 }
 
@@ -81,7 +66,7 @@ static void code_site(struct cb_coder *coder, union cb_answer *answer)
     struct cb_site_name *site = &answer->site;
     site->name = cb_code_entry(coder, CB_TABLE_STRINGS, site->name, &coder->last_name);
     site->names_variable = cb_code_number(coder, site->names_variable, 1);
-    site->place = cb_code_place(coder, site->place, 0);
+    site->place = cb_code_place(coder, site->place);
     site->frame_index = cb_code_number(coder, site->frame_index, UINT32_MAX);
     cb_coder_require(coder, site->name);
 }
@@ -106,21 +91,20 @@ static void code_clues(struct cb_coder *coder, union cb_answer *answer)
 #define SIZE_OF(member) sizeof(__typeof__(((union cb_answer *)NULL)->member))
 
 static const struct cb_answer_format formats[CB_QUESTION_KINDS_END] = {
-    [CB_ASK_MAPPED_MODULE] = {code_module, SIZE_OF(module), .spans = true},
-    [CB_ASK_INLINE_CHAIN] = {code_chain, SIZE_OF(chain), .spans = true, .never_empty = true},
-    [CB_ASK_LOOP] = {code_membership, SIZE_OF(membership), .spans = true},
-    [CB_ASK_FUNCTION_BOUNDS] = {code_bounds, SIZE_OF(bounds), .spans = true},
-    [CB_ASK_SOURCE_LINE] = {code_line, SIZE_OF(text)},
-    [CB_ASK_VARIABLE_NAME] = {code_variable_name, SIZE_OF(variable), .never_empty = true},
-    [CB_ASK_VARIABLE_LAYOUT] = {code_layout, SIZE_OF(layout)},
-    [CB_ASK_NAMED_LAYOUT] = {code_layout, SIZE_OF(layout)},
-    [CB_ASK_FRAME_VARIABLES] = {code_frame_variables, SIZE_OF(frame_variables),
+    [CB_ASK_MAPPED_MODULE] = {code_module, .size = SIZE_OF(module), .spans = true},
+    [CB_ASK_CODE] = {code_place, .size = SIZE_OF(place), .spans = true, .never_empty = true},
+    [CB_ASK_LOOP] = {code_membership, .size = SIZE_OF(membership), .spans = true},
+    [CB_ASK_SOURCE_LINE] = {code_line, .size = SIZE_OF(text)},
+    [CB_ASK_VARIABLE_NAME] = {code_variable_name, .size = SIZE_OF(variable), .never_empty = true},
+    [CB_ASK_VARIABLE_LAYOUT] = {code_layout, .size = SIZE_OF(layout)},
+    [CB_ASK_NAMED_LAYOUT] = {code_layout, .size = SIZE_OF(layout)},
+    [CB_ASK_FRAME_VARIABLES] = {code_frame_variables, .size = SIZE_OF(frame_variables),
                                 .never_empty = true},
-    [CB_ASK_ARRAY_MADE] = {code_number, SIZE_OF(number)},
-    [CB_ASK_UNWIND_RULE] = {code_rule, SIZE_OF(rule)},
-    [CB_ASK_SITE] = {code_site, SIZE_OF(site), .on_path = true, .never_empty = true},
-    [CB_ASK_ALLOCATOR] = {code_allocator, SIZE_OF(allocator), .on_path = true},
-    [CB_ASK_BLOCK_CLUES] = {code_clues, SIZE_OF(clues), .on_path = true},
+    [CB_ASK_ARRAY_MADE] = {code_number, .size = SIZE_OF(number)},
+    [CB_ASK_UNWIND_RULE] = {code_rule, .size = SIZE_OF(rule)},
+    [CB_ASK_SITE] = {code_site, .size = SIZE_OF(site), .on_path = true, .never_empty = true},
+    [CB_ASK_ALLOCATOR] = {code_allocator, .size = SIZE_OF(allocator), .on_path = true},
+    [CB_ASK_BLOCK_CLUES] = {code_clues, .size = SIZE_OF(clues), .on_path = true},
 };
 
 const struct cb_answer_format *cb_answer_format(uint64_t kind)

@@ -84,12 +84,11 @@ struct cb_module *cb_code_module(struct cb_coder *coder, struct cb_module *modul
     return (void *)cb_code_entry(coder, CB_TABLE_MODULES, module, &coder->last_module);
 }
 
-struct cb_place cb_code_place(struct cb_coder *coder, struct cb_place place, size_t slot)
+struct cb_place cb_code_place(struct cb_coder *coder, struct cb_place place)
 {
-    struct cb_place_slot *last = &coder->places[CB_MIN(slot, CB_PLACE_SLOTS - 1)];
-    place.function = cb_code_entry(coder, CB_TABLE_STRINGS, place.function, &last->function);
-    place.file = cb_code_entry(coder, CB_TABLE_STRINGS, place.file, &last->file);
-    place.line = cb_code_difference(coder, place.line, &last->line);
-    cb_coder_require(coder, last->line <= UINT_MAX);
+    place.function = cb_code_entry(coder, CB_TABLE_STRINGS, place.function, &coder->last_function);
+    place.file = cb_code_entry(coder, CB_TABLE_STRINGS, place.file, &coder->last_file);
+    place.line = cb_code_difference(coder, place.line, &coder->last_line);
+    cb_coder_require(coder, coder->last_line <= UINT_MAX);
     return place;
 }

@@ -33,7 +33,7 @@ size_t cb_code_count(struct cb_coder *coder, size_t count);
 const void *cb_code_entry(struct cb_coder *coder, enum cb_record_kind table, const void *entry,
                           uint64_t *last);
 struct cb_module *cb_code_module(struct cb_coder *coder, struct cb_module *module);
-struct cb_place cb_code_place(struct cb_coder *coder, struct cb_place place, size_t slot);
+struct cb_place cb_code_place(struct cb_coder *coder, struct cb_place place);
 
 /* tables.c */
 

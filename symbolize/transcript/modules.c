@@ -37,7 +37,8 @@ static void code_headers(struct cb_coder *coder, struct cb_module *module)
     cb_coder_require(coder, module->path && count && count <= UINT16_MAX);
     uint64_t end = 0;
     for (size_t i = 0; i < count && cb_coder_is_sound(coder); i++) {
-        struct cb_segment segment = coder->out ? module->segments.items[i] : (struct cb_segment){0};
+        struct cb_segment segment =
+            i < module->segments.count ? module->segments.items[i] : (struct cb_segment){0};
         segment.address = code_next_range(coder, segment.address, segment.memory_size, &end).start;
         segment.memory_size = end - segment.address;
         segment.file_size = cb_code_number(coder, segment.file_size, segment.memory_size);
@@ -140,7 +141,8 @@ void cb_code_thread_locals(struct cb_coder *coder, struct cb_module *module)
     size_t count = cb_code_count(coder, module->tls_objects.count);
     uint64_t end = 0;
     for (size_t i = 0; i < count && cb_coder_is_sound(coder); i++) {
-        struct cb_symbol symbol = coder->out ? module->tls_objects.items[i] : (struct cb_symbol){0};
+        struct cb_symbol symbol =
+            i < module->tls_objects.count ? module->tls_objects.items[i] : (struct cb_symbol){0};
         symbol.address = code_next_range(coder, symbol.address, symbol.size, &end).start;
         symbol.size = end - symbol.address;
         symbol.name = cb_code_text(coder, symbol.name);

@@ -16,32 +16,25 @@
 /** These numbers are in trace files. The comments name the member of cb_answer. */
 enum cb_question_kind {
     CB_ASK_MAPPED_MODULE = 16,   /* module */
-    CB_ASK_INLINE_CHAIN = 17,    /* chain */
+    CB_ASK_CODE = 17,            /* place */
     CB_ASK_LOOP = 18,            /* membership */
-    CB_ASK_FUNCTION_BOUNDS = 19, /* bounds */
-    CB_ASK_SOURCE_LINE = 20,     /* text */
-    CB_ASK_VARIABLE_NAME = 21,   /* variable */
-    CB_ASK_VARIABLE_LAYOUT = 22, /* layout */
-    CB_ASK_NAMED_LAYOUT = 23,    /* layout */
-    CB_ASK_FRAME_VARIABLES = 24, /* frame_variables */
-    CB_ASK_ARRAY_MADE = 25,      /* number */
-    CB_ASK_UNWIND_RULE = 26,     /* rule */
-    CB_ASK_SITE = 27,            /* site */
-    CB_ASK_ALLOCATOR = 28,       /* allocator */
-    CB_ASK_BLOCK_CLUES = 29,     /* clues */
+    CB_ASK_SOURCE_LINE = 19,     /* text */
+    CB_ASK_VARIABLE_NAME = 20,   /* variable */
+    CB_ASK_VARIABLE_LAYOUT = 21, /* layout */
+    CB_ASK_NAMED_LAYOUT = 22,    /* layout */
+    CB_ASK_FRAME_VARIABLES = 23, /* frame_variables */
+    CB_ASK_ARRAY_MADE = 24,      /* number */
+    CB_ASK_UNWIND_RULE = 25,     /* rule */
+    CB_ASK_SITE = 26,            /* site */
+    CB_ASK_ALLOCATOR = 27,       /* allocator */
+    CB_ASK_BLOCK_CLUES = 28,     /* clues */
     CB_QUESTION_KINDS_END,
-};
-
-struct cb_inline_chain {
-    const struct cb_place *places;
-    size_t count;
 };
 
 union cb_answer {
     struct cb_module *module;
-    struct cb_inline_chain chain;
+    struct cb_place place;
     struct cb_loop_membership membership;
-    struct cb_extent bounds;
     const char *text;
     struct cb_variable_name variable;
     const struct cb_layout *layout;

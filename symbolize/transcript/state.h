@@ -26,13 +26,6 @@ enum cb_record_kind {
     CB_RECORD_LOOP_END = 10,
 };
 
-#define CB_PLACE_SLOTS 16
-
-/** What was last coded in the same role. */
-struct cb_place_slot {
-    uint64_t function, file, line;
-};
-
 /**
  * Writes or reads one record. The same code describes both: a function is given the value to write,
  * or a zeroed one, and returns it or what was read.
@@ -45,7 +38,8 @@ struct cb_coder {
     bool invalid;
     /** For each table, the highest number that the record has referred to. */
     uint64_t highest[CB_TABLES];
-    struct cb_place_slot places[CB_PLACE_SLOTS];
+    /** What was last coded in each role. */
+    uint64_t last_function, last_file, last_line;
     uint64_t last_name, last_type, last_module, last_entry, last_address;
 };
 

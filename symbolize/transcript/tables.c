@@ -45,7 +45,7 @@ static const void *code_loop(struct cb_coder *coder, const void *entry)
     loop->depth = loop->parent ? loop->parent->depth + 1 : 1;
     loop->header.module = cb_code_module(coder, loop->header.module);
     loop->header.address = cb_code_difference(coder, loop->header.address, &coder->last_address);
-    loop->place = cb_code_place(coder, loop->place, 0);
+    loop->place = cb_code_place(coder, loop->place);
     loop->last_line = cb_code_difference(coder, loop->last_line, &(uint64_t){loop->place.line});
     cb_coder_require(coder, loop->header.module);
     return loop;
@@ -54,7 +54,7 @@ static const void *code_loop(struct cb_coder *coder, const void *entry)
 static void code_stack_variable(struct cb_coder *coder, struct cb_stack_variable *variable)
 {
     variable->name = cb_code_entry(coder, CB_TABLE_STRINGS, variable->name, &coder->last_name);
-    variable->place = cb_code_place(coder, variable->place, 0);
+    variable->place = cb_code_place(coder, variable->place);
     variable->layout = cb_code_entry(coder, CB_TABLE_LAYOUTS, variable->layout, &coder->last_type);
     variable->size = cb_code_number(coder, variable->size, UINT64_MAX);
     variable->anchor = cb_code_number(coder, variable->anchor, CB_ANCHORS - 1);

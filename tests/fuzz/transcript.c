@@ -3,7 +3,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "symbolize/transcript.h"
-#include "symbolize/unwind_table.h"
 #include "tests/unit/ask_everything.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -21,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ask_about_module(out, namer, module);
         for (uint64_t address = 0, start, end; address < 8; address++) {
             ask_about_address(out, namer, (struct cb_frame){module, address});
-            REQUIRE(!cb_unwind_function_bounds(module, address, &start, &end));
+            REQUIRE(!cb_module_function_bounds(module, address, &start, &end));
         }
     }
     cb_namer_destroy(namer);

@@ -84,19 +84,10 @@ void ask_about_module(FILE *out, struct cb_namer *namer, struct cb_module *modul
 
 static void ask_about_code(FILE *out, struct cb_namer *namer, struct cb_frame frame)
 {
-    const struct cb_place *chain;
-    size_t count;
-    must(!cb_name_inline_chain(namer, frame, &chain, &count) && count);
-    for (size_t i = 0; i < count; i++) {
-        fprintf(out, "level %zu %zu", i, strlen(chain[i].function));
-        print_place(out, chain[i]);
-    }
     struct cb_place place;
-    must(!cb_name_code(namer, frame, &place));
+    must(!cb_name_code(namer, frame, &place) && place.function);
+    print_place(out, place);
     fprintf(out, "text %s\n", cb_source_line(namer, frame.module, &place) ?: "-");
-    uint64_t start, end;
-    if (cb_module_function_bounds(frame.module, frame.address, &start, &end))
-        fprintf(out, "bounds %jx %jx\n", (uintmax_t)start, (uintmax_t)end);
     struct cb_loop_membership member;
     must(!cb_loop_at(namer, frame, &member));
     for (const struct cb_loop *loop = member.loop; loop; loop = loop->parent) {

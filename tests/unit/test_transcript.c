@@ -94,9 +94,8 @@ TEST(every_kind_of_answer_comes_back)
         "global struct particle",
         "thread-local mine",
         "local struct particle",
-        "level 1 8 at simulate",
+        "at weigh",
         "text all[i].mass +=",
-        "bounds ",
         "loop 2 ",
         "site particles 1",
         "block struct particle 16 0 0 1: char tag 0+1 - - 1+7",
@@ -215,9 +214,9 @@ TEST(what_the_collector_relies_on_is_checked)
         CASE("\10\3\1\20\0", "\10\3\1\21\0"),
         CASE("\1\12\1\0\0\0\1\0\20\0\0\1", "\1\12\1\0\0\0\1\0\0\0\0\1"),
         /* A site beyond its path. */
-        CASE("\33\11\0\0\2\1\0\0\0\0\0", "\33\11\0\0\2\1\0\0\0\0\1"),
+        CASE("\32\11\0\0\2\1\0\0\0\0\0", "\32\11\0\0\2\1\0\0\0\0\1"),
         /* Code in no function. */
-        CASE("\21\10\1\0\0\0\1\1\0\0", "\21\10\1\0\0\0\1\0\0\0"),
+        CASE("\21\7\1\0\0\0\1\0\0", "\21\7\1\0\0\0\0\0\0"),
     };
     for (size_t i = 0; i < CB_ARRAY_SIZE(cases); i++) {
         struct side good = begin(CB_TRANSCRIPT_READ), bad = begin(CB_TRANSCRIPT_READ);
