@@ -3,7 +3,8 @@
 # Each row is a quoted word of one of these forms:
 #
 #   COMMAND|SHORT|LONG|VALUE|OFFER|MEANING    an option; VALUE is empty if it takes none
-#   COMMAND||||OFFER|MEANING                  a command and its operands
+#   COMMAND||||OFFER|MEANING                  a command and its operands, or its subcommands
+#   COMMAND SUBCOMMAND||||OFFER|              a subcommand and its operands
 #
 # COMMAND is "cacheblame" for the options before any. OFFER is a list of words, or one of @file,
 # @folder, @pid, @level and @command.
@@ -36,10 +37,22 @@ function print_options(command, names, text,    parts, count, i, words, short) {
     }
 }
 
-function operands_of(command,    line) {
-    line = usage[command, 1]
+function operands_in(line) {
     sub(/\[OPTION\]/, "", line)
     return line ~ /COMMAND/ ? "@command" : line ~ /[A-Z]/ ? "@file" : ""
+}
+
+# A command with subcommands has a line of usage for each.
+function print_command(command, text,    i, words, subcommands) {
+    for (i = 1; i <= usages[command]; i++) {
+        split(usage[command, i], words, " ")
+        if (words[3] !~ /^[a-z]+$/)
+            continue
+        print_row(command " " words[3], "", "", "", operands_in(usage[command, i]), "")
+        subcommands = subcommands " " words[3]
+    }
+    print_row(command, "", "", "", subcommands ? trim(subcommands) : operands_in(usage[command, 1]),
+              text)
 }
 
 FILENAME ~ /values\.txt$/ {
@@ -59,7 +72,7 @@ $0 == "@TABLE@" {
             if (names ~ /^-/)
                 print_options(commands[c], names, meaning[commands[c], i])
             else
-                print_row(names, "", "", "", operands_of(names), meaning[commands[c], i])
+                print_command(names, meaning[commands[c], i])
         }
     }
     next

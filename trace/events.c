@@ -19,10 +19,10 @@ enum column {
     STACK,
     CODE,
     OTHERS,
-    TEXTS
+    TAILS
 };
 
-_Static_assert(TEXTS + 1 == CB_EVENT_COLUMNS, "the container has a stream for each column");
+_Static_assert(TAILS + 1 == CB_EVENT_COLUMNS, "the container has a stream for each column");
 
 /** The bits of a record's number in MISSES. */
 enum {
@@ -284,15 +284,15 @@ static void encode_tail(const struct context *context, struct cb_bytes *columns)
 {
     const struct cb_record *record = context->record;
     for (size_t i = 0; i < context->layout->text_count; i++) {
-        cb_bytes_append(&columns[TEXTS], record->texts[i].start, record->texts[i].length);
-        cb_bytes_put_u8(&columns[TEXTS], 0);
+        cb_bytes_append(&columns[TAILS], record->texts[i].start, record->texts[i].length);
+        cb_bytes_put_u8(&columns[TAILS], 0);
     }
     if (!context->layout->has_frames)
         return;
-    cb_bytes_put_u8(&columns[TEXTS], record->frame_count);
+    cb_bytes_put_u8(&columns[TAILS], record->frame_count);
     uint64_t before = 0;
     for (size_t i = 0; i < record->frame_count; before = record->frames[i++])
-        cb_bytes_put_sleb(&columns[TEXTS], record->frames[i] - before);
+        cb_bytes_put_sleb(&columns[TAILS], record->frames[i] - before);
 }
 
 size_t cb_encode_record(struct cb_event_model *model, const struct cb_record *record,
@@ -330,23 +330,23 @@ size_t cb_encode_record(struct cb_event_model *model, const struct cb_record *re
     return total_size(columns) - size_before;
 }
 
-static struct cb_error *decode_tail(const struct cb_record_layout *layout, struct cb_cursor *texts,
+static struct cb_error *decode_tail(const struct cb_record_layout *layout, struct cb_cursor *tails,
                                     struct cb_record *record)
 {
     for (size_t i = 0; i < layout->text_count; i++) {
-        record->texts[i].start = cb_cursor_string(texts);
+        record->texts[i].start = cb_cursor_string(tails);
         record->texts[i].length = strlen(record->texts[i].start);
         if (record->texts[i].length >= layout->text_size)
             return cb_error_create("an event has a text of %zu bytes", record->texts[i].length);
     }
     if (!layout->has_frames)
         return NULL;
-    record->frame_count = cb_cursor_u8(texts);
+    record->frame_count = cb_cursor_u8(tails);
     if (record->frame_count > CB_MAX_FRAMES)
         return cb_error_create("a call path has %zu frames", record->frame_count);
     uint64_t before = 0;
     for (size_t i = 0; i < record->frame_count; i++)
-        before = record->frames[i] = before + cb_cursor_sleb(texts);
+        before = record->frames[i] = before + cb_cursor_sleb(tails);
     return NULL;
 }
 
@@ -382,5 +382,5 @@ struct cb_error *cb_decode_record(struct cb_event_model *model, struct cb_cursor
         ret->fields[i] = resolve(&context, i, step->bases[i], step->numbers[i]);
     }
     learn(&context);
-    return decode_tail(context.layout, &columns[TEXTS], ret);
+    return decode_tail(context.layout, &columns[TAILS], ret);
 }

@@ -1,1 +1,1 @@
-cb_e2e_test(formats Fixtures Schema)
+cb_e2e_test(formats Fixtures Traces Schema)

@@ -8,9 +8,9 @@ import sys
 VIEWS = "object", "field", "function", "line", "loop", "access", "thread", "process"
 
 
-def answer(cacheblame, profile, view):
+def answer(cacheblame, profile, view, *options):
     report = json.loads(subprocess.check_output(
-        [cacheblame, "report", "--format", "json", "--by", view, profile]))
+        [cacheblame, "report", "--format", "json", "--by", view, *options, profile]))
     return [report["unit"], report["total"],
             *(f"{row['value']} {row['name']}" for row in report["rows"][:2])]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Profiles of every format version still open whole. make-fixtures made them from the examples."""
+"""Profiles and traces of every format version still open whole. make-fixtures made them."""
 import contextlib
 import csv
 import gzip
@@ -7,10 +7,15 @@ import json
 import pathlib
 import re
 import sqlite3
+import sys
 
 import harness
 from answers import answers
 from harness import CACHEBLAME, PROFILE
+from replays import replays
+
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "trace"))
+import trace_file  # noqa: E402
 
 HERE = pathlib.Path(__file__).resolve().parent
 VERSIONS = sorted(HERE.glob("[0-9]*"))
@@ -89,6 +94,26 @@ class Fixtures(harness.EndToEndTest):
                 self.assertIn(diff["rows"][0]["name"],
                               self.cacheblame("diff", "--format", name, "-a", profile,
                                               profile).stdout)
+
+
+class Traces(harness.EndToEndTest):
+    def test_each_replays_to_what_it_did(self):
+        stored = list(HERE.glob("[0-9]*/replays.json"))
+        self.assertTrue(stored)
+        for path in stored:
+            self.assertEqual(replays(CACHEBLAME, path.parent), json.loads(path.read_text()))
+
+    def test_values_that_follow_from_the_program(self):
+        for name, array in ("prsd", "grid"), ("heap", "column"):
+            self.cacheblame("sim", "-q", "--cache", "L1=4K:2:64", "--trace", HERE / f"1/{name}.trace")
+            # In traced.c, each of 4 rounds walks 512 lines.
+            self.assertEqual(self.report("--level", "L1", "--function", "walk").row(array)["value"], 4 * 512)
+
+    def test_none_is_of_a_real_machine(self):
+        for path in HERE.glob("[0-9]*/*.trace"):
+            for _, _, streams in trace_file.blocks(path.read_bytes()):
+                self.assertIsNone(re.search(rb"/(home|root|tmp|work)/", b"".join(streams.values())))
+                self.assertNotRegex(streams.get(trace_file.FACTS, b""), b"\0host\0(?!example\0)")
 
 
 class Schema(harness.SamplingTest):

@@ -7,8 +7,9 @@ import subprocess
 import sys
 
 TESTS = pathlib.Path(__file__).resolve().parent.parent
-sys.path.append(str(TESTS / "import"))
+sys.path += [str(TESTS / "import"), str(TESTS / "trace")]
 import synthetic  # noqa: E402
+import trace_file  # noqa: E402
 from synthetic import Recording, words  # noqa: E402
 
 SPE = synthetic.spe_load(0x10008, 6000) + synthetic.spe_load(0x10000, tid=101) + b"\0\x43\x0e\x01"
@@ -155,6 +156,26 @@ def transcript():
     return [b"".join(bytes([kind, len(contents), *contents]) for kind, contents in records)]
 
 
+def trace():
+    """Each fixture whole, its accesses alone, and with events. trace.c says what the bytes mean."""
+    def pieces(counts, streams):
+        return [*(bytes([number]) + stream for number, stream in streams.items()),
+                b"\xff" + trace_file.uleb(*counts)]
+
+    separator = b"\xfe\xed\xfa"
+    start = pieces((0, 1, 0), {trace_file.MISSES: b"\1", trace_file.SITES: b"\1\7"})
+    for path in sorted(TESTS.glob("formats/*/*.trace")):
+        (_, _, head), *blocks, _ = trace_file.blocks(path.read_bytes())
+        codec = head[trace_file.FACTS].split(b"\0")[1]
+        accesses, events = [codec, *start], [codec]
+        for _, counts, streams in blocks:
+            streams.pop(trace_file.NAMES, None)
+            accesses += pieces((counts[0], 0, 0), {number: stream for number, stream
+                                                   in streams.items() if number >= trace_file.CODEC})
+            events += pieces(counts, streams)
+        yield from (path.read_bytes(), separator.join(accesses), separator.join(events))
+
+
 def all_seeds(folder):
     old, new = sections(folder, "-gdwarf-4"), sections(folder, "-gdwarf-5")
     arm64 = struct.pack("5I", 0xf9400000, 0xb5ffffe0, 0xf1000421, 0x54ffffa1, 0xd65f03c0)
@@ -167,6 +188,7 @@ def all_seeds(folder):
         "transcript": transcript(),
         "events": events(),
         "text_trace": text_trace(),
+        "trace": trace(),
         "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
                   b"\1" + words(16, 32, 2**64 - 1, 64, 1, 2), b"\5\4\1\2\7" + words(16) + b"\4",
                   b"\2" + old[".debug_loc"][:200], b"\6\4\1\2\2\x91\x70", b"\3\x50\x93\4\x77\x08"],

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Every option that a command accepts is in its --help, its page and both completions."""
+import itertools
 import os
 import pathlib
 import pty
@@ -32,13 +33,18 @@ class ManualTest(harness.EndToEndTest):
         return set(re.findall(r"(?m)(?:^  |^      |(?<=[A-Za-z]), )(--?[a-zA-Z][-a-z0-9]*)",
                               self.help(*command)))
 
-    def complaint(self, command, *words):
-        """The unknown options at the end keep the command from doing anything."""
-        return self.cacheblame(command, *words, "--no-such", "--no-such", status=None).stderr
+    def forms(self, command):
+        """Returns the command with each of its subcommands, or else alone."""
+        return re.findall(rf"(?m)^(?:Usage| +or): cacheblame ({command} [a-z]+)\b",
+                          self.help(command)) or [command]
 
-    def choices(self, command, option):
+    def complaint(self, form, *words):
+        """The unknown options at the end keep the command from doing anything."""
+        return self.cacheblame(*form.split(), *words, "--no-such", "--no-such", status=None).stderr
+
+    def choices(self, form, option):
         """Returns the values that the command itself says that the option must have, if any."""
-        listed = re.search(r"must be ([-\w, ]+ or \S+), not", self.complaint(command, option, "?"))
+        listed = re.search(r"must be ([-\w, ]+ or \S+), not", self.complaint(form, option, "?"))
         return re.split(", | or ", listed[1]) if listed else []
 
 
@@ -50,11 +56,15 @@ class Help(ManualTest):
         self.assertIn("--period-mode", candidates)
         for command in self.commands():
             listed = self.options(command)
-            accepted = {option for option in candidates | listed
-                        if f"unknown option {option};" not in self.complaint(command, option)}
+            accepted = {option for form in self.forms(command) for option in candidates | listed
+                        if f"unknown option {option};" not in self.complaint(form, option)}
             abbreviations = {option for option in accepted - listed if option[1] == "-" and
                              any(other.startswith(option) for other in listed)}
             self.assertEqual(accepted - abbreviations - (UNLISTED - listed), listed, command)
+
+    def test_each_subcommand_gives_its_commands_help(self):
+        for form in self.forms("trace"):
+            self.assertEqual(self.help(*form.split()), self.help("trace"))
 
     def test_has_examples_and_statuses_and_fits_a_terminal(self):
         for command in self.commands():
@@ -137,9 +147,11 @@ class Completion:
         for command in self.commands():
             options = {option for option in self.options(command) if option.startswith("--")}
             self.assertEqual(self.offered(f"{command} --"), options)
-            for option in options:
-                if choices := self.choices(command, option):
-                    self.assertEqual(self.offered(f"{command} {option} "), set(choices))
+            for form, option in itertools.product(self.forms(command), options):
+                if choices := self.choices(form, option):
+                    self.assertEqual(self.offered(f"{form} {option} "), set(choices))
+        self.assertEqual({f"trace {word}" for word in self.offered("trace ")},
+                         set(self.forms("trace")))
 
     def test_values_files_and_the_profiled_command(self):
         shutil.copy(ROOT / "tests/formats/1/simulated.db", self.folder / "my run.db")
@@ -153,6 +165,8 @@ class Completion:
                            ("report --level cy", ""), (r"report my\ run.db --level cy", "cles"),
                            ("record ./sol", "ver"), ("record -q -o x -- cachebla", "me"),
                            ("record -- ./solver inp", "ut.dat"), ("record ./solver --sour", ""),
+                           ("trace sh", "ow"), ("trace show inp", "ut.dat"),
+                           ("trace show --form", "at"), ("trace record -q cachebla", "me"),
                            ("sim --cache=L1=32K:8:64 cacheblame doctor --no-s", "elf-test")]:
             with self.subTest(line):
                 self.assert_completes(line, rest)

@@ -14,3 +14,7 @@ cb_trace_test(sequitur)
 cb_trace_test(prsd)
 cb_trace_test(prsd_limits)
 target_compile_definitions(test_trace_prsd_limits PRIVATE $<$<BOOL:${CACHEBLAME_SANITIZE}>:SANITIZED>)
+
+cb_trace_test(container synthetic_run.c)
+target_link_options(test_trace_container PRIVATE -Wl,--wrap=cb_find_codec)
+cb_e2e_test(show Summary Refusals)
