@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import bench_atc
 import bench_html
 import bench_prsd
 import bench_record
@@ -19,6 +20,8 @@ BENCHMARKS = {
     "scale": bench_scale.scale,
     "sim": bench_sim.speed,
     "prsd": bench_prsd.traces,
+    "atc": bench_atc.lossless,
+    "atc-lossy": bench_atc.lossy,
     "html": bench_html.opening,
 }
 

@@ -18,3 +18,5 @@ target_compile_definitions(test_trace_prsd_limits PRIVATE $<$<BOOL:${CACHEBLAME_
 cb_trace_test(container synthetic_run.c)
 target_link_options(test_trace_container PRIVATE -Wl,--wrap=cb_find_codec)
 cb_e2e_test(show Summary Refusals)
+cb_workload(trace_misses programs/misses.c)
+cb_e2e_test(filtered Filtered Packed)
