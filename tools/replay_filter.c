@@ -131,6 +131,6 @@ void cb_write_filter(const char *spec, struct cb_writer *writer)
     cb_write_meta_text(writer, "trace_filter", spec);
     cb_write_note(writer,
                   "The trace is filtered: it has only the misses of %s, and the other levels are "
-                  "simulated behind that. It has no code locations, fields, strides or stores.",
+                  "simulated behind that. It has no code locations, fields, strides or sharing misses.",
                   spec);
 }
