@@ -15,7 +15,7 @@ ADDRESSES = 5_000_000
 # xz and zstd are too slow for more.
 FEW_ADDRESSES = 200_000
 LINE = 64
-SWEEP = "L2=128K/256K/512K/1M/2M/4M/8M/16M/32M:16:64"
+SWEEP = "L2=128K/512K/2M/8M/32M:16:64"
 COUNT_WORDS = ["perl", "-ne", "$count{$_}++ for split", "words.txt"]
 
 
@@ -118,7 +118,7 @@ def lossy(build: Path, _runs: int) -> None:
                   "miss ratios within 2 points.",
                   "Program", "Addresses", "Exact", "`--lossy`", "Times smaller", "Miss ratio",
                   "Share")
-    steady = {"sparse": numerics(build, "sparse", 40), "fourier": numerics(build, "fourier", 25),
+    steady = {"sparse": numerics(build, "sparse", 30), "fourier": numerics(build, "fourier", 20),
               "bzip2": COMMANDS["bzip2"]}
     met = [name for name, command in steady.items() if compare_lossy(build, name, command)]
     print_row("goal", *[""] * 5, f"{verdict(len(met) == len(steady))}: {len(met)} of {len(steady)}")

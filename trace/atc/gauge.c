@@ -3,18 +3,19 @@
 
 #include "base/hash.h"
 
-/** Makes @p tag the most recent, and gives the way that had it, or CB_GAUGE_WAYS. */
-static unsigned touch(uint32_t set[CB_GAUGE_WAYS], uint32_t tag)
+/** Makes @p tag the most recent, and says whether it was missing. A branch would be mispredicted.
+ */
+static bool touch(uint32_t set[CB_GAUGE_WAYS], uint32_t tag)
 {
-    uint32_t moving = tag;
+    uint32_t moving = tag, missing = UINT32_MAX;
+#pragma GCC unroll 8
     for (unsigned way = 0; way < CB_GAUGE_WAYS; way++) {
         uint32_t old = set[way];
-        set[way] = moving;
-        if (old == tag)
-            return way;
+        set[way] ^= (old ^ moving) & missing;
+        missing &= -(uint32_t)(old != tag);
         moving = old;
     }
-    return CB_GAUGE_WAYS;
+    return missing;
 }
 
 void cb_gauge_run(struct cb_gauge *gauge, const struct cb_access *accesses, size_t count,
@@ -29,8 +30,7 @@ void cb_gauge_run(struct cb_gauge *gauge, const struct cb_access *accesses, size
         for (size_t i = 0; i < count; i++) {
             uint64_t line = accesses[i].address >> line_bits, set = line * factor & mask;
             if (set >> CB_GAUGE_SAMPLE_BITS == 0)
-                misses +=
-                    touch(gauge->tags[cache][set], cb_hash_slot(line, 32) | 1) == CB_GAUGE_WAYS;
+                misses += touch(gauge->tags[cache][set], cb_hash_slot(line, 32) | 1);
         }
         gauge->misses[cache] += misses << cb_gauge_scale_bits(cache);
     }
