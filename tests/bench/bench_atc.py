@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 from pathlib import Path
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, Sequence, Tuple
 
 from compressors import PEERS, Result, describe, measure, measure_peers
 from timing import print_heading, print_row, run, verdict
@@ -88,9 +88,10 @@ def lossless(build: Path, _runs: int) -> None:
         print_row(name, *(describe(result, FEW_ADDRESSES) for result in row))
 
 
-def replay(build: Path, path: str) -> List[float]:
-    rows = ask(build, "sim", "--trace", path, "--sweep", SWEEP, "-o", f"{path}.db")["rows"]
-    return [100 * row["levels"]["L2"]["miss_ratio"] for row in rows]
+def sweep(build: Path, path: str) -> Tuple[int, List[float]]:
+    """The count of addresses, and each cache's miss ratio in per cent."""
+    result = ask(build, "sim", "--trace", path, "--sweep", SWEEP, "-o", f"{path}.db")
+    return result["accesses"], [100 * row["levels"]["L2"]["miss_ratio"] for row in result["rows"]]
 
 
 def shares(build: Path, path: str) -> Dict[str, float]:
@@ -102,12 +103,12 @@ def shares(build: Path, path: str) -> Dict[str, float]:
 def compare_lossy(build: Path, name: str, command: Sequence[str]) -> bool:
     record(build, "exact", command)
     record(build, "lossy", command, "--lossy")
-    exact, lossy = (ask(build, "trace", "show", path) for path in ("exact", "lossy"))
-    bits = [8 * trace["parts"]["accesses"] / trace["accesses"] for trace in (exact, lossy)]
-    error = max(abs(a - b) for a, b in zip(replay(build, "exact"), replay(build, "lossy")))
+    (count, ratios), (_, rough_ratios) = sweep(build, "exact"), sweep(build, "lossy")
+    bits = [8 * os.path.getsize(path) / count for path in ("exact", "lossy")]
+    error = max(abs(a - b) for a, b in zip(ratios, rough_ratios))
     right, rough = shares(build, "exact"), shares(build, "lossy")
     object_error = max(abs(right.get(key, 0) - rough.get(key, 0)) for key in {*right, *rough})
-    print_row(name, f"{exact['accesses']:,}", *(f"{value:.3g}" for value in bits),
+    print_row(name, f"{count:,}", *(f"{value:.3g}" for value in bits),
               f"{bits[0] / bits[1]:.1f}", f"{error:.2f}", f"{object_error:.2f}")
     return bool(bits[0] >= 4 * bits[1] and error <= 2)
 
