@@ -194,6 +194,21 @@ TEST(a_moving_phase_is_translated_from_a_chunk_of_an_earlier_block)
     assert_memory_equal(accesses, back, COUNT * sizeof(*back));
 }
 
+TEST(intervals_fall_into_step_with_rounds)
+{
+    enum {
+        INTERVAL = 10000,
+        ROUND = 17321,
+        COUNT = 20 * ROUND
+    };
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT), *back = allocate(COUNT);
+    for (size_t i = 0; i < COUNT; i += ROUND)
+        make_random_walk(1, 0, 1 << 16, accesses + i, ROUND);
+    struct cb_atc_options options = {LINE_BITS, true, INTERVAL, 0.01};
+    assert_in_range(round_trip(&options, accesses, COUNT, COUNT, back), ROUND, 2 * ROUND);
+    assert_memory_equal(accesses, back, COUNT * sizeof(*back));
+}
+
 TEST(equal_histograms_with_other_reuse_are_not_imitated)
 {
     enum {
@@ -215,13 +230,16 @@ TEST(both_sides_forget_the_same_chunks)
         INTERVAL = 2 * CB_KEPT_CHUNKS,
         KINDS = CB_KEPT_CHUNKS + 10
     };
-    /* Each kind has two lines, in proportions of its own. Then come the oldest kept, and kind 0. */
+    /* Each kind has its lines in other proportions. Then come the oldest kept, and kind 0. */
     const size_t count = (size_t)(KINDS + 2) * INTERVAL;
     CB_AUTO_FREE struct cb_access *accesses = allocate(count), *back = allocate(count);
     for (size_t i = 0; i < count; i++) {
         size_t turn = i / INTERVAL, place = i % INTERVAL;
         size_t kind = turn < KINDS ? turn : turn == KINDS ? KINDS - CB_KEPT_CHUNKS : 0;
-        accesses[i] = (struct cb_access){place < kind ? place % 2 + 1 : 0, INFO};
+        accesses[i] = (struct cb_access){place == INTERVAL - 1 ? 3
+                                         : place < kind        ? place % 2 + 1
+                                                               : 0,
+                                         INFO};
     }
     struct cb_atc_options options = {0, true, INTERVAL, 1e-6};
     assert_int_equal(round_trip(&options, accesses, count, INTERVAL, back), count - INTERVAL);
@@ -289,6 +307,7 @@ int main(void)
         cmocka_unit_test(constant_sides_and_repeated_walks_are_not_stored),
         cmocka_unit_test(a_footprint_larger_than_an_interval_stays_so),
         cmocka_unit_test(a_moving_phase_is_translated_from_a_chunk_of_an_earlier_block),
+        cmocka_unit_test(intervals_fall_into_step_with_rounds),
         cmocka_unit_test(equal_histograms_with_other_reuse_are_not_imitated),
         cmocka_unit_test(both_sides_forget_the_same_chunks),
         cmocka_unit_test(malformed_blocks_are_refused),

@@ -12,8 +12,10 @@
 
 struct cb_chunk {
     size_t count;
-    /** Only in an encoder. */
+    /* Only in an encoder. */
     struct cb_histograms *histograms;
+    /** A hash of the lines that led up to it. */
+    uint64_t prelude;
     struct cb_access accesses[];
 };
 

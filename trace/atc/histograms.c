@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-void cb_make_histograms(const struct cb_access_list *interval, unsigned line_bits,
+void cb_make_histograms(const struct cb_access *accesses, size_t total, unsigned line_bits,
                         struct cb_histograms *ret)
 {
     uint32_t counts[CB_PLANES][CB_BYTE_VALUES] = {0};
-    cb_vector_for_each (access, interval) {
+    for (const struct cb_access *access = accesses; access < accesses + total; access++) {
         for (unsigned plane = 0; plane < CB_PLANES; plane++)
             counts[plane][cb_plane_byte(access->address >> line_bits, plane)]++;
     }
@@ -15,7 +15,7 @@ void cb_make_histograms(const struct cb_access_list *interval, unsigned line_bit
         const uint32_t *count = counts[plane];
         uint8_t *ranks = ret->ranks[plane];
         for (unsigned byte = 0; byte < CB_BYTE_VALUES; byte++) {
-            ret->shares[plane][byte] = (float)count[byte] / (float)interval->count;
+            ret->shares[plane][byte] = (float)count[byte] / (float)total;
             unsigned rank = byte;
             for (; rank && count[ranks[rank - 1]] < count[byte]; rank--)
                 ranks[rank] = ranks[rank - 1];

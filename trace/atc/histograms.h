@@ -12,7 +12,7 @@ struct cb_histograms {
     uint8_t ranks[CB_PLANES][CB_BYTE_VALUES];
 };
 
-void cb_make_histograms(const struct cb_access_list *interval, unsigned line_bits,
+void cb_make_histograms(const struct cb_access *accesses, size_t total, unsigned line_bits,
                         struct cb_histograms *ret);
 
 /** The greatest distance in any plane, from 0 to 2, once the bytes are sorted. */

@@ -2,6 +2,7 @@
 /* Each interval is stored as a chunk, or is imitated by an earlier chunk that resembles it. */
 #include <math.h>
 
+#include "base/hash.h"
 #include "trace/atc/gauge.h"
 #include "trace/atc/histograms.h"
 
@@ -14,12 +15,20 @@
 #define BLOCK_ACCESSES (10ULL * CB_ATC_BUFFER)
 /** Keeps runs of 256 lines whole, but moves them among their neighbours. */
 #define SCATTERING_PLANE 1
+/** Shifting a hash by this for each line makes it one of the last 32. */
+#define PRELUDE_SHIFT 2
+#define PRELUDE_TABLE_BITS 12
+/** An interval that ends early has at least one part in this many of its length. */
+#define MOST_PARTS 4
 
 struct encoder {
     struct cb_encoder base;
     struct cb_atc_options options;
     struct cb_chunk_table table;
     struct cb_access_list interval, imitation;
+
+    /** Hashes of the latest lines, of those before the interval, and of those before chunks. */
+    uint64_t recent, prelude, preludes[1 << PRELUDE_TABLE_BITS];
 
     /* The block so far. */
     struct cb_access_list stored;
@@ -36,7 +45,7 @@ static uint64_t room(const struct cb_encoder *base)
 {
     const struct encoder *encoder = (const struct encoder *)base;
     bool full = encoder->stored.count + encoder->options.interval > CB_ATC_BUFFER ||
-                encoder->interval_count == CB_MAX_BLOCK_INTERVALS ||
+                encoder->interval_count + MOST_PARTS >= CB_MAX_BLOCK_INTERVALS ||
                 encoder->access_count >= BLOCK_ACCESSES;
     return full ? 0 : encoder->options.interval - encoder->interval.count;
 }
@@ -97,6 +106,22 @@ static int compare_candidates(const void *left, const void *right)
     return CB_COMPARE(a->planes != 0, b->planes != 0) ?: CB_COMPARE(a->distance, b->distance) ?: CB_COMPARE(b->model, a->model);
 }
 
+/** Tries the latest chunk that began as the interval does, as far as the interval goes. */
+static bool repeat(struct encoder *encoder, const struct cb_histograms *histograms)
+{
+    for (size_t model = encoder->table.chunks.count; model--;) {
+        struct cb_chunk *chunk = encoder->table.chunks.items[model];
+        if (chunk->prelude != encoder->prelude || chunk->count < encoder->interval.count)
+            continue;
+        struct cb_histograms beginning;
+        cb_make_histograms(chunk->accesses, encoder->interval.count, encoder->options.line_bits,
+                           &beginning);
+        return !cb_differing_planes(&beginning, histograms, encoder->options.threshold) &&
+               imitate(encoder, model, histograms, 0);
+    }
+    return false;
+}
+
 static bool find_imitation(struct encoder *encoder, const struct cb_histograms *histograms)
 {
     struct candidate candidates[CB_KEPT_CHUNKS + CB_MAX_BLOCK_INTERVALS];
@@ -126,20 +151,23 @@ static struct cb_error *end_interval(struct encoder *encoder)
     unsigned line_bits = encoder->options.line_bits;
     CB_AUTO_FREE struct cb_histograms *histograms = malloc(sizeof(*histograms));
     CB_TRY_ALLOC(histograms && cb_vector_reserve(&encoder->imitation, interval->count));
-    cb_make_histograms(interval, line_bits, histograms);
+    cb_make_histograms(interval->items, interval->count, line_bits, histograms);
     cb_gauge_run(&encoder->real, interval->items, interval->count, line_bits);
     cb_bytes_put_uleb(&encoder->intervals, interval->count);
-    if (!find_imitation(encoder, histograms)) {
+    if (!repeat(encoder, histograms) && !find_imitation(encoder, histograms)) {
         struct cb_chunk *chunk =
             cb_chunk_table_add(&encoder->table, interval->items, interval->count);
         CB_TRY_ALLOC(chunk &&
                      cb_access_list_append(&encoder->stored, interval->items, interval->count));
         chunk->histograms = CB_TAKE(histograms);
+        chunk->prelude = encoder->prelude;
+        encoder->preludes[cb_hash_slot(chunk->prelude, PRELUDE_TABLE_BITS)] = chunk->prelude;
         cb_bytes_put_uleb(&encoder->intervals, 0);
         cb_gauge_run(&encoder->decoded, interval->items, interval->count, line_bits);
     }
     for (unsigned cache = 0; cache < CB_GAUGE_CACHES; cache++)
         encoder->drift[cache] = encoder->decoded.misses[cache] - encoder->real.misses[cache];
+    encoder->prelude = encoder->recent;
     encoder->interval_count++;
     encoder->access_count += interval->count;
     encoder->interval.count = 0;
@@ -147,11 +175,29 @@ static struct cb_error *end_interval(struct encoder *encoder)
     return NULL;
 }
 
+/**
+ * An interval ends early where a chunk once began. So intervals fall into step with a program's
+ * rounds, and need no translation, which would tear its sweeps apart.
+ */
+static bool interval_is_over(const struct encoder *encoder)
+{
+    uint64_t count = encoder->interval.count, recent = encoder->recent;
+    return count == encoder->options.interval ||
+           (count * MOST_PARTS >= encoder->options.interval &&
+            encoder->preludes[cb_hash_slot(recent, PRELUDE_TABLE_BITS)] == recent);
+}
+
 static struct cb_error *add(struct cb_encoder *base, const struct cb_access *accesses, size_t count)
 {
     struct encoder *encoder = (struct encoder *)base;
-    CB_TRY_ALLOC(cb_access_list_append(&encoder->interval, accesses, count));
-    return encoder->interval.count == encoder->options.interval ? end_interval(encoder) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        CB_TRY_ALLOC(cb_vector_push(&encoder->interval, accesses[i]));
+        encoder->recent = (encoder->recent << PRELUDE_SHIFT) +
+                          cb_hash_add(0, accesses[i].address >> encoder->options.line_bits);
+        if (interval_is_over(encoder))
+            CB_TRY(end_interval(encoder));
+    }
+    return NULL;
 }
 
 static struct cb_error *flush(struct cb_encoder *base, struct cb_bytes *streams)
