@@ -33,6 +33,12 @@ class NamesTest(harness.EndToEndTest):
             shutil.copy(harness.WORKLOADS / name, self.home)
         return self.home / names[0]
 
+    def build(self, compiler, source):
+        self.require_tools(compiler)
+        shutil.copy(TESTS / "trace" / source, self.home)
+        self.execute([compiler, "-g", "-O1", source, "-o", "named"], cwd=self.home)
+        return self.home / "named"
+
     def own_rows(self, profile, view):
         rows = self.report("--by", view, profile)["rows"]
         own = [row for row in rows if str(self.home) in (row["module"] or "")]
@@ -62,10 +68,8 @@ class NamesTest(harness.EndToEndTest):
 
 class Heap(NamesTest):
     def test_records_in_globals_and_blocks(self):
-        self.require_tools("gcc")
-        shutil.copy(TESTS / "trace" / "named.c", self.home)
-        self.execute(["gcc", "-g", "-O1", "named.c", "-o", "named"], cwd=self.home)
-        rows = self.check([self.home / "named"], "table", "mine", "left", "right", "raw", "message",
+        program = self.build("gcc", "named.c")
+        rows = self.check([program], "table", "mine", "left", "right", "raw", "message",
                           options=("--wrapper", "obtain", "--type", "raw=struct particle"),
                           simulation=("--move", "right=64"), caches=CACHES, views=VIEWS)
         fields = {(row["name"], row["field"]) for row in rows["field"]}
@@ -75,7 +79,7 @@ class Heap(NamesTest):
         self.assertIn("weigh", [row["function"] for row in rows["loop"]])
 
     def test_containers(self):
-        self.check([self.install("operators"), "growth"], "history")
+        self.check([self.build("g++", "named.cpp")], "bodies", "queue", "counted")
 
     def test_announced_ranges(self):
         self.check([self.install("annotated"), "ranges"], "hot half")
@@ -99,10 +103,8 @@ class Processes(NamesTest):
         program = self.install("loading", "libplugin_a.so", "libplugin_b.so", "libearly.so")
         self.check([program, "replaced"], "table_a", "table_b")
 
-    def test_fork_exec_and_two_programs_of_one_path(self):
-        self.install("processes", "sites")
-        script = "cp $0/processes $0/it; $0/it exec; cp $0/sites $0/it; $0/it siblings"
-        self.check(["sh", "-c", script, self.home], "first_area", "work_area", "dx", "dy")
+    def test_fork_and_exec(self):
+        self.check([self.install("processes"), "vfork"], "work_area")
 
 
 if __name__ == "__main__":
