@@ -16,7 +16,7 @@ bool cb_guesser_init(struct cb_guesser *guesser, const struct cb_access *accesse
         .by_line = calloc((size_t)1 << bits, sizeof(*guesser->by_line)),
         .by_pair = calloc((size_t)1 << bits, sizeof(*guesser->by_pair)),
         .earlier = calloc(count + 1, sizeof(*guesser->earlier)),
-        .strides = calloc((size_t)1 << CB_MIN(bits, CB_GUESS_STRIDE_BITS), sizeof(uint64_t)),
+        .strides = calloc((size_t)1 << bits, sizeof(*guesser->strides)),
     };
     return guesser->by_line && guesser->by_pair && guesser->earlier && guesser->strides;
 }
@@ -47,8 +47,8 @@ static uint32_t *pair_slot(const struct cb_guesser *guesser)
 static uint64_t *stride_slot(const struct cb_guesser *guesser)
 {
     const uint64_t *last = guesser->last;
-    return &guesser->strides[slot_of_two(last[0] - last[1], last[1] - last[2],
-                                         CB_MIN(guesser->table_bits, CB_GUESS_STRIDE_BITS))];
+    return &guesser
+                ->strides[slot_of_two(last[0] - last[1], last[1] - last[2], guesser->table_bits)];
 }
 
 /** The first that reaches @p line, or CB_GUESS_TRAILS. */
@@ -115,6 +115,7 @@ const struct cb_access *cb_guesser_learn(struct cb_guesser *guesser, uint64_t li
     guesser->last[1] = guesser->last[0];
     guesser->last[0] = line;
     __builtin_prefetch(pair_slot(guesser));
+    __builtin_prefetch(stride_slot(guesser));
 
     unsigned trail = find_trail(guesser, line);
     for (trail = CB_MIN(trail, CB_GUESS_TRAILS - 1); trail; trail--)

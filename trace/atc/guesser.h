@@ -18,7 +18,6 @@
 /** A trail goes on to a line that is at most this far from its latest, either way. */
 #define CB_TRAIL_REACH 2
 #define CB_TRAIL_STEPS (2 * CB_TRAIL_REACH + 1)
-#define CB_GUESS_STRIDE_BITS 20
 
 enum cb_guess {
     CB_NO_GUESS,
