@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/mappings.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -102,12 +101,6 @@ static bool find_bias(const struct cb_segment *segments, size_t count,
     return false;
 }
 
-/** The interposer, or the tracer, which shares the program's address space. */
-static bool is_own_file(const char *name)
-{
-    return cb_starts_with(name, "libcacheblame.so") || fnmatch("cacheblame-*-linux", name, 0) == 0;
-}
-
 static struct cb_error *load(struct cb_modules *modules, struct cb_thread *thread,
                              const struct cb_mapping *mapping)
 {
@@ -127,7 +120,8 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
         return NULL;
 
     process->has_allocator_library |= cb_is_allocator_library(mapping->path);
-    bool profiler = thread->in_setup || is_own_file(cb_base_name(mapping->path));
+    bool profiler =
+        thread->in_setup || cb_starts_with(cb_base_name(mapping->path), "libcacheblame.so");
     /* A search of the replay walks the variables, even if the program touched none. */
     if (modules->transcript && !profiler)
         cb_module_variable_at(modules->all.items[number - 1], 0);
