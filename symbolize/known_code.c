@@ -26,15 +26,13 @@ bool cb_is_allocator_library(const char *path)
 
 bool cb_is_runtime_library(const char *path)
 {
-    /* The tracer shares the program's address space. */
-    if (strcmp(cb_base_name(path), "cacheblame-amd64-linux") == 0)
-        return true;
     return cb_is_allocator_library(path) ||
            has_any_prefix(cb_base_name(path),
                           "libc.so libc-2. libm.so libm-2. libmvec. ld-linux ld-2. ld-musl ld.so "
                           "libpthread libdl. librt. libresolv. libnss_ libstdc++. libc++. "
                           "libc++abi. libgcc_s. libgfortran libquadmath libgomp libomp. libiomp5. "
-                          "libatomic. libunwind libstd- libcacheblame. vgpreload_");
+                          "libatomic. libunwind libstd- libcacheblame. vgpreload_ "
+                          "cacheblame-amd64-linux");
 }
 
 bool cb_is_system_source(const char *path)
