@@ -14,14 +14,14 @@ from workloads import QUERY
 # What METRIC counts for an access before compression.
 PLAIN_BYTES = 6
 # The peers are too slow for a whole nest, so they get its end, which spares them its start-up.
-NEST_SAMPLE = 500_000
+NEST_SAMPLE = 250_000
 TRACE, WIDE, NARROW = Path("bench.cbt"), Path("wide.bin"), Path("narrow.bin")
 
 COUNT_WORDS = "$n{$_}++ for split; END { print qq($_ $n{$_}\\n) for sort keys %n }"
 IRREGULAR = {
     "bzip2": ["bzip2", "-9", "-c", "few-words.txt"],
     "xz": ["xz", "-6", "-T1", "-c", "few-words.txt"],
-    "sqlite3": ["sqlite3", ":memory:", QUERY.replace("300000", "300")],
+    "sqlite3": ["sqlite3", ":memory:", QUERY.replace("300000", "200")],
     "minisat": ["minisat", "-verb=0", "small.cnf"],
     "perl": ["perl", "-ne", COUNT_WORDS, "few-words.txt"],
 }
@@ -33,9 +33,9 @@ class Recording(NamedTuple):
 
 
 def write_small_inputs() -> None:
-    Path("few-words.txt").write_text(Path("short.txt").read_text()[:10_000])
+    Path("few-words.txt").write_text(Path("short.txt").read_text()[:4000])
     rng = random.Random(1)
-    variables, clauses = 400, 1400
+    variables, clauses = 120, 420
     lines = [" ".join(str(rng.choice((-1, 1)) * rng.randint(1, variables)) for _ in range(3))
              + " 0\n" for _ in range(clauses)]
     Path("small.cnf").write_text(f"p cnf {variables} {clauses}\n" + "".join(lines))
