@@ -1,12 +1,12 @@
 """The default codec of traces: size and speed beside general compressors, memory, and replay."""
 
 import json
-import os
 import random
 import subprocess
 from pathlib import Path
-from typing import Dict, List, NamedTuple, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Sequence
 
+from bench_scale import watch
 from compressors import PEERS, Result, describe, measure, measure_peers
 from timing import print_heading, print_row, race, run, verdict
 from workloads import QUERY
@@ -92,35 +92,24 @@ def irregular_sizes(build: Path) -> None:
                   f"{share:.0%}", verdict(share < 1))
 
 
-def peak_megabytes(command: Sequence[str]) -> int:
-    """Of the largest process."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return usage.ru_maxrss >> 10
-
-
-def memory(build: Path) -> None:
-    print_heading("Peak memory in MB of the largest process, at one and ten times the length.",
-                  "Program", "Accesses", "File, KB", "trace record", "sim --trace")
-    stencil = [f"{build}/tests/bench/nests", "stencil"]
-    bzip2 = ["bzip2", "-9", "-c"]
-    runs: List[Tuple[str, List[str]]] = [("3D stencil", stencil + [times]) for times in ("1", "10")]
-    for size in (100_000, 1_000_000):
-        Path(f"{size}.txt").write_text(Path("short.txt").read_text()[:size])
-        runs.append(("bzip2", bzip2 + [f"{size}.txt"]))
-    for name, program in runs:
-        written = peak_megabytes(recording(build, program))
-        print_row(name, f"{count_accesses(build):,}", TRACE.stat().st_size >> 10, written,
-                  peak_megabytes(simulating(build, "--trace", str(TRACE))))
-
-
 def count_accesses(build: Path) -> int:
     summary = subprocess.check_output([f"{build}/cacheblame", "trace", "show", "--format", "json",
                                        TRACE])
     return int(json.loads(summary)["accesses"])
+
+
+def memory(build: Path) -> None:
+    print_heading("Peak memory in MB of cacheblame itself, at one and ten times the length.",
+                  "Program", "Accesses", "File, KB", "trace record", "sim --trace")
+    runs = [("3D stencil", [f"{build}/tests/bench/nests", "stencil", times])
+            for times in ("1", "10")]
+    for size in (60_000, 600_000):
+        Path(f"{size}.txt").write_text(Path("short.txt").read_text()[:size])
+        runs.append(("bzip2", ["bzip2", "-9", "-c", f"{size}.txt"]))
+    for name, program in runs:
+        _, writing = watch(recording(build, program))
+        _, reading = watch(simulating(build, "--trace", str(TRACE)))
+        print_row(name, f"{count_accesses(build):,}", TRACE.stat().st_size >> 10, writing, reading)
 
 
 def replay(build: Path, runs: int) -> None:
