@@ -19,8 +19,8 @@
 enum {
     DETAIL = 1,
     NAMELESS = 2,
-    /** A real binary stands in for a transcript of one. */
-    WITH_BINARY = 4,
+    /** A real binary stands in for a transcript of one. That is slow, so it takes two bits. */
+    WITH_BINARY = 4 | 128,
     WINDOW = 8,
     MOVES = 16,
     PREFETCH = 32,
@@ -233,7 +233,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cb_simulation_options options = choose_options(flags);
     REQUIRE(!cb_simulation_create(&options, &replay.simulation));
     struct cb_transcript *transcript =
-        flags & WITH_BINARY ? NULL : cb_transcript_create(CB_TRANSCRIPT_READ);
+        (flags & WITH_BINARY) == WITH_BINARY ? NULL : cb_transcript_create(CB_TRANSCRIPT_READ);
     struct cb_binary_opener opener = {open_subject};
     struct cb_collector_options settings = {.own_counts = cb_simulation_counts(replay.simulation),
                                             .makes_ranges = flags & NAMELESS,

@@ -121,10 +121,11 @@ def events():
         *(b"\x0f\1" + at + b"\xc4\x10\xc4\x0f\xc4\x10" + zero for at in in_main),
         *(b"\x1c\x1f\x2b" + start + b"\x40\x10"
           for start in (heap, b"\xc1\4", b"\xc3\x10", b"\xc4\x0f", module)),
-        b"\x11\0\2\2\1\1\x21\x23\2\0\0\2\2\0\0\x1c\x1f\x33" + heap + page + b"\3\0" + heap,
+        b"\x11\0\2\2\1\1\x21\x23\2\0\0\2\2\0\0\x1c\x1f\x33" + heap + page,
+        b"\3\0" + heap,
         b"\x12\0\2\2\0\0\x22\1",
     ]
-    return [bytes([flags]) + b"".join(steps) for flags in (0, 3, 4, 5, 0x1c, 0x64)]
+    return [bytes([flags]) + b"".join(steps) for flags in (0, 3, 0x84, 0x85, 0x18, 0xe4)]
 
 
 def transcript():

@@ -121,7 +121,8 @@ class Caveats(ReplayTest):
 
     def test_every_result_of_a_lossy_trace_says_so(self):
         caches = "--cache", "L1=32K:4:64,L2=256K:8:64"
-        self.cacheblame("sim", "-q", "-o", "live.db", *caches, "--within", "patterns", "--", *PATTERNS)
+        self.cacheblame("sim", "-q", "-o", "live.db", *caches, "--within", "patterns",
+                        "--", *PATTERNS)
         self.trace(PATTERNS, "--within", "patterns", "--codec", "atc", "--lossy")
         lossy = harness.PROFILE
 
