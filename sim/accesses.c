@@ -108,6 +108,9 @@ static struct cb_error *find_target_slowly(const struct run *run, struct cb_poin
                                .thread = run->thread_key >> 32};
     *ret = (struct target){
         NULL, cb_spot_in(cb_index_block(run->index, entry, access->address), access->address)};
+    /* A filtered trace marks the profiler's own misses. This one is an imitation gone astray. */
+    if (key.object == CB_OBJECT_PROFILER && run->simulation->options.filtered)
+        key.object = CB_OBJECT_UNKNOWN;
     if (key.object != CB_OBJECT_PROFILER)
         CB_TRY(counter_for(run->simulation, key, ret->spot, &ret->counter));
     point->counter = ret->counter;

@@ -63,6 +63,10 @@ static struct cb_error *describe_miss(struct cb_simulation *simulation, struct c
         return NULL;
     uint32_t object, plain_object;
     CB_TRY(find_object(simulation->collector, process, access->address, &object));
+    if (object == CB_OBJECT_PROFILER) {
+        *ret = read_of(plain, last, CB_UNCOUNTED_POINT);
+        return NULL;
+    }
     CB_TRY(find_object(simulation->collector, process, plain, &plain_object));
     if (object == plain_object && !cb_object_is_provisional(object))
         return NULL;
