@@ -49,10 +49,10 @@ struct cb_record_layout {
     /** Tells where in the program the event comes from. */
     struct cb_record_field key;
     struct cb_record_field fields[CB_MAX_RECORD_FIELDS + 1];
+    bool has_frames;
     /** Texts lie one after the other, and each has this much room, with its terminator. */
     uint8_t text_offset, text_count;
     uint16_t text_size;
-    bool has_frames;
 };
 
 extern const struct cb_record_layout cb_record_layouts[CB_RECORD_KINDS];

@@ -14,15 +14,13 @@ CACHE = "L1=4K:2:64,L2=16K:4:64"
 
 
 def replay(cacheblame, trace):
-    def show(name):
-        return subprocess.check_output([cacheblame, "trace", "show", "--format", name, trace])
-
+    text = subprocess.check_output([cacheblame, "trace", "show", "--format", "lackey", trace])
     with tempfile.TemporaryDirectory() as folder:
         profile = f"{folder}/replayed.db"
         subprocess.run([cacheblame, "sim", "-q", "--cache", CACHE, "-o", profile, "--trace", trace],
                        check=True)
-        return [zlib.crc32(show("lackey")),
-                *(answer(cacheblame, profile, view, "--level", "L2") for view in ("object", "line"))]
+        return [zlib.crc32(text), *(answer(cacheblame, profile, view, "--level", "L2")
+                                    for view in ("object", "line"))]
 
 
 def replays(cacheblame, folder):

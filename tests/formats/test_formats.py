@@ -105,9 +105,11 @@ class Traces(harness.EndToEndTest):
 
     def test_values_that_follow_from_the_program(self):
         for name, array in ("prsd", "grid"), ("heap", "column"):
-            self.cacheblame("sim", "-q", "--cache", "L1=4K:2:64", "--trace", HERE / f"1/{name}.trace")
+            self.cacheblame("sim", "-q", "--cache", "L1=4K:2:64", "--trace",
+                            HERE / f"1/{name}.trace")
             # In traced.c, each of 4 rounds walks 512 lines.
-            self.assertEqual(self.report("--level", "L1", "--function", "walk").row(array)["value"], 4 * 512)
+            walking = self.report("--level", "L1", "--function", "walk")
+            self.assertEqual(walking.row(array)["value"], 4 * 512)
 
     def test_none_is_of_a_real_machine(self):
         for path in HERE.glob("[0-9]*/*.trace"):

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The program in the fixtures of traces. Without WITH_HEAP it needs no libc, and starts at `run`. */
+/* The program in the fixtures of traces. Without WITH_HEAP it needs no libc, and starts at `run`.
+ */
 #include <stdlib.h>
 
 #ifndef ROUNDS

@@ -171,8 +171,8 @@ def trace():
         accesses, events = [codec, *start], [codec]
         for _, counts, streams in blocks:
             streams.pop(trace_file.NAMES, None)
-            accesses += pieces((counts[0], 0, 0), {number: stream for number, stream
-                                                   in streams.items() if number >= trace_file.CODEC})
+            codecs = {number: streams[number] for number in streams if number >= trace_file.CODEC}
+            accesses += pieces((counts[0], 0, 0), codecs)
             events += pieces(counts, streams)
         yield from (path.read_bytes(), separator.join(accesses), separator.join(events))
 

@@ -15,7 +15,8 @@
 #define MOST_ACCESSES 50000
 
 /* The linker sends the writer here, so that streams are stored and no time goes into bzip2. */
-struct cb_error *store(struct cb_cursor plain, struct cb_bytes *packed) __asm__("__wrap_cb_squeeze");
+struct cb_error *store(struct cb_cursor plain,
+                       struct cb_bytes *packed) __asm__("__wrap_cb_squeeze");
 struct cb_error *store(struct cb_cursor plain, struct cb_bytes *packed)
 {
     (void)plain;
@@ -26,7 +27,8 @@ struct cb_error *store(struct cb_cursor plain, struct cb_bytes *packed)
 static struct cb_cursor next_piece(struct cb_cursor *input)
 {
     const unsigned char *end = memmem(input->next, input->left, SEPARATOR, SEPARATOR_SIZE);
-    struct cb_cursor piece = cb_cursor_block(input, end ? (size_t)(end - input->next) : input->left);
+    struct cb_cursor piece =
+        cb_cursor_block(input, end ? (size_t)(end - input->next) : input->left);
     cb_cursor_take(input, SEPARATOR_SIZE);
     return piece;
 }

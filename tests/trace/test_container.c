@@ -26,8 +26,9 @@ static struct file create_file(void)
 
 static void close_file(struct file *file)
 {
-    file->bytes.count = lseek(file->fd, 0, SEEK_CUR);
-    assert_true(cb_vector_reserve(&file->bytes, file->bytes.count));
+    file->bytes.count = file->bytes.capacity = lseek(file->fd, 0, SEEK_CUR);
+    if (!(file->bytes.items = malloc(file->bytes.count)))
+        abort();
     assert_int_equal(pread(file->fd, file->bytes.items, file->bytes.count, 0), file->bytes.count);
     close(file->fd);
 }
@@ -49,8 +50,7 @@ static struct cb_bytes write_run(uint64_t seed, size_t steps, size_t block_acces
 static void assert_begins_with(const struct account *whole, const struct account *part)
 {
     assert_true(part->story.count <= whole->story.count);
-    assert_true(!part->story.count ||
-                !memcmp(whole->story.items, part->story.items, part->story.count));
+    assert_memory_equal(whole->story.items, part->story.items, part->story.count);
 }
 
 TEST(runs_come_back_exactly)

@@ -35,11 +35,13 @@ class Summary(ShowTest):
         content = TRACE.read_bytes()
         *_, (_, (accesses, events, _), _) = blocks = list(trace_file.blocks(content))
         shown = json.loads(self.show(content, "--format", "json").stdout)
-        self.assertEqual([shown[key] for key in ("accesses", "events", "blocks", "bytes", "damage")],
+        keys = "accesses", "events", "blocks", "bytes", "damage"
+        self.assertEqual([shown[key] for key in keys],
                          [accesses, events, len(blocks) - 2, len(content), None])
         self.assertEqual(sum(shown["parts"].values()), len(content))
         self.assertAlmostEqual(shown["ratio"] * len(content) / accesses, 6, places=2)
-        piped = self.execute(["sh", "-c", 'cat "$1" | "$0" trace show -', harness.CACHEBLAME, TRACE])
+        piped = self.execute(["sh", "-c", 'cat "$1" | "$0" trace show -',
+                              harness.CACHEBLAME, TRACE])
         self.assertRegex(piped.stdout, rf"Codec +prsd, lossless\n(?s:.*)Accesses +{accesses:,}\n")
 
     def test_text_of_every_access_gives_the_same_misses(self):
