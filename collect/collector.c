@@ -45,6 +45,7 @@ void cb_collector_destroy(struct cb_collector *collector)
     cb_objects_deinit(&collector->objects);
     cb_namer_destroy(collector->namer);
     cb_modules_deinit(&collector->modules);
+    free(collector->row_ids);
     cb_map_deinit(&collector->aliases);
     cb_map_deinit(&collector->frame_variables);
     cb_map_deinit(&collector->stack_moves);
@@ -261,7 +262,8 @@ struct cb_error *cb_collector_finish(struct cb_collector *collector)
 
 struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_writer *writer)
 {
-    CB_AUTO_FREE uint32_t *row_ids = calloc(collector->objects.all.count, sizeof(*row_ids));
+    free(collector->row_ids);
+    uint32_t *row_ids = collector->row_ids = calloc(collector->objects.all.count, sizeof(*row_ids));
     CB_TRY_ALLOC(row_ids);
     CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer, row_ids));
     CB_TRY(cb_tally_write(&collector->tally, collector->namer, row_ids, writer));

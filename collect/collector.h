@@ -42,6 +42,7 @@ struct cb_pending_sample {
     struct cb_score score;
     /** For those who do their own counting. */
     uint32_t metric;
+    bool for_reuse;
     bool precise;
     /** A page fault in the code of an allocator library. */
     bool allocator_fault;

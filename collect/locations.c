@@ -68,9 +68,11 @@ struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *us
 {
     CB_CLEANUP(cb_map_deinit) struct cb_map written_loops = {0};
     for (size_t id = 0; id < tally->locations.count; id++) {
-        if (used[id] && tally->has_bare_code)
+        if (!used[id] && !tally->locations.items[id].wanted)
+            continue;
+        if (tally->has_bare_code)
             write_bare_location(id, tally->locations.items[id], writer);
-        else if (used[id])
+        else
             CB_TRY(write_location(namer, id, tally->locations.items[id], &written_loops, writer));
     }
     return NULL;

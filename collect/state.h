@@ -23,6 +23,8 @@ struct cb_collector {
     struct cb_modules modules;
     struct cb_objects objects;
     struct cb_tally tally;
+    /** By object, its row in the profile that was last written. */
+    uint32_t *row_ids;
     /** All samples, and those that are in no row. */
     uint64_t samples, samples_without_address, samples_in_profiler;
     uint64_t throttled;

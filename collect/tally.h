@@ -9,6 +9,8 @@
 struct cb_location {
     struct cb_frame frame;
     bool reads, writes;
+    /** It is written even without counts. */
+    bool wanted;
 };
 
 /** Divides a run of unknown length into at most CB_MAX_SLICES, by doubling their width. */

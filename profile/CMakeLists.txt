@@ -11,7 +11,7 @@ add_library(cb_profile STATIC
   output.c
   query.c
   ranking.c
-  reader.c
+  reader.c reuse.c
   samples.c
   share.c
   siblings.c

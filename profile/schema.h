@@ -58,6 +58,20 @@
     " location INTEGER NOT NULL REFERENCES location, property TEXT NOT NULL,"                      \
     " value INTEGER NOT NULL, streams INTEGER NOT NULL, accesses INTEGER NOT NULL,"                \
     " PRIMARY KEY(object, location, property, value)) WITHOUT ROWID;"                              \
+    "CREATE TABLE scope(id INTEGER PRIMARY KEY, loop INTEGER REFERENCES loop,"                     \
+    " parent INTEGER REFERENCES scope, module TEXT, function TEXT, file TEXT, line INTEGER,"       \
+    " entries INTEGER NOT NULL);"                                                                  \
+    "CREATE TABLE footprint(scope INTEGER NOT NULL REFERENCES scope, block INTEGER NOT NULL,"      \
+    " least INTEGER NOT NULL, most INTEGER NOT NULL, mean REAL NOT NULL, count INTEGER NOT NULL);" \
+    "CREATE TABLE reuse_group(id INTEGER PRIMARY KEY, object INTEGER NOT NULL REFERENCES object,"  \
+    " scope INTEGER REFERENCES scope, stride INTEGER NOT NULL, irregular INTEGER NOT NULL,"        \
+    " fragmentation REAL, accesses INTEGER NOT NULL);"                                             \
+    "CREATE TABLE reuse_point(reuse_group INTEGER NOT NULL REFERENCES reuse_group,"                \
+    " location INTEGER NOT NULL REFERENCES location, accesses INTEGER NOT NULL,"                   \
+    " far INTEGER NOT NULL);"                                                                      \
+    "CREATE TABLE reuse(reuse_group INTEGER NOT NULL REFERENCES reuse_group,"                      \
+    " block INTEGER NOT NULL, source INTEGER REFERENCES scope, carrier INTEGER REFERENCES scope,"  \
+    " least INTEGER, most INTEGER, mean REAL, count INTEGER NOT NULL);"                            \
     "CREATE TABLE step(method INTEGER NOT NULL, pid INTEGER NOT NULL, pass INTEGER NOT NULL,"      \
     " iteration INTEGER NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,"                   \
     " share REAL NOT NULL, objects INTEGER NOT NULL, first TEXT, last TEXT);"                      \

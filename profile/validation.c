@@ -9,6 +9,10 @@
 #define IS_ID " BETWEEN 0 AND 0x7fffffff"
 #define IS_AMOUNT " BETWEEN 0 AND 0x3fffffffffffffff"
 
+#define IS_BLOCK_COUNT                                                                             \
+    "block BETWEEN 1 AND 0x80000000 AND block & (block - 1) = 0 AND count" IS_AMOUNT
+#define IS_BIN IS_BLOCK_COUNT " AND least >= 0 AND mean BETWEEN least AND most AND most" IS_AMOUNT
+
 static const struct rule {
     const char *table, *condition, *what;
 } rules[] = {
@@ -43,6 +47,18 @@ static const struct rule {
      " accesses AND accesses <= (SELECT predictable FROM stream WHERE object = t.object"
      " AND location = t.location)",
      "an impossible property, value or count"},
+    {"scope",
+     "id BETWEEN 1 AND (SELECT count(*) FROM scope) AND coalesce(parent, 0) < id AND "
+     "entries" IS_AMOUNT,
+     "an impossible id, parent or count"},
+    {"footprint", IS_BIN, "an impossible bin"},
+    {"reuse_group",
+     "id BETWEEN 0 AND (SELECT count(*) - 1 FROM reuse_group) AND accesses" IS_AMOUNT
+     " AND coalesce(fragmentation, 0) BETWEEN 0 AND 1",
+     "an impossible id, count or fragmentation"},
+    {"reuse_point", "accesses" IS_AMOUNT " AND far BETWEEN 0 AND accesses", "an impossible count"},
+    {"reuse", "iif(coalesce(least, most, mean) IS NULL, " IS_BLOCK_COUNT ", " IS_BIN ")",
+     "an impossible bin"},
     {"eviction", "value" IS_AMOUNT, "an impossible value"},
     {"estimate", "value" IS_AMOUNT, "an impossible value"},
 };

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "profile/reuse.h"
+
 #include "profile/streams.h"
 
 enum table {
@@ -23,6 +25,11 @@ enum table {
     STRIDE,
     STREAM,
     STREAM_VALUE,
+    SCOPE,
+    FOOTPRINT,
+    REUSE_GROUP,
+    REUSE_POINT,
+    REUSE,
     STEP,
     EVICTION,
     METHOD,
@@ -56,6 +63,12 @@ static const char *const inserts[TABLES] = {
                       " ON CONFLICT(object, location, property, value) DO UPDATE SET"
                       " streams = streams + excluded.streams,"
                       " accesses = accesses + excluded.accesses"),
+    [SCOPE] = "INSERT INTO scope VALUES(?, nullif(?, 0), nullif(?, 0), ?, ?, ?, nullif(?, 0), ?)",
+    [FOOTPRINT] = "INSERT INTO footprint VALUES(?, ?, ?, ?, ?, ?)",
+    [REUSE_GROUP] = "INSERT INTO reuse_group VALUES(?, ?, nullif(?, 0), ?, ?, nullif(?, -1), ?)",
+    [REUSE_POINT] = "INSERT INTO reuse_point VALUES(?, ?, ?, ?)",
+    [REUSE] = ("INSERT INTO reuse VALUES(?, ?, nullif(?, 0), nullif(?, 0), nullif(?5, -1),"
+               " nullif(?6, -1), iif(?5 < 0, NULL, ?7), ?8)"),
     [STEP] = "INSERT INTO step VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     [LOCATION] = "INSERT INTO location VALUES(?, ?, ?, ?, ?, nullif(?, 0), ?, ?, nullif(?, 0), ?)",
     [METHOD] = "INSERT INTO method VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -142,6 +155,11 @@ static void begin_row(struct cb_writer *writer, enum table table)
 static void add_number(struct cb_writer *writer, uint64_t number)
 {
     check(writer, sqlite3_bind_int64(writer->row, ++writer->column, (sqlite3_int64)number));
+}
+
+static void add_real(struct cb_writer *writer, double number)
+{
+    check(writer, sqlite3_bind_double(writer->row, ++writer->column, number));
 }
 
 static void add_text(struct cb_writer *writer, const char *text)
@@ -274,7 +292,7 @@ void cb_write_count(struct cb_writer *writer, struct cb_count_key key, struct cb
     add_number(writer, key.slice);
     add_number(writer, amount.value);
     add_number(writer, amount.samples);
-    check(writer, sqlite3_bind_double(writer->row, ++writer->column, amount.squares));
+    add_real(writer, amount.squares);
     end_row(writer);
 }
 
@@ -347,7 +365,7 @@ void cb_write_step(struct cb_writer *writer, const struct cb_search_step *step)
                                 step->iteration, step->start, step->end};
     for (size_t i = 0; i < CB_ARRAY_SIZE(columns); i++)
         add_number(writer, columns[i]);
-    check(writer, sqlite3_bind_double(writer->row, ++writer->column, step->share));
+    add_real(writer, step->share);
     add_number(writer, step->objects);
     add_text(writer, step->first);
     add_text(writer, step->last);
@@ -378,7 +396,7 @@ void cb_write_method(struct cb_writer *writer, uint32_t id, const struct cb_prof
     add_text(writer, method->name);
     add_number(writer, method->total);
     add_number(writer, method->interrupts);
-    check(writer, sqlite3_bind_double(writer->row, ++writer->column, method->slowdown));
+    add_real(writer, method->slowdown);
     add_number(writer, method->extra_misses);
     add_number(writer, method->finished);
     add_number(writer, method->resonates);
@@ -412,6 +430,59 @@ void cb_write_scaled(struct cb_writer *writer, uint32_t metric, double factor)
 {
     begin_row(writer, SCALED);
     add_number(writer, metric);
-    check(writer, sqlite3_bind_double(writer->row, ++writer->column, factor));
+    add_real(writer, factor);
     end_row(writer);
+}
+
+static void end_with_bin(struct cb_writer *writer, struct cb_bin bin)
+{
+    add_number(writer, bin.least);
+    add_number(writer, bin.most);
+    add_real(writer, bin.mean);
+    add_number(writer, bin.count);
+    end_row(writer);
+}
+
+void cb_write_reuse(struct cb_writer *writer, const struct cb_reuse_tables *tables)
+{
+    for (size_t id = 1; id < tables->scopes.count; id++) {
+        const struct cb_reuse_scope *scope = &tables->scopes.items[id];
+        begin_row(writer, SCOPE);
+        add_number(writer, id);
+        add_number(writer, scope->loop);
+        add_number(writer, scope->parent);
+        add_text(writer, scope->place.module);
+        add_source_line(writer, &scope->place);
+        add_number(writer, scope->entries);
+        end_row(writer);
+    }
+    cb_vector_for_each (bin, &tables->footprints) {
+        begin_row(writer, FOOTPRINT);
+        add_number(writer, bin->scope);
+        add_number(writer, bin->block);
+        end_with_bin(writer, bin->blocks);
+    }
+    cb_vector_for_each (group, &tables->groups) {
+        begin_row(writer, REUSE_GROUP);
+        add_number(writer, group - tables->groups.items);
+        add_number(writer, group->object);
+        add_number(writer, group->scope);
+        add_number(writer, group->stride);
+        add_number(writer, group->irregular);
+        add_real(writer, group->fragmentation < 0 ? -1 : group->fragmentation);
+        add_number(writer, group->accesses);
+        end_row(writer);
+    }
+    cb_vector_for_each (point, &tables->points) {
+        const uint64_t columns[] = {point->group, point->location, point->accesses, point->far};
+        add_row(writer, REUSE_POINT, columns, CB_ARRAY_SIZE(columns));
+    }
+    cb_vector_for_each (bin, &tables->bins) {
+        begin_row(writer, REUSE);
+        add_number(writer, bin->group);
+        add_number(writer, bin->block);
+        add_number(writer, bin->source);
+        add_number(writer, bin->carrier);
+        end_with_bin(writer, bin->distances);
+    }
 }

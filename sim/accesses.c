@@ -1,29 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* The path of every access: which ones count, and for what. */
+/* Runs accesses through the caches, and finds what each miss counts for. */
 #include "collect/attribute.h"
 #include "sim/filtered.h"
-#include "sim/state.h"
+#include "sim/run.h"
 
 #define DETAIL_PIECE 512
 /** What misses in the program tends to miss in the index too, so that is fetched early. */
 #define PAGES_AHEAD 32
 #define ENTRIES_AHEAD 16
 
-struct run {
-    struct cb_simulation *simulation;
-    struct cb_thread *thread;
-    const struct cb_address_index *index;
-    struct cb_point *points;
-    size_t point_count;
-    /** The thread's row, placed as in a point's `cell_key`. */
-    uint64_t thread_key;
-};
-
-/** Finds the access's entry in the index, and gives its point a location. */
-static struct cb_error *identify(const void *context, struct cb_point *point,
-                                 const struct cb_access *access, struct cb_index_entry *ret)
+struct cb_error *cb_identify(const void *context, struct cb_point *point,
+                             const struct cb_access *access, struct cb_index_entry *ret)
 {
-    const struct run *run = context;
+    const struct cb_run *run = context;
     struct cb_collector *collector = run->simulation->collector;
     struct cb_process *process = run->thread->process;
     if (!(*ret = cb_address_index_find(run->index, access->address)).number)
@@ -38,11 +27,11 @@ static struct cb_error *identify(const void *context, struct cb_point *point,
     return NULL;
 }
 
-static struct cb_error *find_cell_slowly(const struct run *run, struct cb_point *point,
+static struct cb_error *find_cell_slowly(const struct cb_run *run, struct cb_point *point,
                                          const struct cb_access *access, struct cb_cell **ret)
 {
     struct cb_index_entry entry;
-    CB_TRY(identify(run, point, access, &entry));
+    CB_TRY(cb_identify(run, point, access, &entry));
     uint32_t object = entry.number - 1;
     *ret = NULL;
     if (object != CB_OBJECT_PROFILER)
@@ -54,7 +43,7 @@ static struct cb_error *find_cell_slowly(const struct run *run, struct cb_point 
 }
 
 /** Gives null for an access that is not counted. */
-CB_FAST_PATH struct cb_error *find_cell(struct run run, const struct cb_access *access,
+CB_FAST_PATH struct cb_error *find_cell(struct cb_run run, const struct cb_access *access,
                                         struct cb_cell **ret)
 {
     uint32_t id = cb_access_point(access->info);
@@ -67,7 +56,7 @@ CB_FAST_PATH struct cb_error *find_cell(struct run run, const struct cb_access *
     *ret = point->cell;
     if (cb_likely(point->cell_key == key && point->cell))
         return NULL;
-    struct run spilled = run;
+    struct cb_run spilled = run;
     return find_cell_slowly(&spilled, point, access, ret);
 }
 
@@ -98,11 +87,11 @@ struct target {
     struct cb_spot spot;
 };
 
-static struct cb_error *find_target_slowly(const struct run *run, struct cb_point *point,
+static struct cb_error *find_target_slowly(const struct cb_run *run, struct cb_point *point,
                                            const struct cb_access *access, struct target *ret)
 {
     struct cb_index_entry entry;
-    CB_TRY(identify(run, point, access, &entry));
+    CB_TRY(cb_identify(run, point, access, &entry));
     struct cb_count_key key = {.object = entry.number - 1,
                                .location = point->location - 1,
                                .thread = run->thread_key >> 32};
@@ -117,7 +106,7 @@ static struct cb_error *find_target_slowly(const struct run *run, struct cb_poin
     return NULL;
 }
 
-CB_FAST_PATH struct cb_error *find_target(struct run run, const struct cb_access *access,
+CB_FAST_PATH struct cb_error *find_target(struct cb_run run, const struct cb_access *access,
                                           struct target *ret)
 {
     uint32_t id = cb_access_point(access->info);
@@ -134,7 +123,7 @@ CB_FAST_PATH struct cb_error *find_target(struct run run, const struct cb_access
                   counter->thread == run.thread_key >> 32 &&
                   counter->field == cb_field_key(counter->layout, ret->spot)))
         return NULL;
-    struct run spilled = run;
+    struct cb_run spilled = run;
     struct target found = {0};
     struct cb_error *error = find_target_slowly(&spilled, point, access, &found);
     *ret = found;
@@ -142,7 +131,7 @@ CB_FAST_PATH struct cb_error *find_target(struct run run, const struct cb_access
 }
 
 /** Keeps the access in case it is the allocator's work on a block that it is about to return. */
-static struct cb_error *keep_pending(const struct run *run, struct cb_field_counter *counter,
+static struct cb_error *keep_pending(const struct cb_run *run, struct cb_field_counter *counter,
                                      uint64_t address, uint32_t outcome)
 {
     struct cb_thread *thread = run->thread;
@@ -167,6 +156,8 @@ struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pend
                                uint32_t object, struct cb_extent block)
 {
     struct cb_simulation *simulation = (struct cb_simulation *)hooks;
+    if (sample->for_reuse)
+        return cb_reuse_move(simulation->reuse, sample, object);
     struct cb_field_counter *from = sample->counter, *to;
     int weight = (int)sample->weight;
     if (simulation->setup.detail) {
@@ -210,7 +201,7 @@ static void prefetch_first_entries(const struct cb_address_index *index,
         cb_address_index_prefetch_entry(index, accesses[findings[i].access].address);
 }
 
-static struct cb_error *simulate(const struct run *run, struct cb_sim_process *process,
+static struct cb_error *simulate(const struct cb_run *run, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count)
 {
     struct cb_simulation *simulation = run->simulation;
@@ -218,7 +209,7 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
     struct cb_miss_observer *observer = simulation->collector->options.observer;
     simulation->status.accesses += count;
     /* A copy that the stores below cannot be suspected of changing. */
-    const struct run local = *run;
+    const struct cb_run local = *run;
     for (size_t i = 0; detail && i < count; i++) {
         __builtin_prefetch((const char *)&accesses[i] + 2048);
         CB_TRY(find_cell(local, &accesses[i], &simulation->cells[i]));
@@ -272,7 +263,7 @@ static struct cb_error *simulate(const struct run *run, struct cb_sim_process *p
 }
 
 /** Gives the bursts their part of the accesses, the first of which is at @p time. */
-static struct cb_error *sample(const struct run *run, const struct cb_access *accesses,
+static struct cb_error *sample(const struct cb_run *run, const struct cb_access *accesses,
                                size_t count, uint64_t time)
 {
     struct cb_bursts *bursts = &run->simulation->bursts;
@@ -294,7 +285,7 @@ static struct cb_error *sample(const struct run *run, const struct cb_access *ac
 }
 
 /** Simulates accesses of which the first and the last count, a slice of time after another. */
-static struct cb_error *simulate_counted(const struct run *run, struct cb_sim_process *process,
+static struct cb_error *simulate_counted(const struct cb_run *run, struct cb_sim_process *process,
                                          const struct cb_access *accesses, size_t count)
 {
     struct cb_simulation *simulation = run->simulation;
@@ -316,114 +307,17 @@ static struct cb_error *simulate_counted(const struct run *run, struct cb_sim_pr
                : sample(run, accesses, count, time);
 }
 
-/**
- * Copies the accesses without the block marks. Those that do not count lose their point, or are
- * left out of a recording.
- */
-static size_t select_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
-                              bool counting, const struct cb_access *accesses, size_t count)
+struct cb_error *cb_simulate_accesses(const struct cb_run *run, struct cb_sim_process *process,
+                                      const struct cb_access *accesses, size_t count)
 {
-    const struct cb_simulation_options *options = &simulation->options;
-    struct cb_simulation_status *status = &simulation->status;
-    struct cb_scope scope = process->running->scope;
-    const struct cb_point *points = process->points.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < count && !status->satisfied; i++) {
-        struct cb_access access = accesses[i];
-        uint32_t id = cb_access_point(access.info);
-        const struct cb_point *point =
-            &points[id < process->points.count ? id : CB_UNCOUNTED_POINT];
-        if (!(access.info & (CB_ACCESS_READS | CB_ACCESS_WRITES))) {
-            cb_scope_enter_block(&scope, point->block, access.address);
-            continue;
-        }
-        bool counts = counting && (!options->within || point->inside || scope.callee_stack);
-        if (counts && simulation->skipped < options->skip) {
-            simulation->skipped++;
-            counts = false;
-        }
-        if (counts)
-            status->satisfied = ++status->counted_accesses == options->limit;
-        else if (options->recorder)
-            continue;
-        else
-            access.info &= (1 << CB_ACCESS_POINT_SHIFT) - 1;
-        simulation->selected[kept++] = access;
-    }
-    process->running->scope = scope;
-    return kept;
-}
-
-/** Makes the collector meet each access's object and code location, as any miss would. */
-static struct cb_error *record(const struct run *run, uint32_t pid,
-                               const struct cb_access *accesses, size_t count)
-{
-    struct cb_simulation *simulation = run->simulation;
-    struct cb_objects *objects = &simulation->collector->objects;
-    const struct run local = *run;
-    for (const struct cb_access *access = accesses; access < accesses + count; access++) {
-        __builtin_prefetch((const char *)access + 2048);
-        uint32_t id = cb_access_point(access->info);
-        if (cb_unlikely(id == CB_UNCOUNTED_POINT || id >= local.point_count))
-            continue;
-        struct cb_point *point = &local.points[id];
-        struct cb_index_entry entry = cb_address_index_find(local.index, access->address);
-        if (cb_likely(entry.number && entry.number == point->cell_key))
-            continue;
-        CB_TRY(identify(run, point, access, &entry));
-        const struct cb_layout *layout;
-        CB_TRY(cb_object_layout(objects, objects->all.items[entry.number - 1], &layout));
-        point->cell_key = entry.number;
-    }
-    simulation->status.accesses += count;
-    struct cb_recorder *recorder = simulation->options.recorder;
-    return count ? recorder->accesses(recorder, pid, accesses, count) : NULL;
-}
-
-struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
-                                 const struct cb_access *accesses, size_t count)
-{
-    struct cb_thread *thread = cb_find_thread(&simulation->collector->tasks, process->tid);
-    if (!count || !thread || !process->running || process->running->pauses)
-        return NULL;
-    const struct cb_simulation_options *options = &simulation->options;
-    /* A whole trace has the marks among its events, and they will do their work in the replay. */
-    bool counting = cb_is_counting(simulation->collector, thread->process) ||
-                    (options->recorder && !options->within && !options->skip && !options->limit);
-    const struct cb_access *given = accesses;
-    size_t given_count = count;
-    if (!counting || options->within || options->limit || simulation->skipped < options->skip) {
-        count = select_accesses(simulation, process, counting, accesses, count);
-        accesses = simulation->selected;
-    } else {
-        simulation->status.counted_accesses += count;
-    }
-
-    struct cb_address_index **index = &thread->process->index;
-    CB_TRY_ALLOC(*index || (*index = calloc(1, sizeof(**index))));
-    uint32_t row;
-    CB_TRY(cb_thread_row(thread, &row));
-    struct run run = {
-        simulation,         thread, *index, process->points.items, process->points.count,
-        (uint64_t)row << 32};
-    if (options->recorder && options->filtered)
-        return cb_record_misses(simulation, process, thread, accesses, count);
-    if (options->recorder)
-        return record(&run, process->pid, accesses, count);
-    if (cb_sections_are_in_use(&simulation->sections))
-        CB_TRY(cb_sections_take(&simulation->sections,
-                                &(struct cb_stretch){given, given_count,
-                                                     accesses == given ? NULL : accesses, count,
-                                                     options->limit, run.index, run.points,
-                                                     run.point_count, identify, &run}));
     size_t first = 0, end = count;
     while (first < end && cb_access_point(accesses[first].info) == CB_UNCOUNTED_POINT)
         first++;
     while (first < end && cb_access_point(accesses[end - 1].info) == CB_UNCOUNTED_POINT)
         end--;
     if (first)
-        CB_TRY(simulate(&run, process, accesses, first));
+        CB_TRY(simulate(run, process, accesses, first));
     if (first < end)
-        CB_TRY(simulate_counted(&run, process, accesses + first, end - first));
-    return end < count ? simulate(&run, process, accesses + end, count - end) : NULL;
+        CB_TRY(simulate_counted(run, process, accesses + first, end - first));
+    return end < count ? simulate(run, process, accesses + end, count - end) : NULL;
 }

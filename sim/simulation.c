@@ -18,6 +18,8 @@ static void reset_counts(struct cb_own_counts *hooks)
     cb_fields_reset(&simulation->fields);
     cb_bursts_reset(&simulation->bursts);
     cb_sections_reset(&simulation->sections);
+    if (simulation->reuse)
+        cb_reuse_reset(simulation->reuse);
     cb_map_for_each (entry, &simulation->processes)
         cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
     simulation->status.counted_accesses = simulation->skipped = simulation->span = 0;
@@ -54,6 +56,8 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
     simulation->sections.detects = options->streams;
     simulation->bursts.line_bits = options->geometry.units[0].line_bits;
     *ret = simulation;
+    if (options->reuse.size_count)
+        CB_TRY_ALLOC(simulation->reuse = cb_reuse_create(&options->reuse));
     return cb_moves_init(&simulation->moves, &simulation->options);
 }
 
@@ -62,6 +66,7 @@ static void destroy_process(struct cb_sim_process *process)
     if (!process)
         return;
     cb_machine_destroy(process->machine);
+    cb_reuse_process_destroy(process->reuse);
     for (size_t i = 0; i < CB_MAX_SHADOWS; i++)
         cb_machine_destroy(process->shadows[i]);
     cb_map_for_each (entry, &process->threads)
@@ -85,6 +90,7 @@ void cb_simulation_destroy(struct cb_simulation *simulation)
     cb_fields_deinit(&simulation->fields);
     cb_bursts_deinit(&simulation->bursts);
     cb_sections_deinit(&simulation->sections);
+    cb_reuse_destroy(simulation->reuse);
     cb_moves_deinit(&simulation->moves);
     cb_machine_setup_deinit(&simulation->setup);
     free((char *)simulation->status.undecoded_at);
@@ -147,6 +153,7 @@ struct cb_error *cb_simulation_start_process(struct cb_simulation *simulation, u
     struct cb_sim_process *process =
         cb_map_remove(&simulation->heirs, pid, 0) ?: create_process(pid, NULL);
     if (!process || !(process->machine = cb_machine_create(&simulation->setup)) ||
+        (simulation->reuse && !(process->reuse = cb_reuse_process_create(simulation->reuse))) ||
         !cb_map_put(&simulation->processes, pid, 0, process)) {
         destroy_process(process);
         return &cb_out_of_memory;
@@ -204,9 +211,8 @@ static struct cb_error *place_in_scope(struct cb_simulation *simulation,
     uint64_t start = frame.address, end;
     if (event->block_end)
         cb_module_function_bounds(frame.module, frame.address, &start, &end);
-    point->block = (struct cb_block_facts){event->block_end - (frame.address - start),
-                                           point->inside && event->block_exit != CB_EXIT_RETURN,
-                                           event->block_exit == CB_EXIT_CALL};
+    point->block.function = event->block_end - (frame.address - start);
+    point->block.may_call_from_inside = point->inside && event->block_exit != CB_EXIT_RETURN;
     return NULL;
 }
 
@@ -222,7 +228,7 @@ static struct cb_error *define_point(struct cb_simulation *simulation,
     /* Ids are given in order. */
     if (id == CB_UNCOUNTED_POINT || id > process->points.count)
         return NULL;
-    struct cb_point point = {.code = event->code};
+    struct cb_point point = {.code = event->code, .block.calls = event->block_exit == CB_EXIT_CALL};
     if (simulation->options.within)
         CB_TRY(place_in_scope(simulation, process, event, &point));
     if (id < process->points.count)
@@ -282,6 +288,8 @@ static struct cb_error *follow_tasks(struct cb_simulation *simulation,
     if (event->tid == process->tid)
         process->running = NULL;
     free(cb_map_remove(&process->threads, event->tid, 0));
+    if (process->reuse)
+        CB_TRY(cb_reuse_end_thread(process->reuse, event->tid));
     for (size_t i = 0; i < CB_MAX_SHADOWS && process->shadows[i]; i++)
         CB_TRY(cb_machine_end_thread(process->shadows[i], event->tid));
     return cb_machine_end_thread(process->machine, event->tid);
@@ -355,13 +363,16 @@ struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
         return NULL;
     cb_tally_clear(&collector->tally);
     CB_TRY(cb_counts_publish(&simulation->counts, collector));
+    if (simulation->reuse)
+        cb_reuse_publish(simulation->reuse, collector);
     CB_TRY(cb_fields_publish(&simulation->fields, simulation->span,
                              cb_access_metric(&simulation->counts), collector));
     CB_TRY(cb_sections_publish(&simulation->sections, &collector->objects, &collector->tally));
     return cb_bursts_publish(&simulation->bursts, &collector->tally);
 }
 
-void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer)
+struct cb_error *cb_simulation_write(const struct cb_simulation *simulation,
+                                     struct cb_writer *writer)
 {
     const struct cb_simulation_options *options = &simulation->options;
     const struct cb_simulation_status *status = &simulation->status;
@@ -401,4 +412,6 @@ void cb_simulation_write(const struct cb_simulation *simulation, struct cb_write
             writer,
             "The tracer could not run an %sinstruction in %s, so the program got SIGILL there.",
             status->undecoded_is_avx512 ? "AVX-512 " : "", status->undecoded_at);
+    return simulation->reuse ? cb_reuse_write(simulation->reuse, simulation->collector, writer)
+                             : NULL;
 }

@@ -7,6 +7,7 @@
 #include "collect/collector.h"
 #include "sim/geometry.h"
 #include "sim/recorder.h"
+#include "sim/reuse/reuse.h"
 
 #define CB_MAX_SHADOWS 12
 #define CB_MAX_MOVES 64
@@ -44,6 +45,7 @@ struct cb_simulation_options {
     bool last_level_only;
     struct cb_move moves[CB_MAX_MOVES];
     size_t move_count;
+    struct cb_reuse_options reuse;
     /** Null, or where the accesses go instead of through the caches. */
     struct cb_recorder *recorder;
     /**
@@ -52,6 +54,11 @@ struct cb_simulation_options {
      */
     bool filtered;
 };
+
+static inline bool cb_needs_block_marks(const struct cb_simulation_options *options)
+{
+    return options->within || options->reuse.follows_scopes;
+}
 
 /** Destroy what it gives even after an error. */
 struct cb_error *cb_simulation_create(const struct cb_simulation_options *options,
@@ -97,7 +104,8 @@ int64_t cb_simulation_extra_misses(const struct cb_simulation *simulation, unsig
 
 /** Hands the counts so far to the collector. Call before cb_collector_write. */
 struct cb_error *cb_simulation_publish(struct cb_simulation *simulation);
-/** Writes the source, its metrics and the geometry. */
-void cb_simulation_write(const struct cb_simulation *simulation, struct cb_writer *writer);
+/** Writes the source, its metrics and the geometry. Call after cb_collector_write. */
+struct cb_error *cb_simulation_write(const struct cb_simulation *simulation,
+                                     struct cb_writer *writer);
 
 #endif

@@ -17,6 +17,9 @@ struct cb_point {
     /** With detail, the cell of its latest counted access, and that cell's thread and object. */
     struct cb_cell *cell;
     uint64_t cell_key;
+    /** For reuse distances: the cell of its latest counted access, and its loop or routine. */
+    struct cb_reuse_cell *reuse_cell;
+    struct cb_code_scope *scope;
     uint64_t code;
     /** One more than its location, or 0 before it is needed. */
     uint32_t location;
@@ -33,6 +36,8 @@ struct cb_sim_thread {
 struct cb_sim_process {
     uint32_t pid;
     struct cb_machine *machine, *shadows[CB_MAX_SHADOWS];
+    /** Null unless reuse distances are measured, as is the simulation's. */
+    struct cb_reuse_process *reuse;
     /** Indexed by id. */
     CB_VECTOR(struct cb_point) points;
     /** From thread id to cb_sim_thread. */
@@ -57,6 +62,7 @@ struct cb_simulation {
     struct cb_fields fields;
     struct cb_bursts bursts;
     struct cb_sections sections;
+    struct cb_reuse *reuse;
     struct cb_moves moves;
     /** How many accesses came before the first that counted, and from there to the latest. */
     uint64_t origin, span;

@@ -21,6 +21,7 @@ static const char usage[] =
     "      --format FORMAT     print that table as text, csv or json\n"
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
     "      --streams           also count streams, for report --streams and advice\n"
+    "      --reuse             also measure reuse distances, for `cacheblame predict`\n"
     "      --within FUNCTION   count only in this function, its inlined copies and\n"
     "                          its callees; may contain * and ?\n"
     "      --skip N            do not count the first N accesses\n"
@@ -40,6 +41,7 @@ static const char usage[] =
 enum {
     OPTION_DETAIL = CB_FIRST_OPTION_AFTER_SCOPE,
     OPTION_STREAMS,
+    OPTION_REUSE,
     OPTION_MOVE,
     OPTION_PAD,
     OPTION_LEVEL,
@@ -51,6 +53,7 @@ struct sim {
     struct cb_simulated_run run;
     struct cb_cache_settings cache;
     const char *level;
+    bool reuse;
     struct cb_sweep sweep;
 };
 
@@ -121,6 +124,9 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_LEVEL:
         sim->level = value;
         return NULL;
+    case OPTION_REUSE:
+        sim->reuse = true;
+        return NULL;
     case OPTION_SWEEP:
         return cb_sweep_add(&sim->sweep, value);
     case OPTION_FORMAT:
@@ -143,6 +149,18 @@ static struct cb_error *settle_level(const char *level, struct cb_simulated_run 
         names = cb_format("%s%s%s", names, unit ? ", " : "", geometry->units[unit].name);
     }
     return level ? cb_error_create("there is no level '%s'; there are %s", level, names) : NULL;
+}
+
+static void settle_reuse(struct sim *sim)
+{
+    const struct cb_geometry *geometry = &sim->run.options.geometry;
+    uint64_t sizes = geometry->unit_count > geometry->level_count ? 0 : 4096;
+    for (unsigned unit = 0; unit < geometry->unit_count; unit++)
+        sizes |= 1ULL << geometry->units[unit].line_bits;
+    struct cb_reuse_options *options = &sim->run.options.reuse;
+    for (; sizes && options->size_count < CB_MAX_BLOCK_SIZES; sizes &= sizes - 1)
+        options->block_bits[options->size_count++] = __builtin_ctzll(sizes);
+    options->follows_scopes = !sim->cache.trace;
 }
 
 static struct cb_error *run_sweep(struct cb_measurement *measurement, char **command)
@@ -168,6 +186,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         CB_TRACE_LONG_OPTION,
         {"detail", no_argument, NULL, OPTION_DETAIL},
         {"streams", no_argument, NULL, OPTION_STREAMS},
+        {"reuse", no_argument, NULL, OPTION_REUSE},
         CB_SCOPE_LONG_OPTIONS,
         {"move", required_argument, NULL, OPTION_MOVE},
         {"pad", required_argument, NULL, OPTION_PAD},
@@ -187,6 +206,8 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         return cb_error_create("--format is for the table of --sweep; for a ranking, use "
                                "`cacheblame report --format` afterwards");
     CB_TRY(cb_settle_simulated_run(&sim->cache, argv + optind, &sim->run));
+    if (sim->reuse)
+        settle_reuse(sim);
     return settle_level(sim->level, &sim->run);
 }
 

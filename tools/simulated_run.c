@@ -74,7 +74,7 @@ size_t cb_tracer_notes(const struct cb_tracer_news *news, const char *notes[CB_M
 static struct cb_error *write_source(struct cb_measurement *measurement, struct cb_writer *writer)
 {
     const struct cb_simulated_run *run = (const struct cb_simulated_run *)measurement;
-    cb_simulation_write(run->simulation, writer);
+    CB_TRY(cb_simulation_write(run->simulation, writer));
     if (run->options.shadows)
         cb_write_meta_number(writer, "ranked_by", (int64_t)measurement->metric);
     const char *notes[CB_MAX_TRACER_NOTES];
@@ -89,8 +89,8 @@ struct cb_error *cb_start_tracer(struct cb_simulated_run *run, struct cb_launch 
                                  char **command)
 {
     CB_TRY(cb_tracer_server_create(run->simulation, &run->server));
-    CB_TRY(
-        cb_launch_traced(launch, command, cb_tracer_server_name(run->server), run->options.within));
+    CB_TRY(cb_launch_traced(launch, command, cb_tracer_server_name(run->server),
+                            cb_needs_block_marks(&run->options)));
     cb_relay_signals(launch, NULL);
     cb_raise_descriptor_limit();
     return NULL;

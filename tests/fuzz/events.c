@@ -176,7 +176,7 @@ static struct cb_error *save(const struct replay *replay)
     CB_TRY(cb_writer_create(&writer));
     CB_TRY(cb_simulation_publish(replay->simulation));
     CB_TRY(cb_collector_write(replay->collector, writer));
-    cb_simulation_write(replay->simulation, writer);
+    CB_TRY(cb_simulation_write(replay->simulation, writer));
     return NULL;
 }
 

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Histograms of numbers of blocks, many in one table. A zeroed table is empty. */
+#ifndef CB_SIM_REUSE_HISTOGRAM_H
+#define CB_SIM_REUSE_HISTOGRAM_H
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "profile/reuse.h"
+
+/** Each power of two is divided into 2^this bins, so most real caches end between two. */
+#define CB_BIN_BITS 3
+/** Below this, each number has its own bin. */
+#define CB_NEAR_DISTANCES (2 << CB_BIN_BITS)
+
+struct cb_counted_bin {
+    /** `owner` is not 0 in a used entry. */
+    struct cb_bin_key {
+        uint32_t owner;
+        uint16_t stack, bin;
+        uint32_t source, carrier;
+    } key;
+    uint32_t least, most;
+    uint64_t count;
+    double sum;
+};
+
+struct cb_histograms {
+    struct cb_counted_bin *bins;
+    size_t count, capacity;
+};
+
+static inline void cb_histograms_deinit(struct cb_histograms *histograms)
+{
+    free(histograms->bins);
+    *histograms = (struct cb_histograms){0};
+}
+
+CB_FAST_PATH unsigned cb_bin_of(uint32_t number)
+{
+    unsigned shift = 31 - __builtin_clz(number | 1 << CB_BIN_BITS) - CB_BIN_BITS;
+    return (shift << CB_BIN_BITS) + (number >> shift);
+}
+
+/** The `bin` of @p key is worked out. @p amount may be negative, to take some back. */
+struct cb_error *cb_histograms_add(struct cb_histograms *histograms, struct cb_bin_key key,
+                                   uint32_t number, int64_t amount);
+
+static inline struct cb_bin cb_bin_from(const struct cb_counted_bin *bin)
+{
+    double mean = bin->sum / (double)bin->count;
+    mean = CB_MAX(mean, bin->least);
+    return (struct cb_bin){bin->least, bin->most, CB_MIN(mean, bin->most), bin->count};
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Measures reuse distances beside a simulation, by object, access point and loop. */
+#ifndef CB_SIM_REUSE_REUSE_H
+#define CB_SIM_REUSE_REUSE_H
+
+#include "base/batch.h"
+#include "collect/collector.h"
+
+#define CB_MAX_BLOCK_SIZES 4
+
+struct cb_reuse;
+struct cb_reuse_process;
+struct cb_run;
+
+struct cb_reuse_options {
+    /** log2 of the sizes of lines and pages, ascending. None turns the analysis off. */
+    unsigned block_bits[CB_MAX_BLOCK_SIZES];
+    unsigned size_count;
+    /** The tracer marks basic blocks, so that the active loops and routines can be followed. */
+    bool follows_scopes;
+};
+
+/** Null if memory ran out. */
+struct cb_reuse *cb_reuse_create(const struct cb_reuse_options *options);
+/** Accepts null, as does cb_reuse_process_destroy. */
+void cb_reuse_destroy(struct cb_reuse *reuse);
+/** Forgets the counts, and not what has been touched. */
+void cb_reuse_reset(struct cb_reuse *reuse);
+
+/** Null if memory ran out. */
+struct cb_reuse_process *cb_reuse_process_create(struct cb_reuse *reuse);
+/** Its threads leave their loops. */
+void cb_reuse_process_destroy(struct cb_reuse_process *process);
+struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t tid);
+
+/**
+ * Takes a thread's accesses and block marks. @p selected is null if all count; otherwise it has the
+ * first few accesses again, without a point if they do not count, and the rest are left out.
+ */
+struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
+                               const struct cb_access *accesses, size_t count,
+                               const struct cb_access *selected, size_t selected_count);
+
+/** Moves a pending sample that cb_reuse_take made. */
+struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,
+                               uint32_t object);
+
+/** Has the collector write the objects, locations and loops that the tables will refer to. */
+void cb_reuse_publish(const struct cb_reuse *reuse, struct cb_collector *collector);
+/** Call after cb_collector_write. */
+struct cb_error *cb_reuse_write(const struct cb_reuse *reuse, const struct cb_collector *collector,
+                                struct cb_writer *writer);
+
+#endif

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The parts of the reuse analysis, for the files that make it up. */
+#ifndef CB_SIM_REUSE_STATE_H
+#define CB_SIM_REUSE_STATE_H
+
+#include "sim/reuse/distances.h"
+#include "sim/reuse/histogram.h"
+#include "sim/reuse/reuse.h"
+#include "sim/run.h"
+
+/** A loop, or what a routine does outside its loops. */
+struct cb_code_scope {
+    /** From 1. */
+    uint32_t id;
+    /** 0 for a routine. */
+    uint32_t depth;
+    struct cb_code_scope *parent, *routine;
+    /** The loop's id, or 0. */
+    uint32_t loop;
+    /** Of some code in it. */
+    uint32_t location;
+    struct cb_source_place place;
+    uint64_t entries;
+};
+
+/** One instruction's accesses to one object. */
+struct cb_reuse_cell {
+    /** From 1. */
+    uint32_t id;
+    uint32_t object, location;
+    const struct cb_code_scope *scope;
+    /** For each block size, the accesses at each of the least distances. */
+    uint64_t near[][CB_NEAR_DISTANCES];
+};
+
+struct cb_reuse {
+    struct cb_reuse_options options;
+    struct cb_arena arena;
+    /** Both are indexed by one less than the id. */
+    CB_VECTOR(struct cb_code_scope *) scopes;
+    CB_VECTOR(struct cb_reuse_cell *) cells;
+    struct cb_map scopes_by_key, cells_by_key;
+    /** Their owners are cells, and loops. */
+    struct cb_histograms far, footprints;
+};
+
+/** A scope that a thread is in. */
+struct cb_activation {
+    struct cb_code_scope *scope;
+    /** At the entry to its routine. */
+    uint64_t stack_pointer;
+    /** For each block size, the first stamp given since its entry. */
+    uint32_t stamps[CB_MAX_BLOCK_SIZES];
+};
+
+/** What became of an access at one block size. */
+struct cb_reuse_arc {
+    uint32_t distance, source, carrier;
+};
+
+struct cb_pending_reuse {
+    struct cb_reuse_cell *cell;
+    struct cb_reuse_arc arcs[CB_MAX_BLOCK_SIZES];
+};
+
+struct cb_reuse_thread {
+    /** The outermost first. */
+    CB_VECTOR(struct cb_activation) active;
+    /** The innermost one's, or null. */
+    const struct cb_code_scope *scope;
+    /** Its latest basic block ends in a call. */
+    bool calls;
+    /** What the collector's pending samples stand for. */
+    CB_VECTOR(struct cb_pending_reuse) pending;
+};
+
+/** Its threads share the distances, as they do a last level. */
+struct cb_reuse_process {
+    struct cb_reuse *reuse;
+    struct cb_map threads;
+    struct cb_distances stacks[];
+};
+
+/* Scopes. */
+struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,
+                                    struct cb_point *point);
+/** Leaves and enters loops, or passes to another routine without a call, until in @p scope. */
+struct cb_error *cb_move_to_scope(const struct cb_reuse_process *process,
+                                  struct cb_reuse_thread *thread, struct cb_code_scope *scope);
+/** Follows calls and returns, at the start of a basic block. */
+struct cb_error *cb_move_to_routine(const struct cb_reuse_process *process,
+                                    struct cb_reuse_thread *thread, struct cb_code_scope *scope,
+                                    uint64_t stack_pointer);
+/** Leaves the scopes beyond the outermost @p kept. */
+struct cb_error *cb_leave_scopes(const struct cb_reuse_process *process,
+                                 struct cb_reuse_thread *thread, size_t kept);
+/** The id of the innermost scope that was entered before @p stamp was given, or 0. */
+uint32_t cb_carrier_of(const struct cb_reuse_thread *thread, unsigned stack, uint32_t stamp);
+
+#endif
