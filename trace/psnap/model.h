@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file A run as PSnAP sees it: each instruction's strides, and each loop's paths and history.
+ *
+ * An instruction that is met again closes a loop, and what ran from its last access until now is a
+ * path of that loop. So loops come from the order of accesses alone, and a nest whose outer loops
+ * begin with no access of their own is one loop with a path for each way round.
+ */
+#ifndef CB_TRACE_PSNAP_MODEL_H
+#define CB_TRACE_PSNAP_MODEL_H
+
+#include "base/batch.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#define CB_PSNAP_MAX_NESTING 24
+#define CB_PSNAP_MAX_INSTRUCTIONS (1u << 20)
+#define CB_PSNAP_MAX_RANGES 6
+#define CB_PSNAP_MAX_MOVES 48
+
+/** In a history: the loop is left. It is also the index of the main path, which no loop has. */
+#define CB_PSNAP_EXIT 0
+
+enum cb_term_kind {
+    /** A stride in bytes, or in a history the index of a path. */
+    CB_TERM_SYMBOL,
+    /** Its terms in order. */
+    CB_TERM_SEQUENCE,
+    /** Its terms, which are symbols, each spread evenly among the others. Only in a history. */
+    CB_TERM_MIX,
+};
+
+/** Owns its terms, which come from malloc. A zeroed one is none. */
+struct cb_term {
+    /** How often it is repeated. */
+    uint64_t count;
+    int64_t value;
+    struct cb_term *terms;
+    uint32_t term_count;
+    enum cb_term_kind kind;
+};
+
+enum cb_move_kind {
+    /** By `least` to `most` bytes. */
+    CB_MOVE_STEP,
+    /** To `least` bytes after the latest address of the instruction `leader`. */
+    CB_MOVE_FOLLOW,
+    /** To anywhere in the ranges. */
+    CB_MOVE_JUMP,
+};
+
+struct cb_random_move {
+    enum cb_move_kind kind;
+    uint32_t leader;
+    int64_t least, most;
+    /** Its weight. */
+    uint64_t count;
+};
+
+/** The fallback: each address comes from the last by a move that is chosen by weight. */
+struct cb_random_walk {
+    /** A power of two that divides steps and the offsets of jumps. */
+    uint32_t alignment;
+    uint32_t range_count, move_count;
+    /** A step that would leave its range comes in at the other end. */
+    struct cb_random_range {
+        uint64_t first, last, count;
+    } ranges[CB_PSNAP_MAX_RANGES];
+    struct cb_random_move moves[CB_PSNAP_MAX_MOVES];
+};
+
+struct cb_instruction {
+    /** As in a cb_access. */
+    uint32_t info;
+    uint64_t start;
+    /** After the last stride comes the walk if there is one, and otherwise the start again. */
+    struct cb_term strides;
+    /** Null, or from malloc. */
+    struct cb_random_walk *walk;
+    /** Of the loop that it heads, or none: paths, and an exit for each entry. It repeats. */
+    struct cb_term history;
+};
+
+struct cb_path_step {
+    uint32_t instruction : 31;
+    /** The instruction's loop runs first, up to its next exit. Never at the start of a loop's path.
+     */
+    uint32_t loops : 1;
+};
+
+/** Some of the model's steps. */
+struct cb_path {
+    uint32_t first, count;
+};
+
+/** A zeroed one is empty. */
+struct cb_psnap_model {
+    CB_VECTOR(struct cb_instruction) instructions;
+    /** The first is the main path, which runs once. */
+    CB_VECTOR(struct cb_path) paths;
+    CB_VECTOR(struct cb_path_step) steps;
+};
+
+void cb_term_deinit(struct cb_term *term);
+void cb_psnap_model_deinit(struct cb_psnap_model *model);
+
+/** Whether it can be played: its indices, counts, nesting and walks. Any other use needs that. */
+struct cb_error *cb_psnap_model_check(const struct cb_psnap_model *model);
+
+/** How many symbols the term stands for, or UINT64_MAX if more. */
+uint64_t cb_term_length(const struct cb_term *term);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The lossy codec that keeps a block as the model of trace/psnap/model.h. */
+#ifndef CB_TRACE_PSNAP_PSNAP_H
+#define CB_TRACE_PSNAP_PSNAP_H
+
+#include "trace/codec.h"
+#include "trace/psnap/model.h"
+
+extern const struct cb_codec cb_psnap_codec;
+
+/** Null if memory ran out. */
+struct cb_encoder *cb_psnap_encoder_create(void);
+
+/** Of the block that one of this codec's decoders has loaded. */
+const struct cb_psnap_model *cb_psnap_model_of(const struct cb_decoder *decoder);
+
+#endif
