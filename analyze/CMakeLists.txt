@@ -9,5 +9,6 @@ add_library(cb_analyze STATIC
   diff.c
   matching.c
   matching_traits.c
+  miss_model.c
 )
 target_link_libraries(cb_analyze PUBLIC cb_profile PRIVATE m)

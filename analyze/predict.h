@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Makes a profile of caches that were never simulated, from reuse distances. */
+#ifndef CB_ANALYZE_PREDICT_H
+#define CB_ANALYZE_PREDICT_H
+
+#include "analyze/miss_model.h"
+
+struct cb_predicted_level {
+    const char *name;
+    struct cb_cache_shape shape;
+};
+
+/** New values for those columns of an object of the base. */
+struct cb_object_size {
+    uint32_t object;
+    uint64_t bytes, blocks, allocated;
+};
+
+struct cb_prediction {
+    /** Gives the objects, locations, loops and strides. It is not changed. */
+    struct cb_profile *base;
+    /** Those of the base, or others with the same objects, locations and loops. */
+    const struct cb_reuse_tables *tables;
+    /** The tables are of a run other than the base's, so its counts say nothing about them. */
+    bool other_run;
+    /** Nearest first, and then the TLB. */
+    const struct cb_predicted_level *levels;
+    size_t level_count;
+    /** The levels as a SPEC, and null or where that is from. */
+    const char *cache, *cache_origin;
+    const struct cb_object_size *sizes;
+    size_t size_count;
+    /** Added, or put in place of what has the same key. One without a text is its number. */
+    const struct cb_meta_entry *meta;
+    size_t meta_count;
+    const char *const *notes;
+    size_t note_count;
+};
+
+/** Fails, with advice, unless the profile has distances at the block size of every level. */
+struct cb_error *cb_check_predictable(const struct cb_profile *profile,
+                                      const struct cb_predicted_level *levels, size_t level_count);
+
+/** The result is in memory. */
+struct cb_error *cb_predict(const struct cb_prediction *prediction, struct cb_profile **ret);
+
+#endif
