@@ -9,6 +9,7 @@ add_library(cb_analyze STATIC
   diff.c
   matching.c
   matching_traits.c
+  reuse_patterns.c
   miss_model.c
 )
 target_link_libraries(cb_analyze PUBLIC cb_profile PRIVATE m)

@@ -6,8 +6,10 @@
 struct cb_reuse *cb_reuse_create(const struct cb_reuse_options *options)
 {
     struct cb_reuse *reuse = calloc(1, sizeof(*reuse));
-    if (reuse)
-        reuse->options = *options;
+    if (!reuse)
+        return NULL;
+    reuse->options = *options;
+    reuse->fragmentation.line_bits = options->block_bits[0];
     return reuse;
 }
 
@@ -17,6 +19,7 @@ void cb_reuse_destroy(struct cb_reuse *reuse)
         return;
     cb_histograms_deinit(&reuse->far);
     cb_histograms_deinit(&reuse->footprints);
+    cb_fragmentation_deinit(&reuse->fragmentation);
     cb_vector_deinit(&reuse->scopes);
     cb_vector_deinit(&reuse->cells);
     cb_map_deinit(&reuse->scopes_by_key);
@@ -34,6 +37,7 @@ void cb_reuse_reset(struct cb_reuse *reuse)
 {
     cb_histograms_deinit(&reuse->far);
     cb_histograms_deinit(&reuse->footprints);
+    cb_fragmentation_deinit(&reuse->fragmentation);
     cb_vector_for_each (cell, &reuse->cells)
         memset((*cell)->near, 0, near_size(reuse));
     cb_vector_for_each (scope, &reuse->scopes)
@@ -263,6 +267,8 @@ struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb
             if (result.cell)
                 CB_TRY(count_arc(reuse, result.cell, i, result.arcs[i], 1));
         }
+        if (cb_unlikely(cb_samples_bytes(&reuse->fragmentation, access)) && result.cell)
+            CB_TRY(cb_mark_used_bytes(process, thread, result.cell, access));
         if (result.cell && cb_unlikely(cb_object_is_provisional(result.cell->object)))
             CB_TRY(keep_pending(run, thread, &result, access->address));
     }

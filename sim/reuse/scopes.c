@@ -91,11 +91,14 @@ static struct cb_error *enter(const struct cb_reuse_process *process,
     struct cb_activation entered = {.stack_pointer = stack_pointer};
     for (unsigned i = 0; i < process->reuse->options.size_count; i++)
         entered.stamps[i] = process->stacks[i].now;
+    uint64_t outer = first ? thread->active.items[first - 1].nest : 0;
+    uint64_t inner = depth > 1 || !scope->depth ? outer : ++thread->nests;
     thread->active.count = end;
     thread->scope = scope;
     for (; end > first; scope = scope->parent) {
         scope->entries++;
         entered.scope = scope;
+        entered.nest = scope->depth ? inner : outer;
         thread->active.items[--end] = entered;
     }
     return NULL;

@@ -4,6 +4,7 @@
 #define CB_SIM_REUSE_STATE_H
 
 #include "sim/reuse/distances.h"
+#include "sim/reuse/fragmentation.h"
 #include "sim/reuse/histogram.h"
 #include "sim/reuse/reuse.h"
 #include "sim/run.h"
@@ -42,6 +43,7 @@ struct cb_reuse {
     struct cb_map scopes_by_key, cells_by_key;
     /** Their owners are cells, and loops. */
     struct cb_histograms far, footprints;
+    struct cb_fragmentation fragmentation;
 };
 
 /** A scope that a thread is in. */
@@ -49,6 +51,9 @@ struct cb_activation {
     struct cb_code_scope *scope;
     /** At the entry to its routine. */
     uint64_t stack_pointer;
+    /** Tells apart the executions of its routine's outermost loop, or for a routine its caller's.
+     */
+    uint64_t nest;
     /** For each block size, the first stamp given since its entry. */
     uint32_t stamps[CB_MAX_BLOCK_SIZES];
 };
@@ -68,6 +73,8 @@ struct cb_reuse_thread {
     CB_VECTOR(struct cb_activation) active;
     /** The innermost one's, or null. */
     const struct cb_code_scope *scope;
+    /** How many loop nests it has entered. */
+    uint64_t nests;
     /** Its latest basic block ends in a call. */
     bool calls;
     /** What the collector's pending samples stand for. */

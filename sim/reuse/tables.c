@@ -188,6 +188,10 @@ static struct cb_error *make_groups(struct gathering *gathering)
             tables->groups.items[tables->groups.count - 1].accesses += member->group.accesses;
         else
             CB_TRY_ALLOC(cb_vector_push(&tables->groups, member->group));
+        struct cb_reuse_group *group = &tables->groups.items[tables->groups.count - 1];
+        if (!joins && !group->irregular)
+            group->fragmentation =
+                cb_fragmentation_of(&gathering->reuse->fragmentation, member->cell->object, group->scope);
         member->group_id = tables->groups.count - 1;
         if (!joins || next[-1]->cell->location != member->cell->location)
             CB_TRY_ALLOC(cb_vector_push(
@@ -319,6 +323,7 @@ struct cb_error *cb_reuse_write(const struct cb_reuse *reuse, const struct cb_co
                                 struct cb_writer *writer)
 {
     CB_CLEANUP(gathering_deinit) struct gathering gathering = {reuse, .collector = collector};
+    cb_harvest_masks(&reuse->fragmentation);
     CB_TRY(list_members(&gathering));
     CB_TRY(make_groups(&gathering));
     CB_TRY(make_bins(&gathering));

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+#include "sim/reuse/state.h"
+
+#define MOST_MASKS (1 << 16)
+#define MOST_HALVINGS 32
+/** With fewer lines in the sample, one at the end of an array would count for too much. */
+#define LEAST_LINES 12
+/** A longer line has a bit for several bytes. */
+#define MASK_BITS 6
+
+struct line_sums {
+    /** Each line is weighted by the number that it stands for. */
+    double lines, used;
+    /** How many different lines have been in the sample. */
+    uint64_t sampled;
+};
+
+struct line_mask {
+    uint64_t line;
+    /** What the scope and the loops in it have used. */
+    uint64_t used;
+    /** Its latest user, and that thread's execution of the loop nest. */
+    const struct cb_reuse_thread *thread;
+    uint64_t execution;
+    /** Null until the scope itself touches the line. */
+    struct line_sums *sums;
+    /** It has in this execution. */
+    bool touched;
+};
+
+static void free_values(struct cb_map *map)
+{
+    cb_map_for_each (entry, map)
+        free(entry->value);
+    cb_map_deinit(map);
+}
+
+void cb_fragmentation_deinit(struct cb_fragmentation *fragmentation)
+{
+    free_values(&fragmentation->masks);
+    free_values(&fragmentation->sums);
+    fragmentation->halvings = 0;
+}
+
+static unsigned grain_bits(const struct cb_fragmentation *fragmentation)
+{
+    return CB_MAX(fragmentation->line_bits, MASK_BITS) - MASK_BITS;
+}
+
+static void harvest(const struct cb_fragmentation *fragmentation, struct line_mask *mask)
+{
+    if (mask->touched) {
+        double weight = (double)(1ULL << fragmentation->halvings);
+        uint64_t bytes = (uint64_t)__builtin_popcountll(mask->used) << grain_bits(fragmentation);
+        mask->sums->lines += weight;
+        mask->sums->used += weight * cb_ratio(bytes, 1ULL << fragmentation->line_bits);
+    }
+    mask->used = 0;
+    mask->touched = false;
+}
+
+void cb_harvest_masks(const struct cb_fragmentation *fragmentation)
+{
+    cb_map_for_each (entry, &fragmentation->masks)
+        harvest(fragmentation, entry->value);
+}
+
+double cb_fragmentation_of(const struct cb_fragmentation *fragmentation, uint32_t object,
+                           uint32_t scope)
+{
+    const struct line_sums *sums = cb_map_get(&fragmentation->sums, object, scope);
+    return sums && sums->sampled >= LEAST_LINES && sums->lines > 0 ? 1 - sums->used / sums->lines
+                                                                   : -1;
+}
+
+/** The masks that go may be half filled, so they are not harvested. */
+static struct cb_error *halve_sample(struct cb_fragmentation *fragmentation)
+{
+    CB_CLEANUP(free_values) struct cb_map old = fragmentation->masks;
+    fragmentation->masks = (struct cb_map){0};
+    fragmentation->halvings++;
+    cb_map_for_each (entry, &old) {
+        struct line_mask *mask = entry->value;
+        if (cb_line_is_sampled(fragmentation, mask->line)) {
+            CB_TRY_ALLOC(cb_map_put(&fragmentation->masks, entry->first, entry->second, mask));
+            entry->value = NULL;
+        }
+    }
+    return NULL;
+}
+
+/** Null if memory ran out. */
+static void *find_or_add(struct cb_map *map, uint64_t first, uint64_t second, size_t size)
+{
+    void *found = cb_map_get(map, first, second);
+    if (found)
+        return found;
+    CB_AUTO_FREE void *added = calloc(1, size);
+    return added && cb_map_put(map, first, second, added) ? CB_TAKE(added) : NULL;
+}
+
+/**
+ * Of the outermost loop around @p scope in its routine. Code outside loops belongs to the nest that
+ * called it. 0 if there is none, or if scopes are not followed.
+ */
+static uint64_t execution_of(const struct cb_reuse_thread *thread,
+                             const struct cb_code_scope *scope)
+{
+    if (!thread->active.count)
+        return 0;
+    const struct cb_activation *routine =
+        &thread->active.items[thread->active.count - 1 - thread->scope->depth];
+    return scope->depth && thread->scope->depth ? routine[1].nest : routine->nest;
+}
+
+/** A loop's bytes count for the scopes around it too, where its peeled rounds may have gone. */
+static struct cb_error *mark_line(const struct cb_reuse_process *process,
+                                  const struct cb_reuse_thread *thread,
+                                  const struct cb_reuse_cell *cell, uint64_t line, uint64_t used)
+{
+    struct cb_fragmentation *fragmentation = &process->reuse->fragmentation;
+    for (const struct cb_code_scope *scope = cell->scope; scope; scope = scope->parent) {
+        struct line_mask *mask =
+            find_or_add(&fragmentation->masks, cb_hash_add((uintptr_t)process, line),
+                        (uint64_t)cell->object << 32 | scope->id, sizeof(*mask));
+        CB_TRY_ALLOC(mask);
+        uint64_t execution = execution_of(thread, scope);
+        /* Threads that share a line are taken to share the work of one nest. */
+        if (mask->thread == thread && mask->execution != execution)
+            harvest(fragmentation, mask);
+        bool is_new = used & ~mask->used;
+        mask->line = line;
+        mask->used |= used;
+        mask->thread = thread;
+        mask->execution = execution;
+        if (scope == cell->scope && !mask->sums) {
+            CB_TRY_ALLOC(mask->sums = find_or_add(&fragmentation->sums, cell->object, scope->id,
+                                                  sizeof(*mask->sums)));
+            mask->sums->sampled++;
+        }
+        mask->touched |= scope == cell->scope;
+        if (!is_new)
+            break;
+    }
+    return NULL;
+}
+
+struct cb_error *cb_mark_used_bytes(const struct cb_reuse_process *process,
+                                    const struct cb_reuse_thread *thread,
+                                    const struct cb_reuse_cell *cell,
+                                    const struct cb_access *access)
+{
+    struct cb_fragmentation *fragmentation = &process->reuse->fragmentation;
+    if (fragmentation->masks.count >= MOST_MASKS && fragmentation->halvings < MOST_HALVINGS)
+        CB_TRY(halve_sample(fragmentation));
+    unsigned bits = fragmentation->line_bits, grain = grain_bits(fragmentation);
+    uint64_t first = access->address, last = cb_access_last(access);
+    for (uint64_t line = first >> bits, left = (last >> bits) - line + 1; left; line++, left--) {
+        if (!cb_line_is_sampled(fragmentation, line))
+            continue;
+        uint64_t start = line << bits, from = (CB_MAX(first, start) - start) >> grain,
+                 to = CB_MIN(last - start, (1ULL << bits) - 1) >> grain;
+        CB_TRY(mark_line(process, thread, cell, line, UINT64_MAX >> (63 - (to - from)) << from));
+    }
+    return NULL;
+}
