@@ -25,6 +25,14 @@ add_library(cb_trace STATIC
   prsd/predictor.c
   prsd/sequitur.c
   prsd/urn.c
+  psnap/decoder.c
+  psnap/encoder.c
+  psnap/folder.c
+  psnap/model.c
+  psnap/player.c
+  psnap/scatter.c
+  psnap/storage.c
+  psnap/unfolder.c
   text/lines.c
   text/formats.c
   text/source.c

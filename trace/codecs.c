@@ -3,11 +3,13 @@
 
 #include "trace/atc/atc.h"
 #include "trace/prsd/prsd.h"
+#include "trace/psnap/psnap.h"
 
 const struct cb_codec *const cb_codecs[] = {
     &cb_prsd_codec,
     &cb_atc_codec,
     &cb_atc_lossy_codec,
+    &cb_psnap_codec,
     NULL,
 };
 

@@ -6,6 +6,7 @@
 #include "tools/trace/commands.h"
 #include "tools/trace/recording.h"
 #include "trace/prsd/prsd.h"
+#include "trace/psnap/psnap.h"
 
 enum {
     OPTION_CODEC = CB_FIRST_OPTION_AFTER_ATC,
@@ -14,11 +15,12 @@ enum {
 
 enum codec {
     PRSD,
+    PSNAP,
     ATC,
     CODECS
 };
 
-static const char *const codec_names[CODECS] = {[PRSD] = "prsd", [ATC] = "atc"};
+static const char *const codec_names[CODECS] = {[PRSD] = "prsd", [PSNAP] = "psnap", [ATC] = "atc"};
 
 struct record_command {
     struct cb_trace_recording recording;
@@ -33,6 +35,14 @@ static struct cb_error *create_prsd_encoder(struct cb_trace_recording *recording
 {
     recording->codec = &cb_prsd_codec;
     *ret = cb_prsd_encoder_create();
+    return NULL;
+}
+
+static struct cb_error *create_psnap_encoder(struct cb_trace_recording *recording,
+                                             struct cb_encoder **ret)
+{
+    recording->codec = &cb_psnap_codec;
+    *ret = cb_psnap_encoder_create();
     return NULL;
 }
 
@@ -90,8 +100,9 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     const struct cb_option_parser parser = {argv[0], CB_MEASUREMENT_SHORT_OPTIONS, options,
                                             apply_option};
     CB_TRY(cb_parse_options(&parser, argc, argv, command));
-    command->recording.create_encoder =
-        command->codec == ATC ? create_atc_encoder : create_prsd_encoder;
+    command->recording.create_encoder = command->codec == ATC     ? create_atc_encoder
+                                        : command->codec == PSNAP ? create_psnap_encoder
+                                                                  : create_prsd_encoder;
     return settle_filter(command);
 }
 

@@ -62,7 +62,7 @@ struct cb_random_walk {
     /** A power of two that divides steps and the offsets of jumps. */
     uint32_t alignment;
     uint32_t range_count, move_count;
-    /** A step that would leave its range comes in at the other end. */
+    /** A step that would leave the ranges comes in at the near end of one, chosen by its count. */
     struct cb_random_range {
         uint64_t first, last, count;
     } ranges[CB_PSNAP_MAX_RANGES];

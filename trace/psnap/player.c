@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+#include "trace/psnap/player.h"
+
+#include "base/hash.h"
+#include "trace/psnap/unfolder.h"
+
+#define DEEPEST_LOOP (1u << 20)
+
+struct performer {
+    /** Its latest, or before the first its start. */
+    uint64_t address;
+    uint32_t info;
+    bool started, walking;
+    struct cb_unfolder strides, history;
+};
+
+/** A path that is under way. */
+struct round {
+    const struct cb_path_step *next, *end;
+    /** It is within the loop that is wanted. */
+    bool wanted;
+};
+
+struct cb_psnap_player {
+    const struct cb_psnap_model *model;
+    uint32_t loop;
+    uint64_t chance;
+    struct round round;
+    CB_VECTOR(struct round) outer;
+    struct performer performers[];
+};
+
+static struct round round_of(const struct cb_psnap_model *model, size_t path, bool wanted)
+{
+    const struct cb_path_step *first = model->steps.items + model->paths.items[path].first;
+    return (struct round){first, first + model->paths.items[path].count, wanted};
+}
+
+static void start_main_path(struct cb_psnap_player *player)
+{
+    player->round = round_of(player->model, 0, player->loop == CB_PSNAP_WHOLE_RUN);
+}
+
+struct cb_psnap_player *cb_psnap_player_create(const struct cb_psnap_model *model, uint32_t loop)
+{
+    struct cb_psnap_player *player =
+        calloc(1, sizeof(*player) + model->instructions.count * sizeof(*player->performers));
+    if (!player)
+        return NULL;
+    player->model = model;
+    player->loop = loop;
+    for (size_t i = 0; i < model->instructions.count; i++) {
+        player->performers[i].address = model->instructions.items[i].start;
+        player->performers[i].info = model->instructions.items[i].info;
+    }
+    start_main_path(player);
+    return player;
+}
+
+void cb_psnap_player_destroy(struct cb_psnap_player *player)
+{
+    if (!player)
+        return;
+    for (size_t i = 0; i < player->model->instructions.count; i++) {
+        cb_unfolder_deinit(&player->performers[i].strides);
+        cb_unfolder_deinit(&player->performers[i].history);
+    }
+    cb_vector_deinit(&player->outer);
+    free(player);
+}
+
+/** Picks one of some moves or ranges by their counts. */
+#define PICK(chance, items, item_count)                                                            \
+    ({                                                                                             \
+        uint64_t total = 0;                                                                        \
+        for (uint32_t i = 0; i < (item_count); i++)                                                \
+            total += (items)[i].count;                                                             \
+        __auto_type picked = &(items)[0];                                                          \
+        for (uint64_t lot = cb_random_below((chance), total); lot >= picked->count; picked++)      \
+            lot -= picked->count;                                                                  \
+        picked;                                                                                    \
+    })
+
+/** A multiple of the alignment from 0 to @p most. */
+static uint64_t pick_offset(uint64_t *chance, const struct cb_random_walk *walk, uint64_t most)
+{
+    return cb_random_below(chance, (most >> __builtin_ctz(walk->alignment)) + 1) * walk->alignment;
+}
+
+static uint64_t walk_on(struct cb_psnap_player *player, const struct cb_random_walk *walk,
+                        uint64_t from)
+{
+    uint64_t *chance = &player->chance;
+    const struct cb_random_move *move = PICK(chance, walk->moves, walk->move_count);
+    if (move->kind == CB_MOVE_FOLLOW)
+        return player->performers[move->leader].address + move->least;
+    if (move->kind == CB_MOVE_STEP) {
+        uint64_t to =
+            from + move->least + pick_offset(chance, walk, (uint64_t)move->most - move->least);
+        for (uint32_t i = 0; i < walk->range_count; i++) {
+            if (to >= walk->ranges[i].first && to <= walk->ranges[i].last)
+                return to;
+        }
+    }
+    const struct cb_random_range *range = PICK(chance, walk->ranges, walk->range_count);
+    if (move->kind == CB_MOVE_STEP)
+        return move->least < 0 ? range->last : range->first;
+    return range->first + pick_offset(chance, walk, range->last - range->first);
+}
+
+static struct cb_error *move_slowly(struct cb_psnap_player *player, uint32_t index)
+{
+    struct performer *performer = &player->performers[index];
+    const struct cb_instruction *instruction = &player->model->instructions.items[index];
+    if (!performer->started) {
+        performer->started = true;
+        return NULL;
+    }
+    CB_TRY_ALLOC(performer->walking || cb_unfold(&performer->strides, &instruction->strides));
+    performer->walking = instruction->walk && !performer->strides.left;
+    if (performer->walking) {
+        performer->address = walk_on(player, instruction->walk, performer->address);
+    } else if (performer->strides.left) {
+        performer->strides.left--;
+        performer->address += performer->strides.value;
+    } else {
+        performer->address = instruction->start;
+    }
+    return NULL;
+}
+
+CB_FAST_PATH struct cb_error *next_path(struct cb_psnap_player *player, uint32_t head, size_t *ret)
+{
+    struct cb_unfolder *history = &player->performers[head].history;
+    while (!history->left)
+        CB_TRY_ALLOC(cb_unfold(history, &player->model->instructions.items[head].history));
+    history->left--;
+    *ret = history->value;
+    return NULL;
+}
+
+struct cb_error *cb_psnap_play(struct cb_psnap_player *player, size_t count,
+                               struct cb_access *accesses, size_t *played_ret, size_t *given_ret)
+{
+    struct round round = player->round;
+    size_t played = 0, given = 0;
+    while (played < count && (round.next < round.end || player->outer.count)) {
+        /* Back at the step of its loop, which goes round again or is left. */
+        if (round.next == round.end)
+            round = player->outer.items[--player->outer.count];
+        uint32_t index = round.next->instruction;
+        size_t path = CB_PSNAP_EXIT;
+        if (round.next->loops)
+            CB_TRY(next_path(player, index, &path));
+        if (path != CB_PSNAP_EXIT) {
+            if (player->outer.count == DEEPEST_LOOP)
+                return cb_error_create("its loops are nested more than %u deep", DEEPEST_LOOP);
+            CB_TRY_ALLOC(cb_vector_push(&player->outer, round));
+            round = round_of(player->model, path, round.wanted || index == player->loop);
+            continue;
+        }
+        struct performer *performer = &player->performers[index];
+        if (cb_likely(performer->strides.left)) {
+            performer->strides.left--;
+            performer->address += performer->strides.value;
+        } else {
+            CB_TRY(move_slowly(player, index));
+        }
+        accesses[given] = (struct cb_access){performer->address, performer->info};
+        given += round.wanted;
+        played++;
+        round.next++;
+    }
+    player->round = round;
+    if (played < count)
+        start_main_path(player);
+    *played_ret = played;
+    *given_ret = given;
+    return NULL;
+}
