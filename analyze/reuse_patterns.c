@@ -78,10 +78,10 @@ static struct cb_error *list_parts(const struct cb_reuse_tables *tables,
                        .irregular = group->irregular && !first_use ? misses : 0},
             .distance = first_use ? 0 : bin->distances.mean,
             .group = bin->group};
-        struct cb_reuse_pattern *last =
-            ret->patterns.count ? &ret->patterns.items[ret->patterns.count - 1] : NULL;
-        if (last && last->group == part.group && !compare_keys(last, &part))
-            join(last, &part);
+        size_t last = ret->patterns.count - 1;
+        if (ret->patterns.count && ret->patterns.items[last].group == part.group &&
+            !compare_keys(&ret->patterns.items[last], &part))
+            join(&ret->patterns.items[last], &part);
         else
             CB_TRY_ALLOC(cb_vector_push(&ret->patterns, part));
     }

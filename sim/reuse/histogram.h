@@ -35,6 +35,12 @@ static inline void cb_histograms_deinit(struct cb_histograms *histograms)
     *histograms = (struct cb_histograms){0};
 }
 
+/** Declares @p bin as a pointer to each bin that has a count. */
+#define cb_for_each_bin(bin, histograms)                                                           \
+    for (const struct cb_counted_bin *(bin) = (histograms)->bins;                                  \
+         (bin) && (bin) < (histograms)->bins + (histograms)->capacity; (bin)++)                    \
+        if ((bin)->count)
+
 CB_FAST_PATH unsigned cb_bin_of(uint32_t number)
 {
     unsigned shift = 31 - __builtin_clz(number | 1 << CB_BIN_BITS) - CB_BIN_BITS;
