@@ -11,5 +11,6 @@ add_library(cb_analyze STATIC
   matching_traits.c
   reuse_patterns.c
   miss_model.c
+  predict.c
 )
 target_link_libraries(cb_analyze PUBLIC cb_profile PRIVATE m)

@@ -55,7 +55,7 @@ static struct cb_error *check_sources(struct cb_profile *const *profiles)
     const struct cb_profile *before = profiles[CB_BEFORE], *after = profiles[CB_AFTER];
     const char *first = cb_profile_text(before, "source"),
                *second = cb_profile_text(after, "source");
-    if (same_text(first, second))
+    if (same_text(first, second) || (cb_is_simulated(before) && cb_is_simulated(after)))
         return NULL;
     return cb_error_create("%s is from the source %s and %s from %s, which count different things; "
                            "measure both in the same way",
@@ -75,18 +75,29 @@ static struct cb_error *check_levels(struct cb_profile *const *profiles)
     return NULL;
 }
 
+/** A prediction has no cycles, so the level that ranks it is compared. Null without one. */
+static const char *predicted_level(struct cb_profile *const *profiles)
+{
+    const struct cb_profile *profile =
+        profiles[cb_is_predicted(profiles[CB_AFTER]) ? CB_AFTER : CB_BEFORE];
+    return cb_is_predicted(profile)
+               ? profile->metrics.items[cb_profile_default_metric(profile)].level
+               : NULL;
+}
+
 static struct cb_error *choose_metrics(const struct cb_diff_request *request, size_t *ret)
 {
     CB_TRY(check_sources(request->profiles));
     if (!request->level)
         CB_TRY(check_levels(request->profiles));
+    const char *level = request->level ?: predicted_level(request->profiles);
     const struct cb_metric *metrics[CB_SIDES];
     const char *names[CB_SIDES];
     for (int side = 0; side < CB_SIDES; side++) {
         struct cb_profile *profile = request->profiles[side];
         ret[side] = cb_profile_default_metric(profile);
-        if (request->level)
-            CB_TRY(cb_profile_find_level(profile, request->level, &ret[side]));
+        if (level)
+            CB_TRY(cb_profile_find_level(profile, level, &ret[side]));
         metrics[side] = &profile->metrics.items[ret[side]];
         const char *prefix = metrics[side]->level ?: metrics[side]->event;
         CB_TRY_ALLOC(names[side] = cb_arena_printf(&profile->strings, "%s%s%s", prefix ?: "",

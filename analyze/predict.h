@@ -26,6 +26,8 @@ struct cb_prediction {
     /** Nearest first, and then the TLB. */
     const struct cb_predicted_level *levels;
     size_t level_count;
+    /** The index of the level that ranks by default. */
+    size_t ranked_level;
     /** The levels as a SPEC, and null or where that is from. */
     const char *cache, *cache_origin;
     const struct cb_object_size *sizes;

@@ -202,6 +202,16 @@ struct cb_error *cb_profile_write(const struct cb_profile *profile, FILE *stream
     return NULL;
 }
 
+struct cb_error *cb_profile_store(const struct cb_profile *profile, struct cb_output *output)
+{
+    sqlite3_int64 size;
+    unsigned char *content = sqlite3_serialize(profile->database, "main", &size, 0);
+    CB_TRY_ALLOC(content);
+    struct cb_error *error = cb_output_store(output, content, size);
+    sqlite3_free(content);
+    return error;
+}
+
 struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_profile **ret)
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = calloc(1, sizeof(*profile));

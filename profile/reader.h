@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 #include "profile/entities.h"
+#include "profile/output.h"
 
 struct cb_meta_entry {
     const char *key, *text;
@@ -42,6 +43,7 @@ struct cb_error *cb_profile_create(const char *name, struct cb_profile **ret);
 struct cb_error *cb_profile_read_small_tables(struct cb_profile *profile);
 /** Writes it as a file. The caller looks for errors of the stream. */
 struct cb_error *cb_profile_write(const struct cb_profile *profile, FILE *stream);
+struct cb_error *cb_profile_store(const struct cb_profile *profile, struct cb_output *output);
 struct cb_error *cb_profile_copy(const struct cb_profile *original, struct cb_profile **ret);
 void cb_profile_destroy(struct cb_profile *profile);
 
@@ -73,9 +75,15 @@ static inline bool cb_is_searched(const struct cb_profile *profile)
     return *cb_profile_text(profile, "search");
 }
 
+/** Whether the counts are of a model of the caches, and not of a machine. True of predictions. */
 static inline bool cb_is_simulated(const struct cb_profile *profile)
 {
     return *cb_profile_text(profile, "cache");
+}
+
+static inline bool cb_is_predicted(const struct cb_profile *profile)
+{
+    return strcmp(cb_profile_text(profile, "source"), CB_SOURCE_PREDICT) == 0;
 }
 
 static inline bool cb_is_replayed(const struct cb_profile *profile)

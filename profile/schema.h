@@ -104,6 +104,9 @@
 #define CB_METHOD_SEARCH "search"
 #define CB_METHOD_RECORDED "recorded"
 
+/** The meta key "source" of a prediction. */
+#define CB_SOURCE_PREDICT "predict"
+
 /** Values of the meta key "state". */
 #define CB_STATE_RUNNING "running"
 /** The first process has ended, and its descendants are still followed. */

@@ -88,6 +88,7 @@ static const char *const inserts[TABLES] = {
 
 struct cb_writer {
     sqlite3 *database;
+    bool borrows_database;
     sqlite3_stmt *inserts[TABLES];
     /** The first failure. */
     int status;
@@ -107,33 +108,48 @@ static void check(struct cb_writer *writer, int status)
         writer->status = status;
 }
 
-struct cb_error *cb_writer_create(struct cb_writer **ret)
+/** Takes @p writer, which has its database. */
+static struct cb_error *begin(struct cb_writer *writer, const char *sql, struct cb_writer **ret)
 {
-    CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = calloc(1, sizeof(*writer));
-    CB_TRY_ALLOC(writer);
-    check(writer, sqlite3_open(":memory:", &writer->database));
-    check(writer, sqlite3_exec(writer->database, CB_PROFILE_SETUP, NULL, NULL, NULL));
-    check(writer, sqlite3_exec(writer->database, "BEGIN;" CB_PROFILE_SCHEMA, NULL, NULL, NULL));
+    check(writer, sqlite3_exec(writer->database, sql, NULL, NULL, NULL));
     for (int i = 0; i < TABLES; i++)
         check(writer,
               sqlite3_prepare_v2(writer->database, inserts[i], -1, &writer->inserts[i], NULL));
-    if (writer->status != SQLITE_OK)
-        return failure(writer);
-    *ret = CB_TAKE(writer);
-    return NULL;
+    if (writer->status == SQLITE_OK) {
+        *ret = writer;
+        return NULL;
+    }
+    struct cb_error *error = failure(writer);
+    cb_writer_destroy(writer);
+    return error;
+}
+
+struct cb_error *cb_writer_create(struct cb_writer **ret)
+{
+    struct cb_writer *writer = calloc(1, sizeof(*writer));
+    CB_TRY_ALLOC(writer);
+    check(writer, sqlite3_open(":memory:", &writer->database));
+    return begin(writer, CB_PROFILE_SETUP "BEGIN;" CB_PROFILE_SCHEMA, ret);
+}
+
+struct cb_error *cb_writer_create_on(struct cb_profile *profile, struct cb_writer **ret)
+{
+    struct cb_writer *writer = malloc(sizeof(*writer));
+    CB_TRY_ALLOC(writer);
+    *writer = (struct cb_writer){profile->database, .borrows_database = true};
+    return begin(writer, "BEGIN", ret);
+}
+
+struct cb_error *cb_writer_commit(struct cb_writer *writer)
+{
+    check(writer, sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL));
+    return writer->status == SQLITE_OK ? NULL : failure(writer);
 }
 
 struct cb_error *cb_writer_finish(struct cb_writer *writer, struct cb_output *output)
 {
-    check(writer, sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL));
-    if (writer->status != SQLITE_OK)
-        return failure(writer);
-    sqlite3_int64 size;
-    unsigned char *content = sqlite3_serialize(writer->database, "main", &size, 0);
-    CB_TRY_ALLOC(content);
-    struct cb_error *error = cb_output_store(output, content, size);
-    sqlite3_free(content);
-    return error;
+    CB_TRY(cb_writer_commit(writer));
+    return cb_profile_store(&(struct cb_profile){.database = writer->database}, output);
 }
 
 void cb_writer_destroy(struct cb_writer *writer)
@@ -142,7 +158,8 @@ void cb_writer_destroy(struct cb_writer *writer)
         return;
     for (int i = 0; i < TABLES; i++)
         sqlite3_finalize(writer->inserts[i]);
-    sqlite3_close(writer->database);
+    if (!writer->borrows_database)
+        sqlite3_close(writer->database);
     free(writer);
 }
 

@@ -10,9 +10,13 @@
 #include "profile/entities.h"
 #include "profile/output.h"
 
+struct cb_profile;
 struct cb_writer;
 
 struct cb_error *cb_writer_create(struct cb_writer **ret);
+/** Adds to a profile that is in memory, up to cb_writer_commit. Its small tables go stale. */
+struct cb_error *cb_writer_create_on(struct cb_profile *profile, struct cb_writer **ret);
+struct cb_error *cb_writer_commit(struct cb_writer *writer);
 /** Stores the profile as the new content of @p output. */
 struct cb_error *cb_writer_finish(struct cb_writer *writer, struct cb_output *output);
 void cb_writer_destroy(struct cb_writer *writer);

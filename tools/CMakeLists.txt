@@ -22,6 +22,7 @@ add_library(cb_tools STATIC
   measurement.c
   measuring_command.c
   output_name.c
+  predict.c
   profile_files.c
   program.c
   progress.c

@@ -22,6 +22,7 @@ int cb_compare_main(int argc, char **argv);
 int cb_bare_collector_main(int argc, char **argv);
 int cb_import_main(int argc, char **argv);
 int cb_trace_main(int argc, char **argv);
+int cb_predict_main(int argc, char **argv);
 int cb_report_main(int argc, char **argv);
 int cb_diff_main(int argc, char **argv);
 int cb_doctor_main(int argc, char **argv);

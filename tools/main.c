@@ -22,6 +22,7 @@ static const struct command {
     {"compare", cb_compare_main, "set sampling and the search against exact misses"},
     {"import", cb_import_main, "make a profile of a perf.data file"},
     {"trace", cb_trace_main, "keep a run in a small file, to replay against any cache"},
+    {"predict", cb_predict_main, "give the misses of caches and sizes that were never run"},
     {"report", cb_report_main, "show a profile as text, as a web page, or for other tools"},
     {"diff", cb_diff_main, "show what changed between two profiles"},
     {"doctor", cb_doctor_main, "show which sources work here, and test them"},

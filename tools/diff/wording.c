@@ -13,6 +13,8 @@ const char *cb_describe_diff_unit(const struct cb_diff *diff)
     bool after_is_exact =
         diff->rankings[CB_AFTER].metric->exact && !cb_is_searched(diff->profiles[CB_AFTER]);
     int side = after_is_exact || cb_is_lossy(diff->profiles[CB_BEFORE]) ? CB_BEFORE : CB_AFTER;
+    if (cb_is_predicted(diff->profiles[CB_BEFORE]) != cb_is_predicted(diff->profiles[CB_AFTER]))
+        side = cb_is_predicted(diff->profiles[CB_BEFORE]) ? CB_BEFORE : CB_AFTER;
     return cb_describe_unit(
         &(struct cb_report){.profile = diff->profiles[side], .ranking = &diff->rankings[side]});
 }
@@ -163,6 +165,13 @@ cb_sentences cb_list_diff_warnings(const struct cb_diff *diff)
         if (*moved)
             cb_push_or_die(&warnings, cb_format("%s was simulated with %s.",
                                                 diff->profiles[side]->name, moved));
+    }
+    for (int side = 0; side < CB_SIDES; side++) {
+        if (cb_is_predicted(diff->profiles[side]) && !cb_is_predicted(diff->profiles[!side]))
+            cb_push_or_die(&warnings,
+                           cb_format("%s is predicted and %s is not, so a change may be the "
+                                     "prediction's error.",
+                                     diff->profiles[side]->name, diff->profiles[!side]->name));
     }
     add_caveats(diff, &warnings);
     const struct cb_metric *metric = diff->total.metric;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What every format says about how far its numbers can be trusted. */
 #include "profile/levels.h"
+#include "profile/reuse.h"
 #include "tools/cli.h"
 #include "tools/report/report.h"
 #include "tools/text.h"
@@ -33,6 +34,10 @@ const char *cb_describe_unit(const struct cb_report *report)
     bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
          faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
     bool cycles = strcmp(metric->unit, CB_UNIT_CYCLES) == 0;
+    if (cb_is_predicted(report->profile))
+        return cb_format(
+            "%s misses, predicted from %sreuse distances", metric->level,
+            strcmp(cb_profile_text(report->profile, "reuse"), CB_REUSE_SAMPLED) ? "" : "sampled ");
     if (cb_is_lossy(report->profile))
         return cb_format("%s of a simulated cache, estimated from a lossy trace%s",
                          cycles ? "stall cycles" : cb_format("%s misses", metric->level),
@@ -84,7 +89,11 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
             &caveats, cb_format("The kernel throttled sampling %s, so counts are too low. A longer "
                                 "%s avoids that.",
                                 cb_format_plural(throttled, "time"), cb_period_option(profile)));
-    if (cb_profile_number(profile, "threads") > 1)
+    if (cb_profile_number(profile, "threads") > 1 && cb_is_predicted(profile))
+        cb_push_or_die(&caveats,
+                       "The threads ran one at a time, and are taken to share every level: the "
+                       "prediction has no sharing misses, and none from running at once.");
+    else if (cb_profile_number(profile, "threads") > 1)
         cb_push_or_die(
             &caveats,
             "The simulator runs one thread at a time, so a contended line moves once a turn and "

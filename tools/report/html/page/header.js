@@ -13,11 +13,13 @@ import {
 function badges(view) {
   const { unit, exact } = metricOf(view);
   const counted = exact && unit !== "cycles";
+  const predicted = profile.source === "predict";
+  const doubt = predicted ? "Predicted" : "Estimate";
   const misses = ["misses", "miss_samples", "cycles", "events"].includes(unit);
   return [
     el("span", "badge", profile.source),
-    profile.cache && el("span", "badge", "Simulated cache"),
-    el("span", counted ? "badge good" : "badge caution", counted ? "Exact count" : "Estimate"),
+    profile.cache && !predicted && el("span", "badge", "Simulated cache"),
+    el("span", counted ? "badge good" : "badge caution", counted ? "Exact count" : doubt),
     profile.trace_lossy > 0 && el("span", "badge caution", "Lossy trace"),
     !misses && el("span", "badge caution", "Not cache misses"),
   ];

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT */
+#include "analyze/predict.h"
+
+#include <math.h>
+
+#include "profile/query.h"
+
+/** The most that a count of a profile may be. */
+#define MOST_MISSES 0x1p61
+
+/** What only a simulation of the caches can give, and what is written anew. */
+static const char clear_counts[] =
+    "DELETE FROM count; DELETE FROM position; DELETE FROM eviction; DELETE FROM estimate;"
+    "DELETE FROM step; DELETE FROM method; DELETE FROM metric; DELETE FROM reuse;"
+    "DELETE FROM reuse_point; DELETE FROM reuse_group; DELETE FROM footprint; DELETE FROM scope;"
+    "DELETE FROM meta WHERE key IN ('slice_unit', 'slice_width', 'span', 'writer_pid', 'samples',"
+    " 'seed', 'search', 'unfinished');";
+
+/** Distances are not kept by thread, so thread 0 stands for all. */
+static const char join_threads[] =
+    "CREATE TEMP TABLE joined AS SELECT"
+    " iif(count(DISTINCT t.process) = 1, min(p.pid), NULL) AS pid,"
+    " iif(count(DISTINCT p.name) = 1, min(p.name), 'all processes') AS process,"
+    " iif(count(*) = 1, min(t.tid), NULL) AS tid,"
+    " iif(count(*) = 1, min(t.name), 'all threads') AS thread"
+    " FROM thread t JOIN process p ON p.id = t.process;"
+    "DELETE FROM thread; DELETE FROM process;"
+    "INSERT INTO process SELECT 0, pid, process FROM joined;"
+    "INSERT INTO thread SELECT 0, 0, tid, thread FROM joined; DROP TABLE joined;";
+
+static bool has_block(const struct cb_profile *profile, uint64_t block)
+{
+    for (const char *next = cb_profile_text(profile, "reuse_blocks"); next;) {
+        if (strtoull(next + (*next == ','), NULL, 10) == block)
+            return true;
+        next = *next ? strchr(next + 1, ',') : NULL;
+    }
+    return false;
+}
+
+struct cb_error *cb_check_predictable(const struct cb_profile *profile,
+                                      const struct cb_predicted_level *levels, size_t level_count)
+{
+    if (!cb_has_reuse(profile))
+        return cb_error_create("%s has no reuse distances; measure them with `cacheblame sim "
+                               "--reuse -- COMMAND`",
+                               profile->name);
+    for (const struct cb_predicted_level *level = levels; level < levels + level_count; level++) {
+        if (!has_block(profile, level->shape.block))
+            return cb_error_create(
+                "%s needs reuse distances for blocks of %ju bytes, and %s has them only for %s; "
+                "run `cacheblame sim --reuse` with a --cache that has lines or pages of that size",
+                level->name, (uintmax_t)level->shape.block, profile->name,
+                cb_profile_text(profile, "reuse_blocks"));
+    }
+    return NULL;
+}
+
+/** @p ret has a zeroed value for each group. */
+static void find_misses(const struct cb_prediction *prediction, size_t level, double *ret)
+{
+    struct cb_cache_shape shape = prediction->levels[level].shape;
+    cb_vector_for_each (bin, &prediction->tables->bins) {
+        if (bin->block == shape.block)
+            ret[bin->group] += cb_bin_misses(bin->distances, shape);
+    }
+}
+
+/** A group's points, and how much of it they have been given. */
+struct portions {
+    double far, near, given;
+};
+
+/**
+ * Misses go to a group's far accesses, and only those beyond them to the near ones. What rounding
+ * takes from one point goes to the next, so that each group keeps its sum.
+ */
+static struct cb_error *write_level(const struct cb_reuse_tables *tables, uint32_t metric,
+                                    const double *misses, struct cb_writer *writer)
+{
+    struct portions *groups = calloc(tables->groups.count + 1, sizeof(*groups));
+    CB_TRY_ALLOC(groups);
+    cb_vector_for_each (point, &tables->points) {
+        groups[point->group].far += (double)point->far;
+        groups[point->group].near +=
+            (double)(point->accesses - CB_MIN(point->far, point->accesses));
+    }
+    cb_vector_for_each (point, &tables->points) {
+        struct portions *group = &groups[point->group];
+        double all = fmin(misses[point->group], MOST_MISSES), before = round(group->given);
+        double of_far = group->near > 0 ? fmin(all, group->far) : all;
+        if (point->far)
+            group->given += of_far * (double)point->far / group->far;
+        if (point->accesses > point->far)
+            group->given += (all - of_far) * (double)(point->accesses - point->far) / group->near;
+        struct cb_amount amount = {.value = (uint64_t)(round(group->given) - before)};
+        if (amount.value)
+            cb_write_count(writer,
+                           (struct cb_count_key){metric, tables->groups.items[point->group].object,
+                                                 .location = point->location},
+                           amount);
+    }
+    free(groups);
+    return NULL;
+}
+
+static struct cb_error *write_counts(const struct cb_prediction *prediction,
+                                     struct cb_writer *writer)
+{
+    for (size_t level = 0; level < prediction->level_count; level++) {
+        double *misses = calloc(prediction->tables->groups.count + 1, sizeof(*misses));
+        CB_TRY_ALLOC(misses);
+        find_misses(prediction, level, misses);
+        cb_write_metric(
+            writer, level,
+            &(struct cb_metric){prediction->levels[level].name, .unit = CB_UNIT_MISSES});
+        struct cb_error *error = write_level(prediction->tables, level, misses, writer);
+        free(misses);
+        CB_TRY(error);
+    }
+    return NULL;
+}
+
+static void write_meta(const struct cb_prediction *prediction, struct cb_writer *writer)
+{
+    cb_write_meta_text(writer, "source", CB_SOURCE_PREDICT);
+    cb_write_meta_text(writer, "cache", prediction->cache);
+    cb_write_meta_text(writer, "cache_origin", prediction->cache_origin);
+    cb_write_meta_number(writer, "ranked_by", (int64_t)prediction->ranked_level);
+    for (size_t i = 0; i < prediction->meta_count; i++) {
+        const struct cb_meta_entry *entry = &prediction->meta[i];
+        if (entry->text)
+            cb_write_meta_text(writer, entry->key, entry->text);
+        else
+            cb_write_meta_number(writer, entry->key, entry->number);
+    }
+    for (size_t i = 0; i < prediction->note_count; i++)
+        cb_write_note(writer, "%s", prediction->notes[i]);
+}
+
+static struct cb_error *clear(const struct cb_prediction *prediction, struct cb_profile *profile)
+{
+    CB_TRY(cb_execute(profile, "DROP TABLE IF EXISTS spread"));
+    CB_TRY(cb_execute(profile, clear_counts));
+    CB_TRY(cb_execute(profile, join_threads));
+    if (prediction->other_run)
+        CB_TRY(cb_execute(profile, "DELETE FROM stream; DELETE FROM stream_value"));
+    for (size_t i = 0; i < prediction->size_count; i++) {
+        const struct cb_object_size *size = &prediction->sizes[i];
+        const int64_t values[] = {size->object, (int64_t)size->bytes, (int64_t)size->blocks,
+                                  (int64_t)size->allocated};
+        CB_TRY(cb_query(profile,
+                        "UPDATE object SET bytes = ?2, blocks = ?3, allocated = ?4 WHERE id = ?1",
+                        values, CB_ARRAY_SIZE(values), NULL, NULL));
+    }
+    return NULL;
+}
+
+struct cb_error *cb_predict(const struct cb_prediction *prediction, struct cb_profile **ret)
+{
+    CB_TRY(cb_check_predictable(prediction->base, prediction->levels, prediction->level_count));
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *draft = NULL;
+    CB_TRY(cb_profile_copy(prediction->base, &draft));
+    CB_TRY(clear(prediction, draft));
+    CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
+    CB_TRY(cb_writer_create_on(draft, &writer));
+    write_meta(prediction, writer);
+    cb_write_reuse(writer, prediction->tables);
+    CB_TRY(write_counts(prediction, writer));
+    CB_TRY(cb_writer_commit(writer));
+    CB_TRY(cb_execute(draft, "VACUUM"));
+    return cb_profile_copy(draft, ret);
+}

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/* cacheblame predict: misses from a profile's reuse distances, with no new run. */
+#include "analyze/predict.h"
+
+#include <strings.h>
+
+#include "sim/geometry.h"
+#include "tools/cli.h"
+#include "tools/profile_files.h"
+#include "tools/report/report.h"
+#include "tools/text.h"
+#include "tools/view_options.h"
+
+static const char usage[] =
+    "Usage: cacheblame predict [OPTION]... [PROFILE]\n"
+    "Predict the misses of each data structure in caches that were never simulated,\n"
+    "from the reuse distances of `sim --reuse`. PROFILE is " CB_DEFAULT_PROFILE " unless\n"
+    "given. The result is a profile like any other.\n"
+    "\n"
+    "      --cache SPEC        NAME=SIZE:WAYS:LINE,... from the nearest level on, all\n"
+    "                          LRU; by default the profile's own caches. WAYS may be\n"
+    "                          full. TLB=ENTRIES:WAYS:PAGE adds a TLB. Presets: host,\n"
+    "                          generic, zen3, zen4, zen5, skylake, icelake,\n"
+    "                          sapphirerapids, graviton3\n"
+    "      --level NAME        rank by this level's misses, and not by the last one's\n"
+    "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"
+    "                          an earlier one is kept as FILE.old\n"
+    "  -q, --quiet             print no ranking\n"
+    "  -h, --help              show this help\n"
+    "\n"
+    "The exit status is 0, or 2 for bad usage or input.\n"
+    "\n"
+    "Examples:\n"
+    "  cacheblame sim --reuse -o run.db -- ./solver input.dat\n"
+    "  cacheblame predict --cache zen5 run.db\n"
+    "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n";
+
+enum {
+    OPTION_CACHE = CB_FIRST_OPTION_AFTER_VIEW
+};
+
+struct settings {
+    /** Each is null unless given. */
+    const char *spec, *level, *output;
+    bool quiet, help;
+};
+
+/** The caches to predict for, and what a prediction of them points to. */
+struct target {
+    struct cb_geometry geometry;
+    struct cb_predicted_level levels[CB_MAX_UNITS];
+    char spec[CB_GEOMETRY_TEXT_SIZE];
+};
+
+static struct cb_error *apply_option(void *context, int option, const char *value)
+{
+    struct settings *settings = context;
+    if (option == OPTION_CACHE)
+        settings->spec = settings->spec ? cb_format("%s,%s", settings->spec, value) : value;
+    if (option == CB_OPTION_LEVEL)
+        settings->level = value;
+    if (option == 'o')
+        settings->output = value;
+    settings->quiet |= option == 'q';
+    settings->help |= option == 'h';
+    return NULL;
+}
+
+static struct cb_error *parse_caches(const char *spec, struct cb_geometry *ret)
+{
+    CB_TRY(cb_parse_geometry(spec, CB_HOST_CACHE_FOLDER, ret));
+    const char *remedy = "give --cache without that, or simulate it with `cacheblame sim`";
+    if (ret->prefetcher)
+        return cb_error_create("reuse distances say nothing of a prefetcher; %s", remedy);
+    for (const struct cb_shape *unit = ret->units; unit < ret->units + ret->unit_count; unit++) {
+        if (unit->policy != CB_LRU || unit->write_through)
+            return cb_error_create(
+                "only write-back LRU caches can be predicted, and %s %s; %s", unit->name,
+                unit->write_through ? "writes through" : "has another policy", remedy);
+    }
+    return NULL;
+}
+
+static struct cb_error *settle_level(const char *level, struct cb_prediction *prediction)
+{
+    const char *names = "";
+    for (size_t i = 0; i < prediction->level_count; i++) {
+        prediction->ranked_level = i;
+        if (strcasecmp(level, prediction->levels[i].name) == 0)
+            return NULL;
+        names = cb_format("%s%s%s", names, i ? ", " : "", prediction->levels[i].name);
+    }
+    return cb_error_create("there is no level '%s'; there are %s", level, names);
+}
+
+/** Fills in the caches of a prediction that has its base. */
+static struct cb_error *settle_caches(const struct settings *settings, struct target *target,
+                                      struct cb_prediction *prediction)
+{
+    const struct cb_profile *base = prediction->base;
+    struct cb_geometry *geometry = &target->geometry;
+    CB_TRY(cb_check_predictable(base, NULL, 0));
+    struct cb_error *error =
+        parse_caches(settings->spec ?: cb_profile_text(base, "cache"), geometry);
+    if (error)
+        return cb_error_wrap(
+            error, "%s", settings->spec ? "--cache" : cb_format("the caches of %s", base->name));
+    for (unsigned i = 0; i < geometry->unit_count; i++) {
+        const struct cb_shape *unit = &geometry->units[i];
+        target->levels[i] = (struct cb_predicted_level){
+            unit->name, {unit->sets, unit->ways, 1ULL << unit->line_bits}};
+    }
+    cb_format_geometry(geometry, target->spec);
+    prediction->levels = target->levels;
+    prediction->level_count = geometry->unit_count;
+    prediction->cache = target->spec;
+    prediction->cache_origin =
+        settings->spec ? geometry->origin : cb_profile_text(base, "cache_origin");
+    CB_TRY(settle_level(settings->level ?: geometry->units[geometry->level_count - 1].name,
+                        prediction));
+    return cb_check_predictable(base, prediction->levels, prediction->level_count);
+}
+
+static struct cb_error *print_ranking(struct cb_profile *profile, const char *name)
+{
+    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
+    CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, cb_profile_default_metric(profile), &ranking));
+    CB_CLEANUP(cb_report_deinit)
+    struct cb_report report = {profile, &ranking, .top = CB_DEFAULT_TOP};
+    CB_TRY(cb_advise(profile, &ranking, &report.advice));
+    struct cb_terminal terminal = cb_terminal_for(stdout, CB_COLOUR_AUTO);
+    cb_write_text_report(&report, &terminal);
+    if (strcmp(name, "/dev/null") == 0)
+        return NULL;
+    putchar('\n');
+    const char *argument = strcmp(name, CB_DEFAULT_PROFILE) == 0
+                               ? ""
+                               : cb_format(" %s", cb_quote_words((char *[]){(char *)name, NULL}));
+    cb_print_paragraph(&terminal, CB_DIM,
+                       cb_format("Wrote %s. For more: cacheblame report%s", name, argument));
+    return NULL;
+}
+
+/** The inputs are in memory by now, so the output may be one of them. */
+static struct cb_error *deliver(const struct settings *settings,
+                                const struct cb_prediction *prediction)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    CB_TRY(cb_predict(prediction, &profile));
+    struct cb_output *output = NULL;
+    CB_TRY(cb_output_create(settings->output ?: CB_DEFAULT_PROFILE, &output));
+    struct cb_error *error = cb_profile_store(profile, output);
+    if (!error && !settings->quiet)
+        error = print_ranking(profile, cb_output_name(output));
+    cb_output_destroy(output);
+    return error;
+}
+
+static struct cb_error *predict_caches(const struct settings *settings, char **operands,
+                                       size_t count)
+{
+    if (count > 1)
+        return cb_error_create("predict reads one profile, and got %zu; join the levels of --cache "
+                               "with commas",
+                               count);
+    const char *name = count ? *operands : CB_DEFAULT_PROFILE;
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *base = NULL;
+    CB_TRY(cb_open_profiles(&name, 1, (struct cb_merge_options){0}, &base));
+    CB_CLEANUP(cb_reuse_tables_deinit) struct cb_reuse_tables tables = {0};
+    struct target target;
+    struct cb_prediction prediction = {base, .tables = &tables};
+    CB_TRY(settle_caches(settings, &target, &prediction));
+    CB_TRY(cb_read_reuse(base, &tables));
+    return deliver(settings, &prediction);
+}
+
+int cb_predict_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"cache", required_argument, NULL, OPTION_CACHE},
+        {"level", required_argument, NULL, CB_OPTION_LEVEL},
+        {"output", required_argument, NULL, 'o'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const struct cb_option_parser parser = {"predict", ":o:qh", options, apply_option};
+    struct settings settings = {0};
+    struct cb_error *error = cb_parse_options(&parser, argc, argv, &settings);
+    if (!error && settings.help)
+        fputs(usage, stdout);
+    else if (!error)
+        error = predict_caches(&settings, argv + optind, argc - optind);
+    return error ? cb_fail(CB_EXIT_BAD_INPUT, error) : cb_flush_output();
+}
