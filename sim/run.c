@@ -40,6 +40,20 @@ static size_t select_accesses(struct cb_simulation *simulation, struct cb_sim_pr
     return kept;
 }
 
+/** The same if all count. */
+static size_t drop_block_marks(struct cb_simulation *simulation, const struct cb_access *accesses,
+                               size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch((const char *)&accesses[i] + 2048);
+        struct cb_access access = simulation->selected[kept] = accesses[i];
+        kept += (access.info & (CB_ACCESS_READS | CB_ACCESS_WRITES)) != 0;
+    }
+    simulation->status.counted_accesses += kept;
+    return kept;
+}
+
 struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim_process *process,
                                  const struct cb_access *accesses, size_t count)
 {
@@ -52,9 +66,12 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
                     (options->recorder && !options->within && !options->skip && !options->limit);
     const struct cb_access *given = accesses;
     size_t given_count = count;
-    if (!counting || cb_needs_block_marks(options) || options->limit ||
+    if (!counting || options->within || options->limit ||
         simulation->skipped < options->skip) {
         count = select_accesses(simulation, process, counting, accesses, count);
+        accesses = simulation->selected;
+    } else if (cb_needs_block_marks(options)) {
+        count = drop_block_marks(simulation, accesses, count);
         accesses = simulation->selected;
     } else {
         simulation->status.counted_accesses += count;

@@ -363,8 +363,10 @@ struct cb_error *cb_simulation_publish(struct cb_simulation *simulation)
         return NULL;
     cb_tally_clear(&collector->tally);
     CB_TRY(cb_counts_publish(&simulation->counts, collector));
-    if (simulation->reuse)
+    if (simulation->reuse) {
+        CB_TRY(cb_reuse_settle(simulation->reuse));
         cb_reuse_publish(simulation->reuse, collector);
+    }
     CB_TRY(cb_fields_publish(&simulation->fields, simulation->span,
                              cb_access_metric(&simulation->counts), collector));
     CB_TRY(cb_sections_publish(&simulation->sections, &collector->objects, &collector->tally));
@@ -412,6 +414,8 @@ struct cb_error *cb_simulation_write(const struct cb_simulation *simulation,
             writer,
             "The tracer could not run an %sinstruction in %s, so the program got SIGILL there.",
             status->undecoded_is_avx512 ? "AVX-512 " : "", status->undecoded_at);
-    return simulation->reuse ? cb_reuse_write(simulation->reuse, simulation->collector, writer)
-                             : NULL;
+    if (!simulation->reuse)
+        return NULL;
+    cb_reuse_write_notes(simulation->reuse, simulation->most_threads, writer);
+    return cb_reuse_write(simulation->reuse, simulation->collector, writer);
 }

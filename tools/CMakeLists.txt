@@ -58,6 +58,7 @@ add_library(cb_tools STATIC
   report/samples.c
   report/streams.c
   report/text.c
+  reuse_options.c
   sampling_options.c
   scope_options.c
   search.c

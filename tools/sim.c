@@ -4,7 +4,7 @@
 
 #include "sim/counts.h"
 #include "tools/replay.h"
-#include "tools/scope_options.h"
+#include "tools/reuse_options.h"
 #include "tools/sweep.h"
 #include "tools/text.h"
 
@@ -20,8 +20,7 @@ static const char usage[] =
     "                          The profiles are numbered: cacheblame-1.db, ...\n"
     "      --format FORMAT     print that table as text, csv or json\n"
     "      --detail            also say why: hits, line use, kinds of miss, evictors\n"
-    "      --streams           also count streams, for report --streams and advice\n"
-    "      --reuse             also measure reuse distances, for `cacheblame predict`\n"
+    "      --streams           also count streams, for report --streams and advice\n" CB_REUSE_USAGE
     "      --within FUNCTION   count only in this function, its inlined copies and\n"
     "                          its callees; may contain * and ?\n"
     "      --skip N            do not count the first N accesses\n"
@@ -35,13 +34,13 @@ static const char usage[] =
     "  cacheblame sim --detail --within relax -- ./heat\n"
     "  cacheblame sim --move b=64 --move c=128 -o padded.db -- ./heat\n"
     "  cacheblame sim --cache L1=48K:12:64,L2=1M:16:64,TLB=64:4:4K -- ./heat\n"
+    "  cacheblame sim --reuse=sampled --reuse-block 2M -- ./solver input.dat\n"
     "  cacheblame sim --trace heat.trace --sweep L1=16K/32K/64K:4/8:64\n"
     "  zcat gcc.din.gz | cacheblame sim --trace - --cache L1=8K:1:32\n";
 
 enum {
-    OPTION_DETAIL = CB_FIRST_OPTION_AFTER_SCOPE,
+    OPTION_DETAIL = CB_FIRST_OPTION_AFTER_REUSE,
     OPTION_STREAMS,
-    OPTION_REUSE,
     OPTION_MOVE,
     OPTION_PAD,
     OPTION_LEVEL,
@@ -53,7 +52,7 @@ struct sim {
     struct cb_simulated_run run;
     struct cb_cache_settings cache;
     const char *level;
-    bool reuse;
+    struct cb_reuse_settings reuse;
     struct cb_sweep sweep;
 };
 
@@ -117,15 +116,14 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     struct sim *sim = context;
     if (cb_is_scope_option(option))
         return cb_apply_scope_option(&sim->run.options, option, value);
+    if (cb_is_reuse_option(option))
+        return cb_apply_reuse_option(&sim->reuse, option, value);
     switch (option) {
     case OPTION_MOVE:
     case OPTION_PAD:
         return add_moves(&sim->run.options, value, option == OPTION_PAD);
     case OPTION_LEVEL:
         sim->level = value;
-        return NULL;
-    case OPTION_REUSE:
-        sim->reuse = true;
         return NULL;
     case OPTION_SWEEP:
         return cb_sweep_add(&sim->sweep, value);
@@ -151,18 +149,6 @@ static struct cb_error *settle_level(const char *level, struct cb_simulated_run 
     return level ? cb_error_create("there is no level '%s'; there are %s", level, names) : NULL;
 }
 
-static void settle_reuse(struct sim *sim)
-{
-    const struct cb_geometry *geometry = &sim->run.options.geometry;
-    uint64_t sizes = geometry->unit_count > geometry->level_count ? 0 : 4096;
-    for (unsigned unit = 0; unit < geometry->unit_count; unit++)
-        sizes |= 1ULL << geometry->units[unit].line_bits;
-    struct cb_reuse_options *options = &sim->run.options.reuse;
-    for (; sizes && options->size_count < CB_MAX_BLOCK_SIZES; sizes &= sizes - 1)
-        options->block_bits[options->size_count++] = __builtin_ctzll(sizes);
-    options->follows_scopes = !sim->cache.trace;
-}
-
 static struct cb_error *run_sweep(struct cb_measurement *measurement, char **command)
 {
     (void)command;
@@ -172,6 +158,9 @@ static struct cb_error *run_sweep(struct cb_measurement *measurement, char **com
 
 static struct cb_error *settle_sweep(struct sim *sim, char **command)
 {
+    if (sim->reuse.wanted)
+        return cb_error_create("--reuse does not go with --sweep: the distances are the same for "
+                               "every cache; measure them once, and use `cacheblame predict`");
     CB_TRY(cb_sweep_settle(&sim->sweep, &sim->cache, command, &sim->run));
     cb_vector_for_each (run, &sim->sweep.runs)
         CB_TRY(settle_level(sim->level, run));
@@ -186,7 +175,7 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
         CB_TRACE_LONG_OPTION,
         {"detail", no_argument, NULL, OPTION_DETAIL},
         {"streams", no_argument, NULL, OPTION_STREAMS},
-        {"reuse", no_argument, NULL, OPTION_REUSE},
+        CB_REUSE_LONG_OPTIONS,
         CB_SCOPE_LONG_OPTIONS,
         {"move", required_argument, NULL, OPTION_MOVE},
         {"pad", required_argument, NULL, OPTION_PAD},
@@ -198,16 +187,16 @@ static struct cb_error *parse(struct cb_measurement *measurement, int argc, char
     };
     const struct cb_option_parser parser = {"sim", CB_MEASUREMENT_SHORT_OPTIONS, options,
                                             apply_option};
-    CB_TRY(cb_parse_options(&parser, argc, argv, measurement));
     struct sim *sim = (struct sim *)measurement;
+    sim->reuse.words = argv;
+    CB_TRY(cb_parse_options(&parser, argc, argv, measurement));
     if (sim->sweep.specs.count)
         return measurement->help ? NULL : settle_sweep(sim, argv + optind);
     if (sim->sweep.has_format)
         return cb_error_create("--format is for the table of --sweep; for a ranking, use "
                                "`cacheblame report --format` afterwards");
     CB_TRY(cb_settle_simulated_run(&sim->cache, argv + optind, &sim->run));
-    if (sim->reuse)
-        settle_reuse(sim);
+    CB_TRY(cb_settle_reuse(&sim->reuse, &sim->run));
     return settle_level(sim->level, &sim->run);
 }
 

@@ -31,19 +31,32 @@ static bool grow(struct cb_histograms *histograms)
     return true;
 }
 
+CB_FAST_PATH struct cb_error *join(struct cb_histograms *histograms, struct cb_counted_bin more)
+{
+    CB_TRY_ALLOC(histograms->count * 3 < histograms->capacity * 2 || grow(histograms));
+    struct cb_counted_bin *bin = probe(histograms, more.key);
+    if (cb_unlikely(!bin->key.owner)) {
+        *bin = more;
+        histograms->count++;
+        return NULL;
+    }
+    bin->least = CB_MIN(bin->least, more.least);
+    bin->most = CB_MAX(bin->most, more.most);
+    bin->count += more.count;
+    bin->sum += more.sum;
+    return NULL;
+}
+
+struct cb_error *cb_histograms_join(struct cb_histograms *histograms,
+                                    const struct cb_counted_bin *more)
+{
+    return join(histograms, *more);
+}
+
 struct cb_error *cb_histograms_add(struct cb_histograms *histograms, struct cb_bin_key key,
                                    uint32_t number, int64_t amount)
 {
-    CB_TRY_ALLOC(histograms->count < histograms->capacity / 3 * 2 || grow(histograms));
     key.bin = cb_bin_of(number);
-    struct cb_counted_bin *bin = probe(histograms, key);
-    if (cb_unlikely(!bin->key.owner)) {
-        *bin = (struct cb_counted_bin){key, number, number, 0, 0};
-        histograms->count++;
-    }
-    bin->least = CB_MIN(bin->least, number);
-    bin->most = CB_MAX(bin->most, number);
-    bin->count += amount;
-    bin->sum += (double)number * (double)amount;
-    return NULL;
+    return join(histograms, (struct cb_counted_bin){key, number, number, amount,
+                                                    (double)number * (double)amount});
 }

@@ -16,6 +16,8 @@ struct cb_reuse_options {
     /** log2 of the sizes of lines and pages, ascending. None turns the analysis off. */
     unsigned block_bits[CB_MAX_BLOCK_SIZES];
     unsigned size_count;
+    /** The distances are estimated, and scopes cannot be followed. */
+    bool sampled;
     /** The tracer marks basic blocks, so that the active loops and routines can be followed. */
     bool follows_scopes;
 };
@@ -45,10 +47,14 @@ struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb
 struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,
                                uint32_t object);
 
+/** Brings the histograms up to date, for the next two. */
+struct cb_error *cb_reuse_settle(struct cb_reuse *reuse);
 /** Has the collector write the objects, locations and loops that the tables will refer to. */
 void cb_reuse_publish(const struct cb_reuse *reuse, struct cb_collector *collector);
 /** Call after cb_collector_write. */
 struct cb_error *cb_reuse_write(const struct cb_reuse *reuse, const struct cb_collector *collector,
                                 struct cb_writer *writer);
+/** Says what limits the distances. @p threads is the most that a process had at once. */
+void cb_reuse_write_notes(const struct cb_reuse *reuse, size_t threads, struct cb_writer *writer);
 
 #endif

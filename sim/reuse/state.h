@@ -30,8 +30,20 @@ struct cb_reuse_cell {
     uint32_t id;
     uint32_t object, location;
     const struct cb_code_scope *scope;
-    /** For each block size, the accesses at each of the least distances. */
+    /** Counted in sampled mode only. */
+    uint64_t accesses;
+    /**
+     * For each block size, the accesses at each of the least distances. In sampled mode those of
+     * the bursts follow.
+     */
     uint64_t near[][CB_NEAR_DISTANCES];
+};
+
+/** Which windows are bursts, in sampled mode. */
+struct cb_burst_schedule {
+    uint64_t bursts, seed;
+    /** The current stretch of windows has so many, of which one was drawn. */
+    uint32_t stretch, drawn, next;
 };
 
 struct cb_reuse {
@@ -43,6 +55,9 @@ struct cb_reuse {
     struct cb_map scopes_by_key, cells_by_key;
     /** Their owners are cells, and loops. */
     struct cb_histograms far, footprints;
+    /** In sampled mode, what `far` is made from. The `stack` of a key is a part of the counts. */
+    struct cb_histograms samples;
+    struct cb_burst_schedule schedule;
     struct cb_fragmentation fragmentation;
 };
 
@@ -65,6 +80,8 @@ struct cb_reuse_arc {
 
 struct cb_pending_reuse {
     struct cb_reuse_cell *cell;
+    /** In sampled mode, the part of the counts that it is in. There is one arc then. */
+    uint64_t part;
     struct cb_reuse_arc arcs[CB_MAX_BLOCK_SIZES];
 };
 
@@ -85,8 +102,16 @@ struct cb_reuse_thread {
 struct cb_reuse_process {
     struct cb_reuse *reuse;
     struct cb_map threads;
+    /** Null except in sampled mode, where the stacks have a sample of the blocks. */
+    struct cb_windows *windows;
     struct cb_distances stacks[];
 };
+
+/** As cb_reuse_take. */
+struct cb_error *cb_take_exact(struct cb_reuse_process *process, struct cb_reuse_thread *thread,
+                               const struct cb_run *run, const struct cb_access *accesses,
+                               size_t count, const struct cb_access *selected,
+                               size_t selected_count);
 
 /* Scopes. */
 struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,

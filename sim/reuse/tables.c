@@ -150,7 +150,7 @@ struct cb_error *cb_reuse_write(const struct cb_reuse *reuse, const struct cb_co
     char sizes[CB_MAX_BLOCK_SIZES * sizeof("4294967296,")] = "";
     for (unsigned i = 0; i < reuse->options.size_count; i++)
         sprintf(strchr(sizes, '\0'), "%s%u", i ? "," : "", 1u << reuse->options.block_bits[i]);
-    cb_write_meta_text(writer, "reuse", CB_REUSE_EXACT);
+    cb_write_meta_text(writer, "reuse", reuse->options.sampled ? CB_REUSE_SAMPLED : CB_REUSE_EXACT);
     cb_write_meta_text(writer, "reuse_blocks", sizes);
     return NULL;
 }
