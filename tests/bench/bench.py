@@ -8,6 +8,7 @@ from pathlib import Path
 import bench_atc
 import bench_html
 import bench_prsd
+import bench_psnap
 import bench_record
 import bench_scale
 import bench_sim
@@ -20,6 +21,7 @@ BENCHMARKS = {
     "scale": bench_scale.scale,
     "sim": bench_sim.speed,
     "prsd": bench_prsd.traces,
+    "psnap": bench_psnap.profiles,
     "atc": bench_atc.lossless,
     "atc-lossy": bench_atc.lossy,
     "html": bench_html.opening,

@@ -15,7 +15,7 @@ from workloads import QUERY
 PLAIN_BYTES = 6
 # The peers are too slow for a whole nest, so they get its end, which spares them its start-up.
 NEST_SAMPLE = 250_000
-TRACE, WIDE, NARROW = Path("bench.cbt"), Path("wide.bin"), Path("narrow.bin")
+TRACE, WIDE, NARROW = Path("bench.trace"), Path("wide.bin"), Path("narrow.bin")
 
 COUNT_WORDS = "$n{$_}++ for split; END { print qq($_ $n{$_}\\n) for sort keys %n }"
 IRREGULAR = {
@@ -41,8 +41,9 @@ def write_small_inputs() -> None:
     Path("small.cnf").write_text(f"p cnf {variables} {clauses}\n" + "".join(lines))
 
 
-def recording(build: Path, program: Sequence[str]) -> List[str]:
-    return [f"{build}/cacheblame", "trace", "record", "-q", "-o", str(TRACE), "--", *program]
+def recording(build: Path, program: Sequence[str], *options: str) -> List[str]:
+    return [f"{build}/cacheblame", "trace", "record", "-q", "-o", str(TRACE), *options, "--",
+            *program]
 
 
 def simulating(build: Path, *subject: str) -> List[str]:

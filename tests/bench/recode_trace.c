@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Prints the accesses of a trace, the CPU seconds to read it, and those to encode them with prsd.
+ * Prints the accesses of a trace, the CPU seconds to read it, and those to encode them with prsd,
+ * or with psnap if the trace is lossy.
  *
  * `recode_trace TRACE SKIP WIDE NARROW` also writes all but the first SKIP plainly: as records of
  * 12 bytes, and as the 6 that METRIC counts (2 for the point, and the low 4 of the address).
@@ -9,6 +10,7 @@
 
 #include "base/map.h"
 #include "trace/prsd/prsd.h"
+#include "trace/psnap/psnap.h"
 #include "trace/reader.h"
 
 struct plain {
@@ -89,7 +91,8 @@ int main(int argc, char **argv)
                                .skip = strtoull(argv[2], NULL, 10)};
     struct cb_trace_source *source;
     check(cb_trace_reader_create(open_file(argv[1], "r"), &source));
-    struct cb_encoder *encoder = cb_prsd_encoder_create();
+    struct cb_encoder *encoder =
+        source->lossy ? cb_psnap_encoder_create() : cb_prsd_encoder_create();
     if (!encoder)
         check(&cb_out_of_memory);
     size_t accesses = 0;

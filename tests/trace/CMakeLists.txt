@@ -10,6 +10,7 @@ cb_e2e_test(replay Equal Caveats)
 cb_trace_test(atc)
 cb_e2e_test(names Heap Locals Processes)
 
+cb_trace_test(psnap)
 cb_trace_test(sequitur)
 cb_trace_test(prsd)
 cb_trace_test(prsd_limits)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/map.h"
-#include "tests/trace/prsd_blocks.h"
+#include "tests/trace/blocks.h"
 #include "trace/prsd/format.h"
 
 #define DEEPEST 10
@@ -120,7 +120,7 @@ static void assert_round_trip(const struct accesses *all, uint64_t *seed)
 {
     static struct cb_access got[CB_MAX_BATCH_ACCESSES];
     static struct cb_section sections[CB_MAX_BATCH_ACCESSES];
-    CB_CLEANUP(block_deinit) struct block block = encode_all(all);
+    CB_CLEANUP(block_deinit) struct block block = encode_prsd(all);
     CB_AUTO_FREE struct cb_section *wanted = true_sections(all);
     struct cb_decoder *decoder = cb_prsd_codec.create_decoder();
     assert_ok(load(decoder, &block));
@@ -166,7 +166,7 @@ TEST(a_stray_first_access_leaves_the_run_whole)
     put(&all, 1, 12345);
     for (uint64_t i = 0; i < 100; i++)
         put(&all, 1, 4096 - 8 * i);
-    CB_CLEANUP(block_deinit) struct block block = encode_all(&all);
+    CB_CLEANUP(block_deinit) struct block block = encode_prsd(&all);
     struct cb_access got[101];
     struct cb_section sections[101];
     struct cb_decoded out = {got, sections, 0};
@@ -183,7 +183,7 @@ static size_t encoded_size(const struct accesses *all)
 {
     uint64_t seed = 1;
     assert_round_trip(all, &seed);
-    CB_CLEANUP(block_deinit) struct block block = encode_all(all);
+    CB_CLEANUP(block_deinit) struct block block = encode_prsd(all);
     size_t size = 0;
     for (int i = 0; i < CB_CODEC_STREAMS; i++)
         size += block.streams[i].count;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/resource.h>
 
-#include "tests/trace/prsd_blocks.h"
+#include "tests/trace/blocks.h"
 #include "trace/prsd/descriptor.h"
 #include "trace/prsd/grammar.h"
 
@@ -207,7 +207,7 @@ TEST(a_damaged_block_is_refused_or_has_its_number_of_accesses)
         if (i > 2900)
             put(&all, 3 + noise(i) % 3, noise(i) % 4096);
     }
-    CB_CLEANUP(block_deinit) struct block block = encode_all(&all);
+    CB_CLEANUP(block_deinit) struct block block = encode_prsd(&all);
     struct cb_decoder *decoder = cb_prsd_codec.create_decoder();
     unsigned refused = 0, taken = 0;
     for (uint64_t seed = 1; refused + taken < 1000;) {

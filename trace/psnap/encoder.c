@@ -11,7 +11,7 @@
 /** A history that has overflowed once is kept between half of this and this. */
 #define LARGEST_MIXED_HISTORY 40
 /** So many terms with so few accesses each are no pattern. */
-#define RANDOM_TERMS 60
+#define RANDOM_TERMS 140
 #define RANDOM_TERM_LENGTH 3
 
 /* A block ends at any of these, which leave room for one more batch. */

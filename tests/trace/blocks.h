@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Synthetic accesses, and their way through the prsd codec. */
-#ifndef CB_TESTS_TRACE_PRSD_BLOCKS_H
-#define CB_TESTS_TRACE_PRSD_BLOCKS_H
+/** @file Synthetic accesses, and their way through a codec. */
+#ifndef CB_TESTS_TRACE_BLOCKS_H
+#define CB_TESTS_TRACE_BLOCKS_H
 
 #include "base/hash.h"
 #include "tests/unit/unit.h"
@@ -43,7 +43,7 @@ static inline struct block encode(struct cb_encoder *encoder, const struct cb_ac
     return block;
 }
 
-static inline struct block encode_all(const struct accesses *accesses)
+static inline struct block encode_prsd(const struct accesses *accesses)
 {
     struct cb_encoder *encoder = cb_prsd_encoder_create();
     struct block block = encode(encoder, accesses->items, accesses->count);

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests/trace/blocks.h"
+#include "trace/psnap/psnap.h"
+#include "trace/psnap/storage.h"
+
+struct round_trip {
+    struct cb_decoder *decoder;
+    struct block block;
+    struct cb_access *got;
+    size_t bytes;
+};
+
+static struct round_trip go_round(const struct accesses *accesses)
+{
+    struct cb_encoder *encoder = cb_psnap_encoder_create();
+    struct round_trip trip = {cb_psnap_codec.create_decoder(),
+                              encode(encoder, accesses->items, accesses->count),
+                              calloc(accesses->count + 1, sizeof(*trip.got)), 0};
+    encoder->destroy(encoder);
+    assert_int_equal(trip.block.count, accesses->count);
+    assert_ok(load(trip.decoder, &trip.block));
+    for (size_t done = 0, part; done < accesses->count; done += part) {
+        part = CB_MIN(accesses->count - done, CB_MAX_BATCH_ACCESSES);
+        assert_ok(trip.decoder->take(trip.decoder, part,
+                                     &(struct cb_decoded){.accesses = trip.got + done}));
+    }
+    for (int i = 0; i < CB_CODEC_STREAMS; i++)
+        trip.bytes += trip.block.streams[i].count;
+    return trip;
+}
+
+static void end_trip(struct round_trip *trip, struct accesses *accesses)
+{
+    trip->decoder->destroy(trip->decoder);
+    block_deinit(&trip->block);
+    free(trip->got);
+    cb_vector_deinit(accesses);
+}
+
+/** A loop with some accesses and, unless it is deep, some loops; the seed decides its shape. */
+static void run_loop(uint64_t seed, unsigned depth, uint64_t offset, struct accesses *out)
+{
+    uint64_t rounds = 2 + cb_random_below(&seed, 9), stride = 8 << cb_random_below(&seed, 12);
+    for (uint64_t round = 0; round < rounds; round++) {
+        uint64_t shape = seed;
+        for (uint64_t parts = 1 + cb_random_below(&shape, 3); parts--;) {
+            uint64_t part = cb_random(&shape);
+            if (depth < 3 && part % 2)
+                run_loop(part, depth + 1, offset + round * stride, out);
+            else
+                put(out, part >> 32, part * 64 + offset + round * stride);
+        }
+    }
+}
+
+TEST(loop_nests_come_back_exactly_and_do_not_grow_with_time)
+{
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        size_t bytes[2];
+        for (int longer = 0; longer < 2; longer++) {
+            struct accesses accesses = {0};
+            /* Each step of time swaps two buffers. */
+            for (int step = 0; step < (longer ? 80 : 8); step++)
+                run_loop(seed, 0, step % 2 ? 1 << 30 : 0, &accesses);
+            struct round_trip trip = go_round(&accesses);
+            assert_memory_equal(trip.got, accesses.items, accesses.count * sizeof(*trip.got));
+            bytes[longer] = trip.bytes;
+            end_trip(&trip, &accesses);
+        }
+        assert_in_range(bytes[1], 1, bytes[0] + bytes[0] / 10);
+    }
+}
+
+static void assert_run(const struct cb_term *term, int64_t value, uint64_t count)
+{
+    assert_int_equal(term->kind, CB_TERM_SYMBOL);
+    assert_int_equal(term->value, value);
+    assert_int_equal(term->count, count);
+}
+
+/* The paper's first example: ((A^15 B)^127 A^15 C)^N */
+TEST(strides_fold_as_in_the_paper)
+{
+    struct accesses accesses = {0};
+    for (uint64_t i = 0; i <= 50 * 2048; i++)
+        put(&accesses, 40, i % 16 * 16 + i / 16 % 128 * 288);
+    struct round_trip trip = go_round(&accesses);
+    const struct cb_term *all = &cb_psnap_model_of(trip.decoder)->instructions.items->strides;
+    assert_int_equal(all->count, 50);
+    assert_int_equal(all->term_count, 3);
+    assert_int_equal(all->terms[0].count, 127);
+    assert_run(&all->terms[0].terms[0], 16, 15);
+    assert_run(&all->terms[0].terms[1], 48, 1);
+    assert_run(&all->terms[1], 16, 15);
+    assert_run(&all->terms[2], -36816, 1);
+    end_trip(&trip, &accesses);
+}
+
+enum {
+    ROW = 32,
+    INDEX = 64,
+    GATHER = 96,
+    UPDATE = 128,
+    RARE = 160,
+    TABLE = 1 << 20,
+    TABLE_SIZE = 1 << 18
+};
+
+static void gather(uint64_t rows, struct accesses *out)
+{
+    for (uint64_t row = 0, seed = 5, next = 0; row < rows; row++) {
+        put(out, ROW, row * 4);
+        for (uint64_t left = 1 + cb_random_below(&seed, 20); left--;) {
+            uint64_t address = TABLE + cb_random_below(&seed, TABLE_SIZE / 8) * 8;
+            put(out, INDEX, next++ * 4);
+            put(out, GATHER, address);
+            put(out, UPDATE, address + 4);
+            if (!cb_random_below(&seed, 7))
+                put(out, RARE, 0);
+        }
+    }
+}
+
+TEST(random_code_keeps_its_counts_ranges_and_company_in_flat_space)
+{
+    size_t bytes[2];
+    for (int longer = 0; longer < 2; longer++) {
+        struct accesses accesses = {0};
+        gather(longer ? 20000 : 2000, &accesses);
+        struct round_trip trip = go_round(&accesses);
+        int64_t surplus[RARE + 1] = {0}, upper_half = 0, gathers = 0, updates_beside = 0;
+        for (size_t i = 0; i < accesses.count; i++) {
+            surplus[trip.got[i].info]++;
+            surplus[accesses.items[i].info]--;
+            if (trip.got[i].info != GATHER)
+                continue;
+            assert_in_range(trip.got[i].address, TABLE, TABLE + TABLE_SIZE - 8);
+            assert_int_equal(trip.got[i].address % 8, 0);
+            gathers++;
+            upper_half += trip.got[i].address >= TABLE + TABLE_SIZE / 2;
+            updates_beside += trip.got[i + 1].address == trip.got[i].address + 4;
+        }
+        assert_memory_equal(surplus, (int64_t[RARE + 1]){0}, sizeof(surplus));
+        assert_in_range(upper_half, gathers * 45 / 100, gathers * 55 / 100);
+        assert_in_range(updates_beside, gathers * 99 / 100, gathers);
+        bytes[longer] = trip.bytes;
+        end_trip(&trip, &accesses);
+    }
+    assert_in_range(bytes[1], 1, bytes[0] * 3 / 2);
+}
+
+TEST(a_heavy_round_keeps_its_place_among_irregular_ones)
+{
+    struct accesses accesses = {0};
+    size_t start = 0;
+    for (uint64_t round = 0, seed = 9; round < 4000; round++) {
+        put(&accesses, 1, 0);
+        put(&accesses, 2 + cb_random_below(&seed, 5), 0);
+        start = round == 1234 ? accesses.count : start;
+        for (uint64_t i = 0; round == 1234 && i < 100000; i++)
+            put(&accesses, ROW, i * 8);
+    }
+    struct round_trip trip = go_round(&accesses);
+    assert_memory_equal(trip.got + start, accesses.items + start, 100000 * sizeof(*trip.got));
+    end_trip(&trip, &accesses);
+}
+
+TEST(blocks_end_when_code_never_repeats)
+{
+    struct accesses accesses = {0};
+    for (uint32_t i = 0; i < 400000; i++)
+        put(&accesses, i, i);
+    struct cb_encoder *encoder = cb_psnap_encoder_create();
+    struct cb_decoder *decoder = cb_psnap_codec.create_decoder();
+    for (size_t done = 0; done < accesses.count;) {
+        struct block block = encode(encoder, accesses.items + done, accesses.count - done);
+        assert_in_range(block.count, 1, accesses.count / 2);
+        assert_ok(load(decoder, &block));
+        take_all(decoder, block.count, accesses.items + done);
+        done += block.count;
+        block_deinit(&block);
+    }
+    encoder->destroy(encoder);
+    decoder->destroy(decoder);
+    cb_vector_deinit(&accesses);
+}
+
+TEST(damaged_streams_are_refused_or_play)
+{
+    struct accesses accesses = {0};
+    gather(300, &accesses);
+    struct round_trip trip = go_round(&accesses);
+    size_t refused = 0;
+    for (uint64_t seed = 1; seed <= 3000; seed++) {
+        uint64_t chance = seed;
+        struct cb_bytes *stream = &trip.block.streams[cb_random_below(&chance, 7)];
+        unsigned char *byte = &stream->items[cb_random_below(&chance, stream->count)], was = *byte;
+        *byte = cb_random(&chance);
+        struct cb_error *error =
+            load(trip.decoder, &trip.block)
+                ?: trip.decoder->take(trip.decoder, 500,
+                                      &(struct cb_decoded){.accesses = trip.got});
+        refused += error != NULL;
+        cb_error_destroy(error);
+        *byte = was;
+    }
+    assert_in_range(refused, 1000, 2999);
+    end_trip(&trip, &accesses);
+}
+
+TEST(absurd_nesting_is_refused)
+{
+    struct cb_term terms[100];
+    for (size_t i = 0; i < CB_ARRAY_SIZE(terms); i++)
+        terms[i] = (struct cb_term){2, 0, &terms[i + 1], 1, CB_TERM_SEQUENCE};
+    terms[CB_ARRAY_SIZE(terms) - 1] = (struct cb_term){.count = 1};
+    struct cb_psnap_model model = {
+        .instructions = {&(struct cb_instruction){.strides = terms[0]}, 1, 1},
+        .paths = {&(struct cb_path){0, 1}, 1, 1},
+        .steps = {&(struct cb_path_step){0}, 1, 1}};
+    struct block block = {.count = 1};
+    assert_ok(cb_psnap_store(&model, block.streams));
+    struct cb_decoder *decoder = cb_psnap_codec.create_decoder();
+    struct cb_error *error = load(decoder, &block);
+    assert_non_null(strstr(error->message, "nesting"));
+    cb_error_destroy(error);
+    decoder->destroy(decoder);
+    block_deinit(&block);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(loop_nests_come_back_exactly_and_do_not_grow_with_time),
+        cmocka_unit_test(strides_fold_as_in_the_paper),
+        cmocka_unit_test(random_code_keeps_its_counts_ranges_and_company_in_flat_space),
+        cmocka_unit_test(a_heavy_round_keeps_its_place_among_irregular_ones),
+        cmocka_unit_test(blocks_end_when_code_never_repeats),
+        cmocka_unit_test(damaged_streams_are_refused_or_play),
+        cmocka_unit_test(absurd_nesting_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
