@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "profile/query.h"
+#include "profile/reuse.h"
 
 /** Names such as "a[i]" and "*out" look like patterns, so they are tried as they are first. */
 static bool text_matches(const char *pattern, const char *text)
@@ -48,13 +49,24 @@ struct dimension {
 #define NOT_KEPT " NOT IN (SELECT id FROM kept);"
 #define DROP_STREAMS "DELETE FROM stream; DELETE FROM stream_value;"
 #define DROP_METHODS "DELETE FROM estimate; DELETE FROM step; DELETE FROM method;"
+/* The ids of groups must have no gaps. By way of negative ones, no two are ever equal. */
+#define NARROW_REUSE                                                                               \
+    "DELETE FROM reuse_group WHERE object" NOT_KEPT                                                \
+    "CREATE TEMP TABLE renumbered(old INTEGER PRIMARY KEY, new);"                                  \
+    "INSERT INTO renumbered SELECT id, row_number() OVER (ORDER BY id) - 1 FROM reuse_group;"      \
+    "UPDATE reuse_group SET id = -1 - (SELECT new FROM renumbered WHERE old = id);"                \
+    "UPDATE reuse_group SET id = -1 - id;" FOLLOW_GROUPS("reuse")                                  \
+        FOLLOW_GROUPS("reuse_point") "DROP TABLE renumbered;"
+#define FOLLOW_GROUPS(table)                                                                       \
+    "DELETE FROM " table " WHERE reuse_group NOT IN (SELECT old FROM renumbered);"                 \
+    "UPDATE " table " SET reuse_group = (SELECT new FROM renumbered WHERE old = reuse_group);"
 
 static const struct dimension objects = {
     "data structure", "SELECT id, name, file, line, NULL, NULL FROM object",
     "DELETE FROM count WHERE object" NOT_KEPT "DELETE FROM eviction WHERE object" NOT_KEPT
     "DELETE FROM position WHERE object" NOT_KEPT "DELETE FROM stream WHERE object" NOT_KEPT
     "DELETE FROM stream_value WHERE object" NOT_KEPT
-    "DELETE FROM stride WHERE object" NOT_KEPT DROP_METHODS};
+    "DELETE FROM stride WHERE object" NOT_KEPT DROP_METHODS NARROW_REUSE};
 static const struct dimension functions = {
     "function", "SELECT id, function, NULL, 0, NULL, NULL FROM location",
     "DELETE FROM count WHERE location" NOT_KEPT "DELETE FROM eviction WHERE location" NOT_KEPT
@@ -175,6 +187,9 @@ struct cb_error *cb_profile_filter(struct cb_profile *profile, const struct cb_f
         CB_TRY(hide_timeless_metrics(profile));
     if (filter->object && !filter->function && !filter->thread && !filter->timed)
         CB_TRY(cb_profile_copy(profile, &profile->all_objects));
+    /* A histogram is of a group of access points over the whole run, and cannot be divided. */
+    if (filter->function || filter->thread || filter->timed)
+        CB_TRY(cb_drop_reuse(profile));
     CB_TRY(narrow(profile, &objects, filter->object));
     CB_TRY(narrow(profile, &functions, filter->function));
     CB_TRY(narrow(profile, &threads, filter->thread));

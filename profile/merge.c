@@ -4,6 +4,7 @@
 #include "profile/merge_runs.h"
 #include "profile/merge_tables.h"
 #include "profile/query.h"
+#include "profile/reuse.h"
 #include "profile/validation.h"
 
 /** Beyond this many counts, slices of time are widened, until only a few are left. */
@@ -70,6 +71,16 @@ static void see_object(union cb_cell *cells, void *merge)
     if (strcmp(cells[CB_OBJECT_KIND].text ?: "", CB_KIND_MMAP) == 0 &&
         cb_starts_with(cells[CB_OBJECT_NAME].text ?: "", "file "))
         limit_name(merge, &cells[CB_OBJECT_NAME], "other mapped files");
+}
+
+/** Bins of distances meet if they agree in as many leading bits as the simulator's do. */
+static void see_bin(union cb_cell *cells, void *merge)
+{
+    (void)merge;
+    int64_t *key = &cells[CB_BIN_KEY].number;
+    int shift = *key > 0 ? 63 - __builtin_clzll(*key) - CB_BIN_BITS : 0;
+    if (shift > 0)
+        *key = *key >> shift << shift;
 }
 
 static void move_slice(union cb_cell *cells, void *context)
@@ -143,10 +154,10 @@ static struct cb_error *prepare_counts(struct cb_merge *merge, const struct cb_p
 
 struct cb_error *cb_merge_add(struct cb_merge *merge, struct cb_profile *profile)
 {
-    static cb_fold_hook *const hooks[CB_MERGED_TABLES] = {[CB_MERGED_PROCESSES] = see_task,
-                                                          [CB_MERGED_THREADS] = see_task,
-                                                          [CB_MERGED_OBJECTS] = see_object,
-                                                          [CB_MERGED_COUNTS] = see_count};
+    static cb_fold_hook *const hooks[CB_MERGED_TABLES] = {
+        [CB_MERGED_PROCESSES] = see_task, [CB_MERGED_THREADS] = see_task,
+        [CB_MERGED_OBJECTS] = see_object, [CB_MERGED_COUNTS] = see_count,
+        [CB_MERGED_FOOTPRINTS] = see_bin, [CB_MERGED_REUSES] = see_bin};
     CB_TRY(cb_merged_runs_add(&merge->runs, profile));
     for (size_t i = 0; i < CB_MERGED_SPREADS; i++) {
         if (i == CB_MERGED_COUNTS)
@@ -175,12 +186,19 @@ struct cb_error *cb_merge_note(struct cb_merge *merge, const char *note)
     " (PARTITION BY " partition " ORDER BY id) AS n FROM " table                                   \
     ") WHERE id = namesake AND n > 1;"
 
-static const char finishing_sql[] =
-    "UPDATE spread SET least = 0 WHERE inputs < (SELECT count(*) FROM input);"
-    /* Each rank's own judgement stands, so that the total is the sum of the ranks' totals. */
-    "UPDATE object SET name = name || ' (in some ranks)' WHERE hit_footprint IS NOT NULL AND"
-    " (name, coalesce(file, ''), coalesce(line, 0)) IN (SELECT name, coalesce(file, ''),"
-    " coalesce(line, 0) FROM object WHERE hit_footprint IS NULL);"
+#define FINISH_MEANS(table)                                                                        \
+    "UPDATE " table " SET mean = min(most, max(least, mean / max(count, 1)));"
+
+static const char finishing_sql[] = FINISH_MEANS("reuse") FINISH_MEANS(
+    "footprint") "UPDATE reuse_group SET fragmentation = NULL WHERE fragmentation < 0;"
+                 "UPDATE spread SET least = 0 WHERE inputs < (SELECT count(*) FROM input);"
+                 /* Each rank's own judgement stands, so that the total is the sum of the ranks'
+                    totals. */
+                 "UPDATE object SET name = name || ' (in some ranks)' WHERE hit_footprint IS NOT "
+                 "NULL AND"
+                 " (name, coalesce(file, ''), coalesce(line, 0)) IN (SELECT name, coalesce(file, "
+                 "''),"
+                 " coalesce(line, 0) FROM object WHERE hit_footprint IS NULL);"
     /* Without ids, nothing else would tell them apart. */
     NUMBER_NAMESAKES("process", "name") NUMBER_NAMESAKES("thread", "name");
 

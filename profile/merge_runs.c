@@ -6,6 +6,7 @@
 
 #include "profile/fold.h"
 #include "profile/query.h"
+#include "profile/reuse.h"
 
 /** Notes may have numbers in them, and so differ in each rank. */
 #define MAX_NOTES 20
@@ -37,6 +38,7 @@ static const struct difference {
     {"trace_part", "parts of their runs", false},
     {"trace_filter", "filters", false},
     {"moved", "moves or padding", false},
+    {"model", "models", false},
     {"period", "periods", false},
     {"ranks", "numbers of ranks, so some may be left from an earlier run", false},
     {"job", "jobs, so some may be left from an earlier run", false},
@@ -110,6 +112,23 @@ static struct cb_error *compare_settings(struct cb_merged_runs *runs,
     return NULL;
 }
 
+/** Histograms of only some profiles would pass for those of all. */
+static struct cb_error *compare_reuse(struct cb_merged_runs *runs, const struct cb_profile *profile)
+{
+    static const char *const keys[] = {"reuse", "reuse_blocks"};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(keys) && !runs->drops_reuse; i++) {
+        const struct cb_meta_entry *entry = find(runs, keys[i]);
+        runs->drops_reuse =
+            strcmp(entry ? entry->text : "", cb_profile_text(profile, keys[i])) != 0;
+        if (runs->drops_reuse)
+            return cb_merged_runs_note(runs,
+                                       "Reuse distances are left out, since %s and %s did not "
+                                       "measure them alike.",
+                                       runs->first, profile->name);
+    }
+    return NULL;
+}
+
 static struct cb_error *compare_metrics(struct cb_merged_runs *runs,
                                         const struct cb_profile *profile)
 {
@@ -178,10 +197,12 @@ static struct cb_error *add_rank(struct cb_merged_runs *runs, const struct cb_pr
 
 struct cb_error *cb_merged_runs_add(struct cb_merged_runs *runs, const struct cb_profile *profile)
 {
-    if (runs->count++)
+    if (runs->count++) {
         CB_TRY(compare_settings(runs, profile));
-    else
+        CB_TRY(compare_reuse(runs, profile));
+    } else {
         CB_TRY_ALLOC(runs->first = cb_arena_strdup(&runs->strings, profile->name));
+    }
     CB_TRY(compare_metrics(runs, profile));
     cb_vector_for_each (entry, &profile->meta)
         CB_TRY(add_meta(runs, *entry));
@@ -249,7 +270,8 @@ struct cb_error *cb_merged_runs_store(struct cb_merged_runs *runs, struct cb_pro
         CB_TRY(execute_and_free(profile, compose_meta(entry)));
     for (size_t i = 0; i < CB_ARRAY_SIZE(own); i++)
         CB_TRY(execute_and_free(profile, compose_meta(&own[i])));
-    return cb_execute(
-        profile,
-        "DELETE FROM meta WHERE key IN ('rank', 'pid', 'writer_pid', 'omitted_iterations')");
+    if (runs->drops_reuse)
+        CB_TRY(cb_drop_reuse(profile));
+    return cb_execute(profile, "DELETE FROM meta WHERE key IN ('rank', 'pid', 'writer_pid',"
+                               " 'omitted_iterations', 'model_errors')");
 }

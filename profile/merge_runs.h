@@ -22,6 +22,7 @@ struct cb_merged_runs {
     struct cb_map ranks;
     /** A bit for each warning that has been given. */
     unsigned warned;
+    bool drops_reuse;
     size_t incomplete;
     const char *first_incomplete;
     struct cb_arena strings;

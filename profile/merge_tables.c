@@ -9,6 +9,10 @@
     {.name = (title), .rule = CB_FOLD_##how, .refers_to = &cb_merged_tables[CB_MERGED_##table]}
 #define KEY_FROM(title, cell, sql) {.name = (title), .type = CB_CELL_##cell, .source = (sql)}
 #define MODULE COLUMN("module", KEY, PATH)
+/* Until the merge is finished, `mean` is a sum. */
+#define BIN KEY_FROM(NULL, NUMBER, "least"), NUMBER("block", KEY), NUMBER("least", LEAST), \
+    NUMBER("most", MOST), NUMBER("count", SUM), \
+    {.name = "mean", .rule = CB_FOLD_SUM, .type = CB_CELL_REAL, .source = "mean * count"}
 #define TABLE(table, title, ...) \
     [CB_MERGED_##table] = {.name = (title), .index = CB_MERGED_##table, __VA_ARGS__}
 
@@ -57,6 +61,23 @@ const struct cb_fold_table cb_merged_tables[CB_MERGED_TABLES] = {
     TABLE(STREAM_VALUES, "stream_value", .columns = {
         ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS), TEXT("property", KEY),
         NUMBER("value", KEY), NUMBER("streams", SUM), NUMBER("accesses", SUM)}),
+    TABLE(SCOPES, "scope", .order = "id", .first_id = 1, .columns = {
+        ID("loop", KEY, LOOPS), ID("parent", KEY, SCOPES), MODULE, TEXT("function", KEY),
+        NUMBER("line", KEY), TEXT("file", FIRST), NUMBER("entries", SUM)}),
+    TABLE(FOOTPRINTS, "footprint", .columns = {BIN, ID("scope", KEY, SCOPES)}),
+    /* The fragmentation is that of the profile in which the group is busiest. */
+    TABLE(REUSE_GROUPS, "reuse_group", .order = "id", .columns = {
+        ID("object", KEY, OBJECTS), ID("scope", KEY, SCOPES), NUMBER("stride", KEY),
+        NUMBER("irregular", KEY), NUMBER("accesses", SUM),
+        {.rule = CB_FOLD_MOST, .source = "accesses"},
+        {.name = "fragmentation", .rule = CB_FOLD_WITH_MOST, .type = CB_CELL_REAL,
+         .source = "coalesce(fragmentation, -1)"}}),
+    TABLE(REUSE_POINTS, "reuse_point", .columns = {
+        ID("reuse_group", KEY, REUSE_GROUPS), ID("location", KEY, LOCATIONS),
+        NUMBER("accesses", SUM), NUMBER("far", SUM)}),
+    TABLE(REUSES, "reuse", .columns = {
+        BIN, ID("reuse_group", KEY, REUSE_GROUPS), ID("source", KEY, SCOPES),
+        ID("carrier", KEY, SCOPES)}),
     TABLE(EVICTIONS, "eviction", .columns = {
         ID("metric", KEY, METRICS), ID("object", KEY, OBJECTS), ID("location", KEY, LOCATIONS),
         ID("by_object", KEY, OBJECTS), ID("by_location", KEY, LOCATIONS), NUMBER("value", SUM)}),

@@ -116,3 +116,15 @@ struct cb_error *cb_read_reuse(struct cb_profile *profile, struct cb_reuse_table
         CB_TRY(cb_query(profile, queries[i].sql, NULL, 0, queries[i].take, ret));
     return NULL;
 }
+
+struct cb_error *cb_drop_reuse(struct cb_profile *profile)
+{
+    cb_vector_for_each (entry, &profile->meta) {
+        if (cb_starts_with(entry->key, "reuse"))
+            *entry = (struct cb_meta_entry){entry->key, "", 0};
+    }
+    return cb_execute(profile,
+                      "DELETE FROM reuse; DELETE FROM reuse_point; DELETE FROM reuse_group;"
+                      "DELETE FROM footprint; DELETE FROM scope;"
+                      "DELETE FROM meta WHERE key GLOB 'reuse*'");
+}

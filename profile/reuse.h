@@ -18,6 +18,9 @@
 /** The `least` and `most` of first uses. */
 #define CB_COLD UINT64_MAX
 
+/** Each power of two is divided into 2^this bins, so most real caches end between two. */
+#define CB_BIN_BITS 3
+
 /** A loop, or what a routine does outside its loops. */
 struct cb_reuse_scope {
     /** An id of the table `loop`, or 0 for a routine. */
@@ -92,6 +95,8 @@ void cb_reuse_tables_deinit(struct cb_reuse_tables *tables);
 
 /** @p ret must be zeroed, and is to be deinitialised even after an error. */
 struct cb_error *cb_read_reuse(struct cb_profile *profile, struct cb_reuse_tables *ret);
+/** Leaves the copy in memory as if none had been measured. */
+struct cb_error *cb_drop_reuse(struct cb_profile *profile);
 void cb_write_reuse(struct cb_writer *writer, const struct cb_reuse_tables *tables);
 
 /** Adds the numbers of @p more to those of @p bin, which may be zeroed. */

@@ -7,8 +7,6 @@
 #include "base/hash.h"
 #include "profile/reuse.h"
 
-/** Each power of two is divided into 2^this bins, so most real caches end between two. */
-#define CB_BIN_BITS 3
 /** Below this, each number has its own bin. */
 #define CB_NEAR_DISTANCES (2 << CB_BIN_BITS)
 
@@ -50,7 +48,8 @@ CB_FAST_PATH unsigned cb_bin_of(uint32_t number)
 /** The `bin` of @p key is worked out. @p amount may be negative, to take some back. */
 struct cb_error *cb_histograms_add(struct cb_histograms *histograms, struct cb_bin_key key,
                                    uint32_t number, int64_t amount);
-struct cb_error *cb_histograms_join(struct cb_histograms *histograms, const struct cb_counted_bin *more);
+struct cb_error *cb_histograms_join(struct cb_histograms *histograms,
+                                    const struct cb_counted_bin *more);
 
 static inline struct cb_bin cb_bin_from(const struct cb_counted_bin *bin)
 {
