@@ -11,9 +11,16 @@ struct cb_cache_shape {
 };
 
 /**
- * How many of the bin's accesses miss, if blocks fall in sets at random. First uses always do.
- * With one set that is exact unless the capacity divides the bin.
+ * How many of the bin's accesses miss, if the blocks between two uses are a random part, of size
+ * @p density, of some memory that is spread evenly over the sets. First uses always miss. With one
+ * set the result is exact unless the capacity divides the bin.
  */
-double cb_bin_misses(struct cb_bin bin, struct cb_cache_shape cache);
+double cb_dense_bin_misses(struct cb_bin bin, struct cb_cache_shape cache, double density);
+
+/** The binomial model: blocks fall in sets at random. */
+static inline double cb_bin_misses(struct cb_bin bin, struct cb_cache_shape cache)
+{
+    return cb_dense_bin_misses(bin, cache, 0);
+}
 
 #endif

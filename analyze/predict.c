@@ -3,7 +3,10 @@
 
 #include <math.h>
 
+#include "analyze/density.h"
 #include "profile/query.h"
+
+const char *const cb_set_model_names[CB_SET_MODELS] = {"density", "binomial"};
 
 /** The most that a count of a profile may be. */
 #define MOST_MISSES 0x1p61
@@ -56,14 +59,21 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
     return NULL;
 }
 
-/** @p ret has a zeroed value for each group. */
-static void find_misses(const struct cb_prediction *prediction, size_t level, double *ret)
+/** Gives a value for each group, for the caller to free. */
+static struct cb_error *find_misses(const struct cb_prediction *prediction,
+                                    struct cb_cache_shape shape, double **ret)
 {
-    struct cb_cache_shape shape = prediction->levels[level].shape;
-    cb_vector_for_each (bin, &prediction->tables->bins) {
+    const struct cb_reuse_tables *tables = prediction->tables;
+    CB_CLEANUP(cb_density_deinit) struct cb_density density = {0};
+    if (prediction->model == CB_MODEL_DENSITY)
+        CB_TRY(cb_density_init(tables, shape.block, &density));
+    CB_TRY_ALLOC(*ret = calloc(tables->groups.count + 1, sizeof(**ret)));
+    cb_vector_for_each (bin, &tables->bins) {
         if (bin->block == shape.block)
-            ret[bin->group] += cb_bin_misses(bin->distances, shape);
+            (*ret)[bin->group] += cb_dense_bin_misses(bin->distances, shape,
+                                                      cb_density_at(&density, bin->distances.mean));
     }
+    return NULL;
 }
 
 /** A group's points, and how much of it they have been given. */
@@ -107,17 +117,57 @@ static struct cb_error *write_level(const struct cb_reuse_tables *tables, uint32
 static struct cb_error *write_counts(const struct cb_prediction *prediction,
                                      struct cb_writer *writer)
 {
-    for (size_t level = 0; level < prediction->level_count; level++) {
-        double *misses = calloc(prediction->tables->groups.count + 1, sizeof(*misses));
-        CB_TRY_ALLOC(misses);
-        find_misses(prediction, level, misses);
-        cb_write_metric(
-            writer, level,
-            &(struct cb_metric){prediction->levels[level].name, .unit = CB_UNIT_MISSES});
-        struct cb_error *error = write_level(prediction->tables, level, misses, writer);
-        free(misses);
-        CB_TRY(error);
+    CB_AUTO_FREE double *nearer = NULL;
+    for (size_t id = 0; id < prediction->level_count; id++) {
+        const struct cb_predicted_level *level = &prediction->levels[id];
+        double *misses;
+        CB_TRY(find_misses(prediction, level->shape, &misses));
+        /* Only a level's misses reach the next. */
+        bool is_behind = nearer && strcmp(level->name, "TLB") != 0;
+        for (size_t group = 0; is_behind && group < prediction->tables->groups.count; group++)
+            misses[group] = fmin(misses[group], nearer[group]);
+        free(nearer);
+        nearer = misses;
+        cb_write_metric(writer, id, &(struct cb_metric){level->name, .unit = CB_UNIT_MISSES});
+        CB_TRY(write_level(prediction->tables, id, misses, writer));
     }
+    return NULL;
+}
+
+static struct cb_error *take_total(struct cb_result *result, void *total)
+{
+    *(double *)total = cb_result_real(result);
+    return NULL;
+}
+
+/** How far off the model is on the base's own caches tells how well it suits the program. */
+static struct cb_error *try_model(const struct cb_prediction *prediction, struct cb_writer *writer)
+{
+    struct cb_profile *base = prediction->base;
+    const char *errors = "";
+    /* An earlier prediction has no simulated counts, but its trial may still hold. */
+    if (strcmp(cb_profile_text(base, "model"), cb_set_model_names[prediction->model]) == 0 &&
+        !prediction->other_run)
+        errors = cb_profile_text(base, "model_errors");
+    for (size_t i = 0; i < prediction->simulated_level_count && !prediction->other_run; i++) {
+        const struct cb_predicted_level *level = &prediction->simulated_levels[i];
+        size_t metric;
+        CB_TRY(cb_profile_find_level(base, level->name, &metric));
+        double simulated = 0, predicted = 0;
+        CB_TRY(cb_query(base, "SELECT total(value) FROM count WHERE metric = ?1",
+                        &(int64_t){(int64_t)metric}, 1, take_total, &simulated));
+        if (simulated < 1 || !has_block(base, level->shape.block))
+            continue;
+        CB_AUTO_FREE double *misses = NULL;
+        CB_TRY(find_misses(prediction, level->shape, &misses));
+        for (size_t group = 0; group < prediction->tables->groups.count; group++)
+            predicted += misses[group];
+        /* Adding 0 takes the sign off a negative zero. */
+        double percent = round(1000 * (predicted / simulated - 1)) / 10 + 0.0;
+        CB_TRY_ALLOC(errors = cb_arena_printf(&base->strings, "%s%s%s %+.1f%%", errors,
+                                              *errors ? ", " : "", level->name, percent));
+    }
+    cb_write_meta_text(writer, "model_errors", errors);
     return NULL;
 }
 
@@ -126,6 +176,7 @@ static void write_meta(const struct cb_prediction *prediction, struct cb_writer 
     cb_write_meta_text(writer, "source", CB_SOURCE_PREDICT);
     cb_write_meta_text(writer, "cache", prediction->cache);
     cb_write_meta_text(writer, "cache_origin", prediction->cache_origin);
+    cb_write_meta_text(writer, "model", cb_set_model_names[prediction->model]);
     cb_write_meta_number(writer, "ranked_by", (int64_t)prediction->ranked_level);
     for (size_t i = 0; i < prediction->meta_count; i++) {
         const struct cb_meta_entry *entry = &prediction->meta[i];
@@ -167,6 +218,7 @@ struct cb_error *cb_predict(const struct cb_prediction *prediction, struct cb_pr
     write_meta(prediction, writer);
     cb_write_reuse(writer, prediction->tables);
     CB_TRY(write_counts(prediction, writer));
+    CB_TRY(try_model(prediction, writer));
     CB_TRY(cb_writer_commit(writer));
     CB_TRY(cb_execute(draft, "VACUUM"));
     return cb_profile_copy(draft, ret);

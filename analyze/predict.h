@@ -5,6 +5,13 @@
 
 #include "analyze/miss_model.h"
 
+enum cb_set_model {
+    CB_MODEL_DENSITY,
+    CB_MODEL_BINOMIAL,
+    CB_SET_MODELS
+};
+extern const char *const cb_set_model_names[CB_SET_MODELS];
+
 struct cb_predicted_level {
     const char *name;
     struct cb_cache_shape shape;
@@ -26,6 +33,10 @@ struct cb_prediction {
     /** Nearest first, and then the TLB. */
     const struct cb_predicted_level *levels;
     size_t level_count;
+    enum cb_set_model model;
+    /** If the base has exact counts of LRU caches, those, to try the model on. */
+    const struct cb_predicted_level *simulated_levels;
+    size_t simulated_level_count;
     /** The index of the level that ranks by default. */
     size_t ranked_level;
     /** The levels as a SPEC, and null or where that is from. */

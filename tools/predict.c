@@ -22,6 +22,8 @@ static const char usage[] =
     "                          full. TLB=ENTRIES:WAYS:PAGE adds a TLB. Presets: host,\n"
     "                          generic, zen3, zen4, zen5, skylake, icelake,\n"
     "                          sapphirerapids, graviton3\n"
+    "      --model MODEL       how lines fall in sets: density (default), which\n"
+    "                          allows for contiguous data, or binomial, at random\n"
     "      --level NAME        rank by this level's misses, and not by the last one's\n"
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"
     "                          an earlier one is kept as FILE.old\n"
@@ -36,25 +38,30 @@ static const char usage[] =
     "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n";
 
 enum {
-    OPTION_CACHE = CB_FIRST_OPTION_AFTER_VIEW
+    OPTION_CACHE = CB_FIRST_OPTION_AFTER_VIEW,
+    OPTION_MODEL
 };
 
 struct settings {
     /** Each is null unless given. */
     const char *spec, *level, *output;
+    int model;
     bool quiet, help;
 };
 
 /** The caches to predict for, and what a prediction of them points to. */
 struct target {
-    struct cb_geometry geometry;
-    struct cb_predicted_level levels[CB_MAX_UNITS];
+    struct cb_geometry geometry, simulated;
+    struct cb_predicted_level levels[CB_MAX_UNITS], simulated_levels[CB_MAX_UNITS];
     char spec[CB_GEOMETRY_TEXT_SIZE];
 };
 
 static struct cb_error *apply_option(void *context, int option, const char *value)
 {
     struct settings *settings = context;
+    if (option == OPTION_MODEL)
+        return cb_parse_choice("--model", value, cb_set_model_names, CB_SET_MODELS,
+                               &settings->model);
     if (option == OPTION_CACHE)
         settings->spec = settings->spec ? cb_format("%s,%s", settings->spec, value) : value;
     if (option == CB_OPTION_LEVEL)
@@ -93,6 +100,26 @@ static struct cb_error *settle_level(const char *level, struct cb_prediction *pr
     return cb_error_create("there is no level '%s'; there are %s", level, names);
 }
 
+static void list_levels(const struct cb_geometry *geometry, struct cb_predicted_level *ret)
+{
+    for (const struct cb_shape *unit = geometry->units;
+         unit < geometry->units + geometry->unit_count; unit++)
+        *ret++ = (struct cb_predicted_level){unit->name,
+                                             {unit->sets, unit->ways, 1ULL << unit->line_bits}};
+}
+
+static void add_simulated_levels(struct target *target, struct cb_prediction *prediction)
+{
+    const struct cb_profile *base = prediction->base;
+    struct cb_error *error = parse_caches(cb_profile_text(base, "cache"), &target->simulated);
+    if (!error && !cb_is_predicted(base)) {
+        list_levels(&target->simulated, target->simulated_levels);
+        prediction->simulated_levels = target->simulated_levels;
+        prediction->simulated_level_count = target->simulated.unit_count;
+    }
+    cb_error_destroy(error);
+}
+
 /** Fills in the caches of a prediction that has its base. */
 static struct cb_error *settle_caches(const struct settings *settings, struct target *target,
                                       struct cb_prediction *prediction)
@@ -105,11 +132,9 @@ static struct cb_error *settle_caches(const struct settings *settings, struct ta
     if (error)
         return cb_error_wrap(
             error, "%s", settings->spec ? "--cache" : cb_format("the caches of %s", base->name));
-    for (unsigned i = 0; i < geometry->unit_count; i++) {
-        const struct cb_shape *unit = &geometry->units[i];
-        target->levels[i] = (struct cb_predicted_level){
-            unit->name, {unit->sets, unit->ways, 1ULL << unit->line_bits}};
-    }
+    list_levels(geometry, target->levels);
+    add_simulated_levels(target, prediction);
+    prediction->model = settings->model;
     cb_format_geometry(geometry, target->spec);
     prediction->levels = target->levels;
     prediction->level_count = geometry->unit_count;
@@ -178,6 +203,7 @@ int cb_predict_main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"cache", required_argument, NULL, OPTION_CACHE},
+        {"model", required_argument, NULL, OPTION_MODEL},
         {"level", required_argument, NULL, CB_OPTION_LEVEL},
         {"output", required_argument, NULL, 'o'},
         {"quiet", no_argument, NULL, 'q'},

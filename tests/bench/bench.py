@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bench_atc
 import bench_html
+import bench_predict
 import bench_prsd
 import bench_psnap
 import bench_record
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "psnap": bench_psnap.profiles,
     "atc": bench_atc.lossless,
     "atc-lossy": bench_atc.lossy,
+    "predict": bench_predict.accuracy,
     "html": bench_html.opening,
 }
 

@@ -63,11 +63,20 @@ static const char *describe_samples(const struct cb_report *report)
     return cb_format("%s.", text);
 }
 
+static const char *describe_model(const struct cb_profile *profile)
+{
+    const char *errors = cb_profile_text(profile, "model_errors");
+    if (!*errors)
+        return "";
+    return cb_format(" On the caches of the measured run, the %s model is off by: %s.",
+                     cb_profile_text(profile, "model"), errors);
+}
+
 static const char *describe_counting(const struct cb_report *report)
 {
     if (cb_is_simulated(report->profile))
-        return cb_format("%s%s", describe_simulation(report->profile),
-                         cb_describe_trace(report->profile));
+        return cb_format("%s%s%s", describe_simulation(report->profile),
+                         cb_describe_trace(report->profile), describe_model(report->profile));
     return cb_format("%s%s", describe_samples(report),
                      cb_profile_number(report->profile, "marked") ? " Only the marked parts count."
                                                                   : "");
