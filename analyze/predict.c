@@ -52,9 +52,9 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
         if (!has_block(profile, level->shape.block))
             return cb_error_create(
                 "%s needs reuse distances for blocks of %ju bytes, and %s has them only for %s; "
-                "run `cacheblame sim --reuse` with a --cache that has lines or pages of that size",
+                "run `cacheblame sim --reuse --reuse-block %ju`",
                 level->name, (uintmax_t)level->shape.block, profile->name,
-                cb_profile_text(profile, "reuse_blocks"));
+                cb_profile_text(profile, "reuse_blocks"), (uintmax_t)level->shape.block);
     }
     return NULL;
 }
@@ -64,14 +64,15 @@ static struct cb_error *find_misses(const struct cb_prediction *prediction,
                                     struct cb_cache_shape shape, double **ret)
 {
     const struct cb_reuse_tables *tables = prediction->tables;
-    CB_CLEANUP(cb_density_deinit) struct cb_density density = {0};
-    if (prediction->model == CB_MODEL_DENSITY)
-        CB_TRY(cb_density_init(tables, shape.block, &density));
+    CB_AUTO_FREE double *densities = calloc(tables->bins.count + 1, sizeof(*densities));
+    CB_TRY_ALLOC(densities);
+    if (prediction->model == CB_MODEL_DENSITY && shape.sets > 1)
+        CB_TRY(cb_find_densities(tables, shape.block, densities));
     CB_TRY_ALLOC(*ret = calloc(tables->groups.count + 1, sizeof(**ret)));
     cb_vector_for_each (bin, &tables->bins) {
         if (bin->block == shape.block)
-            (*ret)[bin->group] += cb_dense_bin_misses(bin->distances, shape,
-                                                      cb_density_at(&density, bin->distances.mean));
+            (*ret)[bin->group] +=
+                cb_dense_bin_misses(bin->distances, shape, densities[bin - tables->bins.items]);
     }
     return NULL;
 }

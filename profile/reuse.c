@@ -93,6 +93,24 @@ static struct cb_error *take_footprint(struct cb_result *result, void *context)
     return NULL;
 }
 
+/** Ids are used as indices, and an edited schema may lack the keys that validation goes by. */
+static bool ids_are_in_range(const struct cb_reuse_tables *tables)
+{
+    size_t scopes = tables->scopes.count, groups = tables->groups.count;
+    bool fine = true;
+    for (size_t id = 1; id < scopes; id++)
+        fine &= tables->scopes.items[id].parent < id;
+    cb_vector_for_each (group, &tables->groups)
+        fine &= group->scope < scopes;
+    cb_vector_for_each (point, &tables->points)
+        fine &= point->group < groups;
+    cb_vector_for_each (bin, &tables->bins)
+        fine &= bin->group < groups && bin->source < scopes && bin->carrier < scopes;
+    cb_vector_for_each (bin, &tables->footprints)
+        fine &= bin->scope < scopes;
+    return fine;
+}
+
 struct cb_error *cb_read_reuse(struct cb_profile *profile, struct cb_reuse_tables *ret)
 {
     /* Validation has made sure that ids have no gaps. */
@@ -114,6 +132,9 @@ struct cb_error *cb_read_reuse(struct cb_profile *profile, struct cb_reuse_table
     CB_TRY_ALLOC(cb_vector_push(&ret->scopes, (struct cb_reuse_scope){0}));
     for (size_t i = 0; i < CB_ARRAY_SIZE(queries); i++)
         CB_TRY(cb_query(profile, queries[i].sql, NULL, 0, queries[i].take, ret));
+    if (!ids_are_in_range(ret))
+        return cb_error_create("%s is damaged: its reuse distances refer to rows that are missing",
+                               profile->name);
     return NULL;
 }
 

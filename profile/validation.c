@@ -56,6 +56,8 @@ static const struct rule {
      "id BETWEEN 0 AND (SELECT count(*) - 1 FROM reuse_group) AND accesses" IS_AMOUNT
      " AND coalesce(fragmentation, 0) BETWEEN 0 AND 1",
      "an impossible id, count or fragmentation"},
+    {"reuse_group", "stride BETWEEN -0x3fffffffffffffff AND 0x3fffffffffffffff",
+     "an impossible stride"},
     {"reuse_point", "accesses" IS_AMOUNT " AND far BETWEEN 0 AND accesses", "an impossible count"},
     {"reuse", "iif(coalesce(least, most, mean) IS NULL, " IS_BLOCK_COUNT ", " IS_BIN ")",
      "an impossible bin"},
