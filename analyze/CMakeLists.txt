@@ -13,5 +13,14 @@ add_library(cb_analyze STATIC
   reuse_patterns.c
   miss_model.c
   predict.c
+  scale/fit.c
+  scale/formula.c
+  scale/histogram.c
+  scale/input.c
+  scale/model.c
+  scale/objects.c
+  scale/reuses.c
+  scale/trials.c
+  scale/units.c
 )
 target_link_libraries(cb_analyze PUBLIC cb_profile PRIVATE m)

@@ -23,6 +23,8 @@ add_library(cb_tools STATIC
   measuring_command.c
   output_name.c
   predict.c
+  predict_formulas.c
+  predict_size.c
   profile_files.c
   program.c
   progress.c

@@ -6,6 +6,7 @@
 
 #include "sim/geometry.h"
 #include "tools/cli.h"
+#include "tools/predict_size.h"
 #include "tools/profile_files.h"
 #include "tools/report/report.h"
 #include "tools/text.h"
@@ -13,6 +14,7 @@
 
 static const char usage[] =
     "Usage: cacheblame predict [OPTION]... [PROFILE]\n"
+    "  or:  cacheblame predict --size N [OPTION]... SIZE:PROFILE...\n"
     "Predict the misses of each data structure in caches that were never simulated,\n"
     "from the reuse distances of `sim --reuse`. PROFILE is " CB_DEFAULT_PROFILE " unless\n"
     "given. The result is a profile like any other.\n"
@@ -24,6 +26,10 @@ static const char usage[] =
     "                          sapphirerapids, graviton3\n"
     "      --model MODEL       how lines fall in sets: density (default), which\n"
     "                          allows for contiguous data, or binomial, at random\n"
+    "      --size N            predict for a problem size that was never run, from\n"
+    "                          the profiles of at least three sizes, better five\n"
+    "      --term TERM,...     let the formulas of --size also have such terms as\n"
+    "                          'n log n' and n^1.5, beside the powers up to n^4\n"
     "      --level NAME        rank by this level's misses, and not by the last one's\n"
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"
     "                          an earlier one is kept as FILE.old\n"
@@ -35,16 +41,19 @@ static const char usage[] =
     "Examples:\n"
     "  cacheblame sim --reuse -o run.db -- ./solver input.dat\n"
     "  cacheblame predict --cache zen5 run.db\n"
-    "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n";
+    "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n"
+    "  cacheblame predict --size 400 40:a.db 60:b.db 80:c.db 100:d.db\n";
 
 enum {
     OPTION_CACHE = CB_FIRST_OPTION_AFTER_VIEW,
-    OPTION_MODEL
+    OPTION_MODEL,
+    OPTION_SIZE,
+    OPTION_TERM
 };
 
 struct settings {
     /** Each is null unless given. */
-    const char *spec, *level, *output;
+    const char *spec, *level, *output, *size, *terms;
     int model;
     bool quiet, help;
 };
@@ -64,6 +73,10 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
                                &settings->model);
     if (option == OPTION_CACHE)
         settings->spec = settings->spec ? cb_format("%s,%s", settings->spec, value) : value;
+    if (option == OPTION_SIZE)
+        settings->size = value;
+    if (option == OPTION_TERM)
+        settings->terms = settings->terms ? cb_format("%s,%s", settings->terms, value) : value;
     if (option == CB_OPTION_LEVEL)
         settings->level = value;
     if (option == 'o')
@@ -184,6 +197,9 @@ static struct cb_error *deliver(const struct settings *settings,
 static struct cb_error *predict_caches(const struct settings *settings, char **operands,
                                        size_t count)
 {
+    if (settings->terms || (count && cb_is_sized_operand(*operands)))
+        return cb_error_create("%s needs --size N, the problem size to predict for",
+                               settings->terms ? "--term" : cb_format("'%s'", *operands));
     if (count > 1)
         return cb_error_create("predict reads one profile, and got %zu; join the levels of --cache "
                                "with commas",
@@ -199,11 +215,32 @@ static struct cb_error *predict_caches(const struct settings *settings, char **o
     return deliver(settings, &prediction);
 }
 
+static struct cb_error *predict_size(const struct settings *settings, char **operands, size_t count)
+{
+    CB_CLEANUP(cb_size_study_deinit) struct cb_size_study study = {0};
+    struct target target;
+    struct cb_prediction prediction = {0};
+    CB_TRY(
+        cb_size_study_open(&study, settings->size, settings->terms, operands, count, &prediction));
+    CB_TRY(settle_caches(settings, &target, &prediction));
+    CB_TRY(cb_size_study_run(&study, &prediction));
+    if (!settings->quiet)
+        printf("Formulas of the size n; first uses and distances are in lines of %u bytes\n%s\n",
+               study.inputs[0].line, study.formulas);
+    CB_TRY(deliver(settings, &prediction));
+    /* Otherwise the ranking has shown them. */
+    for (size_t i = 0; settings->quiet && i < study.warnings.count; i++)
+        cb_say("warning: %s", study.warnings.items[i]);
+    return NULL;
+}
+
 int cb_predict_main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"cache", required_argument, NULL, OPTION_CACHE},
         {"model", required_argument, NULL, OPTION_MODEL},
+        {"size", required_argument, NULL, OPTION_SIZE},
+        {"term", required_argument, NULL, OPTION_TERM},
         {"level", required_argument, NULL, CB_OPTION_LEVEL},
         {"output", required_argument, NULL, 'o'},
         {"quiet", no_argument, NULL, 'q'},
@@ -216,6 +253,7 @@ int cb_predict_main(int argc, char **argv)
     if (!error && settings.help)
         fputs(usage, stdout);
     else if (!error)
-        error = predict_caches(&settings, argv + optind, argc - optind);
+        error = (settings.size ? predict_size : predict_caches)(&settings, argv + optind,
+                                                                argc - optind);
     return error ? cb_fail(CB_EXIT_BAD_INPUT, error) : cb_flush_output();
 }

@@ -34,6 +34,10 @@ const char *cb_describe_unit(const struct cb_report *report)
     bool stalls = strcmp(metric->unit, CB_UNIT_STALLS) == 0,
          faults = strcmp(metric->unit, CB_UNIT_FAULTS) == 0;
     bool cycles = strcmp(metric->unit, CB_UNIT_CYCLES) == 0;
+    if (*cb_profile_text(report->profile, "size"))
+        return cb_format("%s misses, predicted for size %s from %s", metric->level,
+                         cb_profile_text(report->profile, "size"),
+                         cb_profile_text(report->profile, "size_inputs"));
     if (cb_is_predicted(report->profile))
         return cb_format(
             "%s misses, predicted from %sreuse distances", metric->level,

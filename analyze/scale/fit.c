@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+/* Constrained least squares, and the choice among formulas. */
+#include <math.h>
+
+#include "analyze/scale/formula.h"
+
+/** The value, the slope and the curvature at the smallest size. */
+#define CONSTRAINTS 3
+#define UNKNOWNS (CB_MAX_TERMS + CONSTRAINTS)
+/** The step of the differences that stand for derivatives, as a part of the size. */
+#define STEP 0.05
+/** So many doublings from the smallest size on are checked for a fall. */
+#define DOUBLINGS 12
+
+/** Relative errors below this are all equally good. */
+#define NEGLIGIBLE_ERROR 0.001
+/** By how much a formula must be better for each higher degree, and for each further term. */
+#define DEGREE_PENALTY 1.5
+#define TERM_PENALTY 1.5
+/** The same for lower terms as large as the leading one, which is how a wrong degree fits. */
+#define IMBALANCE_PENALTY 6.0
+/** A positive constant is to be expected, and counts as at most this part of the leading term. */
+#define START_UP_IMBALANCE 0.1
+
+/** Each term of the basis, divided by its value at the largest size to keep the systems sound. */
+struct problem {
+    size_t points;
+    double norms[CB_MAX_BASIS];
+    /** Both are divided by the point's scale. */
+    double rows[CB_MAX_SIZES][CB_MAX_BASIS], targets[CB_MAX_SIZES];
+    double constraints[CONSTRAINTS][CB_MAX_BASIS];
+};
+
+struct candidate {
+    /** Indices into the basis, the leading one first. */
+    size_t terms[CB_MAX_TERMS], count;
+    size_t constraints;
+    double factors[CB_MAX_TERMS];
+};
+
+static void pose(const struct cb_sizes *sizes, const double *values, const double *scales,
+                 struct problem *ret)
+{
+    ret->points = sizes->count;
+    for (size_t t = 0; t < sizes->basis.count; t++) {
+        struct cb_term term = sizes->basis.terms[t];
+        ret->norms[t] = fabs(cb_term_at(term, sizes->values[sizes->count - 1])) ?: 1;
+        for (size_t i = 0; i < sizes->count; i++) {
+            double scale = fmax((scales ?: values)[i], 1);
+            ret->rows[i][t] = cb_term_at(term, sizes->values[i]) / ret->norms[t] / scale;
+            ret->targets[i] = values[i] / scale;
+        }
+        double near[CONSTRAINTS];
+        for (int i = 0; i < CONSTRAINTS; i++)
+            near[i] = cb_term_at(term, sizes->values[0] * (1 + i * STEP)) / ret->norms[t];
+        ret->constraints[0][t] = near[0];
+        ret->constraints[1][t] = (near[1] - near[0]) / STEP;
+        ret->constraints[2][t] = (near[2] - 2 * near[1] + near[0]) / (STEP * STEP);
+    }
+}
+
+static double apply(const struct candidate *candidate, const double *factors, const double *row)
+{
+    double sum = 0;
+    for (size_t i = 0; i < candidate->count; i++)
+        sum += factors[i] * row[candidate->terms[i]];
+    return sum;
+}
+
+/** Gaussian elimination. The right side is column @p count. False if it is singular. */
+static bool eliminate(double system[UNKNOWNS][UNKNOWNS + 1], size_t count, double *ret)
+{
+    for (size_t column = 0; column < count; column++) {
+        size_t pivot = column;
+        for (size_t row = column + 1; row < count; row++)
+            pivot = fabs(system[row][column]) > fabs(system[pivot][column]) ? row : pivot;
+        if (fabs(system[pivot][column]) < 1e-13)
+            return false;
+        for (size_t i = column; i <= count; i++) {
+            double kept = system[pivot][i];
+            system[pivot][i] = system[column][i];
+            system[column][i] = kept;
+        }
+        for (size_t row = 0; row < count; row++) {
+            double factor = row == column ? 0 : system[row][column] / system[column][column];
+            for (size_t i = column; i <= count; i++)
+                system[row][i] -= factor * system[column][i];
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        ret[i] = system[i][count] / system[i][i];
+    return true;
+}
+
+/**
+ * Minimises with the constraints in the mask @p active as equalities. True if that is the optimum:
+ * the others hold, and no multiplier is negative.
+ */
+static bool solve_with(const struct problem *problem, struct candidate *candidate, size_t left_out,
+                       unsigned active)
+{
+    double system[UNKNOWNS][UNKNOWNS + 1] = {0}, solution[UNKNOWNS] = {0}, weight = 0;
+    size_t terms = candidate->count, count = terms;
+    for (size_t c = 0; c < candidate->constraints; c++) {
+        for (size_t i = 0; active >> c & 1 && i < terms; i++)
+            system[count][i] = system[i][count] = -problem->constraints[c][candidate->terms[i]];
+        count += active >> c & 1;
+    }
+    for (size_t point = 0; point < problem->points; point++)
+        weight = fmax(weight, fabs(problem->rows[point][candidate->terms[0]]));
+    for (size_t point = 0; point < problem->points; point++) {
+        const double *row = problem->rows[point];
+        for (size_t i = 0; point != left_out && i < terms; i++) {
+            double part = row[candidate->terms[i]] / weight;
+            for (size_t j = 0; j < terms; j++)
+                system[i][j] += part * row[candidate->terms[j]] / weight;
+            system[i][count] += part * problem->targets[point];
+        }
+    }
+    if (!eliminate(system, count, solution))
+        return false;
+    for (size_t i = terms; i < count; i++) {
+        if (solution[i] < -1e-9)
+            return false;
+    }
+    for (size_t c = 0; c < candidate->constraints; c++) {
+        if (apply(candidate, solution, problem->constraints[c]) < -1e-9)
+            return false;
+    }
+    for (size_t i = 0; i < terms; i++)
+        candidate->factors[i] = solution[i] / weight;
+    return true;
+}
+
+/** There are so few constraints that every active set can be tried. */
+static bool solve(const struct problem *problem, struct candidate *candidate, size_t left_out)
+{
+    for (unsigned active = 0; active < 1u << candidate->constraints; active++) {
+        if (solve_with(problem, candidate, left_out, active))
+            return true;
+    }
+    return false;
+}
+
+/** The root mean square of the errors, each from a fit without its point if @p leave_out. */
+static double error_of(const struct problem *problem, struct candidate candidate, bool leave_out)
+{
+    double squares = 0;
+    for (size_t point = 0; point < problem->points; point++) {
+        if (leave_out && !solve(problem, &candidate, point))
+            return INFINITY;
+        double error =
+            apply(&candidate, candidate.factors, problem->rows[point]) - problem->targets[point];
+        /* Half the value is as wrong as twice the value. */
+        error /= 1 + fmax(fmin(error, 0), -0.9);
+        squares += error * error;
+    }
+    return sqrt(squares / (double)problem->points);
+}
+
+static struct cb_formula formula_of(const struct cb_sizes *sizes, const struct problem *problem,
+                                    const struct candidate *candidate)
+{
+    struct cb_formula formula = {.count = candidate->count};
+    for (size_t i = 0; i < candidate->count; i++) {
+        formula.terms[i] = sizes->basis.terms[candidate->terms[i]];
+        formula.factors[i] = candidate->factors[i] / problem->norms[candidate->terms[i]];
+    }
+    return formula;
+}
+
+/** The constraints see to this for cubics, but not for every basis. */
+static bool never_falls(const struct cb_formula *formula, double smallest)
+{
+    double previous = 0;
+    for (int i = 0; i <= DOUBLINGS; i++) {
+        double value = cb_formula_at(formula, ldexp(smallest, i));
+        if (value < previous * (1 - 1e-9))
+            return false;
+        previous = value;
+    }
+    return true;
+}
+
+struct choice {
+    struct cb_formula formula;
+    double score;
+};
+
+static void consider(const struct cb_sizes *sizes, const struct problem *problem,
+                     struct candidate candidate, struct choice *best)
+{
+    struct cb_term leading = sizes->basis.terms[candidate.terms[0]];
+    /* For the penalty, a logarithm is a small power. */
+    double penalty = pow(DEGREE_PENALTY, leading.power + leading.logs / 4.0) *
+                     pow(TERM_PENALTY, (double)candidate.count);
+    candidate.constraints = CONSTRAINTS - (leading.power < 1);
+    if (NEGLIGIBLE_ERROR * penalty >= best->score || !solve(problem, &candidate, SIZE_MAX) ||
+        candidate.factors[0] <= 0)
+        return;
+    double lower = 0;
+    for (size_t i = 1; i < candidate.count; i++) {
+        bool is_start_up = !candidate.terms[i] && candidate.factors[i] > 0;
+        lower += fmin(fabs(candidate.factors[i]) / candidate.factors[0],
+                      is_start_up ? START_UP_IMBALANCE : 1);
+    }
+    penalty *= 1 + (IMBALANCE_PENALTY - 1) * fmin(lower, 1);
+    double allowed = best->score / penalty - NEGLIGIBLE_ERROR;
+    /* The error of the fit itself is a cheap lower bound. */
+    if (error_of(problem, candidate, false) >= allowed)
+        return;
+    double error = error_of(problem, candidate, true);
+    struct cb_formula formula = formula_of(sizes, problem, &candidate);
+    if (error < allowed && never_falls(&formula, sizes->values[0]))
+        *best = (struct choice){formula, (error + NEGLIGIBLE_ERROR) * penalty};
+}
+
+struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, const double *scales)
+{
+    size_t same = 1;
+    while (same < sizes->count && values[same] == values[0])
+        same++;
+    if (same >= sizes->count)
+        return (struct cb_formula){.factors = {values[0]}, .count = 1};
+    struct problem problem;
+    pose(sizes, values, scales, &problem);
+    struct choice best = {.score = INFINITY};
+    /* One point is always spare, or nothing would show a bad fit. */
+    size_t most_terms = CB_MIN(sizes->count - 1, CB_MAX_TERMS);
+    for (size_t leading = 0; leading < sizes->basis.count; leading++) {
+        /* A term comes with the next lower ones, and perhaps with a constant for start-up. */
+        struct candidate candidate = {.terms = {leading}, .count = 1};
+        consider(sizes, &problem, candidate, &best);
+        for (size_t next = leading; next-- > 0 && candidate.count < most_terms;) {
+            candidate.terms[candidate.count++] = 0;
+            consider(sizes, &problem, candidate, &best);
+            candidate.terms[candidate.count - 1] = next;
+            if (next)
+                consider(sizes, &problem, candidate, &best);
+            /* An added term must not keep the monomials below it from being tried without it. */
+            struct cb_term term = sizes->basis.terms[next];
+            candidate.count -= term.logs || term.power != floor(term.power);
+        }
+    }
+    return best.formula;
+}

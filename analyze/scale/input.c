@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+#include "analyze/scale/input.h"
+
+#include "profile/query.h"
+
+/** The share of a program's own accesses that must have their object and scope in another run. */
+#define LEAST_COMMON_SHARE 0.5
+
+static uint64_t hash_file(const char *path)
+{
+    return cb_hash_string(path ? cb_base_name(path) : NULL);
+}
+
+static bool is_library(const char *module)
+{
+    return module && (cb_ends_with(module, ".so") || strstr(cb_base_name(module), ".so."));
+}
+
+/** Each size may have been built in a folder, and under a name, of its own. */
+static uint64_t hash_place(struct cb_source_place place)
+{
+    uint64_t hash = cb_hash_add(cb_hash_string(place.function), hash_file(place.file));
+    return cb_hash_add(cb_hash_add(hash, place.line),
+                       is_library(place.module) ? hash_file(place.module) : 0);
+}
+
+static struct cb_error *take_object(struct cb_result *result, void *context)
+{
+    struct cb_keyed_object object;
+    object.id = cb_result_number(result);
+    object.name = cb_result_text(result, "");
+    uint64_t kind = cb_hash_string(cb_result_text(result, ""));
+    object.place = cb_result_place(result);
+    for (int i = 0; i < CB_OBJECT_MEASURES; i++)
+        object.measures[i] = cb_result_real(result);
+    object.key =
+        cb_hash_add(cb_hash_add(hash_place(object.place), kind), cb_hash_string(object.name));
+    CB_TRY_ALLOC(cb_vector_push(&((struct cb_scale_input *)context)->objects, object));
+    return NULL;
+}
+
+static struct cb_error *read_objects(struct cb_scale_input *input)
+{
+    CB_TRY(cb_query(input->profile,
+                    "SELECT id, name, kind, module, function, file, line, bytes, blocks, allocated"
+                    " FROM object ORDER BY id",
+                    NULL, 0, take_object, input));
+    cb_vector_for_each (object, &input->objects) {
+        /* Those that look the same are taken in the order of their appearance. */
+        while (cb_map_get(&input->objects_by_key, object->key, 0))
+            object->key = cb_hash_add(object->key, 1);
+        CB_TRY_ALLOC(cb_map_put(&input->objects_by_id, object->id, 0, object) &&
+                     cb_map_put(&input->objects_by_key, object->key, 0, object));
+    }
+    return NULL;
+}
+
+static struct cb_error *take_scope_key(struct cb_result *result, void *context)
+{
+    struct cb_scale_input *input = context;
+    const struct cb_reuse_scope *scope = &input->tables.scopes.items[input->scope_keys.count];
+    uint64_t depth = cb_result_number(result), offset = cb_result_number(result);
+    uint64_t key = cb_hash_add(hash_place(scope->place), depth);
+    CB_TRY_ALLOC(
+        cb_vector_push(&input->scope_keys, cb_hash_add(key, scope->place.line ? 0 : offset)));
+    return NULL;
+}
+
+struct cb_error *cb_scale_input_init(struct cb_scale_input *input)
+{
+    CB_TRY(cb_read_reuse(input->profile, &input->tables));
+    if (!input->tables.bins.count)
+        return cb_error_create("%s has no accesses", input->profile->name);
+    CB_TRY(read_objects(input));
+    CB_TRY_ALLOC(cb_vector_push(&input->scope_keys, 0));
+    /* Only its address tells a loop without a line from its neighbours. */
+    CB_TRY(cb_query(input->profile,
+                    "SELECT depth, address FROM scope LEFT JOIN loop ON loop.id = scope.loop"
+                    " ORDER BY scope.id",
+                    NULL, 0, take_scope_key, input));
+    const struct cb_reuse_bin *bins = input->tables.bins.items;
+    input->line = bins->block;
+    for (size_t group = 0, bin = 0; group <= input->tables.groups.count; group++) {
+        for (; bin < input->tables.bins.count && bins[bin].group < group; bin++)
+            input->line = CB_MIN(input->line, bins[bin].block);
+        CB_TRY_ALLOC(cb_vector_push(&input->first_bins, bin));
+    }
+    return NULL;
+}
+
+void cb_scale_input_deinit(struct cb_scale_input *input)
+{
+    cb_profile_destroy(input->profile);
+    cb_reuse_tables_deinit(&input->tables);
+    cb_vector_deinit(&input->objects);
+    cb_map_deinit(&input->objects_by_id);
+    cb_map_deinit(&input->objects_by_key);
+    cb_vector_deinit(&input->scope_keys);
+    cb_vector_deinit(&input->first_bins);
+}
+
+/** As a mask, since they are powers of two. */
+static uint32_t block_sizes(const struct cb_scale_input *input)
+{
+    uint32_t sizes = 0;
+    cb_vector_for_each (bin, &input->tables.bins)
+        sizes |= bin->block;
+    return sizes;
+}
+
+struct cb_error *cb_check_same_kind(const struct cb_scale_input *smaller,
+                                    const struct cb_scale_input *larger)
+{
+    const struct cb_profile *first = smaller->profile, *second = larger->profile;
+    if (block_sizes(smaller) != block_sizes(larger))
+        return cb_error_create("%s and %s have different block sizes: %s and %s bytes", first->name,
+                               second->name, cb_profile_text(first, "reuse_blocks"),
+                               cb_profile_text(second, "reuse_blocks"));
+    CB_CLEANUP(cb_map_deinit) struct cb_map scopes = {0};
+    cb_vector_for_each (key, &smaller->scope_keys)
+        CB_TRY_ALLOC(cb_map_put(&scopes, *key, 0, key));
+    /* Libraries count only where there is nothing else, since all programs start up alike. */
+    uint64_t all[2] = {0}, common[2] = {0};
+    for (uint32_t id = 0; id < larger->tables.groups.count; id++) {
+        const struct cb_reuse_group *group = &larger->tables.groups.items[id];
+        if (!group->scope)
+            continue;
+        bool in_library = is_library(larger->tables.scopes.items[group->scope].place.module);
+        all[in_library] += group->accesses;
+        if (cb_map_get(&scopes, larger->scope_keys.items[group->scope], 0) &&
+            cb_map_get(&smaller->objects_by_key, cb_object_of_group(larger, id)->key, 0))
+            common[in_library] += group->accesses;
+    }
+    bool judged = !all[0];
+    if (!all[judged] || cb_ratio(common[judged], all[judged]) >= LEAST_COMMON_SHARE)
+        return NULL;
+    return cb_error_create("%s and %s are of different programs: only %.0f%% of the second's "
+                           "accesses have their object and their code in the first",
+                           first->name, second->name, 100 * cb_ratio(common[judged], all[judged]));
+}

@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: MIT */
+/* The result has the rows of the largest input, with the counts and distances of the models. */
+#include "analyze/scale/model.h"
+
+#include <math.h>
+
+#include "analyze/scale/reuses.h"
+
+struct cb_sizes cb_request_sizes(const struct cb_scale_request *request)
+{
+    struct cb_sizes sizes = {.count = request->count, .basis = request->basis};
+    for (size_t i = 0; i < request->count; i++)
+        sizes.values[i] = request->inputs[i]->size;
+    return sizes;
+}
+
+uint64_t cb_whole_number(double value)
+{
+    return (uint64_t)round(fmin(fmax(value, 0), CB_MOST_SCALED));
+}
+
+void cb_scaled_deinit(struct cb_scaled *scaled)
+{
+    cb_reuse_tables_deinit(&scaled->tables);
+    cb_vector_deinit(&scaled->bins);
+}
+
+struct job {
+    const struct cb_scale_request *request;
+    const struct cb_scale_input *largest;
+    struct cb_sizes sizes;
+    /** A bit for each block size, and by that bit's number the blocks of the whole run. */
+    uint32_t blocks;
+    double footprints[32];
+    /** Nothing grows faster than the footprint. */
+    struct cb_sizes for_distances;
+    struct cb_scaled *result;
+};
+
+static void limit_distances(struct job *job)
+{
+    double lines[CB_MAX_SIZES] = {0};
+    for (size_t i = 0; i < job->sizes.count; i++) {
+        cb_vector_for_each (bin, &job->request->inputs[i]->tables.bins) {
+            job->blocks |= bin->block;
+            if (bin->block == job->largest->line && bin->distances.least == CB_COLD)
+                lines[i] += (double)bin->distances.count;
+        }
+    }
+    struct cb_formula footprint = cb_fit(&job->sizes, lines, NULL);
+    job->for_distances = job->sizes;
+    cb_basis_limit(&job->for_distances.basis, &footprint);
+}
+
+/** How much a sum over the members of a unit grows from the largest input to the wanted size. */
+static double growth_of(const struct job *job, const double *values, struct cb_formula *formula_ret)
+{
+    *formula_ret = cb_fit(&job->sizes, values, NULL);
+    double last = values[job->sizes.count - 1];
+    return last ? cb_formula_at(formula_ret, job->request->size) / last : 1;
+}
+
+static struct cb_bin bin_of(const struct cb_piece *piece, uint64_t count)
+{
+    struct cb_bin bin = {cb_whole_number(piece->least), cb_whole_number(piece->most), piece->mean,
+                         count};
+    bin.mean = fmin(fmax(bin.mean, (double)bin.least), (double)bin.most);
+    return bin;
+}
+
+/**
+ * A group's bins were fitted apart, and must add up to its accesses. Those vary with the remainders
+ * of vectorised loops, as the lines that are touched do not, so the constant distances take up the
+ * difference. @p ret has the factors for the other pieces, and for those.
+ */
+static void reconcile(struct job *job, const struct cb_scaled_reuses *reuses, uint32_t group,
+                      uint32_t block, double ret[2])
+{
+    const cb_pieces *pieces = &reuses->scaling.pieces;
+    double sums[2] = {0};
+    for (size_t i = 0; i < pieces->count; i++) {
+        if (job->largest->tables.bins.items[pieces->items[i].row].group == group)
+            sums[i < reuses->constant] += pieces->items[i].count;
+    }
+    uint64_t *accesses = &job->result->tables.groups.items[group].accesses;
+    double wanted = (double)*accesses, all = sums[0] + sums[1];
+    if (sums[1] && sums[0] < wanted) {
+        ret[0] = 1;
+        ret[1] = (wanted - sums[0]) / sums[1];
+        return;
+    }
+    if (block == job->largest->line && all)
+        *accesses = cb_whole_number(all);
+    ret[0] = ret[1] = all ? (double)*accesses / all : 0;
+}
+
+static struct cb_error *add_bins(struct job *job, const struct cb_scaled_reuses *reuses,
+                                 uint32_t group, uint32_t block)
+{
+    double factors[2], due = 0;
+    reconcile(job, reuses, group, block, factors);
+    const struct cb_reuse_bin *rows = job->largest->tables.bins.items;
+    const cb_pieces *pieces = &reuses->scaling.pieces;
+    size_t end = pieces->count;
+    while (end && rows[pieces->items[end - 1].row].group != group)
+        end--;
+    uint64_t given = 0, accesses = job->result->tables.groups.items[group].accesses;
+    for (size_t i = 0; i < end; i++) {
+        const struct cb_piece *piece = &pieces->items[i];
+        struct cb_reuse_bin bin = rows[piece->row];
+        if (bin.group != group)
+            continue;
+        /* What rounding takes from one piece goes to the next. */
+        due += piece->count * factors[i < reuses->constant];
+        uint64_t count = (i + 1 == end ? accesses : CB_MIN(cb_whole_number(due), accesses)) - given;
+        given += count;
+        if (bin.distances.least == CB_COLD) {
+            bin.distances.count = count;
+            job->footprints[__builtin_ctz(block)] += (double)count;
+        } else {
+            bin.distances = bin_of(piece, count);
+        }
+        CB_TRY_ALLOC(!count || cb_vector_push(&job->result->tables.bins, bin));
+    }
+    return NULL;
+}
+
+static void scale_strides(struct job *job, struct cb_unit unit)
+{
+    const struct cb_scale_request *request = job->request;
+    double strides[CB_MAX_SIZES] = {0};
+    cb_unit_for_each (member, unit) {
+        int64_t stride = request->inputs[member->input]->tables.groups.items[member->row].stride;
+        strides[member->input] = fmax(strides[member->input], fabs((double)stride));
+    }
+    for (size_t i = 0; i < request->count; i++) {
+        if (!strides[i])
+            return;
+    }
+    struct cb_formula formula;
+    double growth = growth_of(job, strides, &formula);
+    cb_unit_for_each (member, unit) {
+        if (member->input + 1 < request->count)
+            continue;
+        int64_t *stride = &job->result->tables.groups.items[member->row].stride;
+        *stride = CB_COMPARE(*stride, 0) * (int64_t)cb_whole_number(fabs((double)*stride) * growth);
+    }
+}
+
+static struct cb_error *scale_unit(struct job *job, struct cb_unit unit)
+{
+    const struct cb_scale_request *request = job->request;
+    struct cb_unit own = {unit.end, unit.end, 1};
+    while (own.first > unit.first && own.first[-1].input + 1 == request->count)
+        own.first--;
+    if (own.first == own.end)
+        return NULL;
+    double accesses[CB_MAX_SIZES] = {0};
+    cb_unit_for_each (member, unit)
+        accesses[member->input] +=
+            (double)request->inputs[member->input]->tables.groups.items[member->row].accesses;
+    struct cb_formula formula;
+    double growth = growth_of(job, accesses, &formula);
+    struct cb_reuse_group *groups = job->result->tables.groups.items;
+    const struct cb_reuse_group *busiest = &groups[own.first->row];
+    cb_unit_for_each (member, own) {
+        struct cb_reuse_group *group = &groups[member->row];
+        if ((double)group->accesses * growth >=
+            CB_MOST_SCALED / (double)job->largest->tables.groups.count)
+            return cb_error_create("at size %g there would be too many accesses to count",
+                                   request->size);
+        group->accesses = cb_whole_number((double)group->accesses * growth);
+        busiest = group->accesses > busiest->accesses ? group : busiest;
+    }
+    scale_strides(job, unit);
+    for (uint32_t left = job->blocks; left; left &= left - 1) {
+        CB_CLEANUP(cb_scaled_reuses_deinit)
+        struct cb_scaled_reuses reuses = {
+            .scaling = {job->sizes, job->for_distances, .size = request->size}};
+        cb_basis_limit(&reuses.scaling.for_counts.basis, &formula);
+        CB_TRY(cb_scale_reuses(request->inputs, unit, left & -left, &reuses));
+        cb_unit_for_each (member, own)
+            CB_TRY(add_bins(job, &reuses, member->row, left & -left));
+        for (size_t i = 0; left == job->blocks && i < reuses.reuse_models; i++) {
+            struct cb_object_bin bin = {busiest->object, busiest->scope,
+                                        reuses.scaling.models.items[i]};
+            CB_TRY_ALLOC(cb_vector_push(&job->result->bins, bin));
+        }
+    }
+    return NULL;
+}
+
+static void limit_to_footprint(const struct job *job, uint32_t block, struct cb_bin *bin)
+{
+    uint64_t most = cb_whole_number(job->footprints[__builtin_ctz(block)]);
+    if (bin->least == CB_COLD)
+        return;
+    bin->least = CB_MIN(bin->least, most);
+    bin->most = CB_MIN(bin->most, most);
+    bin->mean = fmin(bin->mean, (double)most);
+}
+
+static struct cb_error *scale_footprint(struct job *job, struct cb_unit unit)
+{
+    const struct cb_scale_request *request = job->request;
+    CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
+    CB_CLEANUP(cb_scaling_deinit)
+    struct cb_scaling scaling = {job->sizes, job->for_distances, .size = request->size};
+    cb_unit_for_each (member, unit) {
+        const struct cb_reuse_tables *tables = &request->inputs[member->input]->tables;
+        CB_TRY(cb_series_add(&series, member, tables->footprints.items[member->row].blocks));
+    }
+    CB_TRY(cb_scale_histogram(&scaling, &series));
+    double due = 0;
+    cb_vector_for_each (piece, &scaling.pieces) {
+        struct cb_footprint_bin bin = job->largest->tables.footprints.items[piece->row];
+        bin.blocks = bin_of(piece, cb_whole_number(due + piece->count) - cb_whole_number(due));
+        due += piece->count;
+        limit_to_footprint(job, bin.block, &bin.blocks);
+        CB_TRY_ALLOC(!bin.blocks.count || cb_vector_push(&job->result->tables.footprints, bin));
+    }
+    return NULL;
+}
+
+static struct cb_error *scale_scopes(struct job *job)
+{
+    const struct cb_scale_request *request = job->request;
+    CB_AUTO_FREE cb_members scopes = {0};
+    CB_AUTO_FREE cb_members footprints = {0};
+    for (size_t i = 0; i < request->count; i++) {
+        const struct cb_scale_input *input = request->inputs[i];
+        for (size_t row = 1; row < input->scope_keys.count; row++)
+            CB_TRY_ALLOC(
+                cb_vector_push(&scopes, (struct cb_member){input->scope_keys.items[row], i, row}));
+        for (size_t row = 0; row < input->tables.footprints.count; row++) {
+            const struct cb_footprint_bin *bin = &input->tables.footprints.items[row];
+            uint64_t key = cb_hash_add(input->scope_keys.items[bin->scope], bin->block);
+            CB_TRY_ALLOC(cb_vector_push(&footprints, (struct cb_member){key, i, row}));
+        }
+    }
+    cb_members_sort(&scopes);
+    cb_for_each_unit (unit, &scopes) {
+        double entries[CB_MAX_SIZES] = {0};
+        cb_unit_for_each (member, unit)
+            entries[member->input] +=
+                (double)request->inputs[member->input]->tables.scopes.items[member->row].entries;
+        struct cb_formula formula;
+        double growth = growth_of(job, entries, &formula);
+        cb_unit_for_each (member, unit) {
+            if (member->input + 1 < request->count)
+                continue;
+            uint64_t *count = &job->result->tables.scopes.items[member->row].entries;
+            *count = cb_whole_number((double)*count * growth);
+        }
+    }
+    cb_members_sort(&footprints);
+    cb_for_each_unit (unit, &footprints)
+        CB_TRY(scale_footprint(job, unit));
+    return NULL;
+}
+
+/** Each keeps its share of its group's accesses, and of those that are far. */
+static struct cb_error *scale_points(struct job *job)
+{
+    const struct cb_reuse_tables *before = &job->largest->tables;
+    struct cb_reuse_tables *after = &job->result->tables;
+    CB_AUTO_FREE uint64_t(*far)[2] = calloc(before->groups.count, sizeof(*far));
+    CB_TRY_ALLOC(far);
+    cb_vector_for_each (point, &before->points)
+        far[point->group][0] += point->far;
+    cb_vector_for_each (bin, &after->bins) {
+        if (bin->block == job->largest->line && bin->distances.least >= CB_NEAREST_REUSES)
+            far[bin->group][1] += bin->distances.count;
+    }
+    cb_vector_for_each (old, &before->points) {
+        struct cb_reuse_point point = *old;
+        double share = cb_ratio(old->accesses, before->groups.items[old->group].accesses);
+        point.accesses = cb_whole_number(share * (double)after->groups.items[old->group].accesses);
+        share = far[old->group][0] ? cb_ratio(old->far, far[old->group][0]) : share;
+        point.far = CB_MIN(cb_whole_number(share * (double)far[old->group][1]), point.accesses);
+        CB_TRY_ALLOC(cb_vector_push(&after->points, point));
+    }
+    return NULL;
+}
+
+static int compare_bins(const void *left, const void *right)
+{
+    const struct cb_reuse_bin *a = left, *b = right;
+    return CB_COMPARE(a->group, b->group) ?: CB_COMPARE(a->block, b->block) ?: CB_COMPARE(a->source, b->source) ?: CB_COMPARE(a->carrier, b->carrier) ?: CB_COMPARE(a->distances.least, b->distances.least);
+}
+
+static int compare_footprints(const void *left, const void *right)
+{
+    const struct cb_footprint_bin *a = left, *b = right;
+    return CB_COMPARE(a->scope, b->scope) ?: CB_COMPARE(a->block, b->block) ?: CB_COMPARE(a->blocks.least, b->blocks.least);
+}
+
+struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret)
+{
+    struct job job = {request, request->inputs[request->count - 1], cb_request_sizes(request),
+                      .result = ret};
+    cb_vector_for_each (scope, &job.largest->tables.scopes)
+        CB_TRY_ALLOC(cb_vector_push(&ret->tables.scopes, *scope));
+    cb_vector_for_each (group, &job.largest->tables.groups)
+        CB_TRY_ALLOC(cb_vector_push(&ret->tables.groups, *group));
+    limit_distances(&job);
+    CB_AUTO_FREE cb_members groups = {0};
+    CB_TRY(cb_match_groups(request->inputs, request->count, &groups));
+    cb_for_each_unit (unit, &groups)
+        CB_TRY(scale_unit(&job, unit));
+    cb_vector_for_each (bin, &ret->tables.bins)
+        limit_to_footprint(&job, bin->block, &bin->distances);
+    CB_TRY(scale_scopes(&job));
+    CB_TRY(scale_points(&job));
+    cb_vector_sort(&ret->tables.bins, compare_bins);
+    cb_vector_sort(&ret->tables.footprints, compare_footprints);
+    return NULL;
+}

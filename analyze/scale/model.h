@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Reuse distances at a problem size that was never run. docs/predict.md gives the model. */
+#ifndef CB_ANALYZE_SCALE_MODEL_H
+#define CB_ANALYZE_SCALE_MODEL_H
+
+#include "analyze/scale/histogram.h"
+#include "analyze/scale/input.h"
+
+/** At least two inputs, in the order of their sizes. Ids in results are those of the last. */
+struct cb_scale_request {
+    const struct cb_scale_input *inputs[CB_MAX_SIZES];
+    size_t count;
+    struct cb_basis basis;
+    double size;
+};
+
+/** One bin of the model, in lines. */
+struct cb_object_bin {
+    /** The object and the scope of the busiest group that it is of. */
+    uint32_t object, scope;
+    struct cb_bin_model model;
+};
+
+struct cb_scaled {
+    struct cb_reuse_tables tables;
+    /** Without first uses. */
+    CB_VECTOR(struct cb_object_bin) bins;
+};
+
+/** @p ret must be zeroed, and is to be deinitialised even after an error. */
+struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret);
+void cb_scaled_deinit(struct cb_scaled *scaled);
+
+struct cb_sizes cb_request_sizes(const struct cb_scale_request *request);
+
+/** Whole numbers of a profile are below this. */
+#define CB_MOST_SCALED 1e18
+
+/** The nearest that a profile can hold. */
+uint64_t cb_whole_number(double value);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Formulas for whole objects, and for the whole run. */
+#ifndef CB_ANALYZE_SCALE_OBJECTS_H
+#define CB_ANALYZE_SCALE_OBJECTS_H
+
+#include "analyze/scale/model.h"
+
+/** Each takes an object of the largest input, and fits to those inputs that have it. */
+struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
+                                 const struct cb_keyed_object *object,
+                                 enum cb_object_measure measure);
+struct cb_formula cb_fit_accesses(const struct cb_scale_request *request,
+                                  const struct cb_keyed_object *object, bool only_first_uses);
+
+/** A number in the table `meta` that grows in step with the accesses. */
+uint64_t cb_scale_total(const struct cb_scale_request *request, const struct cb_scaled *scaled,
+                        const char *key);
+
+/** Changes the table `stride` of the largest input's profile, in memory, as its groups' changed. */
+struct cb_error *cb_scale_strides(struct cb_profile *profile,
+                                  const struct cb_scale_request *request,
+                                  const struct cb_scaled *scaled);
+
+#endif

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+#include "analyze/scale/reuses.h"
+
+#include <math.h>
+
+/** By how much the share of a constant distance may vary between inputs. */
+#define MOST_DRIFT 3.0
+/** A bin with less than this part of the accesses from it on says nothing either way. */
+#define NEGLIGIBLE_PART 0.05
+
+/** The keys of what is not a pair of scopes. Distances below CB_NEAREST_REUSES are their own. */
+enum {
+    FIRST_USES = CB_NEAREST_REUSES,
+    MIXED,
+};
+
+struct sorting {
+    const struct cb_scale_input *const *inputs;
+    size_t count;
+    cb_members bins;
+    double near[CB_MAX_SIZES][CB_NEAREST_REUSES], reuses[CB_MAX_SIZES];
+};
+
+static void sorting_deinit(struct sorting *sorting)
+{
+    cb_vector_deinit(&sorting->bins);
+}
+
+struct cb_error *cb_series_add(struct cb_series *series, const struct cb_member *member,
+                               struct cb_bin bin)
+{
+    struct cb_piece piece = {(double)bin.least, (double)bin.most, bin.mean, (double)bin.count,
+                             member->row};
+    CB_TRY_ALLOC(!bin.count || cb_vector_push(&series->at[member->input], piece));
+    return NULL;
+}
+
+static struct cb_bin bin_of(const struct sorting *sorting, const struct cb_member *member)
+{
+    return sorting->inputs[member->input]->tables.bins.items[member->row].distances;
+}
+
+static struct cb_error *add_group(struct sorting *sorting, const struct cb_member *group,
+                                  uint32_t block)
+{
+    const struct cb_scale_input *input = sorting->inputs[group->input];
+    const size_t *first = &input->first_bins.items[group->row];
+    for (size_t row = first[0]; row < first[1]; row++) {
+        const struct cb_reuse_bin *bin = &input->tables.bins.items[row];
+        if (bin->block != block)
+            continue;
+        uint64_t key = bin->distances.least;
+        sorting->reuses[group->input] += (double)bin->distances.count;
+        if (key < CB_NEAREST_REUSES)
+            sorting->near[group->input][key] += (double)bin->distances.count;
+        else if (key == CB_COLD)
+            key = FIRST_USES;
+        else if (!bin->source)
+            key = MIXED;
+        else
+            key = cb_hash_add(cb_hash_add(0, input->scope_keys.items[bin->source]),
+                              input->scope_keys.items[bin->carrier]);
+        CB_TRY_ALLOC(cb_vector_push(&sorting->bins, (struct cb_member){key, group->input, row}));
+    }
+    return NULL;
+}
+
+/**
+ * The first distance that is short only because the size is small, if any. Unlike a constant one,
+ * it has a large share in some inputs and a far smaller one in others.
+ */
+static uint64_t end_of_constant_distances(const struct sorting *sorting)
+{
+    double passed[CB_MAX_SIZES] = {0};
+    for (uint64_t distance = 1; distance < CB_NEAREST_REUSES; distance++) {
+        double least = 1, most = 0;
+        for (size_t i = 0; i < sorting->count; i++) {
+            passed[i] += sorting->near[i][distance - 1];
+            double share = sorting->near[i][distance] / fmax(sorting->reuses[i] - passed[i], 1);
+            least = fmin(least, share);
+            most = fmax(most, share);
+        }
+        if (most > NEGLIGIBLE_PART && most > least * MOST_DRIFT)
+            return distance;
+    }
+    return CB_NEAREST_REUSES;
+}
+
+/** A pair is of no use if some input lacks it, or has a part of it among the nearest reuses. */
+static bool is_steady(const struct sorting *sorting, struct cb_unit pair, uint64_t constant)
+{
+    double all[CB_MAX_SIZES] = {0}, nearly_near[CB_MAX_SIZES] = {0};
+    cb_unit_for_each (member, pair) {
+        struct cb_bin bin = bin_of(sorting, member);
+        all[member->input] += (double)bin.count;
+        nearly_near[member->input] += bin.least < 2 * CB_NEAREST_REUSES ? (double)bin.count : 0;
+    }
+    for (size_t i = 0; i < sorting->count; i++) {
+        if (!all[i] || (constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
+            return false;
+    }
+    return true;
+}
+
+static struct cb_error *scale_kind(const struct sorting *sorting, struct cb_unit kind,
+                                   struct cb_scaling *scaling)
+{
+    CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
+    cb_unit_for_each (member, kind) {
+        struct cb_bin bin = bin_of(sorting, member);
+        CB_TRY(cb_series_add(&series, member,
+                             bin.least == CB_COLD ? (struct cb_bin){.count = bin.count} : bin));
+    }
+    return kind.first->key <= FIRST_USES ? cb_scale_counts(scaling, &series)
+                                         : cb_scale_histogram(scaling, &series);
+}
+
+struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
+                                 uint32_t block, struct cb_scaled_reuses *ret)
+{
+    struct cb_scaling *scaling = &ret->scaling;
+    CB_CLEANUP(sorting_deinit)
+    struct sorting sorting = {inputs, .count = scaling->for_counts.count};
+    cb_unit_for_each (group, groups)
+        CB_TRY(add_group(&sorting, group, block));
+    uint64_t constant = end_of_constant_distances(&sorting);
+    cb_members_sort(&sorting.bins);
+    cb_for_each_unit (kind, &sorting.bins) {
+        uint64_t key = kind.first->key;
+        if (key < constant || key == FIRST_USES ||
+            (key > MIXED && is_steady(&sorting, kind, constant)))
+            continue;
+        cb_unit_for_each (member, kind)
+            member->key = MIXED;
+    }
+    cb_members_sort(&sorting.bins);
+    struct cb_unit first_uses = {0};
+    cb_for_each_unit (kind, &sorting.bins) {
+        if (kind.first->key == FIRST_USES)
+            first_uses = kind;
+        else
+            CB_TRY(scale_kind(&sorting, kind, scaling));
+        if (kind.first->key < constant)
+            ret->constant = scaling->pieces.count;
+    }
+    ret->reuse_models = scaling->models.count;
+    return first_uses.first ? scale_kind(&sorting, first_uses, scaling) : NULL;
+}

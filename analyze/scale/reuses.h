@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Sorts the reuses of matching groups into the kinds that are modelled apart. */
+#ifndef CB_ANALYZE_SCALE_REUSES_H
+#define CB_ANALYZE_SCALE_REUSES_H
+
+#include "analyze/scale/histogram.h"
+#include "analyze/scale/units.h"
+
+/** Shorter distances have a bin each, and no pair of scopes. */
+#define CB_NEAREST_REUSES 16
+
+struct cb_scaled_reuses {
+    struct cb_scaling scaling;
+    /** So many pieces at the start have constant distances. */
+    size_t constant;
+    /** So many models at the start are of reuses. That of first uses follows. */
+    size_t reuse_models;
+};
+
+static inline void cb_scaled_reuses_deinit(struct cb_scaled_reuses *reuses)
+{
+    cb_scaling_deinit(&reuses->scaling);
+}
+
+struct cb_error *cb_series_add(struct cb_series *series, const struct cb_member *member,
+                               struct cb_bin bin);
+
+/** The sizes of @p ret's scaling must be set. Its pieces' rows are those of the table of bins. */
+struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
+                                 uint32_t block, struct cb_scaled_reuses *ret);
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/* Kernels whose problem size is an argument, for `predict --size`. Usage: sized KERNEL SIZE */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SWEEPS 2
+
+/* NOLINTBEGIN(clang-analyzer-core.*): it cannot follow the loops that fill the arrays. */
+
+static double multiply(long n)
+{
+    double *a = malloc(n * n * sizeof(*a));
+    double *b = malloc(n * n * sizeof(*b));
+    double *c = malloc(n * n * sizeof(*c));
+    for (long i = 0; i < n * n; i++) {
+        a[i] = (double)(i % 7);
+        b[i] = (double)(i % 5);
+    }
+    for (long i = 0; i < n; i++) {
+        for (long j = 0; j < n; j++) {
+            double sum = 0;
+            for (long k = 0; k < n; k++)
+                sum += a[i * n + k] * b[k * n + j];
+            c[i * n + j] = sum;
+        }
+    }
+    double total = 0;
+    for (long i = 0; i < n * n; i++)
+        total += c[i];
+    free(a);
+    free(b);
+    free(c);
+    return total;
+}
+
+static void sweep(long n, const double *restrict from, double *restrict to)
+{
+    for (long i = 1; i < n - 1; i++) {
+        for (long j = 1; j < n - 1; j++) {
+            for (long k = 1; k < n - 1; k++) {
+                const double *at = &from[(i * n + j) * n + k];
+                to[at - from] =
+                    (at[0] + at[-1] + at[1] + at[-n] + at[n] + at[-n * n] + at[n * n]) / 7;
+            }
+        }
+    }
+}
+
+static double stencil(long n)
+{
+    double *grid = malloc(n * n * n * sizeof(*grid));
+    double *next = malloc(n * n * n * sizeof(*next));
+    for (long i = 0; i < n * n * n; i++)
+        grid[i] = next[i] = (double)(i % 7);
+    for (int i = 0; i < SWEEPS; i++)
+        sweep(n, i % 2 ? next : grid, i % 2 ? grid : next);
+    double result = grid[n * n * n / 2];
+    free(grid);
+    free(next);
+    return result;
+}
+
+/* Each step of the size doubles the table, which no polynomial follows. */
+static double subsets(long n)
+{
+    long *sums = malloc(sizeof(*sums) << n);
+    sums[0] = 0;
+    for (long bit = 0; bit < n; bit++) {
+        for (long set = 0; set < 1L << bit; set++)
+            sums[set | 1L << bit] = sums[set] + bit;
+    }
+    long result = sums[(1L << n) / 3];
+    free(sums);
+    return (double)result;
+}
+
+/* The n log n butterflies of a Walsh-Hadamard transform. The size is a power of two. */
+static double transform(long n)
+{
+    double *signal = malloc(n * sizeof(*signal));
+    for (long i = 0; i < n; i++)
+        signal[i] = (double)(i % 7);
+    for (long half = 1; half < n; half *= 2) {
+        for (long pair = 0; pair < n / 2; pair++) {
+            double *low = &signal[2 * pair - (pair & (half - 1))];
+            double sum = low[0] + low[half];
+            low[half] = low[0] - low[half];
+            low[0] = sum;
+        }
+    }
+    double result = signal[0];
+    free(signal);
+    return result;
+}
+
+/* NOLINTEND(clang-analyzer-core.*) */
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        double (*run)(long n);
+    } kernels[] = {{"multiply", multiply},
+                   {"stencil", stencil},
+                   {"subsets", subsets},
+                   {"transform", transform}};
+    for (size_t i = 0; argc == 3 && i < sizeof(kernels) / sizeof(*kernels); i++) {
+        if (strcmp(argv[1], kernels[i].name) == 0)
+            return printf("%g\n", kernels[i].run(strtol(argv[2], NULL, 10))) < 0;
+    }
+    return 2;
+}
