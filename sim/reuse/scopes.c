@@ -39,6 +39,24 @@ static struct cb_code_scope *scope_of_loop(struct cb_reuse *reuse, struct cb_cod
                   : NULL;
 }
 
+/** A trace does not say what was inlined where, so there the outermost loop's function must do. */
+static struct cb_error *name_routine(const struct cb_collector *collector, struct cb_frame frame,
+                                     const struct cb_loop *loop, struct cb_place *ret)
+{
+    if (cb_processes_are_live(&collector->options)) {
+        const struct cb_place *chain;
+        size_t length;
+        CB_TRY(cb_name_inline_chain(collector->namer, frame, &chain, &length));
+        *ret = chain[length - 1];
+    } else {
+        CB_TRY(cb_name_code(collector->namer, frame, ret));
+        for (; loop; loop = loop->parent)
+            *ret = loop->place;
+    }
+    ret->line = 0;
+    return NULL;
+}
+
 struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,
                                     struct cb_point *point)
 {
@@ -48,11 +66,8 @@ struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *r
     struct cb_place place = {0};
     struct cb_loop_membership member = {0};
     if (frame.module) {
-        const struct cb_place *chain;
-        size_t length;
-        CB_TRY(cb_name_inline_chain(collector->namer, frame, &chain, &length));
-        place = (struct cb_place){chain[length - 1].function, chain[length - 1].file, 0};
         CB_TRY(cb_loop_at(collector->namer, frame, &member));
+        CB_TRY(name_routine(collector, frame, member.loop, &place));
     }
     uint32_t location;
     CB_TRY(cb_tally_location(&collector->tally, frame, &location));
