@@ -6,6 +6,7 @@ add_library(cb_analyze STATIC
   advice_layout.c
   advice_order.c
   advice_sharing.c
+  curves.c
   density.c
   diff.c
   matching.c

@@ -41,12 +41,15 @@ add_library(cb_tools STATIC
   report/caveats.c
   report/comparison.c
   report/csv.c
+  report/curves.c
+  report/curves_data.c
   report/export_callgrind.c
   report/export_cells.c
   report/export_pprof.c
   report/heading.c
   report/html/html.c
   report/html/objects.c
+  report/html/reuse.c
   report/html/streams.c
   report/html/studies.c
   report/html/views.c
@@ -56,7 +59,12 @@ add_library(cb_tools STATIC
   report/labels.c
   report/layout.c
   report/levels.c
+  report/patterns.c
+  report/patterns_data.c
+  report/patterns_text.c
   report/ranking_table.c
+  report/reuse.c
+  report/reuse_view.c
   report/samples.c
   report/streams.c
   report/text.c

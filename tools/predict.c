@@ -8,7 +8,7 @@
 #include "tools/cli.h"
 #include "tools/predict_size.h"
 #include "tools/profile_files.h"
-#include "tools/report/report.h"
+#include "tools/report/reuse.h"
 #include "tools/text.h"
 #include "tools/view_options.h"
 
@@ -168,6 +168,7 @@ static struct cb_error *print_ranking(struct cb_profile *profile, const char *na
     CB_TRY(cb_advise(profile, &ranking, &report.advice));
     struct cb_terminal terminal = cb_terminal_for(stdout, CB_COLOUR_AUTO);
     cb_write_text_report(&report, &terminal);
+    CB_TRY(cb_print_curves_below(&report, &terminal));
     if (strcmp(name, "/dev/null") == 0)
         return NULL;
     putchar('\n');

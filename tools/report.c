@@ -11,6 +11,7 @@
 #include "tools/profile_files.h"
 #include "tools/report/html/html.h"
 #include "tools/report/layout.h"
+#include "tools/report/reuse.h"
 #include "tools/report/streams.h"
 #include "tools/text.h"
 #include "tools/view_options.h"
@@ -29,7 +30,13 @@ static const char usage[] =
     "      --level NAME     rank by one cache level, or by latency, hitm, remote,\n"
     "                       stores or an event, if the profile has it\n"
     "      --streams        show how regular the accesses are, with their strides and\n"
-    "                       the lengths of their streams\n" CB_FILTER_USAGE
+    "                       the lengths of their streams\n"
+    "      --curves         show each data structure's miss ratio by cache size, and\n"
+    "                       from what size it fits; needs `sim --reuse`\n"
+    "      --block SIZE     the curves for another line size, or for a TLB: page\n"
+    "      --reuse          show which loops last touched the data, miss, and carry\n"
+    "                       the reuse; needs `sim --reuse`\n"
+    "      --histograms     --reuse, with the histograms of distances; for json\n" CB_FILTER_USAGE
     "      --format FORMAT  text (default), json, csv, html, pprof, callgrind, or\n"
     "                       profile to keep a merge\n"
     "  -o, --output FILE    write to FILE, whose name also chooses the format\n"
@@ -45,6 +52,7 @@ static const char usage[] =
     "  cacheblame report\n"
     "  cacheblame report -o report.html\n"
     "  cacheblame report --by line -n 5 run.db\n"
+    "  cacheblame report --curves --block page\n"
     "  cacheblame report -o merged.db run.*.db\n"
     "  cacheblame report --format json | jq '.rows[0].name'\n";
 
@@ -53,7 +61,12 @@ static struct cb_error *write_text(const struct cb_report *report, FILE *stream)
     struct cb_terminal terminal = cb_terminal_for(stream, report->colour);
     if (report->shows_streams)
         return cb_print_streams(report, &terminal);
+    if (report->reuse) {
+        cb_write_text_reuse(report, &terminal);
+        return NULL;
+    }
     cb_write_text_report(report, &terminal);
+    cb_print_reuse_hint(report->profile, &terminal);
     return NULL;
 }
 
@@ -65,7 +78,10 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *stream)
 
 static struct cb_error *write_csv(const struct cb_report *report, FILE *stream)
 {
-    cb_write_csv_report(report, stream);
+    if (report->reuse)
+        cb_write_csv_reuse(report, stream);
+    else
+        cb_write_csv_report(report, stream);
     CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
     cb_vector_for_each (caveat, &caveats)
         cb_say("%s", *caveat);
@@ -98,6 +114,10 @@ enum {
     OPTION_FORMAT,
     OPTION_TYPE,
     OPTION_STREAMS,
+    OPTION_CURVES,
+    OPTION_BLOCK,
+    OPTION_REUSE,
+    OPTION_HISTOGRAMS,
     OPTION_SKIP_DAMAGED
 };
 
@@ -107,6 +127,7 @@ struct settings {
     const struct format *format;
     const char *output;
     bool streams, skip_damaged;
+    struct cb_reuse_request reuse;
 };
 
 static struct cb_error *parse_format(const char *value, const struct format **ret)
@@ -143,6 +164,16 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     case OPTION_STREAMS:
         settings->streams = true;
         return NULL;
+    case OPTION_CURVES:
+    case OPTION_BLOCK:
+        settings->reuse.curves = true;
+        settings->reuse.block = option == OPTION_BLOCK ? value : settings->reuse.block;
+        return NULL;
+    case OPTION_REUSE:
+    case OPTION_HISTOGRAMS:
+        settings->reuse.patterns = true;
+        settings->reuse.histograms |= option == OPTION_HISTOGRAMS;
+        return NULL;
     case OPTION_SKIP_DAMAGED:
         settings->skip_damaged = true;
         return NULL;
@@ -163,6 +194,10 @@ static const struct cb_option_parser parser = {
         {"type", optional_argument, NULL, OPTION_TYPE},
         {"output", required_argument, NULL, 'o'},
         {"streams", no_argument, NULL, OPTION_STREAMS},
+        {"curves", no_argument, NULL, OPTION_CURVES},
+        {"block", required_argument, NULL, OPTION_BLOCK},
+        {"reuse", no_argument, NULL, OPTION_REUSE},
+        {"histograms", no_argument, NULL, OPTION_HISTOGRAMS},
         {"skip-damaged", no_argument, NULL, OPTION_SKIP_DAMAGED},
         CB_VIEW_LONG_OPTIONS,
         {0},
@@ -213,6 +248,24 @@ static struct cb_error *check_streams(const struct settings *settings, struct cb
     return NULL;
 }
 
+static struct cb_error *check_reuse(const struct settings *settings, const struct format *format,
+                                    const struct cb_profile *profile)
+{
+    struct cb_reuse_request request = settings->reuse;
+    if (request.histograms && format->write != write_json)
+        return cb_error_create("--histograms needs --format json");
+    if (request.curves && request.patterns && format->write == write_csv)
+        return cb_error_create("CSV has one table, so give either --curves or --reuse");
+    if (settings->streams && (format->write == write_text || format->write == write_csv))
+        return cb_error_create("--streams is a table of its own; give it without --curves and "
+                               "--reuse");
+    if (format->write == cb_export_pprof || format->write == cb_export_callgrind)
+        return cb_error_create("%s has no room for curves or reuse patterns; use text, json, csv "
+                               "or html",
+                               format->name);
+    return cb_check_reuse(profile, settings->view, &settings->common.filter);
+}
+
 static struct cb_error *write_report(const struct cb_report *report, const struct format *format,
                                      const char *output)
 {
@@ -244,6 +297,9 @@ static struct cb_error *report(const struct settings *settings, const char *cons
     CB_TRY(cb_open_profiles(names, count, options, &profile));
     if (settings->streams)
         CB_TRY(check_streams(settings, profile));
+    bool shows_reuse = settings->reuse.curves || settings->reuse.patterns;
+    if (shows_reuse)
+        CB_TRY(check_reuse(settings, format, profile));
     CB_TRY(cb_apply_filter_options(&settings->common.filter, profile));
     if (format->write == write_profile && profile->filter)
         return cb_error_create("a profile is written whole; filter it when you read it");
@@ -269,6 +325,11 @@ static struct cb_error *report(const struct settings *settings, const char *cons
     CB_TRY(cb_advise(profile, &ranking, &report.advice));
     if (settings->common.top)
         report.top = report.detailed = settings->common.top;
+    CB_CLEANUP(cb_reuse_report_deinit) struct cb_reuse_report reuse = {.request = settings->reuse};
+    if (shows_reuse) {
+        CB_TRY(cb_reuse_report_init(&report, &reuse));
+        report.reuse = &reuse;
+    }
     return write_report(&report, format, settings->output);
 }
 

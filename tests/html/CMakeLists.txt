@@ -4,4 +4,4 @@ endif()
 
 cb_workload(html_phases phases.c)
 cb_workload(html_many many.c OPTIONS -O0)
-cb_e2e_test(page Simulated Streams Studies Names Many SERIAL Sampled)
+cb_e2e_test(page Simulated Streams Reuse Studies Names Many SERIAL Sampled)

@@ -59,6 +59,14 @@ class Streams(PageTest):
         self.browse("streams.js")
 
 
+class Reuse(PageTest):
+    def test_the_page(self):
+        self.cacheblame("sim", "-q", "--reuse", "--cache", "L1=16K:full:64,L2=256K:8:64", "--",
+                        *workload("reuse_fits"))
+        self.write("reuse", "--level", "L1", "--curves", "--reuse")
+        self.browse("reuse.js")
+
+
 class Sampled(PageTest):
     def test_the_page(self):
         self.require_perf_events()
@@ -115,7 +123,7 @@ class Names(PageTest):
         self.execute(["cc", "-g", "-O1", "-o", "program", source])
         self.execute(["objcopy", "--redefine-sym", "placeholder=<script>\udcff</script><!--",
                       "program"])
-        for name, *options in ("sim", "--detail"), ("compare",):
+        for name, *options in ("sim", "--detail", "--reuse"), ("compare",):
             self.cacheblame(name, "-q", *options, *CACHES, "--", "./program", os.fsdecode(markup))
             self.write(name)
         self.browse("names.js")
@@ -123,7 +131,8 @@ class Names(PageTest):
 
 class Many(PageTest):
     def test_ten_thousand_objects(self):
-        self.cacheblame("sim", "-q", "--cache", "L1=32K:8:64", "--", *workload("html_many"))
+        self.cacheblame("sim", "-q", "--reuse", "--cache", "L1=32K:8:64", "--",
+                        *workload("html_many"))
         self.write("many")
         self.browse("many.js")
 

@@ -7,3 +7,6 @@ target_link_libraries(test_miss_model PRIVATE cb_analyze deps::cmocka m)
 add_test(NAME reuse.miss_model COMMAND test_miss_model)
 cb_workload(reuse_working_sets programs/working_sets.c)
 cb_e2e_test(predict Accuracy Command Tables)
+
+cb_workload(reuse_fits programs/fits.c OPTIONS -O1)
+cb_e2e_test(curves)

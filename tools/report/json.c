@@ -3,6 +3,7 @@
 #include "tools/report/advice.h"
 #include "tools/report/json_parts.h"
 #include "tools/report/layout.h"
+#include "tools/report/reuse.h"
 #include "tools/report/streams.h"
 #include "tools/text.h"
 
@@ -84,6 +85,8 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
     cb_add_json_samples(report->profile, row->values, entry);
     if (ranking->has_streams)
         cb_json_set(entry, "streams", cb_json_streams(row->streams));
+    if (report->reuse)
+        cb_add_json_reuse(report, row, entry);
     if (report->methods.count)
         cb_add_json_verdicts(report, row, entry);
     if (ranking->view == CB_BY_OBJECT) {
@@ -172,6 +175,8 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     cb_add_json_samples(profile, ranking->totals, root);
     if (report->methods.count)
         cb_json_set(root, "methods", cb_json_methods(report));
+    if (report->reuse)
+        cb_add_json_reuse(report, NULL, root);
     if (cb_is_searched(profile))
         cb_json_set(root, "finished", json_boolean(!cb_profile_number(profile, "unfinished")));
 

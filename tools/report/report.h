@@ -37,6 +37,8 @@ struct cb_report {
     cb_advice_list advice;
     /** The text is to show the streams, in place of its other tables. */
     bool shows_streams;
+    /** Null unless curves or reuse patterns were asked for. */
+    const struct cb_reuse_report *reuse;
     /** The user's choice, for text. */
     int colour;
 };
@@ -48,6 +50,12 @@ static inline void cb_report_deinit(struct cb_report *report)
         cb_counted_layout_deinit(&entry->layout);
     cb_vector_deinit(&report->layouts);
     cb_advice_list_deinit(&report->advice);
+}
+
+/** Whether the user has left it to the text which rows are worth their details. */
+static inline bool cb_lists_only_main(const struct cb_report *report)
+{
+    return report->detailed < report->top && !report->selects_objects;
 }
 
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);

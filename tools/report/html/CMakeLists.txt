@@ -1,6 +1,6 @@
 # A script comes after those whose constants it needs while it loads.
-set(scripts dom format profile chart header layout causes streams detail ranking timeline evictions
-            comparison steps theme main)
+set(scripts dom format profile chart header layout causes streams curves patterns detail ranking
+            timeline evictions comparison steps theme main)
 set(styles theme page tables charts)
 list(TRANSFORM scripts REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/page/\\0.js")
 list(TRANSFORM styles REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/page/\\0.css")

@@ -9,7 +9,7 @@
 
 #include "base/map.h"
 #include "tools/json.h"
-#include "tools/report/report.h"
+#include "tools/report/reuse_view.h"
 #include "tools/text.h"
 
 struct cb_page {
@@ -22,6 +22,8 @@ struct cb_page {
     struct cb_map rows;
     /** From a text to its place in the root's "texts". */
     json_t *text_indexes;
+    /** Empty unless the profile has reuse distances. */
+    struct cb_reuse_view reuse;
 };
 
 /** Text as the page shows it: control characters and invalid bytes are spelt out. */
@@ -41,6 +43,11 @@ size_t cb_page_index(const struct cb_page *page, int64_t object);
 struct cb_error *cb_page_add_objects(struct cb_page *page);
 /** Adds to the objects their streams, if the profile has any. */
 struct cb_error *cb_page_add_streams(struct cb_page *page);
+/** Reads the reuse distances, if there are any, and adds the curves for each size of block. */
+struct cb_error *cb_page_add_curves(struct cb_page *page);
+/** After that, adds to a ranking the reuse patterns at its level, if there are any. */
+struct cb_error *cb_page_add_patterns(struct cb_page *page, const struct cb_metric *metric,
+                                      json_t *parent);
 /** Adds a ranking, with each object's details in its metric. */
 struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranking);
 /** Adds the methods of `compare`, if any, against the ranking by the default metric. */

@@ -92,6 +92,7 @@ static void page_deinit(struct cb_page *page)
     json_decref(page->root);
     json_decref(page->text_indexes);
     cb_map_deinit(&page->rows);
+    cb_reuse_view_deinit(&page->reuse);
 }
 
 struct cb_error *cb_write_html_report(const struct cb_report *report, FILE *stream)
@@ -116,6 +117,7 @@ struct cb_error *cb_write_html_report(const struct cb_report *report, FILE *stre
     add_run(&page);
     CB_TRY(cb_page_add_objects(&page));
     CB_TRY(cb_page_add_streams(&page));
+    CB_TRY(cb_page_add_curves(&page));
     CB_TRY(add_views(&page, &ranking));
     CB_TRY(cb_page_add_searches(&page));
 

@@ -157,5 +157,5 @@ struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranki
     add_advice(page, &report, view);
     for (enum cb_split split = 0; split < CB_SPLITS; split++)
         CB_TRY(add_split(page, id, split, view));
-    return NULL;
+    return cb_page_add_patterns(page, metric, view);
 }

@@ -80,7 +80,7 @@ export function makeSlider(node, { label, count, first, vertical = false, choose
  * A round number that is no less than the value, and whose half is round too.
  * @param {number} value
  */
-function roundUp(value) {
+export function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
   return power * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((step) =>
     step * power >= value && (step * power) % 2 === 0) ?? 10);

@@ -2,9 +2,11 @@
 /** @file What a row of the ranking opens into. */
 import { causesOf, samplesOf } from "./causes.js";
 import { columnChart, shareBar } from "./chart.js";
+import { curveOf } from "./curves.js";
 import { el, firstOf, table } from "./dom.js";
 import { capitalised, formatBytes, formatShare, fraction, plural, sum } from "./format.js";
 import { layoutOf } from "./layout.js";
+import { patternsOf } from "./patterns.js";
 import {
   colourOf, formatValue, profile, runsOf, spread, textOf, tickFormat, unitOf, valueOf,
 } from "./profile.js";
@@ -123,6 +125,7 @@ export function detailOf(view, object) {
     Fields: layoutOf(view, object),
     "Where in the object": positionsOf(view, object),
     "Why it misses": causesOf(object),
+    "Miss ratio by cache size": curveOf(view, object),
     Streams: streamsOf(object),
     "Sampled accesses": samplesOf(object),
     "Lines that access it": linesOf(view, object),
@@ -130,5 +133,6 @@ export function detailOf(view, object) {
   };
   return el("div", "detail", factsOf(view, object), ...view.advice[object].map(adviceCard),
     el("div", "panels", ...Object.entries(panels).map(([title, content]) =>
-      content && el("div", "panel", el("h3", {}, title), content))));
+      content && el("div", "panel", el("h3", {}, title), content))),
+    patternsOf(view, object));
 }

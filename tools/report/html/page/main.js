@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /** @file Puts the page together. */
 import { comparisonSection } from "./comparison.js";
+import { curvesSection } from "./curves.js";
 import { byId, el, fill } from "./dom.js";
 import { evictionsSection } from "./evictions.js";
 import { createHeader } from "./header.js";
+import { loopsSection } from "./patterns.js";
 import { profile } from "./profile.js";
 import { rankingSection } from "./ranking.js";
 import { stepsSection } from "./steps.js";
@@ -15,6 +17,8 @@ function furtherCommands() {
   const commands = [
     !profile.metrics.some(({ unit }) => unit === "conflict") &&
       ["cacheblame sim --detail", "says why each object misses, and who evicts whom."],
+    !profile.curves &&
+      ["cacheblame sim --reuse", "shows from what cache size each object fits."],
     !profile.methods.length &&
       ["cacheblame compare", "sets sampling and the search beside the exact counts."],
   ];
@@ -27,8 +31,10 @@ const studies = [comparisonSection(), stepsSection()];
 /** @param {import("./profile.js").View} view */
 function showView(view) {
   showHeader(view);
-  const sections =
-    [rankingSection(view), timelineSection(view), evictionsSection(view), ...studies];
+  const sections = [
+    rankingSection(view), timelineSection(view), curvesSection(view), loopsSection(view),
+    evictionsSection(view), ...studies,
+  ];
   fill(byId("sections"), ...sections);
   fill(byId("contents"), ...sections.map((part) =>
     part && el("a", { href: `#${part.id}` }, part.querySelector("h2")?.textContent)));

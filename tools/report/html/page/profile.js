@@ -38,6 +38,29 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {string | null} check
  */
 /**
+ * A curve is empty, or has the accesses, the index of the size from which it fits, and runs of an
+ * index and the misses from there on.
+ * @typedef {object} Curves
+ * @property {number} block
+ * @property {boolean} of_pages
+ * @property {number[]} sizes
+ * @property {{name: string, bytes: number}[]} levels
+ * @property {number[]} total
+ * @property {number[][]} objects
+ */
+/**
+ * The misses of one level by the model. Scopes, strides and fragmentation are `Text`.
+ * @typedef {object} Reuse
+ * @property {string} level
+ * @property {number} block
+ * @property {number} total
+ * @property {number[]} loops Runs of the misses carried, the scope, its function, its entries, and
+ *   its mean and largest footprint.
+ * @property {number[][]} misses All, first uses, those of fragmentation, and irregular ones.
+ * @property {number[][]} patterns Runs of misses, source, destination, carrier and distance.
+ * @property {number[][]} groups Runs of misses, scope, accesses, stride and fragmentation.
+ */
+/**
  * A ranking by one metric. Its last four columns hold runs of a key and a value.
  * @typedef {object} View
  * @property {number} metric
@@ -55,6 +78,7 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {Text[][]} patterns One or none.
  * @property {Advice[][]} advice
  * @property {number[][]} lines Runs of a site, a function, a source line and a value.
+ * @property {Reuse} [reuse]
  * @property {number[][]} [slices]
  * @property {number[][]} [positions]
  * @property {number[][]} [fields]
@@ -110,6 +134,8 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {Metric[]} metrics
  * @property {Record<number, Type>} types
  * @property {Record<number, {name: string, function: string, text: string}>} loops
+ * @property {Curves[]} [curves] For each size of block.
+ * @property {string} [model] What the curves and reuse patterns rest on.
  * @property {View[]} views
  * @property {number} first_view
  * @property {Method[]} methods
