@@ -41,6 +41,9 @@ static void renumber_activations(void *context, const struct cb_renumbering *ren
         cb_vector_for_each (active, &((struct cb_reuse_thread *)entry->value)->active)
             active->stamps[keeper->stack] =
                 cb_renumbered(renumbering, active->stamps[keeper->stack]);
+        cb_vector_for_each (paused, &((struct cb_reuse_thread *)entry->value)->paused)
+            paused->activation.stamps[keeper->stack] =
+                cb_renumbered(renumbering, paused->activation.stamps[keeper->stack]);
     }
 }
 
@@ -60,7 +63,7 @@ CB_FAST_PATH struct cb_error *enter_block(struct cb_reuse_process *process,
 {
     if (point->scope != thread->scope || thread->calls ||
         stack_pointer > thread->active.items[thread->active.count - 1].stack_pointer)
-        CB_TRY(cb_move_to_routine(process, thread, point->scope, stack_pointer));
+        CB_TRY(cb_move_to_routine(process, thread, point, stack_pointer));
     thread->calls = point->block.calls;
     return NULL;
 }
@@ -87,7 +90,7 @@ struct cb_error *cb_take_exact(struct cb_reuse_process *process, struct cb_reuse
             break;
         /* A basic block may run on into a loop. */
         if (cb_unlikely(point->scope != thread->scope) && options.follows_scopes)
-            CB_TRY(cb_move_to_scope(process, thread, point->scope));
+            CB_TRY(cb_move_to_scope(process, thread, point));
 
         struct cb_pending_reuse result = {0};
         if ((!selected || cb_access_point(selected++->info) != CB_UNCOUNTED_POINT) && point != local.points) {

@@ -3,6 +3,8 @@
 
 /** A group is also kept for one in this many of all accesses. */
 #define LEAST_ACCESS_PART 10000
+/** Fewer sampled steps tell nothing of how an instruction moves. */
+#define LEAST_STEPS 8
 /** The share of an instruction's steps that must repeat an earlier one. */
 #define LEAST_REGULARITY 0.5
 
@@ -23,7 +25,7 @@ static struct cb_error *list_members(const struct cb_reuse *reuse,
     cb_vector_for_each (steps, &collector->tally.strides) {
         const struct cb_reuse_cell *cell =
             cb_map_get(&reuse->cells_by_key, steps->object, steps->location);
-        if (!cell)
+        if (!cell || steps->steps < LEAST_STEPS)
             continue;
         struct cb_group_member *member = &grouping->members.items[cell->id - 1];
         bool in_order = steps->near * 2 >= steps->steps;
@@ -121,13 +123,12 @@ static struct cb_error *list_groups(const struct cb_grouping *grouping,
         end = end_of_run(grouping, first, compare_groups);
         struct cb_reuse_group group = sorted[first]->group;
         group.accesses = 0;
-        if (!group.irregular)
-            group.fragmentation =
-                cb_fragmentation_of(fragmentation, sorted[first]->cell->object, group.scope);
+        bool has_stride = false;
         for (size_t i = first; i < end; i++) {
             struct cb_group_member *member = sorted[i];
             member->group_id = tables->groups.count;
             group.accesses += member->group.accesses;
+            has_stride |= member->has_stride;
             struct cb_reuse_point point = {member->group_id, member->cell->location, 0, 0};
             if (i > first && sorted[i - 1]->cell->location == point.location)
                 point = tables->points.items[--tables->points.count];
@@ -135,6 +136,9 @@ static struct cb_error *list_groups(const struct cb_grouping *grouping,
             point.far += member->far;
             CB_TRY_ALLOC(cb_vector_push(&tables->points, point));
         }
+        if (has_stride && !group.irregular)
+            group.fragmentation =
+                cb_fragmentation_of(fragmentation, sorted[first]->cell->object, group.scope);
         CB_TRY_ALLOC(cb_vector_push(&tables->groups, group));
     }
     return NULL;

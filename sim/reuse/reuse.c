@@ -61,6 +61,7 @@ static struct cb_error *destroy_thread(struct cb_reuse_process *process,
 {
     struct cb_error *error = cb_leave_scopes(process, thread, 0);
     cb_vector_deinit(&thread->active);
+    cb_vector_deinit(&thread->paused);
     cb_vector_deinit(&thread->pending);
     free(thread);
     return error;

@@ -6,6 +6,8 @@
 
 /** Deeper calls count as jumps. */
 #define MOST_ACTIVATIONS (1 << 20)
+/** After so many jumps from routine to routine, each further one takes the place of the last. */
+#define MOST_JUMPS 16
 
 static struct cb_code_scope *add_scope(struct cb_reuse *reuse, uint64_t first, uint64_t second,
                                        struct cb_code_scope initial)
@@ -29,11 +31,13 @@ static struct cb_code_scope *scope_of_loop(struct cb_reuse *reuse, struct cb_cod
     if (scope)
         return scope;
     struct cb_code_scope *parent = scope_of_loop(reuse, routine, loop->parent, location);
+    bool inlined = parent && strcmp(loop->place.function ?: "", parent->place.function ?: "") != 0;
     return parent ? add_scope(reuse, (uintptr_t)routine, loop->id,
                               (struct cb_code_scope){
                                   .depth = parent->depth + 1,
                                   .parent = parent,
                                   .loop = loop->id,
+                                  .inlined = inlined,
                                   .location = location,
                                   .place = cb_place_in(loop->header.module, loop->place)})
                   : NULL;
@@ -82,28 +86,92 @@ struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *r
     return NULL;
 }
 
+static struct cb_error *add_footprint(const struct cb_reuse_process *process,
+                                      const struct cb_code_scope *loop, uint32_t blocks)
+{
+    return cb_histograms_add(&process->reuse->footprints, (struct cb_bin_key){.owner = loop->id},
+                             blocks, 1);
+}
+
+/** Ends the executions of the paused loops that were active from @p index on. */
+static struct cb_error *end_paused(const struct cb_reuse_process *process,
+                                   struct cb_reuse_thread *thread, size_t index)
+{
+    while (thread->paused.count && thread->paused.items[thread->paused.count - 1].index >= index) {
+        const struct cb_paused_loop *paused = &thread->paused.items[--thread->paused.count];
+        CB_TRY(add_footprint(process, paused->activation.scope, paused->blocks));
+    }
+    return NULL;
+}
+
 struct cb_error *cb_leave_scopes(const struct cb_reuse_process *process,
                                  struct cb_reuse_thread *thread, size_t kept)
 {
+    CB_TRY(end_paused(process, thread, kept + 1));
     while (thread->active.count > kept) {
         const struct cb_activation *left = &thread->active.items[--thread->active.count];
         if (left->scope->depth)
-            CB_TRY(cb_histograms_add(&process->reuse->footprints,
-                                     (struct cb_bin_key){.owner = left->scope->id},
-                                     cb_blocks_since(&process->stacks[0], left->stamps[0]), 1));
+            CB_TRY(add_footprint(process, left->scope,
+                                 cb_blocks_since(&process->stacks[0], left->stamps[0])));
     }
     thread->scope = kept ? thread->active.items[kept - 1].scope : NULL;
     return NULL;
 }
 
-/** Enters the scopes from @p depth down to @p scope. */
+/** Leaves the active loop at @p index for the code at @p exit, from where it may be resumed. */
+static struct cb_error *pause_loop(const struct cb_reuse_process *process,
+                                   struct cb_reuse_thread *thread, size_t index, uint64_t exit)
+{
+    CB_TRY(cb_leave_scopes(process, thread, index + 1));
+    CB_TRY(end_paused(process, thread, index));
+    const struct cb_activation *left = &thread->active.items[index];
+    struct cb_paused_loop paused = {*left, index, exit,
+                                    cb_blocks_since(&process->stacks[0], left->stamps[0])};
+    CB_TRY_ALLOC(cb_vector_push(&thread->paused, paused));
+    thread->active.count = index;
+    thread->scope = thread->active.items[index - 1].scope;
+    return NULL;
+}
+
+/**
+ * Code of the scope around a loop may lie between the loop's copies, such as a vector loop and its
+ * remainder. The loop goes on unless that scope has begun another round, which takes a jump back.
+ */
+static bool goes_on(const struct cb_paused_loop *paused, uint64_t code)
+{
+    const struct cb_code_scope *loop = paused->activation.scope;
+    /* Its copies may be those of two calls in a row. */
+    if (loop->inlined)
+        return false;
+    return loop->depth == 1 || (paused->activation.entry < paused->exit && paused->exit < code);
+}
+
+/** Makes the innermost scope's paused loop active again, if @p point is more of it. */
+static void resume_loop(struct cb_reuse_thread *thread, const struct cb_point *point)
+{
+    if (!thread->paused.count)
+        return;
+    const struct cb_paused_loop *paused = &thread->paused.items[thread->paused.count - 1];
+    const struct cb_code_scope *scope = point->scope;
+    while (scope->depth > paused->activation.scope->depth)
+        scope = scope->parent;
+    if (paused->index != thread->active.count || scope != paused->activation.scope ||
+        !goes_on(paused, point->code))
+        return;
+    thread->active.items[thread->active.count++] = paused->activation;
+    thread->scope = scope;
+    thread->paused.count--;
+}
+
+/** Enters the scopes from @p depth down to that of @p point. */
 static struct cb_error *enter(const struct cb_reuse_process *process,
-                              struct cb_reuse_thread *thread, struct cb_code_scope *scope,
+                              struct cb_reuse_thread *thread, const struct cb_point *point,
                               uint32_t depth, uint64_t stack_pointer)
 {
+    struct cb_code_scope *scope = point->scope;
     size_t first = thread->active.count, end = first + scope->depth + 1 - depth;
     CB_TRY_ALLOC(cb_vector_reserve(&thread->active, end));
-    struct cb_activation entered = {.stack_pointer = stack_pointer};
+    struct cb_activation entered = {.stack_pointer = stack_pointer, .entry = point->code};
     for (unsigned i = 0; i < process->reuse->options.size_count; i++)
         entered.stamps[i] = process->stacks[i].now;
     uint64_t outer = first ? thread->active.items[first - 1].nest : 0;
@@ -119,38 +187,62 @@ static struct cb_error *enter(const struct cb_reuse_process *process,
     return NULL;
 }
 
-struct cb_error *cb_move_to_scope(const struct cb_reuse_process *process,
-                                  struct cb_reuse_thread *thread, struct cb_code_scope *scope)
+/**
+ * Passes to another routine without a call. After a tail call, a stub of the linker's or a signal,
+ * the first stays active as if it had called. A jump to one that is active so counts as a return.
+ */
+static struct cb_error *jump(const struct cb_reuse_process *process, struct cb_reuse_thread *thread,
+                             const struct cb_point *point)
 {
+    const struct cb_activation *active = thread->active.items;
+    size_t count = thread->active.count;
+    uint64_t stack_pointer = active[count - 1].stack_pointer;
+    for (size_t i = count;
+         i-- && count - i <= MOST_JUMPS && active[i].stack_pointer == stack_pointer;) {
+        if (active[i].scope->routine == point->scope->routine)
+            return cb_leave_scopes(process, thread, i + 1);
+    }
+    if (count >= MOST_ACTIVATIONS ||
+        (count > MOST_JUMPS && active[count - MOST_JUMPS].stack_pointer == stack_pointer))
+        CB_TRY(cb_leave_scopes(process, thread, count - 1 - thread->scope->depth));
+    return enter(process, thread, point, 0, stack_pointer);
+}
+
+struct cb_error *cb_move_to_scope(const struct cb_reuse_process *process,
+                                  struct cb_reuse_thread *thread, const struct cb_point *point)
+{
+    const struct cb_code_scope *scope = point->scope, *shared = scope;
     if (!thread->scope)
-        return enter(process, thread, scope, 0, UINT64_MAX);
+        return enter(process, thread, point, 0, UINT64_MAX);
+    if (thread->scope->routine != scope->routine)
+        CB_TRY(jump(process, thread, point));
     size_t base = thread->active.count - 1 - thread->scope->depth;
-    struct cb_activation *routine = &thread->active.items[base];
-    const struct cb_code_scope *shared = scope;
+    const struct cb_activation *routine = &thread->active.items[base];
     while (shared->depth &&
            (shared->depth > thread->scope->depth || routine[shared->depth].scope != shared))
         shared = shared->parent;
-    CB_TRY(cb_leave_scopes(process, thread, base + shared->depth + 1));
-    /* A tail call, or a jump from a stub of the linker's. */
-    if (routine->scope != scope->routine) {
-        routine->scope = scope->routine;
-        routine->scope->entries++;
-    }
-    return enter(process, thread, scope, shared->depth + 1, routine->stack_pointer);
+    if (shared != thread->scope)
+        CB_TRY(pause_loop(process, thread, base + shared->depth + 1, point->code));
+    if (scope != thread->scope)
+        resume_loop(thread, point);
+    if (scope == thread->scope)
+        return NULL;
+    CB_TRY(end_paused(process, thread, thread->active.count));
+    return enter(process, thread, point, thread->scope->depth + 1, routine->stack_pointer);
 }
 
 struct cb_error *cb_move_to_routine(const struct cb_reuse_process *process,
-                                    struct cb_reuse_thread *thread, struct cb_code_scope *scope,
+                                    struct cb_reuse_thread *thread, const struct cb_point *point,
                                     uint64_t stack_pointer)
 {
     if (thread->calls && thread->active.count < MOST_ACTIVATIONS)
-        return enter(process, thread, scope, 0, stack_pointer);
+        return enter(process, thread, point, 0, stack_pointer);
     /* The stack pointer shows returns, longjmp and exceptions alike. */
     size_t kept = thread->active.count;
     while (kept && thread->active.items[kept - 1].stack_pointer < stack_pointer)
         kept--;
     CB_TRY(cb_leave_scopes(process, thread, kept));
-    return scope == thread->scope ? NULL : cb_move_to_scope(process, thread, scope);
+    return point->scope == thread->scope ? NULL : cb_move_to_scope(process, thread, point);
 }
 
 uint32_t cb_carrier_of(const struct cb_reuse_thread *thread, unsigned stack, uint32_t stamp)

@@ -18,6 +18,8 @@ struct cb_code_scope {
     struct cb_code_scope *parent, *routine;
     /** The loop's id, or 0. */
     uint32_t loop;
+    /** A loop of another function than the scope around it. */
+    bool inlined;
     /** Of some code in it. */
     uint32_t location;
     struct cb_source_place place;
@@ -69,8 +71,20 @@ struct cb_activation {
     /** Tells apart the executions of its routine's outermost loop, or for a routine its caller's.
      */
     uint64_t nest;
+    /** The address of the code at which it was entered. */
+    uint64_t entry;
     /** For each block size, the first stamp given since its entry. */
     uint32_t stamps[CB_MAX_BLOCK_SIZES];
+};
+
+/** A loop that has been left for the scope around it, and may yet go on. */
+struct cb_paused_loop {
+    struct cb_activation activation;
+    /** Where it was among the active scopes. */
+    size_t index;
+    /** The address of the code that it was left for, and its footprint then. */
+    uint64_t exit;
+    uint32_t blocks;
 };
 
 /** What became of an access at one block size. */
@@ -88,6 +102,7 @@ struct cb_pending_reuse {
 struct cb_reuse_thread {
     /** The outermost first. */
     CB_VECTOR(struct cb_activation) active;
+    CB_VECTOR(struct cb_paused_loop) paused;
     /** The innermost one's, or null. */
     const struct cb_code_scope *scope;
     /** How many loop nests it has entered. */
@@ -116,12 +131,12 @@ struct cb_error *cb_take_exact(struct cb_reuse_process *process, struct cb_reuse
 /* Scopes. */
 struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,
                                     struct cb_point *point);
-/** Leaves and enters loops, or passes to another routine without a call, until in @p scope. */
+/** Leaves and enters loops, or passes to another routine without a call, until at @p point. */
 struct cb_error *cb_move_to_scope(const struct cb_reuse_process *process,
-                                  struct cb_reuse_thread *thread, struct cb_code_scope *scope);
+                                  struct cb_reuse_thread *thread, const struct cb_point *point);
 /** Follows calls and returns, at the start of a basic block. */
 struct cb_error *cb_move_to_routine(const struct cb_reuse_process *process,
-                                    struct cb_reuse_thread *thread, struct cb_code_scope *scope,
+                                    struct cb_reuse_thread *thread, const struct cb_point *point,
                                     uint64_t stack_pointer);
 /** Leaves the scopes beyond the outermost @p kept. */
 struct cb_error *cb_leave_scopes(const struct cb_reuse_process *process,
