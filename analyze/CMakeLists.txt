@@ -5,6 +5,7 @@ add_library(cb_analyze STATIC
   advice_faults.c
   advice_layout.c
   advice_order.c
+  advice_reuse.c
   advice_sharing.c
   curves.c
   density.c

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/advice.h"
 
-#include "analyze/advice_rules.h"
+#include "analyze/advice_reuse.h"
 
 /** Curing a smaller row altogether would be lost in the noise of a timing. */
 #define NOTABLE_SHARE 0.02
@@ -13,13 +13,17 @@
 #define LEVEL_COST_RATIO 4
 
 const char *const cb_advice_kind_names[CB_ADVICE_KINDS] = {
-    "false_sharing",   "conflict",  "stride",    "line_use",
-    "pointer_chasing", "irregular", "streaming", "reallocation"};
+    "false_sharing", "conflict",  "stride",     "line_use",     "pointer_chasing",
+    "irregular",     "streaming", "late_reuse", "reallocation", "first_use"};
+
+const char *const cb_remedy_names[CB_REMEDIES] = {NULL,         "interchange", "block",   "fuse",
+                                                  "strip_mine", "split",       "reorder", "leave"};
 
 static const struct cb_rule *const rules[CB_ADVICE_KINDS] = {
-    [CB_ADVICE_CONFLICT] = &cb_conflict_rule,   [CB_ADVICE_STRIDE] = &cb_stride_rule,
-    [CB_ADVICE_LINE_USE] = &cb_line_use_rule,   [CB_ADVICE_CHASING] = &cb_chasing_rule,
-    [CB_ADVICE_IRREGULAR] = &cb_irregular_rule, [CB_ADVICE_STREAMING] = &cb_streaming_rule};
+    [CB_ADVICE_CONFLICT] = &cb_conflict_rule,    [CB_ADVICE_STRIDE] = &cb_stride_rule,
+    [CB_ADVICE_LINE_USE] = &cb_line_use_rule,    [CB_ADVICE_CHASING] = &cb_chasing_rule,
+    [CB_ADVICE_IRREGULAR] = &cb_irregular_rule,  [CB_ADVICE_STREAMING] = &cb_streaming_rule,
+    [CB_ADVICE_LATE_REUSE] = &cb_late_reuse_rule};
 
 static const char *const walk_names[CB_WALKS] = {[CB_WALK_IN_ORDER] = "streaming",
                                                  [CB_WALK_STRIDED] = "strided",
@@ -165,6 +169,7 @@ static struct cb_error *apply_rule(struct cb_evidence *evidence, struct cb_advic
     ret->short_streams = finding.point->short_streams;
     const struct cb_rule *rule = rules[ret->kind];
     CB_TRY(rule->complete(evidence, &finding));
+    cb_add_remedy(evidence, &finding);
     cb_vector_for_each (point, &evidence->points)
         point->explained |= 2 * rule->assess(evidence, point, finding.level).saving >
                             point->values[finding.level->metric];
@@ -182,9 +187,9 @@ static const char *name_pattern(const struct cb_evidence *evidence,
 {
     if (advice->pieces.count) {
         enum cb_advice_kind kind = advice->pieces.items->kind;
-        if (!rules[kind])
+        if (kind == CB_ADVICE_FALSE_SHARING || kind == CB_ADVICE_REALLOCATION)
             return kind == CB_ADVICE_FALSE_SHARING ? "false sharing" : "reallocated";
-        if (rules[kind]->pattern)
+        if (rules[kind] && rules[kind]->pattern)
             return rules[kind]->pattern;
     }
     if (cb_is_contended(evidence))
@@ -192,6 +197,26 @@ static const char *name_pattern(const struct cb_evidence *evidence,
     if (evidence->walk == CB_WALK_IRREGULAR && evidence->short_streams)
         return "short streams";
     return evidence->simulated ? walk_names[evidence->walk] : NULL;
+}
+
+/** At the nearest level that matters, since what holds there holds for the others. */
+static void find_first_uses(const struct cb_evidence *evidence, struct cb_advice *ret)
+{
+    for (size_t i = 0; i < evidence->level_count; i++) {
+        if (matters_at(evidence, &evidence->levels[i])) {
+            cb_find_first_uses(evidence, &evidence->levels[i], ret);
+            return;
+        }
+    }
+}
+
+/** Whether an earlier piece has asked for a change of the same loop. */
+static bool repeats(const struct cb_object_advice *earlier, const struct cb_advice *advice)
+{
+    bool found = false;
+    cb_vector_for_each (piece, &earlier->pieces)
+        found |= piece->reuse.carrier.id == advice->reuse.carrier.id;
+    return found && advice->kind == CB_ADVICE_LATE_REUSE;
 }
 
 static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object_advice *ret)
@@ -203,9 +228,11 @@ static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object
             CB_TRY(apply_rule(evidence, &advice));
         else if (kind == CB_ADVICE_FALSE_SHARING)
             CB_TRY(cb_find_false_sharing(evidence, &advice));
-        else if (matters(evidence))
+        else if (kind == CB_ADVICE_REALLOCATION && matters(evidence))
             cb_find_reallocation(evidence, &advice);
-        if (!advice.saving)
+        else if (kind == CB_ADVICE_FIRST_USE && !ret->pieces.count)
+            find_first_uses(evidence, &advice);
+        if ((!advice.saving && !advice.reuse.remedy) || repeats(ret, &advice))
             continue;
         CB_TRY_ALLOC(cb_vector_push(&ret->pieces, advice));
         advice = (struct cb_advice){0};
@@ -241,10 +268,12 @@ struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *
     struct cb_advice_level levels[CB_ADVICE_LEVELS] = {
         {.metric = ranking->metric - profile->metrics.items}};
     size_t simulated = list_simulated_levels(profile, levels);
+    CB_CLEANUP(cb_reuse_evidence_deinit) struct cb_reuse_evidence reuse = {0};
+    CB_TRY(cb_reuse_evidence_gather(profile, levels, simulated, &reuse));
     cb_vector_for_each (row, &ranking->rows) {
         CB_CLEANUP(cb_evidence_deinit)
-        struct cb_evidence evidence = {profile, ranking,        row,
-                                       levels,  simulated ?: 1, .simulated = simulated};
+        struct cb_evidence evidence = {
+            profile, ranking, row, levels, simulated ?: 1, &reuse, .simulated = simulated};
         if (is_mixture(row) || row->hit_footprint ||
             !(row->share.value >= NOTABLE_SHARE || cb_is_contended(&evidence)))
             continue;

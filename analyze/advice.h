@@ -14,11 +14,46 @@ enum cb_advice_kind {
     CB_ADVICE_CHASING,
     CB_ADVICE_IRREGULAR,
     CB_ADVICE_STREAMING,
+    CB_ADVICE_LATE_REUSE,
     CB_ADVICE_REALLOCATION,
+    CB_ADVICE_FIRST_USE,
     CB_ADVICE_KINDS
 };
 
 extern const char *const cb_advice_kind_names[CB_ADVICE_KINDS];
+
+enum cb_remedy {
+    CB_REMEDY_NONE,
+    CB_REMEDY_INTERCHANGE,
+    CB_REMEDY_BLOCK,
+    CB_REMEDY_FUSE,
+    CB_REMEDY_STRIP_MINE,
+    CB_REMEDY_SPLIT,
+    CB_REMEDY_REORDER,
+    CB_REMEDY_LEAVE,
+    CB_REMEDIES
+};
+
+extern const char *const cb_remedy_names[CB_REMEDIES];
+
+/** A loop or a routine, or none if the id is 0. */
+struct cb_advised_scope {
+    uint32_t id;
+    bool is_loop;
+    struct cb_source_place place;
+};
+
+/** What reuse distances show of a cause. */
+struct cb_reuse_cause {
+    enum cb_remedy remedy;
+    struct cb_advised_scope source, destination, carrier;
+    /** In bytes: the mean distance, the carrier's footprint, and the size of the cache. */
+    uint64_t distance, footprint, capacity;
+    /** The loop to cut, the bytes that a block or strip may touch, and how many that takes. */
+    struct cb_advised_scope blocked;
+    uint64_t block, blocks;
+    double fragmentation;
+};
 
 typedef CB_VECTOR(const char *) cb_advice_names;
 
@@ -74,6 +109,7 @@ struct cb_advice {
     CB_VECTOR(struct cb_advised_move) moves;
     /** The pages that the object has at its largest. */
     uint64_t pages;
+    struct cb_reuse_cause reuse;
 };
 
 struct cb_object_advice {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analyze/advice_reuse.h"
 #include "profile/query.h"
 
 /** Each row of a loop nest breaks the rhythm twice, so this admits loops of six rounds. */
@@ -60,7 +61,7 @@ static int compare_locations(const void *key, const void *item)
     return CB_COMPARE(*(const int64_t *)key, ((const struct cb_access_point *)item)->location);
 }
 
-static struct cb_access_point *point_at(const struct cb_evidence *evidence, int64_t location)
+struct cb_access_point *cb_point_at(const struct cb_evidence *evidence, int64_t location)
 {
     if (!evidence->points.count)
         return NULL;
@@ -71,7 +72,7 @@ static struct cb_access_point *point_at(const struct cb_evidence *evidence, int6
 /** A row of the ranking may stand for several objects. They come with the best known one last. */
 static struct cb_error *take_steps(struct cb_result *result, void *context)
 {
-    struct cb_access_point *point = point_at(context, cb_result_number(result));
+    struct cb_access_point *point = cb_point_at(context, cb_result_number(result));
     if (point) {
         point->steps.size = cb_result_number(result);
         point->steps.steps = cb_result_number(result);
@@ -155,7 +156,7 @@ static struct cb_error *take_field(struct cb_result *result, void *context)
 static struct cb_error *take_field_count(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
-    const struct cb_access_point *point = point_at(evidence, cb_result_number(result));
+    const struct cb_access_point *point = cb_point_at(evidence, cb_result_number(result));
     uint64_t start = cb_result_number(result), size = point ? point->steps.size : 0;
     bool misses = cb_result_number(result);
     uint64_t value = cb_result_number(result);
@@ -203,8 +204,10 @@ static enum cb_walk classify(const struct cb_evidence *evidence,
 static void classify_points(struct cb_evidence *evidence)
 {
     uint64_t sums[CB_WALKS] = {0}, in_short_streams[CB_WALKS] = {0};
-    cb_vector_for_each (point, &evidence->points) {
+    cb_vector_for_each (point, &evidence->points)
         point->walk = classify(evidence, point);
+    cb_add_reuse_groups(evidence);
+    cb_vector_for_each (point, &evidence->points) {
         sums[point->walk] += point->values[cb_ranked_metric(evidence)];
         if (point->short_streams)
             in_short_streams[point->walk] += point->values[cb_ranked_metric(evidence)];

@@ -4,6 +4,7 @@
 #define CB_ANALYZE_ADVICE_EVIDENCE_H
 
 #include "profile/levels.h"
+#include "profile/reuse.h"
 #include "profile/streams.h"
 
 /** With fewer samples or steps, a share is uncertain by more than 18 points in either direction. */
@@ -38,6 +39,8 @@ struct cb_access_point {
     /** Whether most of its steps are the same. */
     bool regular;
     enum cb_walk walk;
+    /** Null unless the profile has reuse distances for it, and its scope. */
+    const struct cb_reuse_group *group;
     /** One for each metric. */
     uint64_t *values;
     /** Of the metric that ranks. */
@@ -63,6 +66,8 @@ struct cb_evidence {
     /** Nearest first. */
     const struct cb_advice_level *levels;
     size_t level_count;
+    /** Empty unless the profile has reuse distances. */
+    const struct cb_reuse_evidence *reuse;
     bool simulated;
 
     CB_VECTOR(struct cb_access_point) points;
@@ -82,6 +87,8 @@ struct cb_evidence {
 struct cb_error *cb_evidence_gather(struct cb_evidence *evidence);
 void cb_evidence_deinit(struct cb_evidence *evidence);
 
+/** Null if that instruction has no counts for the object. */
+struct cb_access_point *cb_point_at(const struct cb_evidence *evidence, int64_t location);
 /** The id of the first metric with this unit, or -1. */
 int64_t cb_find_unit(const struct cb_profile *profile, const char *unit);
 /** Counted if the profile has detail, and otherwise estimated. 0 if unknown. */

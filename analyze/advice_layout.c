@@ -62,6 +62,9 @@ static struct cb_effect assess(const struct cb_evidence *evidence,
         return (struct cb_effect){0};
     bool skips = in_order && point->regular && cb_step_length(point) > point->steps.size;
     uint64_t left = skips ? cb_dense_misses(&counts) : counts.misses;
+    double unused = point->group ? point->group->fragmentation : 0;
+    if (skips && !counts.has_lines && unused >= 1 - CB_LOW_LINE_USE)
+        left = (uint64_t)((double)counts.misses * (1 - unused));
     if (has_cold_fields(evidence)) {
         struct density density = measure(evidence, in_order, level->line);
         left = (uint64_t)((double)counts.misses * cb_ratio(density.packed, density.fetched));

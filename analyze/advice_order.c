@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The order of accesses: large strides, pointer chasing, irregular access and streaming. */
-#include "analyze/advice_rules.h"
+#include "analyze/advice_reuse.h"
 
 /** Data that is written and then read is fetched twice, so it takes more to show a loop over it. */
 #define REPEATED_PASSES 2.5
@@ -47,6 +47,8 @@ static struct cb_effect avoidable(const struct cb_evidence *evidence,
     if (value && evidence->simulated) {
         struct cb_level_counts counts = cb_point_counts(evidence, point, level);
         fixed = counts.compulsory + counts.true_sharing + counts.false_sharing;
+        if (!counts.has_detail && walk != CB_WALK_IN_ORDER)
+            fixed = cb_point_first_uses(evidence, point, level);
     }
     return (struct cb_effect){value, value - CB_MIN(fixed, value)};
 }

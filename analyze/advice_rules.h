@@ -38,7 +38,7 @@ struct cb_rule {
 
 /* These explain misses, by access point. */
 extern const struct cb_rule cb_conflict_rule, cb_stride_rule, cb_line_use_rule, cb_chasing_rule,
-    cb_irregular_rule, cb_streaming_rule;
+    cb_irregular_rule, cb_streaming_rule, cb_late_reuse_rule;
 
 /* These judge the object whole, and leave the saving at 0 if they do not apply. */
 struct cb_error *cb_find_false_sharing(const struct cb_evidence *evidence, struct cb_advice *ret);

@@ -37,7 +37,7 @@ add_library(cb_tools STATIC
   replay_options.c
   report.c
   report/advice.c
-  report/advice_words.c
+  report/advice_words.c report/remedy_words.c
   report/caveats.c
   report/comparison.c
   report/csv.c

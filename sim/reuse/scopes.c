@@ -158,7 +158,8 @@ static void resume_loop(struct cb_reuse_thread *thread, const struct cb_point *p
     if (paused->index != thread->active.count || scope != paused->activation.scope ||
         !goes_on(paused, point->code))
         return;
-    thread->active.items[thread->active.count++] = paused->activation;
+    thread->active.items[thread->active.count] = paused->activation;
+    thread->active.items[thread->active.count++].entry = point->code;
     thread->scope = scope;
     thread->paused.count--;
 }

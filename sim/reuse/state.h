@@ -71,7 +71,7 @@ struct cb_activation {
     /** Tells apart the executions of its routine's outermost loop, or for a routine its caller's.
      */
     uint64_t nest;
-    /** The address of the code at which it was entered. */
+    /** The address of the code at which it was last entered or resumed. */
     uint64_t entry;
     /** For each block size, the first stamp given since its entry. */
     uint32_t stamps[CB_MAX_BLOCK_SIZES];

@@ -3,7 +3,7 @@
 
 #include "tools/cli.h"
 #include "tools/json.h"
-#include "tools/report/advice_words.h"
+#include "tools/report/remedy_words.h"
 #include "tools/report/streams.h"
 #include "tools/text.h"
 
@@ -20,6 +20,22 @@ static void add_names(json_t *item, const char *key, const cb_advice_names *name
 static json_t *real_or_null(double value)
 {
     return value > 0 ? cb_json_real(value) : json_null();
+}
+
+static json_t *describe_cause(const struct cb_reuse_cause *cause)
+{
+    json_t *item = json_object();
+    cb_json_set(item, "remedy", cb_json_text(cb_remedy_names[cause->remedy]));
+    cb_json_set(item, "source", cb_json_text(cb_word_scope_place(&cause->source)));
+    cb_json_set(item, "destination", cb_json_text(cb_word_scope_place(&cause->destination)));
+    cb_json_set(item, "carrier", cb_json_text(cb_word_scope_place(&cause->carrier)));
+    cb_json_set(item, "distance", cb_json_number_or_null(cause->distance));
+    cb_json_set(item, "footprint", cb_json_number_or_null(cause->footprint));
+    cb_json_set(item, "blocked", cb_json_text(cb_word_scope_place(&cause->blocked)));
+    cb_json_set(item, "block", cb_json_number_or_null(cause->block));
+    cb_json_set(item, "blocks", cb_json_number_or_null(cause->blocks));
+    cb_json_set(item, "fragmentation", real_or_null(cause->fragmentation));
+    return item;
 }
 
 static json_t *describe_piece(const struct cb_report *report, const struct cb_row *row,
@@ -51,6 +67,8 @@ static json_t *describe_piece(const struct cb_report *report, const struct cb_ro
     cb_json_set(item, "passes", real_or_null(piece->passes));
     if (piece->streams)
         cb_json_set(item, "streams", cb_json_streams(piece->streams));
+    if (piece->reuse.remedy)
+        cb_json_set(item, "reuse", describe_cause(&piece->reuse));
     return item;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/report/advice_words.h"
 
+#include "tools/report/remedy_words.h"
 #include "tools/report/streams.h"
 #include "tools/text.h"
 
@@ -278,6 +279,20 @@ static void word_streaming(const struct subject *subject, struct cb_advice_words
         "or block the loops), or use smaller elements.";
 }
 
+static void word_late_reuse(const struct subject *subject, struct cb_advice_words *ret)
+{
+    ret->evidence = cb_format("%s are reuses that come too late.", its_share(subject->piece));
+}
+
+static void word_first_use(const struct subject *subject, struct cb_advice_words *ret)
+{
+    const struct cb_advice *piece = subject->piece;
+    ret->evidence = cb_format("%s are first uses, which miss in any cache.", its_share(piece));
+    ret->saving = piece->saving ? cb_format("Another order could save at most %s.",
+                                            amount(piece, piece->saving))
+                                : "No other order would save any.";
+}
+
 static void word_reallocation(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
@@ -302,7 +317,9 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
         [CB_ADVICE_CHASING] = word_chasing,
         [CB_ADVICE_IRREGULAR] = word_irregular,
         [CB_ADVICE_STREAMING] = word_streaming,
-        [CB_ADVICE_REALLOCATION] = word_reallocation};
+        [CB_ADVICE_REALLOCATION] = word_reallocation,
+        [CB_ADVICE_LATE_REUSE] = word_late_reuse,
+        [CB_ADVICE_FIRST_USE] = word_first_use};
     const char *joint = piece->joint_saving ? cb_format(", and %s in all these arrays",
                                                         cb_format_amount(piece->joint_saving))
                                             : "";
@@ -310,6 +327,7 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
                                                         piece->bound ? "at most" : "about",
                                                         amount(piece, piece->saving), joint)};
     word[piece->kind](&(struct subject){profile, row, piece}, &words);
+    cb_word_remedy(piece, &words);
     words.evidence = cb_format("%s%s", words.evidence, quote_streams(piece));
     return words;
 }
