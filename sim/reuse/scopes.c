@@ -17,6 +17,8 @@ static struct cb_code_scope *add_scope(struct cb_reuse *reuse, uint64_t first, u
         return NULL;
     *scope = initial;
     scope->id = reuse->scopes.count;
+    if (scope->parent)
+        scope->parent->has_loops = true;
     scope->routine = scope->parent ? scope->parent->routine : scope;
     return cb_map_put(&reuse->scopes_by_key, first, second, scope) ? scope : NULL;
 }
@@ -143,7 +145,10 @@ static bool goes_on(const struct cb_paused_loop *paused, uint64_t code)
     /* Its copies may be those of two calls in a row. */
     if (loop->inlined)
         return false;
-    return loop->depth == 1 || (paused->activation.entry < paused->exit && paused->exit < code);
+    /* The copies of a whole nest are more likely the rounds of a loop that was unrolled in full. */
+    if (loop->depth == 1)
+        return !loop->has_loops || paused->activation.unwound;
+    return paused->activation.entry < paused->exit && paused->exit < code;
 }
 
 /** Makes the innermost scope's paused loop active again, if @p point is more of it. */
@@ -239,9 +244,13 @@ struct cb_error *cb_move_to_routine(const struct cb_reuse_process *process,
     if (thread->calls && thread->active.count < MOST_ACTIVATIONS)
         return enter(process, thread, point, 0, stack_pointer);
     /* The stack pointer shows returns, longjmp and exceptions alike. */
-    size_t kept = thread->active.count;
-    while (kept && thread->active.items[kept - 1].stack_pointer < stack_pointer)
+    struct cb_activation *active = thread->active.items;
+    size_t count = thread->active.count, kept = count;
+    while (kept && active[kept - 1].stack_pointer < stack_pointer)
         kept--;
+    if (kept && kept < count && active[kept].stack_pointer != active[count - 1].stack_pointer &&
+        active[kept - 1].scope->depth)
+        active[kept - active[kept - 1].scope->depth].unwound = true;
     CB_TRY(cb_leave_scopes(process, thread, kept));
     return point->scope == thread->scope ? NULL : cb_move_to_scope(process, thread, point);
 }

@@ -20,6 +20,8 @@ struct cb_code_scope {
     uint32_t loop;
     /** A loop of another function than the scope around it. */
     bool inlined;
+    /** A loop in it has run. */
+    bool has_loops;
     /** Of some code in it. */
     uint32_t location;
     struct cb_source_place place;
@@ -73,6 +75,8 @@ struct cb_activation {
     uint64_t nest;
     /** The address of the code at which it was last entered or resumed. */
     uint64_t entry;
+    /** An outermost loop whose callees have been left by an exception or a longjmp. */
+    bool unwound;
     /** For each block size, the first stamp given since its entry. */
     uint32_t stamps[CB_MAX_BLOCK_SIZES];
 };

@@ -117,6 +117,7 @@ class Scopes(CompilingTest):
                 "inlined": {at("inlining"): 2000}, "jumped": {at("jumps"): 2000},
                 "thrown": {at("exceptions"): 2000}, "resumed": {"main": 1000},
                 "signalled": {at("signals"): 2000}, "vectorised": {at("vector rounds"): 1994},
+                "unrolled": {"add_twice": 1000},
         }.items():
             with self.subTest(name):
                 self.assertEqual(tables.carriers(name), expected)

@@ -23,7 +23,7 @@ enum {
 typedef long array[WORDS] __attribute__((aligned(64)));
 
 array recursed, mutual, tail_called, jumped, thrown, inlined, vectorised, shared, resumed;
-array fields, scattered, signalled, few;
+array fields, scattered, signalled, few, unrolled;
 long huge[3 << 19][8] __attribute__((aligned(64)));
 static volatile int rounds = ROUNDS, row = ROW, words = WORDS;
 static volatile long sink;
@@ -93,6 +93,18 @@ ROUTINE __attribute__((optimize("O3", "unroll-loops"))) void add_to_rows(int len
     }
 }
 
+ROUTINE void add_twice(int length)
+{
+#pragma GCC unroll 2
+    for (int round = 0; round < 2; round++) {
+        for (int y = 0; y < WORDS / 64; y++) {
+            for (int x = 0; x < length; x++)
+                unrolled[y * length + x] += x;
+        }
+        sink = round;
+    }
+}
+
 ROUTINE void call_and_return()
 {
     for (int round = 0; round < rounds; round++) // recursion
@@ -121,6 +133,8 @@ ROUTINE void catch_all()
         } catch (int) {
             sink = round;
         }
+        for (int i = 0; i < row; i++)
+            sink = i;
     }
     sweep(resumed);
 }
@@ -184,6 +198,7 @@ int main()
     jump();
     catch_all();
     add_to_rows(row, rounds);
+    add_twice(64);
     interrupt();
     share();
     use_parts();
