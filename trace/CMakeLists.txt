@@ -8,6 +8,8 @@ add_library(cb_trace STATIC
   atc/lossless.c
   atc/lossy_decoder.c
   atc/lossy_encoder.c
+  atc/mixer.c
+  atc/model.c
   codecs.c
   container.c
   events.c

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "tests/unit/unit.h"
 #include "trace/atc/chunks.h"
-#include "trace/atc/guesser.h"
+#include "trace/atc/model.h"
 
 #define LINE_BITS 6
 #define INFO (1 << CB_ACCESS_POINT_SHIFT | CB_ACCESS_READS)
@@ -17,6 +17,33 @@ static void block_deinit(struct block *block)
 {
     for (size_t i = 0; i < CB_CODEC_STREAMS; i++)
         cb_bytes_deinit(&block->streams[i]);
+}
+
+enum head_field {
+    HEAD_STRAYS = 3,
+    HEAD_MODELLED
+};
+
+static uint64_t head_field(const struct block *block, enum head_field field)
+{
+    struct cb_cursor head = cb_bytes_cursor(&block->streams[CB_ATC_HEAD]);
+    for (unsigned i = 0; i < field; i++)
+        cb_cursor_uleb(&head);
+    return cb_cursor_uleb(&head);
+}
+
+static uint64_t count_stored(const struct block *block)
+{
+    struct cb_cursor intervals = cb_bytes_cursor(&block->streams[CB_ATC_INTERVALS]);
+    uint64_t stored = block->count;
+    while (intervals.left) {
+        uint64_t length = cb_cursor_uleb(&intervals);
+        if (cb_cursor_uleb(&intervals)) {
+            cb_cursor_u8(&intervals);
+            stored -= length;
+        }
+    }
+    return stored;
 }
 
 static struct cb_access *allocate(size_t count)
@@ -67,7 +94,7 @@ static size_t round_trip(const struct cb_atc_options *options, const struct cb_a
         CB_CLEANUP(block_deinit)
         struct block block = encode(encoder, accesses + done, CB_MIN(count - done, longest));
         assert_ok(decode(decoder, &block, ret + done));
-        stored += block.streams[CB_ATC_GUESSES].count;
+        stored += count_stored(&block);
         done += block.count;
     }
     encoder->destroy(encoder);
@@ -142,7 +169,7 @@ TEST(constant_sides_and_repeated_walks_are_not_stored)
     CB_CLEANUP(block_deinit) struct block block = encode(encoder, accesses, COUNT);
     encoder->destroy(encoder);
     assert_int_equal(block.streams[CB_ATC_OFFSETS].count + block.streams[CB_ATC_INFOS].count, 0);
-    assert_in_range(block.streams[CB_ATC_PLANES].count, LAP, LAP + LAP / 10);
+    assert_in_range(head_field(&block, HEAD_STRAYS), LAP, LAP + LAP / 10);
 }
 
 /** In hundredths of a point, for a direct-mapped cache: not the kind that the encoder gauges. */
@@ -274,11 +301,16 @@ TEST(malformed_blocks_are_refused)
         size_t size;
         const char *words;
     } cases[] = {
-        {CB_ATC_HEAD, "\x40\x00\x00", 3, "head"},
-        {CB_ATC_GUESSES, "\x01", 1, "1 guesses for 256"},
+        {CB_ATC_HEAD, "\x40\x00\x00\x01\x01", 5, "head"},
+        {CB_ATC_HEAD, "\x06\x00\x00\x01\x02", 5, "head"},
+        {CB_ATC_HEAD, "\x06\x00\x00\x81\x02\x01", 6, "head"},
+        {CB_ATC_HEAD, "\x06\x00\x00\x01\x00", 5, "guesses for 256"},
+        {CB_ATC_HEAD, "\x06\x00\x00\x09\x01", 5, "do not end with its accesses"},
+        {CB_ATC_GUESSES, "\x01", 1, "end too soon"},
+        {CB_ATC_PLANES, "\x01", 1, "both modelled and stored"},
         {CB_ATC_OFFSETS, "\x41", 1, "more bits"},
         {CB_ATC_INFOS, "\x80", 1, "side streams"},
-        {CB_ATC_PLANES, "", 0, "a plane has 0 bytes"},
+        {CB_ATC_PLANES + CB_MODELLED_PLANES, "", 0, "a plane has 0 bytes"},
         {CB_ATC_TRANSLATIONS, "", 0, "do not add up"},
         {CB_ATC_INTERVALS, "\xff\xff\xff\xff\x7f\x00", 6, "an interval claims"},
         {CB_ATC_INTERVALS, "\x80\x02\x00\x80\x02\x02\x02", 7, "a chunk that there is not"},
@@ -292,11 +324,81 @@ TEST(malformed_blocks_are_refused)
         cb_bytes_append(&block.streams[cases[i].stream], cases[i].bytes, cases[i].size);
         assert_fails_with(decode_alone(&cb_atc_lossy_codec, &block, accesses), cases[i].words);
     }
-    CB_CLEANUP(block_deinit) struct block block = encode_lossy_example(accesses, 256);
-    block.streams[CB_ATC_GUESSES].items[9] = CB_GUESSES;
+    CB_CLEANUP(block_deinit) struct block block = {.count = 1};
+    cb_bytes_append(&block.streams[CB_ATC_HEAD], "\x06\x00\x00\x00\x00", 5);
+    cb_bytes_put_u8(&block.streams[CB_ATC_GUESSES], CB_NO_GUESS);
+    assert_fails_with(decode_alone(&cb_atc_codec, &block, accesses), "too few lines");
+    block.streams[CB_ATC_GUESSES].items[0] = CB_GUESSES;
     assert_fails_with(decode_alone(&cb_atc_codec, &block, accesses), "there is no guess");
     block.count = CB_MAX_BLOCK_ACCESSES;
     assert_fails_with(decode_alone(&cb_atc_codec, &block, accesses), "but the most is");
+}
+
+/** Checks that the block decodes, too. */
+static struct block encode_exactly(const struct cb_access *accesses, size_t count)
+{
+    struct cb_encoder *encoder = cb_atc_encoder_create(LINE_BITS);
+    struct block block = encode(encoder, accesses, count);
+    encoder->destroy(encoder);
+    CB_AUTO_FREE struct cb_access *back = allocate(count);
+    assert_ok(decode_alone(&cb_atc_codec, &block, back));
+    assert_memory_equal(accesses, back, count * sizeof(*back));
+    return block;
+}
+
+TEST(a_line_that_follows_from_the_last_costs_little)
+{
+    enum {
+        PAIRS = 50000
+    };
+    /* An index of 12 bits at random, and then one of 8 lines that go with it in a wider array. */
+    CB_AUTO_FREE struct cb_access *accesses = allocate(2 * PAIRS);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < PAIRS; i++) {
+        uint64_t index = cb_random_below(&seed, 1 << 12);
+        uint64_t wide = (1 << 20) + 8 * index + cb_random_below(&seed, 8);
+        accesses[2 * i] = (struct cb_access){index << LINE_BITS, INFO};
+        accesses[2 * i + 1] = (struct cb_access){wide << LINE_BITS, INFO};
+    }
+    CB_CLEANUP(block_deinit) struct block block = encode_exactly(accesses, 2 * PAIRS);
+    assert_true(head_field(&block, HEAD_MODELLED));
+    /* A pair has 15 bits of entropy, or 27 with its lines taken apart. */
+    assert_in_range(8 * block.streams[CB_ATC_GUESSES].count / PAIRS, 15, 20);
+}
+
+TEST(bzip2_keeps_the_planes_where_it_wins)
+{
+    enum {
+        LAP = 1000,
+        COUNT = 20 * LAP
+    };
+    /* In turn with a constant line, which hides each step, one pattern in many regions. */
+    CB_AUTO_FREE struct cb_access *accesses = allocate(COUNT);
+    for (uint64_t i = 1; i < COUNT; i += 2) {
+        uint64_t line = (1 + i / LAP) << 24 | cb_hash_add(0, i % LAP) >> 40;
+        accesses[i].address = line << LINE_BITS;
+    }
+    CB_CLEANUP(block_deinit) struct block block = encode_exactly(accesses, COUNT);
+    assert_false(head_field(&block, HEAD_MODELLED));
+}
+
+TEST(a_damaged_modelled_stream_is_refused_or_gives_other_lines)
+{
+    enum {
+        COUNT = 500
+    };
+    struct cb_access accesses[COUNT], back[COUNT];
+    for (uint64_t round = 0; round < 100; round++) {
+        uint64_t seed = round;
+        make_random_walk(seed, 0, 300, accesses, COUNT);
+        CB_CLEANUP(block_deinit) struct block block = encode_exactly(accesses, COUNT);
+        assert_true(head_field(&block, HEAD_MODELLED));
+        struct cb_bytes *coded = &block.streams[CB_ATC_GUESSES];
+        coded->items[cb_random_below(&seed, coded->count / 2)] ^= 1 + cb_random_below(&seed, 255);
+        struct cb_error *error = decode_alone(&cb_atc_codec, &block, back);
+        assert_true(error || memcmp(accesses, back, sizeof(back)) != 0);
+        cb_error_destroy(error);
+    }
 }
 
 int main(void)
@@ -311,6 +413,9 @@ int main(void)
         cmocka_unit_test(equal_histograms_with_other_reuse_are_not_imitated),
         cmocka_unit_test(both_sides_forget_the_same_chunks),
         cmocka_unit_test(malformed_blocks_are_refused),
+        cmocka_unit_test(a_line_that_follows_from_the_last_costs_little),
+        cmocka_unit_test(bzip2_keeps_the_planes_where_it_wins),
+        cmocka_unit_test(a_damaged_modelled_stream_is_refused_or_gives_other_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

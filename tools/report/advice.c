@@ -192,7 +192,8 @@ static const char *find_hint(const struct cb_report *report)
     if (report->ranking->view == CB_BY_OBJECT && report->profile->filter &&
         !report->profile->all_objects)
         return "Advice is about whole objects, so this filter leaves it out.";
-    if (!report->advice.count)
+    /* A filtered trace cannot be replayed with --detail. */
+    if (!report->advice.count || *cb_profile_text(profile, "trace_filter"))
         return NULL;
     if (!cb_is_simulated(profile))
         return "For advice on strides, conflicts, layout and sharing: cacheblame sim --detail";

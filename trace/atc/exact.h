@@ -8,6 +8,7 @@
 
 enum cb_atc_stream {
     CB_ATC_HEAD,
+    /** In a modelled block, the lowest planes too. */
     CB_ATC_GUESSES,
     CB_ATC_OFFSETS,
     CB_ATC_INFOS,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/atc/guesser.h"
 
+#include "base/pages.h"
+
 #define MAX_TABLE_BITS 22
 
 bool cb_guesser_init(struct cb_guesser *guesser, const struct cb_access *accesses, size_t count,
@@ -13,20 +15,20 @@ bool cb_guesser_init(struct cb_guesser *guesser, const struct cb_access *accesse
         .accesses = accesses,
         .line_bits = line_bits,
         .table_bits = bits,
-        .by_line = calloc((size_t)1 << bits, sizeof(*guesser->by_line)),
-        .by_pair = calloc((size_t)1 << bits, sizeof(*guesser->by_pair)),
+        .by_line = cb_pages_alloc(sizeof(*guesser->by_line) << bits),
+        .by_pair = cb_pages_alloc(sizeof(*guesser->by_pair) << bits),
         .earlier = calloc(count + 1, sizeof(*guesser->earlier)),
-        .strides = calloc((size_t)1 << bits, sizeof(*guesser->strides)),
+        .strides = cb_pages_alloc(sizeof(*guesser->strides) << bits),
     };
     return guesser->by_line && guesser->by_pair && guesser->earlier && guesser->strides;
 }
 
 void cb_guesser_deinit(struct cb_guesser *guesser)
 {
-    free(guesser->by_line);
-    free(guesser->by_pair);
+    cb_pages_free(guesser->by_line, sizeof(*guesser->by_line) << guesser->table_bits);
+    cb_pages_free(guesser->by_pair, sizeof(*guesser->by_pair) << guesser->table_bits);
     free(guesser->earlier);
-    free(guesser->strides);
+    cb_pages_free(guesser->strides, sizeof(*guesser->strides) << guesser->table_bits);
 }
 
 static uint64_t line_after(const struct cb_guesser *guesser, uint32_t place)
@@ -78,6 +80,15 @@ uint64_t cb_guessed_line(const struct cb_guesser *guesser, enum cb_guess guess)
     return line_after(guesser, place);
 }
 
+unsigned cb_pair_depth(const struct cb_guesser *guesser)
+{
+    uint32_t place = *pair_slot(guesser), depth = 0;
+    while (depth < CB_ARRAY_SIZE(guesser->last) && depth < place &&
+           line_after(guesser, place - 1 - depth) == guesser->last[depth])
+        depth++;
+    return depth;
+}
+
 /* Where several are right, the order of the tries makes the commonest codes commoner still. */
 enum cb_guess cb_find_guess(const struct cb_guesser *guesser, uint64_t line)
 {
@@ -109,6 +120,8 @@ enum cb_guess cb_find_guess(const struct cb_guesser *guesser, uint64_t line)
 
 const struct cb_access *cb_guesser_learn(struct cb_guesser *guesser, uint64_t line)
 {
+    uint32_t *slot = &guesser->by_line[cb_hash_slot(line, guesser->table_bits)];
+    __builtin_prefetch(slot);
     *pair_slot(guesser) = guesser->count;
     *stride_slot(guesser) = line - guesser->last[0];
     guesser->last[2] = guesser->last[1];
@@ -122,7 +135,9 @@ const struct cb_access *cb_guesser_learn(struct cb_guesser *guesser, uint64_t li
         guesser->trails[trail] = guesser->trails[trail - 1];
     guesser->trails[0] = line;
 
-    uint32_t *slot = &guesser->by_line[cb_hash_slot(line, guesser->table_bits)], place = *slot;
+    uint32_t place = *slot;
+    __builtin_prefetch(&guesser->accesses[place]);
+    __builtin_prefetch(&guesser->accesses[*pair_slot(guesser)]);
     *slot = ++guesser->count;
     guesser->earlier[guesser->count] = place;
     return place && line_after(guesser, place - 1) == line ? &guesser->accesses[place - 1] : NULL;

@@ -4,7 +4,7 @@
 #ifndef CB_TRACE_PRSD_IRREGULAR_H
 #define CB_TRACE_PRSD_IRREGULAR_H
 
-#include "trace/prsd/coder.h"
+#include "trace/coder.h"
 #include "trace/prsd/grammar.h"
 
 /** One point's part of a block. */

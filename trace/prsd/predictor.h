@@ -3,7 +3,7 @@
 #ifndef CB_TRACE_PRSD_PREDICTOR_H
 #define CB_TRACE_PRSD_PREDICTOR_H
 
-#include "trace/prsd/coder.h"
+#include "trace/coder.h"
 
 /** Null if memory ran out. */
 struct cb_prsd_predictor *cb_prsd_predictor_create(uint32_t point_count);

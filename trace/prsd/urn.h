@@ -3,7 +3,7 @@
 #ifndef CB_TRACE_PRSD_URN_H
 #define CB_TRACE_PRSD_URN_H
 
-#include "trace/prsd/coder.h"
+#include "trace/coder.h"
 
 /** Zeroed, it is empty. */
 struct cb_urn {
