@@ -10,7 +10,8 @@
 #define STEP_SHARE 0.1
 #define FLAT_SIZES (CB_SIZES_PER_DOUBLING / 2)
 
-static struct cb_error *list_sizes(const struct cb_reuse_tables *tables, struct cb_curves *curves)
+static struct cb_error *list_sizes(const struct cb_reuse_tables *tables, uint64_t runs,
+                                   struct cb_curves *curves)
 {
     uint64_t first_uses = 0, blocks = 0;
     cb_vector_for_each (bin, &tables->bins) {
@@ -20,7 +21,7 @@ static struct cb_error *list_sizes(const struct cb_reuse_tables *tables, struct 
             blocks = CB_MAX(blocks, bin->distances.most + 1);
     }
     uint64_t size = CB_MAX(LEAST_SIZE, (uint64_t)curves->block * CB_SIZES_PER_DOUBLING);
-    blocks = CB_MAX(blocks, first_uses);
+    blocks = CB_MAX(blocks, first_uses / runs);
     blocks = CB_MAX(blocks, (size << LEAST_DOUBLINGS) / curves->block);
     for (; size / curves->block < blocks && size < MOST_SIZE; size *= 2) {
         for (uint64_t i = 0; i < CB_SIZES_PER_DOUBLING; i++)
@@ -47,11 +48,11 @@ static void add_bin(const struct cb_curves *curves, struct cb_bin bin, struct cb
     }
 }
 
-struct cb_error *cb_curves_init(const struct cb_reuse_tables *tables, uint32_t block,
+struct cb_error *cb_curves_init(const struct cb_reuse_tables *tables, uint64_t runs, uint32_t block,
                                 struct cb_curves *ret)
 {
     ret->block = block;
-    CB_TRY(list_sizes(tables, ret));
+    CB_TRY(list_sizes(tables, runs, ret));
     CB_TRY_ALLOC(ret->total = create_curve(ret));
     cb_vector_for_each (bin, &tables->bins) {
         if (bin->block != block)

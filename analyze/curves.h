@@ -25,8 +25,11 @@ struct cb_curves {
     struct cb_map by_object;
 };
 
-/** @p ret must be zeroed, and is to be deinitialised even after an error. */
-struct cb_error *cb_curves_init(const struct cb_reuse_tables *tables, uint32_t block,
+/**
+ * The tables are the sum of so many @p runs. @p ret must be zeroed, and is to be deinitialised even
+ * after an error.
+ */
+struct cb_error *cb_curves_init(const struct cb_reuse_tables *tables, uint64_t runs, uint32_t block,
                                 struct cb_curves *ret);
 void cb_curves_deinit(struct cb_curves *curves);
 

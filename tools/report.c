@@ -259,10 +259,12 @@ static struct cb_error *check_reuse(const struct settings *settings, const struc
     if (settings->streams && (format->write == write_text || format->write == write_csv))
         return cb_error_create("--streams is a table of its own; give it without --curves and "
                                "--reuse");
-    if (format->write == cb_export_pprof || format->write == cb_export_callgrind)
-        return cb_error_create("%s has no room for curves or reuse patterns; use text, json, csv "
-                               "or html",
-                               format->name);
+    if (format->write == cb_export_pprof || format->write == cb_export_callgrind ||
+        format->write == write_profile)
+        return cb_error_create(
+            "--format %s cannot show curves or reuse patterns; use text, json, csv "
+            "or html",
+            format->name);
     return cb_check_reuse(profile, settings->view, &settings->common.filter);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /** @file The page of many.c. */
 import assert from "node:assert/strict";
-import { checkPages, columnOf, grouped, ranksAsReported, rowOf } from "./browser.js";
+import { assertHas, checkPages, columnOf, grouped, ranksAsReported, rowOf } from "./browser.js";
 
 /**
  * @param {import("playwright-core").Page} page
@@ -14,6 +14,8 @@ async function staysSmallAndFindsTheLast(page, report) {
   await page.fill("#search", "v9999");
   assert.deepEqual(await columnOf(page, "name"), ["v9999"]);
   assert.deepEqual(await columnOf(page, "value"), [grouped(rowOf(report, "v9999").value)]);
+  await page.locator(".object").getByRole("button").click();
+  await assertHas(page.locator(".detail .curves .fits"), "Fits from");
   await page.fill("#search", report.rows.at(-1).name);
   assert.ok((await columnOf(page, "name")).includes(report.rows.at(-1).name));
 }

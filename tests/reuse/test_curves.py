@@ -165,6 +165,13 @@ class Views(harness.EndToEndTest):
         self.simulate("--reuse=sampled")
         self.assertEqual(text().count("sampled, so this is an estimate twice over"), 2)
 
+    def test_a_merge_fits_where_one_run_does(self):
+        shutil.copy(self.folder / PROFILE, self.folder / "other.db")
+        one, both = (self.report("--curves", *files).row("medium")
+                     for files in ([], [PROFILE, "other.db"]))
+        self.assertEqual(both["curve"]["points"], [{**point, "misses": 2 * point["misses"]}
+                                                   for point in one["curve"]["points"]])
+
     def test_predict_prints_them(self):
         text = self.cacheblame("predict", "--cache", "BIG=64K:8:64", "-o", "big.db").stdout
         self.assertRegex(text, r"medium +█+·+ +160 KB")

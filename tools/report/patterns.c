@@ -104,7 +104,7 @@ static struct cb_error *list_scopes(struct cb_pattern_view *view)
         *most = CB_MAX(*most, bin->blocks.most * bin->block);
     }
     cb_vector_for_each (listed, &view->scopes) {
-        if (listed->name && (listed->scope->loop || cb_whole(listed->misses->carried)))
+        if (listed->name && (listed->most_footprint || cb_whole(listed->misses->carried)))
             CB_TRY_ALLOC(cb_vector_push(&view->loops, listed));
     }
     cb_vector_sort(&view->loops, compare_loops);

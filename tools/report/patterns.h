@@ -32,7 +32,7 @@ struct cb_pattern_view {
     CB_VECTOR(struct cb_listed_group) groups;
     /** By id. Scope 0 has no name. */
     CB_VECTOR(struct cb_listed_scope) scopes;
-    /** The scopes that carry misses, most first, and then the other loops. */
+    /** The scopes that carry misses, most first, and then the others that have footprints. */
     CB_VECTOR(const struct cb_listed_scope *) loops;
 };
 

@@ -211,7 +211,12 @@ void cb_print_patterns(const struct cb_report *report, const struct cb_pattern_v
                   cb_format("Reuse patterns in %s (%s): %s misses", view->level->name,
                             cb_format_capacity(cb_shape_bytes(view->level)),
                             format_misses(view->found.misses.all)));
-    cb_print_paragraph(terminal, CB_PLAIN, cb_describe_model(view->reuse));
+    cb_print_paragraph(terminal, CB_PLAIN,
+                       cb_format("%s%s", cb_describe_model(view->reuse),
+                                 view->level->sets > 1
+                                     ? " It takes lines to fall in sets at random, which "
+                                       "overstates the misses of arrays that nearly fill the cache."
+                                     : ""));
     for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++) {
         const struct cb_row *row = &ranking->rows.items[rank];
         const struct cb_object_patterns *object = cb_patterns_of(&view->found, row->object);

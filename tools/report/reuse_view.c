@@ -78,7 +78,7 @@ struct cb_error *cb_reuse_view_add_curves(struct cb_reuse_view *view, const char
     uint64_t size;
     CB_TRY(choose_block(view, block, metric, &size));
     cb_curves_deinit(&view->curves);
-    return cb_curves_init(&view->tables, size, &view->curves);
+    return cb_curves_init(&view->tables, cb_profile_runs(view->profile), size, &view->curves);
 }
 
 const char *cb_describe_model(const struct cb_reuse_view *view)

@@ -48,7 +48,8 @@ struct cb_error *cb_page_add_curves(struct cb_page *page)
     cb_json_set(page->root, "model", cb_page_text(cb_describe_model(&page->reuse)));
     for (uint64_t rest = page->reuse.blocks; rest; rest &= rest - 1) {
         cb_curves_deinit(&page->reuse.curves);
-        CB_TRY(cb_curves_init(&page->reuse.tables, rest & -rest, &page->reuse.curves));
+        CB_TRY(cb_curves_init(&page->reuse.tables, cb_profile_runs(page->profile), rest & -rest,
+                              &page->reuse.curves));
         add_curves(page, cb_json_append(cb_page_array(page->root, "curves"), json_object()));
     }
     return NULL;
