@@ -10,12 +10,32 @@
 
 /** The event's `value` has a cacheblame_action_ in these bits, and a path slot above them. */
 #define CB_ACTION_BITS 8
+/** Above the path slot, a trace that knows its objects only as ranges puts a cb_stated_kind. */
+#define CB_STATED_KIND_SHIFT 24
 /** For a name or a type, with its null byte. */
 #define CB_ANNOUNCED_TEXT_SIZE 80
 #define CB_ANNOUNCED_NUMBERS 4
 #define CB_ANNOUNCEMENT_WORDS (CB_ANNOUNCED_NUMBERS + 2 * CB_ANNOUNCED_TEXT_SIZE / 8)
 
 _Static_assert(CB_ANNOUNCEMENT_WORDS <= CB_MAX_FRAMES, "no event is longer than a call path");
+
+enum cb_stated_kind {
+    CB_NO_STATED_KIND,
+    CB_STATED_HEAP,
+    CB_STATED_GLOBAL,
+    CB_STATED_MMAP,
+    CB_STATED_STACK,
+    CB_STATED_TLS,
+    CB_STATED_UNKNOWN,
+    CB_STATED_KINDS
+};
+
+/** As a profile has it. Null if @p kind is none. */
+static inline const char *cb_stated_kind_name(unsigned kind)
+{
+    static const char *const names[] = {0, "heap", "global", "mmap", "stack", "tls", "unknown"};
+    return names[kind < CB_STATED_KINDS ? kind : CB_NO_STATED_KIND];
+}
 
 static inline bool cb_action_is_mark(unsigned long action)
 {

@@ -96,8 +96,10 @@ struct cb_error *cb_announced_object(struct cb_collector *collector, struct cb_t
     struct cb_call_path *path;
     CB_TRY(find_path(objects, &label, &path));
 
-    const char *kind = path->kind ?: CB_KIND_HEAP;
-    if (!path->kind && is_range) {
+    const char *known =
+        path->kind ?: cb_stated_kind_name(event->header.value >> CB_STATED_KIND_SHIFT);
+    const char *kind = known ?: CB_KIND_HEAP;
+    if (!known && is_range) {
         struct cb_attribution holder;
         CB_TRY(cb_attribute(collector, thread->process, event->address, &holder));
         if (strcmp(holder.object->kind, CB_KIND_UNKNOWN) != 0)

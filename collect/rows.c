@@ -13,6 +13,8 @@ struct row_writer {
     struct cb_writer *writer;
     uint32_t *row_ids;
     uint32_t rows;
+    /** Null, or what is filled in place of the writer and the ids. */
+    struct cb_profile_object *described;
     struct cb_arena names;
     struct cb_type_table types;
 };
@@ -40,6 +42,12 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
                                   size_t count, struct cb_profile_object row)
 {
     CB_TRY_ALLOC(row.name);
+    if (out->described) {
+        CB_TRY_ALLOC(row.name = cb_arena_strdup(&out->objects->arena, row.name));
+        for (size_t i = 0; i < count; i++)
+            out->described[members[i]->id] = row;
+        return NULL;
+    }
     bool sampled = false;
     for (size_t i = 0; i < count; i++) {
         out->row_ids[members[i]->id] = out->rows;
@@ -308,6 +316,14 @@ struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity
     struct cb_error *error = write_all(&out);
     cb_write_override_notes(objects, writer);
     cb_map_deinit(&out.types.ids);
+    cb_arena_deinit(&out.names);
+    return error;
+}
+
+struct cb_error *cb_rows_describe(struct cb_objects *objects, struct cb_profile_object *rows)
+{
+    struct row_writer out = {.objects = objects, .described = rows};
+    struct cb_error *error = write_all(&out);
     cb_arena_deinit(&out.names);
     return error;
 }

@@ -9,6 +9,9 @@
 struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
                                struct cb_writer *writer, uint32_t *row_ids);
 
+/** In place of writing them: gives each sampled object its row in @p rows, by its id. */
+struct cb_error *cb_rows_describe(struct cb_objects *objects, struct cb_profile_object *rows);
+
 /** Whether a user's @p pattern means a row that the object may end up in. */
 struct cb_error *cb_object_matches(struct cb_objects *objects, struct cb_object *object,
                                    const char *pattern, bool *ret);

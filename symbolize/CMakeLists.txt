@@ -21,7 +21,8 @@ add_library(cb_symbolize STATIC
             demangle.c known_code.c level.c namer.c site.c verdict.c
             # Answers without the files
             transcript/add.c transcript/answers.c transcript/coder.c transcript/modules.c
-            transcript/tables.c transcript/take.c transcript/transcript.c)
+            transcript/places.c transcript/tables.c transcript/take.c
+            transcript/transcript.c)
 target_link_libraries(cb_symbolize PUBLIC cb_base
                       PRIVATE deps::dwarf deps::elf deps::iberty deps::zlib deps::zstd
                               deps::zydis Threads::Threads ${CMAKE_DL_LIBS})

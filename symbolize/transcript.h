@@ -15,6 +15,7 @@
 #include "base/error.h"
 
 struct cb_module;
+struct cb_place;
 struct cb_transcript;
 
 enum cb_transcript_mode {
@@ -42,5 +43,9 @@ struct cb_module *cb_transcript_mapped_module(struct cb_transcript *transcript, 
 struct cb_error *cb_transcript_take(struct cb_transcript *transcript, struct cb_bytes *piece);
 /** Adds pieces in the order in which they were taken. Copies them, and trusts nothing in them. */
 struct cb_error *cb_transcript_add(struct cb_transcript *transcript, struct cb_cursor piece);
+
+/** Makes the only piece of a transcript in which @p path is code with a byte for each place. */
+struct cb_error *cb_transcribe_places(const char *path, const struct cb_place *places, size_t count,
+                                      struct cb_bytes *piece);
 
 #endif

@@ -85,10 +85,15 @@ add_library(cb_tools STATIC
   trace/atc_options.c
   trace/conversion.c
   trace/pack.c
+  trace/psnap_objects.c
+  trace/psnap_outline.c
+  trace/psnap_patterns.c
+  trace/psnap_survey.c
   trace/record.c
   trace/recording.c
   trace/show.c
   trace/show_accesses.c
+  trace/show_psnap.c
   trace/show_summary.c
   trace/unpack.c
   valgrind.c

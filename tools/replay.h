@@ -31,9 +31,12 @@ struct cb_trace_replay {
 struct cb_error *cb_settle_simulated_run(const struct cb_cache_settings *settings,
                                          char *const *command, struct cb_simulated_run *run);
 
+/** The value of --loop. */
+struct cb_error *cb_parse_loop(const char *text, uint32_t *ret);
+
 /* Its parts, for a sweep. */
-struct cb_error *cb_trace_replay_open(const char *path, char *const *command,
-                                      struct cb_simulated_run *run);
+struct cb_error *cb_trace_replay_open(const struct cb_cache_settings *settings,
+                                      char *const *command, struct cb_simulated_run *run);
 /** Settles the geometry of a run whose replay is open, and checks that the trace suits it. */
 struct cb_error *cb_trace_replay_settle(const struct cb_cache_settings *settings,
                                         struct cb_simulated_run *run);

@@ -14,9 +14,10 @@ static const char *describe_part(const struct cb_trace_replay *replay)
 {
     const char *within = cb_trace_fact(&replay->facts, CB_FACT_WITHIN);
     uint64_t skip = number_of(replay, CB_FACT_SKIP), limit = number_of(replay, CB_FACT_LIMIT);
+    const char *loop = cb_trace_fact(&replay->facts, CB_FACT_LOOP);
     if (!within && !skip && !limit)
-        return NULL;
-    return cb_format("%saccesses%s%s",
+        return loop ? cb_format("the accesses of the loop %s", loop) : NULL;
+    return cb_format("%s%saccesses%s%s", loop ? cb_format("the loop %s, among ", loop) : "",
                      limit ? cb_format("up to %s ", cb_format_count(limit)) : "the ",
                      within ? cb_format(" within %s", within) : "",
                      skip ? cb_format(" after the first %s", cb_format_count(skip)) : "");

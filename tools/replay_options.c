@@ -3,6 +3,7 @@
 #include "tools/replay.h"
 #include "tools/replay_filter.h"
 #include "tools/text.h"
+#include "trace/psnap/loops.h"
 
 static struct cb_error *refuse_command(const char *word)
 {
@@ -39,15 +40,33 @@ static struct cb_error *replay_alone(struct cb_measurement *measurement, char **
     return cb_trace_replay_verdict(run->replay);
 }
 
-struct cb_error *cb_trace_replay_open(const char *path, char *const *command,
-                                      struct cb_simulated_run *run)
+struct cb_error *cb_parse_loop(const char *text, uint32_t *ret)
 {
+    const char *digits = text + (*text == 'L' || *text == 'l');
+    size_t length = strspn(digits, "0123456789");
+    if (!length || length > 9 || digits[length])
+        return cb_error_create("--loop needs a loop as `cacheblame trace show` lists it, like L17, "
+                               "not '%s'",
+                               text);
+    *ret = strtoul(digits, NULL, 10);
+    return NULL;
+}
+
+struct cb_error *cb_trace_replay_open(const struct cb_cache_settings *settings,
+                                      char *const *command, struct cb_simulated_run *run)
+{
+    const char *path = settings->trace;
+    uint32_t loop = 0;
     CB_TRY(check_options(run, command));
+    if (settings->loop)
+        CB_TRY(cb_parse_loop(settings->loop, &loop));
     if (!*path)
         return cb_error_create("--trace needs the name of a file, or - for standard input");
     struct cb_trace_replay *replay = run->replay = cb_or_die(calloc(1, sizeof(*replay)));
     replay->name = strcmp(path, "-") == 0 ? "standard input" : path;
     struct cb_error *error = cb_replay_input_create(path, &replay->input);
+    if (!error && settings->loop)
+        error = cb_psnap_choose_loop(cb_replay_input_source(replay->input), loop);
     if (error)
         return cb_error_wrap(error, "cannot replay %s", replay->name);
     replay->source = cb_replay_input_source(replay->input);
@@ -71,9 +90,11 @@ struct cb_error *cb_trace_replay_settle(const struct cb_cache_settings *settings
 struct cb_error *cb_settle_simulated_run(const struct cb_cache_settings *settings,
                                          char *const *command, struct cb_simulated_run *run)
 {
+    if (settings->loop && !settings->trace && !run->measurement.help)
+        return cb_error_create("--loop needs --trace FILE; make one with `cacheblame trace record "
+                               "--codec psnap -o FILE -- COMMAND`");
     if (!settings->trace || run->measurement.help)
         return cb_settle_geometry(settings, command, run);
     run->measurement.attach = replay_alone;
-    return cb_trace_replay_open(settings->trace, command, run)
-               ?: cb_trace_replay_settle(settings, run);
+    return cb_trace_replay_open(settings, command, run) ?: cb_trace_replay_settle(settings, run);
 }

@@ -26,6 +26,8 @@ struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
                                "all the profiles");
     if (option == CB_OPTION_TRACE)
         settings->trace = value;
+    if (option == CB_OPTION_LOOP)
+        settings->loop = value;
     settings->prefetch |= option == CB_OPTION_PREFETCH;
     return cb_measurement_apply_option(measurement, option, value);
 }

@@ -11,6 +11,7 @@ enum {
     CB_OPTION_PREFETCH,
     CB_OPTION_SEED,
     CB_OPTION_TRACE,
+    CB_OPTION_LOOP,
     CB_FIRST_OPTION_AFTER_CACHE
 };
 
@@ -19,7 +20,9 @@ enum {
     {"cache", required_argument, NULL, CB_OPTION_CACHE}, \
     {"prefetch", no_argument, NULL, CB_OPTION_PREFETCH}, \
     {"seed", required_argument, NULL, CB_OPTION_SEED}
-#define CB_TRACE_LONG_OPTION {"trace", required_argument, NULL, CB_OPTION_TRACE}
+#define CB_TRACE_LONG_OPTION \
+    {"trace", required_argument, NULL, CB_OPTION_TRACE}, \
+    {"loop", required_argument, NULL, CB_OPTION_LOOP}
 /* clang-format on */
 #define CB_CACHE_USAGE                                                                             \
     "      --cache SPEC        NAME=SIZE:WAYS:LINE[:POLICY],... from the nearest\n"                \
@@ -32,11 +35,13 @@ enum {
     "      --seed N            select the random choices (default: 0)\n"
 #define CB_TRACE_USAGE                                                                             \
     "      --trace FILE        replay FILE in place of COMMAND: a trace from `trace\n"             \
-    "                          record`, Dinero or Lackey; - is standard input\n"
+    "                          record`, a psnap text from `trace show`, Dinero or\n"               \
+    "                          Lackey; - is standard input\n"                                      \
+    "      --loop ID           replay only this loop of a psnap trace, as in L17\n"
 
 struct cb_cache_settings {
     /** Each is null unless given. */
-    const char *spec, *trace;
+    const char *spec, *trace, *loop;
     /** The option that gave the SPEC, or null for --cache. */
     const char *option;
     bool prefetch;

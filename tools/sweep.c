@@ -118,7 +118,7 @@ struct cb_error *cb_sweep_settle(struct cb_sweep *sweep, const struct cb_cache_s
     if (settings->spec)
         return cb_error_create("--sweep takes the place of --cache; give it all the levels, as in "
                                "L1=16K/32K:8:64,L2=1M:16:64");
-    CB_TRY(cb_trace_replay_open(settings->trace, command, model));
+    CB_TRY(cb_trace_replay_open(settings, command, model));
     cb_vector_for_each (spec, &sweep->specs) {
         struct cb_simulated_run run = *model;
         struct cb_cache_settings own = *settings;

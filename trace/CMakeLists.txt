@@ -30,11 +30,20 @@ add_library(cb_trace STATIC
   psnap/decoder.c
   psnap/encoder.c
   psnap/folder.c
+  psnap/loops.c
   psnap/model.c
   psnap/player.c
   psnap/scatter.c
   psnap/storage.c
+  psnap/text.c
+  psnap/text_draft.c
+  psnap/text_instructions.c
+  psnap/text_parser.c
+  psnap/text_source.c
+  psnap/text_terms.c
+  psnap/text_tokens.c
   psnap/unfolder.c
+  psnap/weights.c
   text/lines.c
   text/formats.c
   text/source.c
@@ -44,4 +53,4 @@ add_library(cb_trace STATIC
   signature.c
   writer.c
 )
-target_link_libraries(cb_trace PUBLIC cb_base PRIVATE deps::bz2 deps::zlib m)
+target_link_libraries(cb_trace PUBLIC cb_base cb_symbolize PRIVATE deps::bz2 deps::zlib m)

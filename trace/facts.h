@@ -17,6 +17,8 @@
 #define CB_FACT_WITHIN "within"
 #define CB_FACT_SKIP "skip"
 #define CB_FACT_LIMIT "limit"
+/** Only while one loop of a psnap trace is replayed. */
+#define CB_FACT_LOOP "loop"
 /** Present if the addresses came from `trace pack`, and are numbers of no known meaning. */
 #define CB_FACT_PACKED "packed"
 /* These may be repeated. Notes come at the end, and say what the trace lacks. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "trace/psnap/text.h"
 #include "trace/reader.h"
 #include "trace/text/source.h"
 
@@ -10,7 +11,13 @@ static struct cb_error *open_text(FILE *stream, struct cb_trace_source **ret)
 {
     struct cb_lines *lines;
     CB_TRY(cb_lines_create(stream, &lines));
-    return cb_text_source_create(lines, ret);
+    bool is_psnap = false;
+    struct cb_error *error = cb_is_psnap_text(lines, &is_psnap);
+    if (error) {
+        cb_lines_destroy(lines);
+        return error;
+    }
+    return is_psnap ? cb_psnap_text_source_create(lines, ret) : cb_text_source_create(lines, ret);
 }
 
 struct cb_error *cb_trace_open(FILE *stream, struct cb_trace_source **ret)

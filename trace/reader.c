@@ -13,6 +13,8 @@ struct reader {
     FILE *stream;
     const struct cb_codec *codec;
     struct cb_decoder *decoder;
+    /** May be null. */
+    struct cb_expander *expander;
     struct cb_container container;
     /** Of the blocks that passed every check. */
     struct cb_trace_totals sound;
@@ -85,6 +87,8 @@ static struct cb_error *open_data(struct reader *reader)
         reader->codec_streams[i] = cb_bytes_cursor(&block->streams[CB_STREAM_CODEC + i]);
     if (block->accesses)
         CB_TRY(reader->decoder->load(reader->decoder, reader->codec_streams, block->accesses));
+    if (block->accesses && reader->expander)
+        CB_TRY(reader->expander->start_block(reader->expander, reader->decoder));
     reader->names = cb_bytes_cursor(&block->streams[CB_STREAM_NAMES]);
     reader->position = reader->record_position = reader->instructions_given = 0;
     reader->records_left = block->records;
@@ -104,6 +108,9 @@ static struct cb_error *open_end(struct reader *reader)
 
 static struct cb_error *load_block(struct reader *reader)
 {
+    struct cb_expander *expander = reader->expander;
+    if (expander)
+        expander->end_block(expander);
     CB_TRY(cb_container_read(&reader->container, reader->stream, &reader->block));
     struct cb_error *error =
         reader->block.kind == CB_BLOCK_DATA ? open_data(reader) : open_end(reader);
@@ -114,7 +121,7 @@ static struct cb_error *load_block(struct reader *reader)
         return cb_error_create("something follows its end, at byte %" PRIu64
                                "; traces cannot be joined",
                                reader->sound.bytes);
-    return NULL;
+    return reader->done && expander && expander->finish ? expander->finish(expander) : NULL;
 }
 
 /** Those that go with the accesses up to the position. */
@@ -154,7 +161,7 @@ static struct cb_error *give_batch(struct reader *reader, uint32_t pid, struct c
     struct cb_decoded decoded = {room->accesses,
                                  reader->source.gives_sections ? room->sections : NULL, 0};
     struct cb_error *error = gather_events(reader, &batch);
-    if (!error && batch.access_count)
+    if (!error && batch.access_count && !reader->expander)
         error = reader->decoder->take(reader->decoder, batch.access_count, &decoded);
     if (error)
         return cb_container_damage(&reader->container, error);
@@ -165,6 +172,9 @@ static struct cb_error *give_batch(struct reader *reader, uint32_t pid, struct c
     reader->instructions_given += due;
     batch.instructions = due + reader->instructions_owed;
     reader->instructions_owed = 0;
+    if (reader->expander &&
+        (error = reader->expander->expand(reader->expander, room->accesses, &batch)))
+        return cb_container_damage(&reader->container, error);
     *ret = (struct cb_trace_item){.kind = CB_TRACE_BATCH, .pid = pid, .batch = batch};
     return NULL;
 }
@@ -208,6 +218,10 @@ static struct cb_error *next_item(struct cb_trace_source *source, struct cb_batc
 static void destroy_reader(struct cb_trace_source *source)
 {
     struct reader *reader = (struct reader *)source;
+    if (reader->expander)
+        reader->expander->end_block(reader->expander);
+    if (reader->expander && reader->expander->destroy)
+        reader->expander->destroy(reader->expander);
     if (reader->decoder)
         reader->decoder->destroy(reader->decoder);
     cb_trace_facts_deinit(&source->facts);
@@ -263,6 +277,11 @@ const struct cb_codec *cb_trace_reader_codec(const struct cb_trace_source *sourc
 struct cb_decoder *cb_trace_reader_decoder(struct cb_trace_source *source)
 {
     return ((struct reader *)source)->decoder;
+}
+
+void cb_trace_reader_expand_with(struct cb_trace_source *source, struct cb_expander *expander)
+{
+    ((struct reader *)source)->expander = expander;
 }
 
 const struct cb_trace_totals *cb_trace_read_so_far(const struct cb_trace_source *source)

@@ -21,6 +21,23 @@ struct cb_decoder *cb_trace_reader_decoder(struct cb_trace_source *source);
 /** Of the blocks that have been loaded. */
 const struct cb_trace_totals *cb_trace_read_so_far(const struct cb_trace_source *source);
 
+/** Makes the accesses of batches in place of the decoder, which still loads each block. */
+struct cb_expander {
+    /** For each block that has accesses. */
+    struct cb_error *(*start_block)(struct cb_expander *expander, const struct cb_decoder *decoder);
+    /** The batch has its events and its count, which this may lower. */
+    struct cb_error *(*expand)(struct cb_expander *expander, struct cb_access *accesses,
+                               struct cb_batch *batch);
+    /** Before the decoder drops its block, if it has one. */
+    void (*end_block)(struct cb_expander *expander);
+    /** At the end of a whole trace. This and the next may be null. */
+    struct cb_error *(*finish)(struct cb_expander *expander);
+    void (*destroy)(struct cb_expander *expander);
+};
+
+/** Call before the first item. The source destroys the @p expander when it goes itself. */
+void cb_trace_reader_expand_with(struct cb_trace_source *source, struct cb_expander *expander);
+
 /**
  * In place of `next`: checks the next block and loads it into the decoder, without expanding it.
  * Sets @p done_ret at the end of a whole trace.

@@ -34,6 +34,17 @@ struct cb_batch_room {
     uint64_t events[CB_MAX_BATCH_EVENT_BYTES / sizeof(uint64_t)];
 };
 
+/** Appends a zeroed event before the batch's next access. The caller has seen to the room. */
+static inline void *cb_batch_add_event(struct cb_batch *batch, enum cb_event_type type,
+                                       uint32_t value, size_t size)
+{
+    size = cb_align_up(size, sizeof(uint64_t));
+    struct cb_event *event = memset((char *)batch->events + batch->event_bytes, 0, size);
+    *event = (struct cb_event){type, size, value, batch->access_count};
+    batch->event_bytes += size;
+    return event;
+}
+
 struct cb_trace_source {
     /** For people: "prsd", "atc", "din". */
     const char *format;

@@ -19,6 +19,9 @@ WORDS = {
     "cache_spec": "L1= L2= TLB= :lru :plru :fifo :random :wt :wb full direct -way KiB MB bytes "
                   "entries prefetch host zen4 generic 1.25",
     "text_trace": "0x ==1== --1-- Command: SB ,4096 ,0 ffffffffffffffff // BZh",
+    "psnap_text": "object block loop history path main again read write modify size from name "
+                  "strides none where exit then walk align range step follow jump weight note "
+                  "uncounted ^0 ^17592186044416 0xffffffffffffffff 9223372036854775807 L1 I1 P1",
     "event_name": "misses l1- tlb- latency= stores cpu/ config= config1= period= :pp r0x",
     "source": "sizeof( new return for( while( do #pragma #define -> :: /* */ // R\"x( this-> "
               "static_cast< template< std:: let mut ALLOCATE( enddo continue !$omp stat= source= "
@@ -99,6 +102,21 @@ def text_trace():
     for text in din, lackey:
         yield from (b"\0" + text.encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
         yield b"\xff" + text.encode()
+
+
+def psnap_text():
+    text = """cacheblame psnap 1 # synthetic
+        command "./a \\x62" object a global from 0x1000 size 4,096 name "s.a" in "f" at "a.c:3"
+        object b uncounted from a+4096 size 64
+        loop L1 history (P1^3 P2)^2 exit path P1 = I1 I4 path P2 = I1 L2 I2
+        read I1 size 8 from a+8 at "a.c:5" strides (A^3 B)^2 -8 where A = 8, B = 0x40
+        loop L2 history {P1^9 exit^2} path P1 = I2
+        modify I2 size 4 from 8192 strides 4^2 then walk align 4 range a to b+60 weight 2
+            step -8 to 16 weight 3, follow I1 by 4, jump
+        main = L1 I1 again 3
+        block write I1 size 1 from a strides none main = I1 I1
+    """
+    return [b"\0" + text.encode(), b"\2" + text.encode(), b"\0" + text.encode("utf-16")]
 
 
 def events():
@@ -189,6 +207,7 @@ def all_seeds(folder):
         "transcript": transcript(),
         "events": events(),
         "text_trace": text_trace(),
+        "psnap_text": psnap_text(),
         "trace": trace(),
         "dwarf": [b"\0" + old[".debug_line"], b"\4" + new[".debug_line"],
                   b"\1" + words(16, 32, 2**64 - 1, 64, 1, 2), b"\5\4\1\2\7" + words(16) + b"\4",

@@ -5,12 +5,17 @@
 #include <errno.h>
 
 #include "tools/cli.h"
+#include "tools/replay.h"
 #include "tools/trace/commands.h"
+#include "trace/open.h"
+#include "trace/psnap/loops.h"
+#include "trace/psnap/psnap.h"
 #include "trace/reader.h"
 
 enum {
     OPTION_FORMAT = 256,
-    OPTION_COLOUR
+    OPTION_COLOUR,
+    OPTION_LOOP
 };
 
 enum format {
@@ -23,7 +28,8 @@ enum format {
 
 struct settings {
     int format, colour;
-    bool help;
+    uint32_t loop;
+    bool has_loop, help;
 };
 
 static struct cb_error *apply_option(void *context, int option, const char *value)
@@ -35,6 +41,10 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     if (option == OPTION_COLOUR)
         return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
                                &settings->colour);
+    if (option == OPTION_LOOP) {
+        settings->has_loop = true;
+        return cb_parse_loop(value, &settings->loop);
+    }
     settings->help = true;
     return NULL;
 }
@@ -48,9 +58,13 @@ static struct cb_error *check_blocks(struct cb_trace_source *source)
 
 static struct cb_error *show_source(const struct settings *settings, struct cb_trace_source *source)
 {
+    struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
+    if (settings->format == FORMAT_TEXT && cb_trace_reader_codec(source) == &cb_psnap_codec)
+        return cb_show_psnap(source, settings->has_loop ? &settings->loop : NULL, &terminal);
+    if (settings->has_loop)
+        CB_TRY(cb_psnap_choose_loop(source, settings->loop));
     if (settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY)
         return cb_spell_out_trace(source, settings->format == FORMAT_LACKEY, stdout);
-    struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
     struct cb_error *damage = check_blocks(source);
     if (settings->format == FORMAT_JSON)
         cb_print_trace_json(source, damage, stdout);
@@ -64,7 +78,8 @@ static struct cb_error *show_stream(const struct settings *settings, FILE *strea
     if (isatty(fileno(stream)))
         return cb_error_create("it is a terminal; name a file, or pipe one in");
     struct cb_trace_source *source;
-    CB_TRY(cb_trace_reader_create(stream, &source));
+    bool spells_out = settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY;
+    CB_TRY(spells_out ? cb_trace_open(stream, &source) : cb_trace_reader_create(stream, &source));
     struct cb_error *error = show_source(settings, source);
     source->destroy(source);
     return error;
@@ -87,6 +102,7 @@ int cb_trace_show_main(int argc, char **argv)
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"color", required_argument, NULL, OPTION_COLOUR},
         {"colour", required_argument, NULL, OPTION_COLOUR},
+        {"loop", required_argument, NULL, OPTION_LOOP},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -97,6 +113,9 @@ int cb_trace_show_main(int argc, char **argv)
         return cb_trace_help();
     if (!error && argc - optind != 1)
         error = cb_error_create("trace show needs one file, and got %d", argc - optind);
+    else if (!error && settings.has_loop && settings.format == FORMAT_JSON)
+        error =
+            cb_error_create("--format json sums up a whole trace, so it does not go with --loop");
     else if (!error)
         error = show_file(&settings, argv[optind]);
     int status = cb_flush_output();

@@ -40,21 +40,13 @@ static void destroy(struct cb_trace_source *source)
     free(text);
 }
 
-static void *add_event(struct cb_batch *batch, enum cb_event_type type, uint32_t value, size_t size)
-{
-    struct cb_event *event = memset((char *)batch->events + batch->event_bytes, 0, size);
-    *event = (struct cb_event){type, size, value, batch->access_count};
-    batch->event_bytes += size;
-    return event;
-}
-
 static void introduce(struct text_source *text, struct cb_batch *batch)
 {
-    struct cb_task_event *thread = add_event(batch, CB_EVENT_THREAD, 0, sizeof(*thread));
-    struct cb_name_event *name = add_event(batch, CB_EVENT_NAME, 0, sizeof(*name));
+    struct cb_task_event *thread = cb_batch_add_event(batch, CB_EVENT_THREAD, 0, sizeof(*thread));
+    struct cb_name_event *name = cb_batch_add_event(batch, CB_EVENT_NAME, 0, sizeof(*name));
     thread->pid = thread->tid = name->pid = name->tid = text->pid;
     memcpy(name->name, text->name, sizeof(name->name));
-    add_event(batch, CB_EVENT_POINT, UNKNOWN_POINT, sizeof(struct cb_point_event));
+    cb_batch_add_event(batch, CB_EVENT_POINT, UNKNOWN_POINT, sizeof(struct cb_point_event));
     text->introduced = true;
 }
 
@@ -67,7 +59,8 @@ static struct cb_error *find_point(struct text_source *text, struct cb_batch *ba
         return NULL;
     text->point += 1 + text->points.count;
     CB_TRY_ALLOC(cb_map_put(&text->points, text->code, 0, (void *)(uintptr_t)text->point));
-    struct cb_point_event *event = add_event(batch, CB_EVENT_POINT, text->point, sizeof(*event));
+    struct cb_point_event *event =
+        cb_batch_add_event(batch, CB_EVENT_POINT, text->point, sizeof(*event));
     event->code = text->code;
     return NULL;
 }

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/trace/psnap_objects.h"
+
+#include "tools/cli.h"
+#include "tools/text.h"
+
+#define PAGE (1u << CB_INDEX_PAGE_BITS)
+/** Smaller heap blocks are too many to list. */
+#define LISTED_BLOCK 1024
+/** Pages of one row become one range across this much, if nothing else lies between them. */
+#define BRIDGED_GAP (1 << 20)
+#define LONGEST_LABEL 32
+
+struct claim {
+    const struct cb_piece *piece;
+    uint32_t object;
+    /** Other objects lie within it, as variables do in a stack. */
+    bool is_background;
+    uint64_t object_accesses;
+};
+
+void cb_pieces_deinit(struct cb_pieces *pieces)
+{
+    cb_map_deinit(&pieces->all);
+    cb_arena_deinit(&pieces->arena);
+}
+
+static struct cb_piece *find_piece(struct cb_pieces *pieces, uint64_t key, uint64_t owner)
+{
+    struct cb_piece *piece = cb_map_get(&pieces->all, key, owner);
+    if (piece)
+        return piece;
+    piece = cb_or_die(cb_arena_new(&pieces->arena, struct cb_piece));
+    *piece = (struct cb_piece){key, owner, {UINT64_MAX, 0}, 0};
+    cb_succeed_or_die(cb_map_put(&pieces->all, key, owner, piece));
+    return piece;
+}
+
+struct cb_error *cb_pieces_note(struct cb_pieces *pieces, struct cb_collector *collector,
+                                struct cb_process *process, const struct cb_access *accesses,
+                                size_t count)
+{
+    const struct cb_objects *objects = &collector->objects;
+    const struct cb_address_index *index = process->index;
+    for (const struct cb_access *access = accesses; access < accesses + count; access++) {
+        struct cb_index_entry entry = cb_address_index_find(index, access->address);
+        if (cb_unlikely(!entry.number))
+            CB_TRY(cb_attribute_and_index(collector, process, access->address, &entry));
+        struct cb_extent extent = cb_index_block(index, entry, access->address);
+        uint64_t size = extent.end - extent.start;
+        bool is_whole =
+            size >= LISTED_BLOCK ||
+            (size && objects->all.items[entry.number - 1]->origin != CB_ORIGIN_ALLOCATION);
+        if (!size)
+            extent = (struct cb_extent){access->address, cb_access_last(access) + 1};
+        uint64_t key = is_whole ? extent.start : cb_align_down(access->address, PAGE);
+        uint64_t owner = (uint64_t)(entry.number - 1) << 1 | is_whole;
+        struct cb_piece **recent = &pieces->recent[cb_hash_slot(key + owner, CB_RECENT_PIECE_BITS)];
+        if (!*recent || (*recent)->key != key || (*recent)->owner != owner)
+            *recent = find_piece(pieces, key, owner);
+        struct cb_piece *piece = *recent;
+        piece->extent.start = CB_MIN(piece->extent.start, extent.start);
+        piece->extent.end = CB_MAX(piece->extent.end, extent.end);
+        piece->accesses++;
+    }
+    return NULL;
+}
+
+/** The strongest claim comes last. */
+static int compare_claims(const void *left, const void *right)
+{
+    const struct claim *a = left, *b = right;
+    return CB_COMPARE(b->is_background, a->is_background)
+               ?: CB_COMPARE(a->object_accesses, b->object_accesses)
+               ?: CB_COMPARE(a->piece->accesses, b->piece->accesses)
+               ?: CB_COMPARE(a->piece->owner, b->piece->owner)
+               ?: CB_COMPARE(a->piece->key, b->piece->key);
+}
+
+/** A block's id is its object's, and its owner says whether it is a whole block or variable. */
+static void divide_addresses(const struct cb_pieces *pieces, const struct cb_objects *objects,
+                             struct cb_block_tree *ranges)
+{
+    CB_AUTO_FREE uint64_t *totals = cb_or_die(calloc(objects->all.count, sizeof(*totals)));
+    cb_map_for_each (entry, &pieces->all)
+        totals[entry->second >> 1] += ((const struct cb_piece *)entry->value)->accesses;
+    CB_AUTO_VECTOR(struct claim) claims = {0};
+    cb_map_for_each (entry, &pieces->all) {
+        const struct cb_piece *piece = entry->value;
+        uint32_t id = piece->owner >> 1;
+        bool is_background = !(piece->owner & 1) && !objects->all.items[id]->path;
+        /* As the parser demands. */
+        if (piece->extent.start && piece->extent.start < piece->extent.end &&
+            piece->extent.end - piece->extent.start <= INT64_MAX)
+            cb_push_or_die(&claims, (struct claim){piece, id, is_background, totals[id]});
+    }
+    cb_vector_sort(&claims, compare_claims);
+    cb_vector_for_each (claim, &claims) {
+        struct cb_extent extent = claim->piece->extent;
+        struct cb_block range = {extent.start, extent.end - extent.start, claim->object,
+                                 claim->piece->owner & 1};
+        cb_succeed_or_die(cb_block_tree_carve(ranges, extent, NULL, NULL) &&
+                          cb_block_tree_insert(ranges, &range, NULL, NULL));
+    }
+}
+
+struct cb_place cb_brief_place(struct cb_place place)
+{
+    place.function = place.function ? cb_format("%s", place.function) : NULL;
+    place.file = place.file ? cb_format("%s", cb_base_name(place.file)) : NULL;
+    return place;
+}
+
+/** @p taken counts the uses of each label, by its hash. */
+static const char *make_label(const char *name, struct cb_map *taken)
+{
+    char stem[LONGEST_LABEL + 1] = "";
+    size_t length = 0;
+    for (const char *next = name; *next && length < LONGEST_LABEL; next++) {
+        bool is_letter = (*next | ' ') >= 'a' && (*next | ' ') <= 'z';
+        if (is_letter || *next == '_' ||
+            (length && (*next == '.' || (*next >= '0' && *next <= '9'))))
+            stem[length++] = *next;
+        else if (length && stem[length - 1] != '_')
+            stem[length++] = '_';
+    }
+    if (length > 1 && stem[length - 1] == '_' && !cb_ends_with(name, "_"))
+        stem[length - 1] = '\0';
+    const char *base = cb_format("%s", length ? stem : "object"), *label = base;
+    uintptr_t uses = (uintptr_t)cb_map_get(taken, cb_hash_label(base), 0);
+    while (cb_map_get(taken, cb_hash_label(label), 0))
+        label = cb_format("%s.%ju", base, (uintmax_t)++uses);
+    cb_succeed_or_die(cb_map_put(taken, cb_hash_label(label), 0, (void *)1) &&
+                      cb_map_put(taken, cb_hash_label(base), 0, (void *)CB_MAX(uses, 1)));
+    return label;
+}
+
+static struct cb_text_object describe(const struct cb_block *range,
+                                      const struct cb_profile_object *row, struct cb_map *labels)
+{
+    enum cb_stated_kind kind = CB_NO_STATED_KIND;
+    while (kind < CB_STATED_UNKNOWN && strcmp(cb_text_kind_name(kind), row->kind) != 0)
+        kind++;
+    struct cb_place place = {row->place.function, row->place.file, row->place.line};
+    return (struct cb_text_object){.label = make_label(row->name, labels),
+                                   .name = cb_format("%s", row->name),
+                                   .kind = kind,
+                                   .start = range->start,
+                                   .size = range->size,
+                                   .place = cb_brief_place(place)};
+}
+
+void cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *objects,
+                      const struct cb_profile_object *rows, struct cb_psnap_text *text)
+{
+    CB_CLEANUP(cb_block_tree_deinit) struct cb_block_tree ranges = {0};
+    CB_CLEANUP(cb_map_deinit) struct cb_map labels = {0};
+    divide_addresses(pieces, objects, &ranges);
+    /* The row of the last object, if that may grow. */
+    const char *open_row = NULL;
+    const struct cb_block *range;
+    for (uint64_t end = 0; (range = cb_block_tree_next(&ranges, end));
+         end = range->start + range->size) {
+        if (range->id == CB_OBJECT_UNKNOWN) {
+            open_row = NULL;
+            continue;
+        }
+        static const struct cb_profile_object profiler = {.name = "cacheblame",
+                                                          .kind = CB_UNCOUNTED_KIND};
+        const struct cb_profile_object *row =
+            range->id == CB_OBJECT_PROFILER ? &profiler : &rows[range->id];
+        if (!range->owner && row->name == open_row && range->start - end <= BRIDGED_GAP)
+            text->objects.items[text->objects.count - 1].size += range->start - end + range->size;
+        else
+            cb_push_or_die(&text->objects, describe(range, row, &labels));
+        open_row = range->owner ? NULL : row->name;
+    }
+    cb_map_for_each (entry, &pieces->all) {
+        const struct cb_piece *piece = entry->value;
+        const struct cb_text_object *holder = cb_holder_of(text, piece->extent.start);
+        if (holder)
+            text->objects.items[holder - text->objects.items].accesses += piece->accesses;
+    }
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/** @file Plays a psnap trace through a collector, without caches, to name the models' parts. */
+#ifndef CB_TOOLS_TRACE_PSNAP_SURVEY_H
+#define CB_TOOLS_TRACE_PSNAP_SURVEY_H
+
+#include "trace/psnap/text.h"
+
+/** Fills an empty @p text from a trace file; after an error, with the blocks that came before. */
+struct cb_error *cb_survey_psnap(struct cb_trace_source *source, struct cb_psnap_text *text);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/**
+ * @file How often each part of a model runs, without playing it.
+ *
+ * Exact if every history is used a whole number of times, as in a recorded model.
+ */
+#ifndef CB_TRACE_PSNAP_WEIGHTS_H
+#define CB_TRACE_PSNAP_WEIGHTS_H
+
+#include "trace/psnap/model.h"
+
+struct cb_psnap_weights {
+    /** By path, how often it runs; and by instruction, how often its loop is entered. */
+    double *runs, *entries;
+    /** Of accesses. */
+    double total;
+};
+
+/** Fills zeroed @p weights, which need cb_psnap_weights_deinit even after an error. */
+struct cb_error *cb_psnap_weigh(const struct cb_psnap_model *model,
+                                struct cb_psnap_weights *weights);
+void cb_psnap_weights_deinit(struct cb_psnap_weights *weights);
+
+#endif
