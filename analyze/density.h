@@ -6,7 +6,7 @@
 #ifndef CB_ANALYZE_DENSITY_H
 #define CB_ANALYZE_DENSITY_H
 
-#include "profile/reuse.h"
+#include "analyze/miss_model.h"
 
 /**
  * Takes a larger block size of the tables for the page. @p ret has a zeroed place for each bin.
@@ -14,5 +14,10 @@
  */
 struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, uint64_t line,
                                    double *ret);
+
+/** The misses of each bin at those densities; 0 for other block sizes. Free them after an error
+ * too. */
+struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
+                                    struct cb_cache_shape cache, double **ret);
 
 #endif

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/reuse_patterns.h"
 
+#include "analyze/density.h"
+
 static void add_misses(struct cb_pattern_misses *sum, const struct cb_pattern_misses *more)
 {
     sum->all += more->all;
@@ -60,7 +62,7 @@ static struct cb_error *list_parts(const struct cb_reuse_tables *tables,
     cb_vector_for_each (bin, &tables->bins)
         at_least_block &= bin->block >= cache.block;
     cb_vector_for_each (bin, &tables->bins) {
-        double misses = bin->block == cache.block ? cb_bin_misses(bin->distances, cache) : 0;
+        double misses = ret->bin_misses[bin - tables->bins.items];
         if (!(misses > 0))
             continue;
         const struct cb_reuse_group *group = &tables->groups.items[bin->group];
@@ -145,6 +147,7 @@ static struct cb_error *list_scopes(const struct cb_reuse_tables *tables,
 struct cb_error *cb_find_reuse_patterns(const struct cb_reuse_tables *tables,
                                         struct cb_cache_shape cache, struct cb_reuse_patterns *ret)
 {
+    CB_TRY(cb_find_bin_misses(tables, cache, &ret->bin_misses));
     CB_TRY(list_parts(tables, cache, ret));
     join_groups(ret);
     CB_TRY(list_objects(ret));
@@ -153,6 +156,7 @@ struct cb_error *cb_find_reuse_patterns(const struct cb_reuse_tables *tables,
 
 void cb_reuse_patterns_deinit(struct cb_reuse_patterns *patterns)
 {
+    free(CB_TAKE(patterns->bin_misses));
     cb_vector_deinit(&patterns->objects);
     cb_vector_deinit(&patterns->scopes);
     cb_vector_deinit(&patterns->carriers);

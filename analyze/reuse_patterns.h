@@ -55,6 +55,8 @@ struct cb_reuse_patterns {
     CB_VECTOR(struct cb_scope_misses) scopes;
     /** The scopes that carry misses, most first. */
     CB_VECTOR(const struct cb_scope_misses *) carriers;
+    /** For each of the bins. */
+    double *bin_misses;
     /** What `objects` point into. */
     CB_VECTOR(struct cb_reuse_pattern) patterns;
 };

@@ -15,7 +15,7 @@ static bool misses_mostly_reuses(const struct cb_reuse_tables *tables, struct cb
     cb_vector_for_each (bin, &tables->bins) {
         if (bin->block == cache.block)
             *(bin->distances.least == CB_COLD ? &first_uses : &reuses) +=
-                cb_bin_misses(bin->distances, cache);
+                cb_dense_bin_misses(bin->distances, cache, 1);
     }
     return reuses > first_uses;
 }
@@ -38,7 +38,7 @@ static int compare_groups(const void *left, const void *right)
     return CB_COMPARE(a->group->object, b->group->object) ?: CB_COMPARE(b->misses, a->misses) ?: CB_COMPARE(a->group, b->group);
 }
 
-static struct cb_error *list_groups(struct cb_pattern_view *view, struct cb_cache_shape cache)
+static struct cb_error *list_groups(struct cb_pattern_view *view)
 {
     const struct cb_reuse_tables *tables = &view->reuse->tables;
     cb_vector_for_each (group, &tables->groups)
@@ -51,7 +51,7 @@ static struct cb_error *list_groups(struct cb_pattern_view *view, struct cb_cach
         struct cb_listed_group *listed = &view->groups.items[bin->group];
         listed->bins = listed->bins ?: bin;
         listed->bin_count++;
-        listed->misses += bin->block == cache.block ? cb_bin_misses(bin->distances, cache) : 0;
+        listed->misses += view->found.bin_misses[bin - tables->bins.items];
     }
     cb_vector_sort(&view->groups, compare_groups);
     return NULL;
@@ -120,9 +120,8 @@ struct cb_error *cb_pattern_view_init(const struct cb_reuse_view *reuse,
                                "--level",
                                reuse->profile->name, metric->level ?: "the nearest level");
     ret->reuse = reuse;
-    struct cb_cache_shape cache = shape_of(ret->level);
-    CB_TRY(cb_find_reuse_patterns(&reuse->tables, cache, &ret->found));
-    CB_TRY(list_groups(ret, cache));
+    CB_TRY(cb_find_reuse_patterns(&reuse->tables, shape_of(ret->level), &ret->found));
+    CB_TRY(list_groups(ret));
     return list_scopes(ret);
 }
 
