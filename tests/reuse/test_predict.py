@@ -107,7 +107,7 @@ class Tables(PredictTest):
     def save(self, *arguments):
         self.cacheblame("report", "--format", "profile", "-o", "saved.db", *arguments)
 
-    def test_merges(self):
+    def test_merges_and_filters(self):
         cache = "L1=64K:full:64"
         alone = self.predict(cache, "run.db")
         shutil.copy(self.folder / "run.db", self.folder / "twin.db")
@@ -118,6 +118,17 @@ class Tables(PredictTest):
         for table in ["reuse", "footprint"]:
             bins = f"SELECT count(*), round(sum(mean)), sum(least), sum(most) FROM {table}"
             self.assertEqual(self.sql("saved.db", bins), self.sql("run.db", bins))
+
+        whole = self.report("--curves", "run.db")
+        picked = self.report("--curves", "--object", "s[wc]*", "run.db")
+        for name in ["swept", "scattered"]:
+            points = picked.row(name)["curve"]["points"]
+            self.assertGreater(points[-1]["bytes"], 256 << 10)
+            self.assertEqual(points, whole.row(name)["curve"]["points"][:len(points)])
+        self.assertEqual(picked["curve"]["first_uses"], 896 + 3000)
+        self.assertIn("--curves", self.cacheblame("report", "run.db").stdout)
+        self.assertNotIn("--curves",
+                         self.cacheblame("report", "--function", "sweep", "run.db").stdout)
 
         (self.folder / "cacheblame.db").unlink()
         self.sim(FULL, "twin.db")

@@ -94,9 +94,8 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
                                 "%s avoids that.",
                                 cb_format_plural(throttled, "time"), cb_period_option(profile)));
     if (cb_profile_number(profile, "threads") > 1 && cb_is_predicted(profile))
-        cb_push_or_die(&caveats,
-                       "The threads ran one at a time, and are taken to share every level: the "
-                       "prediction has no sharing misses, and none from running at once.");
+        cb_push_or_die(
+            &caveats, "The prediction has no misses from threads that take lines from each other.");
     else if (cb_profile_number(profile, "threads") > 1)
         cb_push_or_die(
             &caveats,
