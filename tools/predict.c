@@ -14,7 +14,7 @@
 
 static const char usage[] =
     "Usage: cacheblame predict [OPTION]... [PROFILE]\n"
-    "  or:  cacheblame predict --size N [OPTION]... SIZE:PROFILE...\n"
+    "       cacheblame predict --size N [OPTION]... SIZE:PROFILE...\n"
     "Predict the misses of each data structure in caches that were never simulated,\n"
     "from the reuse distances of `sim --reuse`. PROFILE is " CB_DEFAULT_PROFILE " unless\n"
     "given. The result is a profile like any other.\n"
@@ -39,7 +39,7 @@ static const char usage[] =
     "The exit status is 0, or 2 for bad usage or input.\n"
     "\n"
     "Examples:\n"
-    "  cacheblame sim --reuse -o run.db -- ./solver input.dat\n"
+    "  cacheblame sim --reuse -- ./solver && cacheblame predict --cache skylake\n"
     "  cacheblame predict --cache zen5 run.db\n"
     "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n"
     "  cacheblame predict --size 400 40:a.db 60:b.db 80:c.db 100:d.db\n";
