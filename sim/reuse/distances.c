@@ -48,37 +48,106 @@ CB_FAST_PATH void add_to_word(struct cb_distances *distances, uint32_t word, uin
     }
 }
 
-void cb_close_word(struct cb_distances *distances)
+static void close_word(struct cb_distances *distances)
 {
     uint32_t word = distances->open_word++;
     add_to_word(distances, word, __builtin_popcountll(distances->latest[word]));
 }
 
-CB_FAST_PATH uint32_t count_since(const struct cb_distances *distances, uint32_t stamp)
+/** The bits from @p stamp on in its own word and the later closed ones. */
+CB_FAST_PATH uint32_t count_closed(const struct cb_distances *distances, uint32_t stamp)
 {
-    uint32_t word = stamp / 64, open = distances->open_word;
-    const uint64_t *latest = distances->latest;
-    uint32_t count = __builtin_popcountll(latest[word] >> stamp % 64) +
-                     (word < open ? __builtin_popcountll(latest[open]) : 0) +
-                     (word <= open ? __builtin_popcountll(latest[open + 1]) : 0);
+    uint32_t word = stamp / 64, count = __builtin_popcountll(distances->latest[word] >> stamp % 64);
     for (unsigned level = 0; level < distances->levels; level++, word /= FANOUT)
         count += distances->sums[level][word];
     return count;
 }
 
-uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp)
+/**
+ * Takes as many uses as the newest word has room for. The two open words stay in registers, and
+ * give each use their part of its distance. Returns a bit for each use that has an older stamp.
+ */
+static uint64_t measure_in_open_words(struct cb_distances *distances, const uint32_t *previous,
+                                      size_t count, uint32_t *ret)
 {
-    return count_since(distances, stamp);
+    uint64_t *words = &distances->latest[distances->open_word];
+    uint64_t older = words[0], newer = words[1], next = 1ULL << distances->now % 64, closed = 0;
+    const int64_t older_start = (int64_t)distances->open_word * 64;
+    for (size_t i = 0; i < count; i++, next *= 2) {
+        int64_t place = previous[i] - older_start;
+        uint64_t bit = 1ULL << (place & 63), is_closed = place >> 63, in_newer = (63 - place) >> 63;
+        uint64_t later = -bit | is_closed;
+        older &= ~(bit & ~is_closed & ~in_newer);
+        newer &= ~(bit & in_newer);
+        ret[i] = __builtin_popcountll(older & later & ~in_newer) +
+                 __builtin_popcountll(newer & (later | ~in_newer));
+        newer |= next;
+        closed |= next & is_closed;
+    }
+    words[0] = older;
+    words[1] = newer;
+    return closed >> distances->now % 64;
 }
 
-uint32_t cb_take_old_stamp(struct cb_distances *distances, uint32_t stamp)
+CB_FAST_PATH uint32_t take_closed_stamp(struct cb_distances *distances, uint32_t stamp)
 {
-    if (!stamp)
-        return CB_FIRST_USE;
+    uint32_t later = count_closed(distances, stamp) - 1;
     distances->latest[stamp / 64] &= ~(1ULL << stamp % 64);
-    uint32_t distance = count_since(distances, stamp);
     add_to_word(distances, stamp / 64, UINT32_MAX);
-    return distance;
+    return later;
+}
+
+void cb_measure_uses(struct cb_distances *distances, struct cb_use_batch *batch)
+{
+    const size_t count = batch->count;
+    for (size_t i = 0, now = distances->now; i < count; i++) {
+        struct cb_use *use = batch->uses[i], before = *use;
+        *use = (struct cb_use){now + i, batch->users[i]};
+        batch->previous[i] = before.stamp;
+        batch->users[i] = before.user;
+    }
+    for (size_t done = 0, step; done < count; done += step) {
+        step = CB_MIN(count - done, 64 - distances->now % 64);
+        const uint32_t *previous = &batch->previous[done];
+        uint32_t *found = &batch->distances[done];
+        for (uint64_t closed = measure_in_open_words(distances, previous, step, found); closed;
+             closed &= closed - 1) {
+            unsigned i = __builtin_ctzll(closed);
+            found[i] =
+                previous[i] ? found[i] + take_closed_stamp(distances, previous[i]) : CB_FIRST_USE;
+        }
+        distances->now += step;
+        if (distances->now % 64 == 0)
+            close_word(distances);
+    }
+}
+
+static uint32_t count_below(const uint32_t *stamps, size_t count, uint32_t bound)
+{
+    /* No stamp has the sign bit. */
+    typedef int32_t lanes __attribute__((vector_size(16), aligned(4)));
+    lanes sums = {0};
+    for (; count >= 4; count -= 4, stamps += 4)
+        sums -= *(const lanes *)stamps < (int32_t)bound;
+    uint32_t sum = sums[0] + sums[1] + sums[2] + sums[3];
+    while (count)
+        sum += stamps[--count] < bound;
+    return sum;
+}
+
+uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp,
+                         const struct cb_use_batch *batch, size_t ahead)
+{
+    /* A use adds a block if the previous one came before the stamp. */
+    const uint32_t *rest = ahead ? &batch->previous[batch->count - ahead] : NULL;
+    size_t since = distances->now - ahead - stamp;
+    if (ahead && since <= batch->count - ahead)
+        return count_below(rest - since, since, stamp);
+    uint32_t word = stamp / 64, open = distances->open_word;
+    return count_closed(distances, stamp) +
+           (word < open ? __builtin_popcountll(distances->latest[open]) : 0) +
+           (word <= open ? __builtin_popcountll(distances->latest[open + 1]) : 0) -
+           count_below(rest, ahead, stamp);
 }
 
 uint32_t cb_renumbered(const struct cb_renumbering *renumbering, uint32_t stamp)
@@ -142,6 +211,6 @@ struct cb_error *cb_distances_reserve(struct cb_distances *distances, uint32_t u
     memset(distances->latest + FIRST_STAMP / 64, 0xff, (now - FIRST_STAMP) / 64 * sizeof(*latest));
     distances->latest[now / 64] = (1ULL << now % 64) - 1;
     for (distances->open_word = 0; distances->open_word + 1 < now / 64;)
-        cb_close_word(distances);
+        close_word(distances);
     return NULL;
 }

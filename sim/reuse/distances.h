@@ -19,6 +19,7 @@
 #define CB_RECENT_USE_LEAF_BITS 11
 #define CB_SUM_FANOUT_BITS 4
 #define CB_MAX_SUM_LEVELS 7
+#define CB_MOST_BATCH_USES 1024
 
 /** A block's latest use. */
 struct cb_use {
@@ -74,31 +75,24 @@ CB_FAST_PATH struct cb_use *cb_use_of(struct cb_distances *distances, uint64_t b
     return cb_likely(uses) ? &uses[block % (1 << CB_USE_LEAF_BITS)] : NULL;
 }
 
-/** How many different blocks have been used since @p stamp was the next. */
-uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp);
+/** Uses in order. Each step takes them all, so that no load waits for a store's address. */
+struct cb_use_batch {
+    size_t count;
+    struct cb_use *uses[CB_MOST_BATCH_USES];
+    /** The caller's for each use, which it gets back as that of the block's previous use. */
+    uint32_t users[CB_MOST_BATCH_USES];
+    /* The results: the stamp of each block's previous use, and the distance or CB_FIRST_USE. */
+    uint32_t previous[CB_MOST_BATCH_USES], distances[CB_MOST_BATCH_USES];
+};
 
-uint32_t cb_take_old_stamp(struct cb_distances *distances, uint32_t stamp);
-void cb_close_word(struct cb_distances *distances);
+/** Gives the uses the next stamps, for which there must be room. */
+void cb_measure_uses(struct cb_distances *distances, struct cb_use_batch *batch);
 
-/** Uses the block again, and gives the distance or CB_FIRST_USE. */
-CB_FAST_PATH uint32_t cb_reuse(struct cb_distances *distances, struct cb_use *use)
-{
-    uint32_t stamp = use->stamp, now = distances->now, distance;
-    uint64_t *latest = distances->latest;
-    if (cb_likely(stamp / 64 >= distances->open_word)) {
-        uint64_t word = latest[stamp / 64] &= ~(1ULL << stamp % 64);
-        uint64_t newest = stamp / 64 == now / 64 ? 0 : UINT64_MAX;
-        distance = __builtin_popcountll(word >> stamp % 64) +
-                   __builtin_popcountll(latest[now / 64] & newest);
-    } else {
-        distance = cb_take_old_stamp(distances, stamp);
-    }
-    latest[now / 64] |= 1ULL << now % 64;
-    use->stamp = now;
-    distances->now = now + 1;
-    if (cb_unlikely(now % 64 == 63))
-        cb_close_word(distances);
-    return distance;
-}
+/**
+ * How many different blocks were used from when @p stamp was the next, to the start of the last
+ * @p ahead uses of @p batch, which is the latest. That may be null if @p ahead is 0.
+ */
+uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp,
+                         const struct cb_use_batch *batch, size_t ahead);
 
 #endif

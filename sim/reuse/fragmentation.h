@@ -37,6 +37,13 @@ CB_FAST_PATH bool cb_line_is_sampled(const struct cb_fragmentation *fragmentatio
     return line * CB_GOLDEN <= UINT64_MAX >> (CB_LINE_SAMPLE_BITS + fragmentation->halvings);
 }
 
+CB_FAST_PATH bool cb_line_or_next_is_sampled(const struct cb_fragmentation *fragmentation,
+                                             uint64_t line)
+{
+    uint64_t hash = line * CB_GOLDEN, next = hash + CB_GOLDEN;
+    return CB_MIN(hash, next) <= UINT64_MAX >> (CB_LINE_SAMPLE_BITS + fragmentation->halvings);
+}
+
 struct cb_error *cb_mark_used_bytes(const struct cb_reuse_process *process,
                                     const struct cb_reuse_thread *thread,
                                     const struct cb_reuse_cell *cell,

@@ -48,6 +48,18 @@ CB_FAST_PATH unsigned cb_bin_of(uint32_t number)
 /** The `bin` of @p key is worked out. @p amount may be negative, to take some back. */
 struct cb_error *cb_histograms_add(struct cb_histograms *histograms, struct cb_bin_key key,
                                    uint32_t number, int64_t amount);
+
+/** Its key has the `bin` of its number. */
+struct cb_histogram_entry {
+    struct cb_bin_key key;
+    uint32_t number;
+    /** The table's own. */
+    size_t home;
+};
+
+/** Adds one for each. That is faster than one by one, since their bins are fetched together. */
+struct cb_error *cb_histograms_add_all(struct cb_histograms *histograms,
+                                       struct cb_histogram_entry *entries, size_t count);
 struct cb_error *cb_histograms_join(struct cb_histograms *histograms,
                                     const struct cb_counted_bin *more);
 

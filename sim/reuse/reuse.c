@@ -3,13 +3,20 @@
 #include "sim/reuse/cells.h"
 #include "sim/reuse/sampled.h"
 
+/** Sampled mode has no time for the usual sample of lines. */
+static void start_fragmentation(struct cb_reuse *reuse)
+{
+    reuse->fragmentation.line_bits = reuse->options.block_bits[0];
+    reuse->fragmentation.halvings = reuse->options.sampled ? 2 : 0;
+}
+
 struct cb_reuse *cb_reuse_create(const struct cb_reuse_options *options)
 {
     struct cb_reuse *reuse = calloc(1, sizeof(*reuse));
     if (!reuse)
         return NULL;
     reuse->options = *options;
-    reuse->fragmentation.line_bits = options->block_bits[0];
+    start_fragmentation(reuse);
     return reuse;
 }
 
@@ -35,6 +42,8 @@ void cb_reuse_reset(struct cb_reuse *reuse)
     cb_histograms_deinit(&reuse->footprints);
     cb_fragmentation_deinit(&reuse->fragmentation);
     cb_histograms_deinit(&reuse->samples);
+    memset(reuse->marked, 0, sizeof(reuse->marked));
+    start_fragmentation(reuse);
     reuse->schedule = (struct cb_burst_schedule){0};
     cb_vector_for_each (cell, &reuse->cells) {
         (*cell)->accesses = 0;
@@ -101,16 +110,20 @@ struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb
                                const struct cb_access *accesses, size_t count,
                                const struct cb_access *selected, size_t selected_count)
 {
-    struct cb_reuse_thread *thread;
-    CB_TRY(find_thread(process, run->thread->tid, &thread));
-    if (!process->reuse->options.sampled)
-        return cb_take_exact(process, thread, run, accesses, count, selected, selected_count);
-    return cb_take_sampled(process, thread, run, selected ?: accesses,
-                           selected ? selected_count : count);
+    struct cb_reuse_piece *piece = &process->reuse->piece;
+    CB_TRY(find_thread(process, run->thread->tid, &piece->thread));
+    piece->process = process;
+    piece->run = run;
+    piece->accesses = selected ?: accesses;
+    piece->count = selected ? selected_count : count;
+    return process->reuse->options.sampled ? cb_take_sampled(piece)
+                                           : cb_take_exact(piece, accesses, count);
 }
 
 struct cb_error *cb_reuse_settle(struct cb_reuse *reuse)
 {
+    /* The masks are about to be harvested. */
+    memset(reuse->marked, 0, sizeof(reuse->marked));
     return reuse->options.sampled ? cb_scale_samples(reuse) : NULL;
 }
 

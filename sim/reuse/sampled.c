@@ -10,10 +10,10 @@
 #define RUN_BITS 4
 #define RUN (1u << RUN_BITS)
 /** At first each window is a burst. After each so many bursts they become half as frequent. */
-#define BURSTS_PER_RATE 48
-#define MOST_HALVINGS 5
-/** So many accesses go through one pass after another. */
-#define PIECE 1024
+#define BURSTS_PER_RATE 24
+#define MOST_HALVINGS 6
+/** Outside bursts, one access in so many is counted. */
+#define MEAN_GAP 16
 #define BURST_SLOTS (2 * WINDOW)
 
 /* The parts of a cell's counts. Both samples have a part for each block size. */
@@ -24,7 +24,8 @@
 struct burst {
     struct cb_distances distances;
     struct burst_slot {
-        uint64_t block;
+        /** The complement of the block, or 0. */
+        uint64_t key;
         struct cb_use use;
     } slots[BURST_SLOTS];
 };
@@ -36,19 +37,11 @@ struct cb_windows {
     uint32_t weight;
     /** It has counted accesses; it came after one without any, and is outside the schedule. */
     bool counts, idle;
+    /** How many accesses to pass over before the next is counted. */
+    size_t gap;
     /** For each block size, the first stamp that the sample of blocks gave in it. */
     uint32_t starts[CB_MAX_BLOCK_SIZES];
     struct burst *bursts[CB_MAX_BLOCK_SIZES];
-};
-
-struct piece {
-    struct cb_reuse_process *process;
-    struct cb_reuse_thread *thread;
-    const struct cb_run *run;
-    const struct cb_access *accesses;
-    size_t count;
-    /** Null for an access that does not count. */
-    struct cb_reuse_cell *cells[PIECE];
 };
 
 void cb_windows_destroy(struct cb_windows *windows)
@@ -98,110 +91,145 @@ static struct cb_error *start_window(struct cb_reuse_process *process, bool idle
     return NULL;
 }
 
+CB_FAST_PATH struct cb_error *add_to_part(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
+                                          uint32_t part, struct cb_reuse_arc arc, int64_t amount)
+{
+    if (part == ACCESSES) {
+        cell->accesses += amount;
+        return NULL;
+    }
+    if (part < ENTRIES(reuse, 0))
+        return cb_count_arc(&reuse->samples, cell, part, arc, amount);
+    return cb_histograms_add(&reuse->samples, (struct cb_bin_key){cell->id, part, 0, arc.source, 0},
+                             arc.distance, amount);
+}
+
 struct cb_error *cb_count_sampled(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
                                   const struct cb_pending_reuse *pending, int64_t amount)
 {
-    struct cb_reuse_arc arc = pending->arcs[0];
-    if (pending->part >= ENTRIES(reuse, 0))
-        return cb_histograms_add(&reuse->samples,
-                                 (struct cb_bin_key){cell->id, pending->part, 0, arc.source, 0},
-                                 arc.distance, amount);
-    if (pending->part != ACCESSES)
-        return cb_count_arc(&reuse->samples, cell, pending->part, arc, amount);
-    cell->accesses += amount;
-    return NULL;
+    return add_to_part(reuse, cell, pending->part, pending->arcs[0], amount);
 }
 
-CB_FAST_PATH struct cb_error *count(const struct piece *piece, size_t index, uint32_t part,
+CB_FAST_PATH struct cb_error *count(const struct cb_reuse_piece *piece, size_t index,
+                                    struct cb_reuse_cell *cell, uint32_t part,
                                     struct cb_reuse_arc arc, uint32_t weight)
 {
-    struct cb_reuse_cell *cell = piece->cells[index];
-    const struct cb_pending_reuse pending = {cell, part, {arc}};
-    CB_TRY(cb_count_sampled(piece->process->reuse, cell, &pending, weight));
-    return cb_object_is_provisional(cell->object)
-               ? cb_keep_pending_reuse(piece->run, piece->thread, &pending,
-                                       piece->accesses[index].address, weight)
-               : NULL;
+    if (!cell)
+        return NULL;
+    arc.source = arc.distance < CB_NEAR_DISTANCES ? 0 : arc.source;
+    CB_TRY(add_to_part(piece->process->reuse, cell, part, arc, weight));
+    if (cb_likely(!cb_object_is_provisional(cell->object)))
+        return NULL;
+    return cb_keep_pending_reuse(piece->run, piece->thread,
+                                 &(struct cb_pending_reuse){cell, part, {arc}},
+                                 piece->accesses[index].address, weight);
 }
 
-static struct cb_error *count_accesses(struct piece *piece)
+static struct cb_error *count_all_accesses(struct cb_reuse_piece *piece)
 {
-    const struct cb_run run = *piece->run;
-    const struct cb_access *accesses = piece->accesses;
-    for (size_t i = 0, end = piece->count; i < end; i++) {
-        __builtin_prefetch((const char *)&accesses[i] + 2048);
-        struct cb_point *point = cb_point_of(run, &accesses[i]);
-        if (cb_unlikely(!cb_has_reuse_cell(run, point, &accesses[i])) && point != run.points)
-            CB_TRY(cb_find_reuse_cell(piece->process->reuse, piece->run, point, &accesses[i]));
-        struct cb_reuse_cell *cell = piece->cells[i] = point->reuse_cell;
-        if (cb_unlikely(!cell))
-            continue;
-        if (cb_unlikely(cb_samples_bytes(&piece->process->reuse->fragmentation, &accesses[i])))
-            CB_TRY(cb_mark_used_bytes(piece->process, piece->thread, cell, &accesses[i]));
-        if (cb_unlikely(cb_object_is_provisional(cell->object)))
-            CB_TRY(count(piece, i, ACCESSES, (struct cb_reuse_arc){0}, 1));
-        else
-            cell->accesses++;
-    }
+    CB_TRY(cb_find_reuse_cells(piece));
+    for (size_t i = 0; i < piece->count; i++)
+        CB_TRY(count(piece, i, piece->cells[i], ACCESSES, (struct cb_reuse_arc){0}, 1));
     return NULL;
 }
 
-CB_FAST_PATH uint32_t scope_of(const struct cb_reuse_cell *cell)
+static struct cb_error *count_some_accesses(struct cb_reuse_piece *piece)
 {
-    return cell ? cell->scope->id : 0;
+    uint64_t seed = piece->process->reuse->schedule.seed;
+    size_t i = piece->process->windows->gap;
+    for (; i < piece->count; i += 1 + cb_random_below(&seed, 2 * MEAN_GAP - 1)) {
+        struct cb_reuse_cell *cell;
+        CB_TRY(cb_reuse_cell_at(piece, i, &cell));
+        CB_TRY(count(piece, i, cell, ACCESSES, (struct cb_reuse_arc){0}, MEAN_GAP));
+    }
+    piece->process->windows->gap = i - piece->count;
+    piece->process->reuse->schedule.seed = seed;
+    return NULL;
 }
 
-static struct cb_error *measure_entries(const struct piece *piece, unsigned stack)
+/** The place in the run goes into the top bits, so the hash has each value there once in a run. */
+CB_FAST_PATH bool is_sampled(uint64_t block)
+{
+    return (block >> RUN_BITS | block << (64 - RUN_BITS)) * CB_GOLDEN <= UINT64_MAX / RUN;
+}
+
+/** Lists the uses of the sample of blocks, and gives the index of each one's access. */
+static struct cb_error *list_sampled_uses(const struct cb_reuse_piece *piece,
+                                          struct cb_distances *distances,
+                                          struct cb_use_batch *batch, uint16_t *ret)
+{
+    const struct cb_access *accesses = piece->accesses;
+    const unsigned bits = distances->block_bits;
+    size_t listed = 0;
+    for (size_t start = 0; start < piece->count; start += 64) {
+        uint64_t chosen = 0;
+#pragma GCC unroll 4
+        for (size_t i = CB_MIN(start + 64, piece->count); i-- > start;)
+            chosen += chosen + is_sampled(accesses[i].address >> bits);
+        for (; chosen; chosen &= chosen - 1, listed++) {
+            size_t i = ret[listed] = start + __builtin_ctzll(chosen);
+            CB_TRY_ALLOC(batch->uses[listed] =
+                             cb_use_of(distances, accesses[i].address >> bits >> RUN_BITS));
+            __builtin_prefetch(batch->uses[listed]);
+            struct cb_point *point = cb_point_of(*piece->run, &accesses[i]);
+            if (cb_unlikely(!point->scope))
+                CB_TRY(cb_find_code_scope(piece->run, piece->process->reuse, point));
+            batch->users[listed] = point == piece->run->points ? 0 : point->scope->id;
+        }
+    }
+    batch->count = listed;
+    return NULL;
+}
+
+static struct cb_error *measure_entries(struct cb_reuse_piece *piece, unsigned stack)
 {
     struct cb_distances *distances = &piece->process->stacks[stack];
-    const unsigned bits = distances->block_bits;
-    uint16_t chosen[PIECE];
-    size_t chosen_count = 0;
-    for (size_t i = 0, end = piece->count; i < end; i++) {
-        uint64_t block = piece->accesses[i].address >> bits;
-        chosen[chosen_count] = i;
-        chosen_count += block % RUN == cb_hash_slot(block / RUN, RUN_BITS);
-    }
-    for (size_t i = 0; i < chosen_count; i++) {
-        struct cb_use *use =
-            cb_use_of(distances, piece->accesses[chosen[i]].address >> bits >> RUN_BITS);
-        CB_TRY_ALLOC(use);
-        const struct cb_use before = *use;
-        use->user = scope_of(piece->cells[chosen[i]]);
-        uint64_t distance = cb_reuse(distances, use);
-        if (before.stamp >= piece->process->windows->starts[stack] || !piece->cells[chosen[i]])
+    struct cb_use_batch *batch = &piece->sizes[0].batch;
+    uint16_t *indices = piece->sizes[0].first;
+    CB_TRY(list_sampled_uses(piece, distances, batch, indices));
+    cb_measure_uses(distances, batch);
+    const uint32_t start = piece->process->windows->starts[stack];
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->previous[i] >= start)
             continue;
+        struct cb_reuse_cell *cell;
+        CB_TRY(cb_reuse_cell_at(piece, indices[i], &cell));
+        uint64_t distance = batch->distances[i];
         /* The other blocks of its own run are never in the sample. */
-        if (before.stamp)
+        if (distance != CB_FIRST_USE)
             distance = CB_MIN(distance * RUN + RUN / 2, CB_FIRST_USE / 2);
-        struct cb_reuse_arc arc = {distance, distance < CB_NEAR_DISTANCES ? 0 : before.user, 0};
-        CB_TRY(count(piece, chosen[i], ENTRIES(piece->process->reuse, stack), arc, RUN));
+        CB_TRY(count(piece, indices[i], cell, ENTRIES(piece->process->reuse, stack),
+                     (struct cb_reuse_arc){distance, batch->users[i], 0}, RUN));
     }
     return NULL;
 }
 
-static struct cb_error *measure_burst(const struct piece *piece, unsigned stack)
+static struct cb_error *measure_burst(struct cb_reuse_piece *piece, unsigned stack)
 {
     struct burst *burst = piece->process->windows->bursts[stack];
+    struct cb_use_batch *batch = &piece->sizes[0].batch;
     const unsigned bits = piece->process->stacks[stack].block_bits;
+    batch->count = piece->count;
+    for (size_t i = 0; i < batch->count; i++) {
+        /* With blocks of one byte, the last two addresses share a key. */
+        uint64_t key = ~(piece->accesses[i].address >> bits) ?: 1;
+        size_t place = cb_hash_slot(key, WINDOW_BITS + 1);
+        while (cb_unlikely(burst->slots[place].key != key)) {
+            if (burst->slots[place].key)
+                place = (place + 1) % BURST_SLOTS;
+            else
+                burst->slots[place].key = key;
+        }
+        batch->uses[i] = &burst->slots[place].use;
+        batch->users[i] = piece->scopes[i];
+    }
+    cb_measure_uses(&burst->distances, batch);
     const uint32_t weight = piece->process->windows->weight,
                    part = BURSTS(piece->process->reuse, stack);
-    for (size_t i = 0; i < piece->count; i++) {
-        uint64_t block = piece->accesses[i].address >> bits;
-        size_t place = cb_hash_slot(block, WINDOW_BITS + 1);
-        while (burst->slots[place].block != block && burst->slots[place].use.stamp)
-            place = (place + 1) % BURST_SLOTS;
-        struct burst_slot *slot = &burst->slots[place];
-        struct cb_reuse_cell *cell = piece->cells[i];
-        uint32_t source = slot->use.user, distance = cb_reuse(&burst->distances, &slot->use);
-        slot->block = block;
-        slot->use.user = scope_of(cell);
-        if (!cell || distance == CB_FIRST_USE)
-            continue;
-        if (distance < CB_NEAR_DISTANCES && !cb_object_is_provisional(cell->object))
-            cell->near[part][distance] += weight;
-        else
-            CB_TRY(count(piece, i, part, (struct cb_reuse_arc){distance, source, 0}, weight));
+    for (size_t i = 0; i < batch->count; i++) {
+        struct cb_reuse_arc arc = {batch->distances[i], batch->users[i], 0};
+        if (arc.distance != CB_FIRST_USE)
+            CB_TRY(count(piece, i, piece->cells[i], part, arc, weight));
     }
     return NULL;
 }
@@ -215,31 +243,27 @@ static bool any_counts(const struct cb_access *accesses, size_t count)
     return false;
 }
 
-struct cb_error *cb_take_sampled(struct cb_reuse_process *process, struct cb_reuse_thread *thread,
-                                 const struct cb_run *run, const struct cb_access *accesses,
-                                 size_t count)
+struct cb_error *cb_take_sampled(struct cb_reuse_piece *piece)
 {
+    struct cb_reuse_process *process = piece->process;
     CB_TRY_ALLOC(process->windows || (process->windows = calloc(1, sizeof(*process->windows))));
     struct cb_windows *windows = process->windows;
-    struct piece piece;
-    piece.process = process;
-    piece.thread = thread;
-    piece.run = run;
-    for (; count; accesses += piece.count, count -= piece.count) {
+    for (size_t left = piece->count; left; piece->accesses += piece->count, left -= piece->count) {
+        piece->count = CB_MIN(left, CB_MOST_BATCH_USES);
         /* What is not counted uses up no bursts, so that a short part of a long run has enough. */
-        bool counts = any_counts(accesses, CB_MIN(count, PIECE));
+        bool counts = any_counts(piece->accesses, piece->count);
         if (!windows->left || (windows->idle && counts))
             CB_TRY(start_window(process, !windows->counts && !counts));
         windows->counts |= counts;
-        piece.accesses = accesses;
-        piece.count = CB_MIN(count, PIECE);
-        piece.count = CB_MIN(piece.count, windows->left);
-        windows->left -= piece.count;
-        CB_TRY(count_accesses(&piece));
+        piece->count = CB_MIN(piece->count, windows->left);
+        windows->left -= piece->count;
+        cb_choose_marked(piece);
+        CB_TRY(cb_mark_bytes_before(piece, piece->count));
+        CB_TRY(windows->weight ? count_all_accesses(piece) : count_some_accesses(piece));
         for (unsigned i = 0; i < process->reuse->options.size_count; i++) {
-            CB_TRY(measure_entries(&piece, i));
+            CB_TRY(measure_entries(piece, i));
             if (windows->weight)
-                CB_TRY(measure_burst(&piece, i));
+                CB_TRY(measure_burst(piece, i));
         }
     }
     return NULL;
@@ -252,7 +276,7 @@ struct share {
 
 static uint64_t take_share(struct share *share, uint64_t weight)
 {
-    if (!weight)
+    if (!share->weight)
         return 0;
     uint64_t taken =
         ((unsigned __int128)share->accesses * weight + share->weight / 2) / share->weight;

@@ -88,6 +88,12 @@ struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *r
     return NULL;
 }
 
+static uint32_t footprint_of(const struct cb_reuse_process *process,
+                             const struct cb_activation *loop)
+{
+    return cb_blocks_since(&process->stacks[0], loop->stamps[0], process->lines, process->ahead[0]);
+}
+
 static struct cb_error *add_footprint(const struct cb_reuse_process *process,
                                       const struct cb_code_scope *loop, uint32_t blocks)
 {
@@ -113,8 +119,7 @@ struct cb_error *cb_leave_scopes(const struct cb_reuse_process *process,
     while (thread->active.count > kept) {
         const struct cb_activation *left = &thread->active.items[--thread->active.count];
         if (left->scope->depth)
-            CB_TRY(add_footprint(process, left->scope,
-                                 cb_blocks_since(&process->stacks[0], left->stamps[0])));
+            CB_TRY(add_footprint(process, left->scope, footprint_of(process, left)));
     }
     thread->scope = kept ? thread->active.items[kept - 1].scope : NULL;
     return NULL;
@@ -127,8 +132,7 @@ static struct cb_error *pause_loop(const struct cb_reuse_process *process,
     CB_TRY(cb_leave_scopes(process, thread, index + 1));
     CB_TRY(end_paused(process, thread, index));
     const struct cb_activation *left = &thread->active.items[index];
-    struct cb_paused_loop paused = {*left, index, exit,
-                                    cb_blocks_since(&process->stacks[0], left->stamps[0])};
+    struct cb_paused_loop paused = {*left, index, exit, footprint_of(process, left)};
     CB_TRY_ALLOC(cb_vector_push(&thread->paused, paused));
     thread->active.count = index;
     thread->scope = thread->active.items[index - 1].scope;
@@ -179,7 +183,7 @@ static struct cb_error *enter(const struct cb_reuse_process *process,
     CB_TRY_ALLOC(cb_vector_reserve(&thread->active, end));
     struct cb_activation entered = {.stack_pointer = stack_pointer, .entry = point->code};
     for (unsigned i = 0; i < process->reuse->options.size_count; i++)
-        entered.stamps[i] = process->stacks[i].now;
+        entered.stamps[i] = process->stacks[i].now - process->ahead[i];
     uint64_t outer = first ? thread->active.items[first - 1].nest : 0;
     uint64_t inner = depth > 1 || !scope->depth ? outer : ++thread->nests;
     thread->active.count = end;

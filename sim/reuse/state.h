@@ -9,6 +9,8 @@
 #include "sim/reuse/reuse.h"
 #include "sim/run.h"
 
+#define CB_RECENT_MARKS 1024
+
 /** A loop, or what a routine does outside its loops. */
 struct cb_code_scope {
     /** From 1. */
@@ -32,8 +34,10 @@ struct cb_code_scope {
 struct cb_reuse_cell {
     /** From 1. */
     uint32_t id;
-    uint32_t object, location;
+    uint32_t object, location, scope_id;
     const struct cb_code_scope *scope;
+    /** The cell that its instruction last went on to, or null. */
+    struct cb_reuse_cell *successor;
     /** Counted in sampled mode only. */
     uint64_t accesses;
     /**
@@ -50,6 +54,38 @@ struct cb_burst_schedule {
     uint32_t stretch, drawn, next;
 };
 
+/** Some of a piece's accesses, in order. */
+struct cb_index_list {
+    size_t count, done;
+    uint16_t items[CB_MOST_BATCH_USES];
+};
+
+/** A few accesses, which go through one pass after another. */
+struct cb_reuse_piece {
+    struct cb_reuse_process *process;
+    struct cb_reuse_thread *thread;
+    const struct cb_run *run;
+    const struct cb_access *accesses;
+    size_t count;
+    /** Null for an access that does not count. */
+    struct cb_reuse_cell *cells[CB_MOST_BATCH_USES];
+    /** Their ids, or 0 for an access that does not count. */
+    uint32_t scopes[CB_MOST_BATCH_USES];
+    bool has_uncounted;
+    /** Those that fragmentation must see, and those that an allocation may yet claim. */
+    struct cb_index_list marked, provisional;
+    struct cb_index_list straddlers;
+
+    struct cb_piece_at_size {
+        struct cb_use_batch batch;
+        /** For each access, its first use. */
+        uint16_t first[CB_MOST_BATCH_USES + 1];
+        struct cb_index_list far;
+        /** By access, for the far ones. */
+        uint32_t carriers[CB_MOST_BATCH_USES];
+    } sizes[CB_MAX_BLOCK_SIZES];
+};
+
 struct cb_reuse {
     struct cb_reuse_options options;
     struct cb_arena arena;
@@ -63,6 +99,9 @@ struct cb_reuse {
     struct cb_histograms samples;
     struct cb_burst_schedule schedule;
     struct cb_fragmentation fragmentation;
+    /** Hashes of what fragmentation has lately seen. */
+    uint64_t marked[CB_RECENT_MARKS];
+    struct cb_reuse_piece piece;
 };
 
 /** A scope that a thread is in. */
@@ -121,16 +160,18 @@ struct cb_reuse_thread {
 struct cb_reuse_process {
     struct cb_reuse *reuse;
     struct cb_map threads;
+    /** Scopes are followed after the uses are measured: the latest at the least block size. */
+    const struct cb_use_batch *lines;
+    /** For each block size, how many of the latest uses the scopes have yet to come to. */
+    uint32_t ahead[CB_MAX_BLOCK_SIZES];
     /** Null except in sampled mode, where the stacks have a sample of the blocks. */
     struct cb_windows *windows;
     struct cb_distances stacks[];
 };
 
-/** As cb_reuse_take. */
-struct cb_error *cb_take_exact(struct cb_reuse_process *process, struct cb_reuse_thread *thread,
-                               const struct cb_run *run, const struct cb_access *accesses,
-                               size_t count, const struct cb_access *selected,
-                               size_t selected_count);
+/** Takes the piece's accesses, however many. @p records are the same with the block marks. */
+struct cb_error *cb_take_exact(struct cb_reuse_piece *piece, const struct cb_access *records,
+                               size_t record_count);
 
 /* Scopes. */
 struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,

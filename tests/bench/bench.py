@@ -11,6 +11,7 @@ import bench_predict
 import bench_prsd
 import bench_psnap
 import bench_record
+import bench_reuse
 import bench_scale
 import bench_sim
 from workloads import write_inputs
@@ -21,6 +22,8 @@ BENCHMARKS = {
     "memory": bench_record.memory,
     "scale": bench_scale.scale,
     "sim": bench_sim.speed,
+    "reuse": bench_reuse.speed,
+    "reuse-memory": bench_reuse.memory,
     "prsd": bench_prsd.traces,
     "psnap": bench_psnap.profiles,
     "atc": bench_atc.lossless,

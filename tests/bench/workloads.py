@@ -23,6 +23,13 @@ COMMANDS = {
 GOOD_STATUSES = (0, 10)
 
 
+def sat_problem(variables: int, rng: random.Random) -> str:
+    clauses = 3 * variables
+    lines = [" ".join(str(rng.choice((-1, 1)) * rng.randint(1, variables)) for _ in range(3))
+             + " 0\n" for _ in range(clauses)]
+    return f"p cnf {variables} {clauses}\n" + "".join(lines)
+
+
 def write_inputs(folder: Path) -> None:
     """Writes 1.5 million skewed words, their first 1.2 MB, a 3-SAT problem and a query."""
     rng = random.Random(1)
@@ -32,9 +39,5 @@ def write_inputs(folder: Path) -> None:
                    for i in range(1, 1_500_001))
     (folder / "words.txt").write_text(text)
     (folder / "short.txt").write_text(text[:1_200_000])
-
-    variables, clauses = 100_000, 300_000
-    lines = [" ".join(str(rng.choice((-1, 1)) * rng.randint(1, variables)) for _ in range(3))
-             + " 0\n" for _ in range(clauses)]
-    (folder / "random.cnf").write_text(f"p cnf {variables} {clauses}\n" + "".join(lines))
+    (folder / "random.cnf").write_text(sat_problem(100_000, rng))
     (folder / "query.sql").write_text(QUERY)

@@ -222,6 +222,12 @@ static struct cb_simulation_options choose_options(uint8_t flags)
     };
     REQUIRE(!cb_parse_geometry("256:2:32,1K:4:64,TLB=4:2:4K", "", &options.geometry));
     options.geometry.prefetcher = flags & PREFETCH;
+    /* Moves rule reuse distances out. Two more flags choose among their modes. */
+    if (!(flags & MOVES) && flags & PREFETCH)
+        options.reuse = (struct cb_reuse_options){{5, 12},
+                                                  2,
+                                                  .sampled = flags & DETAIL,
+                                                  .follows_scopes = !(flags & (DETAIL | SECTIONS))};
     return options;
 }
 

@@ -22,6 +22,15 @@ static void keep_stamp(void *stamp, const struct cb_renumbering *renumbering)
     *(uint32_t *)stamp = cb_renumbered(renumbering, *(uint32_t *)stamp);
 }
 
+/** The blocks that a plain list has from its end back to @p block, which marks an entry. */
+static uint32_t naive_footprint(const uint64_t *stack, size_t count, uint64_t block)
+{
+    size_t place = count;
+    while (stack[place - 1] != block)
+        place--;
+    return count - place + 1;
+}
+
 TEST(distances_and_footprints_equal_a_naive_stack)
 {
     enum {
@@ -29,30 +38,49 @@ TEST(distances_and_footprints_equal_a_naive_stack)
         USES = 700000
     };
     static uint64_t stack[MOST_BLOCKS + 1];
+    static struct cb_use_batch batch;
+    static uint32_t expected[CB_MOST_BATCH_USES], footprints[CB_MOST_BATCH_USES];
+    static uint32_t entries[CB_MOST_BATCH_USES], users[CB_MOST_BATCH_USES];
     for (uint64_t round = 1; round <= 4; round++) {
         uint64_t seed = round, block = 0, blocks = MOST_BLOCKS >> 2 * (round - 1);
         uint64_t spacing = round % 2 ? 1 : CB_GOLDEN;
+        uint32_t latest_users[MOST_BLOCKS + 1] = {0}, entry = 0, renumberings = 0;
         size_t count = 0;
-        uint32_t entry = 0, renumberings = 0;
         struct cb_distances *distances = calloc(1, sizeof(*distances));
-        for (uint32_t i = 0; i < USES; i++) {
+        for (uint32_t done = 0; done < USES; done += batch.count) {
+            batch.count =
+                cb_random_below(&seed, (CB_MOST_BATCH_USES >> cb_random_below(&seed, 8)) + 1);
             uint32_t before = distances->now;
-            assert_null(cb_distances_reserve(distances, 2, keep_stamp, &entry));
+            assert_null(cb_distances_reserve(distances, batch.count, keep_stamp, &entry));
             renumberings += distances->now < before;
-            uint64_t choice = cb_random_below(&seed, 16);
-            block = choice ? (block + blocks + choice % 5 - 2) % blocks
-                           : cb_random_below(&seed, blocks);
-            /* A block that is used nowhere else marks an entry, as that of a loop. */
-            if (i % 5003 == 0) {
-                uint32_t stamp = distances->now,
-                         footprint = i ? cb_blocks_since(distances, entry) : 0;
-                uint32_t expected = naive_distance(stack, &count, UINT64_MAX);
-                assert_int_equal(cb_reuse(distances, cb_use_of(distances, UINT64_MAX)), expected);
-                assert_int_equal(footprint, i ? expected + 1 : 0);
-                entry = stamp;
+            for (size_t i = 0; i < batch.count; i++) {
+                uint64_t choice = cb_random_below(&seed, 16);
+                block = choice ? (block + blocks + choice % 5 - 2) % blocks
+                               : cb_random_below(&seed, blocks);
+                /* A block that is used nowhere else marks an entry, as that of a loop. */
+                bool enters = done + i == 0 || cb_random_below(&seed, 700) == 0;
+                bool leaves = done + i && (enters || cb_random_below(&seed, 50) == 0);
+                footprints[i] = leaves ? naive_footprint(stack, count, UINT64_MAX) : 0;
+                entries[i] = entry;
+                entry = enters ? distances->now + i : entry;
+                uint64_t used = enters ? UINT64_MAX : block * spacing;
+                expected[i] = naive_distance(stack, &count, used);
+                batch.uses[i] = cb_use_of(distances, used);
+                users[i] = latest_users[enters ? blocks : block];
+                batch.users[i] = latest_users[enters ? blocks : block] = done + i;
             }
-            assert_int_equal(cb_reuse(distances, cb_use_of(distances, block * spacing)),
-                             naive_distance(stack, &count, block * spacing));
+            cb_measure_uses(distances, &batch);
+            for (size_t i = 0; i < batch.count; i++) {
+                assert_int_equal(batch.distances[i], expected[i]);
+                assert_int_equal(batch.users[i], users[i]);
+                if (footprints[i])
+                    assert_int_equal(
+                        cb_blocks_since(distances, entries[i], &batch, batch.count - i),
+                        footprints[i]);
+            }
+            if (count)
+                assert_int_equal(cb_blocks_since(distances, entry, NULL, 0),
+                                 naive_footprint(stack, count, UINT64_MAX));
         }
         assert_true(renumberings > 0 || spacing != 1);
         cb_distances_deinit(distances);

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""Both modes of `sim --reuse` through the real tracer, against the simulator and each other."""
+import collections
+import contextlib
+import sqlite3
+
+import harness
+from harness import PROFILE, workload
+
+ARRAYS = "small", "medium", "large", "straddled"
+CACHE = "L1=32K:8:64"
+
+
+class ReuseTest(harness.EndToEndTest):
+    def setUp(self):
+        super().setUp()
+        self.require_tracer()
+
+    def sim(self, *arguments, cache=CACHE, **others):
+        return self.cacheblame("sim", "-q", "--cache", cache, *arguments, **others)
+
+    def query(self, text, *values):
+        with contextlib.closing(sqlite3.connect(self.folder / PROFILE)) as profile:
+            return profile.execute(text, values).fetchall()
+
+    def beyond(self, block, capacity):
+        """By object, the accesses that would miss in so many blocks."""
+        return collections.Counter(dict(self.query(
+            "SELECT name, sum(count) FROM reuse JOIN reuse_group g ON g.id = reuse_group"
+            " JOIN object o ON o.id = object WHERE block = ? AND (least IS NULL OR least >= ?)"
+            " GROUP BY name", block, capacity)))
+
+    def misses(self, level):
+        found = collections.Counter()
+        for row in self.report("--top", "100000", "--level", level)["rows"]:
+            found[row["name"]] += row["value"]
+        return +found
+
+    def notes(self):
+        return " ".join(self.report()["notes"])
+
+    def assert_bins_add_up(self, blocks):
+        self.assertEqual(self.query("SELECT DISTINCT block FROM reuse ORDER BY 1"),
+                         [(block,) for block in blocks])
+        for block in blocks:
+            self.assertEqual(self.query("SELECT reuse_group, sum(count) FROM reuse WHERE block = ?"
+                                        " GROUP BY 1 ORDER BY 1", block),
+                             self.query("SELECT id, accesses FROM reuse_group ORDER BY 1"))
+
+
+class Exact(ReuseTest):
+    def check_against_simulator(self, line, lines, pages, *arguments):
+        self.sim("--reuse", *arguments,
+                 cache=f"L1={line * lines}:full:{line},TLB={pages}:full:4K")
+        self.assertEqual(self.beyond(line, lines), self.misses("L1"))
+        self.assertEqual(self.beyond(4096, pages), self.misses("TLB"))
+        self.assert_bins_add_up([line, 4096])
+
+    def test_fully_associative_misses(self):
+        for line, lines, pages in (64, 8, 4), (32, 1280, 64):
+            with self.subTest(line=line, lines=lines):
+                self.check_against_simulator(line, lines, pages, *workload("reuse_mixture", "3"))
+                self.assertLessEqual({*ARRAYS, "cleared", "grown"}, set(self.beyond(line, lines)))
+
+    def test_part_of_a_run(self):
+        self.check_against_simulator(64, 512, 16, "--within", "sweep", "--skip", "5000", "--limit",
+                                     "30000", "--detail", "--streams",
+                                     *workload("reuse_mixture", "3"))
+        self.assertEqual(sum(self.beyond(64, 0).values()), 30000)
+
+    def test_marks(self):
+        self.check_against_simulator(64, 16, 8, *workload("sim_marks_c89"))
+        self.assertIn("during", self.beyond(64, 0))
+        self.assertNotIn("before", self.beyond(64, 0))
+
+    def test_replay(self):
+        def histograms():
+            return self.query(
+                "SELECT name, block, least, sum(count) FROM reuse JOIN reuse_group g"
+                " ON g.id = reuse_group JOIN object o ON o.id = object WHERE least < 16"
+                f" AND name IN {ARRAYS} GROUP BY 1, 2, 3"
+            ), [[self.beyond(64, 1 << bits)[name] for name in ARRAYS] for bits in range(17)]
+
+        command = workload("reuse_mixture", "3")
+        self.sim("--reuse", *command)
+        live = histograms()
+        self.assertNotIn("carrying", self.notes())
+        self.cacheblame("trace", "record", "-q", "-o", "a.trace", "--", *command)
+        self.sim("--reuse", "--trace", "a.trace")
+        self.assertEqual(histograms(), live)
+        self.assertIn("no carrying loops or footprints", self.notes())
+
+
+class Sampled(ReuseTest):
+    def ratios(self, mode):
+        self.sim(f"--reuse={mode}", *workload("reuse_mixture", "120"))
+        self.assertEqual(self.query("SELECT value FROM meta WHERE key = 'reuse'"), [(mode,)])
+        self.assert_bins_add_up([64, 4096])
+        accesses, ratios = self.beyond(64, 0), {}
+        for bits in range(9, 20):
+            misses = self.beyond(64, 1 << bits)
+            ratios["all", bits] = sum(misses.values()) / sum(accesses.values())
+            ratios.update({(name, bits): misses[name] / accesses[name] for name in ARRAYS})
+        return ratios
+
+    def test_within_two_points(self):
+        exact, sampled = self.ratios("exact"), self.ratios("sampled")
+        self.assertIn("estimates", self.notes())
+        self.assertGreater(exact["large", 9] - exact["large", 19], 0.45)
+        for key, ratio in exact.items():
+            self.assertAlmostEqual(sampled[key], ratio, delta=0.02, msg=key)
+
+    def test_short_part_of_a_run(self):
+        self.sim("--reuse", "sampled", "--skip", "3M", "--limit", "100000",
+                 *workload("reuse_mixture", "100"))
+        self.assertEqual(sum(self.beyond(64, 0).values()), 100000)
+
+
+class Options(ReuseTest):
+    def test_threads_fork_and_exec(self):
+        for mode in "exact", "sampled":
+            result = self.cacheblame("sim", "--cache", CACHE, "--reuse", mode, "--reuse-block",
+                                     "128,2M", *workload("reuse_mixture", "1", "threads"))
+            self.assertIn("cacheblame predict", result.stderr.splitlines()[-1])
+            self.assertIn("threads of a process share", self.notes())
+            self.assert_bins_add_up([64, 128, 4096, 2 << 20])
+            # Four sweeps in each program, one in the thread and one in the child; loads and stores.
+            self.assertEqual(self.beyond(64, 0)["small"], 10 * 3072 * 2)
+
+    def test_refusals(self):
+        (self.folder / "a.din").write_text("0 1000\n")
+        self.cacheblame("trace", "record", "-q", "--codec", "atc", "-o", "a.atc", "--", "true")
+        for arguments, words in [
+                (["--reuse=fast", "true"], "exact or sampled, not 'fast'"),
+                (["--reuse-block", "100", "true"], "a power of two"),
+                (["--reuse-block", "16,32,128", "true"], "16, 32, 64, 128, 4096"),
+                (["--reuse", "--move", "a=64", "true"], "--move or --pad"),
+                (["--reuse", "--trace", "a.din", "--sweep", "L1=8K/16K:4:64"], "--sweep"),
+                (["--reuse", "--trace", "a.atc"], "needs every access")]:
+            with self.subTest(arguments=arguments):
+                self.assert_one_line(self.cacheblame("sim", "--cache", "L1=32M:16:64", *arguments,
+                                                     status=125), words)
+
+
+if __name__ == "__main__":
+    harness.main()
