@@ -48,6 +48,7 @@ class Filtered(EndToEndTest):
         report = self.report()
         self.assertEqual(report["trace"]["filter"], FILTER)
         self.assertIn("no code locations", " ".join(report["notes"]))
+        self.assertNotIn("--detail", self.cacheblame("report", "--level", "L1").stdout)
         for profile, strides in ("live.db", True), ("cacheblame.db", False):
             row = self.report("--level", "L1", profile).row("wide")
             self.assertEqual(bool(row["pattern"]), strides, row)

@@ -38,7 +38,8 @@ size_t cb_page_index(const struct cb_page *page, int64_t object)
 static void add_run(struct cb_page *page)
 {
     const struct cb_profile *profile = page->profile;
-    const char *const texts[] = {"command", "source", "cache", "fallback", "search", "slice_unit"};
+    const char *const texts[] = {"command", "source",     "cache",       "fallback",
+                                 "search",  "slice_unit", "trace_filter"};
     for (size_t i = 0; i < CB_ARRAY_SIZE(texts); i++)
         cb_json_set(page->root, texts[i], cb_page_text(cb_profile_text(profile, texts[i])));
     const char *const numbers[] = {"started", "slice_width", "omitted_iterations", "trace_lossy"};

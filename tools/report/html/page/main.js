@@ -15,7 +15,7 @@ import { timelineSection } from "./timeline.js";
 /** The commands that would give what this profile lacks. */
 function furtherCommands() {
   const commands = [
-    !profile.metrics.some(({ unit }) => unit === "conflict") &&
+    !profile.trace_filter && !profile.metrics.some(({ unit }) => unit === "conflict") &&
       ["cacheblame sim --detail", "says why each object misses, and who evicts whom."],
     !profile.curves &&
       ["cacheblame sim --reuse", "shows from what cache size each object fits."],

@@ -141,6 +141,7 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {Method[]} methods
  * @property {number} compared_metric
  * @property {Pass[]} passes
+ * @property {string | null} trace_filter
  * @property {number} trace_lossy
  * @property {number} omitted_iterations
  */
