@@ -104,15 +104,19 @@ class Recorded(TextTest):
         of_text = self.replay(text)
         # The loader touches a few addresses before they become the profiler's.
         self.assertAlmostEqual(of_text["total"], of_file["total"], delta=of_file["total"] / 100)
-        for name in "cube", "words", "table":
+        for name in "cube", "phased", "table":
             for key in "value", "kind", "site":
                 self.assertEqual(of_text.row(name)[key], of_file.row(name)[key])
+        self.assertEqual(of_text.row("words")["kind"], "heap")
         self.assertEqual(self.report("--by", "function").row("nest")["value"], in_nest)
         # 8,192 writes cover 1,024 lines at a stride of 8, and half as many at a stride of 4.
         number, _, strides = self.definition("words")
         for stride, lines in (8, 1024), (4, 512):
             halved = edited(self.text, f"strides {strides}\n", f"strides {stride}^8191\n")
             self.assertEqual(self.misses(self.save(halved), "--loop", number), {"words": lines})
+        self.assertRegex(self.text, r"from words\+\d+ .* 4,096 accesses, at first to later\n")
+        self.assertRegex(" ".join(of_text["notes"]), r"about \d% of the accesses to another row")
+        self.assert_one_line(self.cacheblame("trace", "show", text, status=2), "text already")
 
     def test_one_loop(self):
         loop = "L" + self.definition("cube")[0]

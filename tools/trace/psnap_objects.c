@@ -150,8 +150,34 @@ static struct cb_text_object describe(const struct cb_block *range,
                                    .place = cb_brief_place(place)};
 }
 
-void cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *objects,
-                      const struct cb_profile_object *rows, struct cb_psnap_text *text)
+/** Takes a piece's accesses to be spread evenly over it. Returns the share that change their row.
+ */
+static double count_accesses(const struct cb_pieces *pieces, const struct cb_block_tree *ranges,
+                             const struct cb_profile_object *rows, struct cb_psnap_text *text)
+{
+    double total = 0, displaced = 0;
+    cb_map_for_each (entry, &pieces->all) {
+        const struct cb_piece *piece = entry->value;
+        const struct cb_text_object *holder = cb_holder_of(text, piece->extent.start);
+        if (holder)
+            text->objects.items[holder - text->objects.items].accesses += piece->accesses;
+        total += (double)piece->accesses;
+        const struct cb_block *range;
+        for (uint64_t at = piece->extent.start;
+             (range = cb_block_tree_next(ranges, at)) && range->start < piece->extent.end;) {
+            at = range->start + range->size;
+            struct cb_extent part =
+                cb_extent_within(piece->extent, (struct cb_extent){range->start, at});
+            if (rows[range->id].name != rows[piece->owner >> 1].name)
+                displaced += (double)piece->accesses * (double)(part.end - part.start) /
+                             (double)(piece->extent.end - piece->extent.start);
+        }
+    }
+    return total ? displaced / total : 0;
+}
+
+double cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *objects,
+                        const struct cb_profile_object *rows, struct cb_psnap_text *text)
 {
     CB_CLEANUP(cb_block_tree_deinit) struct cb_block_tree ranges = {0};
     CB_CLEANUP(cb_map_deinit) struct cb_map labels = {0};
@@ -175,10 +201,5 @@ void cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *o
             cb_push_or_die(&text->objects, describe(range, row, &labels));
         open_row = range->owner ? NULL : row->name;
     }
-    cb_map_for_each (entry, &pieces->all) {
-        const struct cb_piece *piece = entry->value;
-        const struct cb_text_object *holder = cb_holder_of(text, piece->extent.start);
-        if (holder)
-            text->objects.items[holder - text->objects.items].accesses += piece->accesses;
-    }
+    return count_accesses(pieces, &ranges, rows, text);
 }

@@ -34,9 +34,10 @@ struct cb_error *cb_pieces_note(struct cb_pieces *pieces, struct cb_collector *c
                                 struct cb_process *process, const struct cb_access *accesses,
                                 size_t count);
 
-/** Gives the @p text its objects. @p rows are those of cb_rows_describe. */
-void cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *objects,
-                      const struct cb_profile_object *rows, struct cb_psnap_text *text);
+/** Gives the @p text its objects, and returns roughly what share of the accesses thereby change
+ * their row. @p rows are those of cb_rows_describe. */
+double cb_pieces_settle(const struct cb_pieces *pieces, const struct cb_objects *objects,
+                        const struct cb_profile_object *rows, struct cb_psnap_text *text);
 
 static inline const struct cb_text_object *cb_holder_of(const struct cb_psnap_text *text,
                                                         uint64_t address)

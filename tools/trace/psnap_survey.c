@@ -14,6 +14,7 @@
 /** A simulation needs some, though none of its accesses reach them. */
 #define IDLE_CACHES "L1=1K:1:64"
 #define RECENT_INFO_BITS 12
+#define NOTABLE_SHARE 0.005
 
 struct survey {
     struct cb_recorder recorder;
@@ -35,6 +36,8 @@ struct survey {
     CB_VECTOR(uint32_t) first_objects;
     struct cb_pieces pieces;
     size_t processes;
+    /** The share of accesses that the text gives to another row. */
+    double displaced;
 };
 
 static struct survey *survey_of(struct cb_expander *expander)
@@ -117,22 +120,32 @@ static void end_block(struct cb_expander *expander)
     survey->unmet = (struct cb_map){0};
 }
 
+static struct cb_error *find_place(const struct survey *survey, const struct cb_process *process,
+                                   uint64_t code, struct cb_text_instruction *instruction)
+{
+    struct cb_frame frame = cb_frame_at(&survey->collector->modules, process, code, NULL);
+    if (instruction->place.function || !frame.module)
+        return NULL;
+    CB_TRY(cb_name_code(survey->collector->namer, frame, &instruction->place));
+    instruction->place = cb_brief_place(instruction->place);
+    return NULL;
+}
+
 static struct cb_error *meet(struct survey *survey, const struct cb_sim_process *simulated,
                              struct cb_process *process, const struct cb_access *access)
 {
-    struct cb_text_instruction *instruction = cb_map_remove(&survey->unmet, access->info, 0);
     uint32_t point = cb_access_point(access->info);
-    if (!instruction || point >= simulated->points.count)
+    /* A mix can bring an access forward, to before its point is defined. */
+    if (point >= simulated->points.count)
+        return NULL;
+    survey->met[cb_hash_slot(access->info, RECENT_INFO_BITS)] = access->info;
+    struct cb_text_instruction *instruction = cb_map_remove(&survey->unmet, access->info, 0);
+    if (!instruction)
         return NULL;
     struct cb_index_entry entry;
     CB_TRY(cb_attribute_and_index(survey->collector, process, access->address, &entry));
     survey->first_objects.items[instruction->number - 1] = entry.number;
-    struct cb_frame frame = cb_frame_at(&survey->collector->modules, process,
-                                        simulated->points.items[point].code, NULL);
-    if (frame.module)
-        CB_TRY(cb_name_code(survey->collector->namer, frame, &instruction->place));
-    instruction->place = cb_brief_place(instruction->place);
-    return NULL;
+    return find_place(survey, process, simulated->points.items[point].code, instruction);
 }
 
 static struct cb_error *take_accesses(struct cb_recorder *recorder, uint32_t pid,
@@ -142,10 +155,8 @@ static struct cb_error *take_accesses(struct cb_recorder *recorder, uint32_t pid
     const struct cb_sim_process *simulated = cb_map_get(&survey->simulation->processes, pid, 0);
     struct cb_process *process = cb_find_thread(&survey->collector->tasks, simulated->tid)->process;
     for (const struct cb_access *access = accesses; access < accesses + count; access++) {
-        uint32_t *met = &survey->met[cb_hash_slot(access->info, RECENT_INFO_BITS)];
-        if (cb_unlikely(*met != access->info))
+        if (cb_unlikely(survey->met[cb_hash_slot(access->info, RECENT_INFO_BITS)] != access->info))
             CB_TRY(meet(survey, simulated, process, access));
-        *met = access->info;
     }
     return cb_pieces_note(&survey->pieces, survey->collector, process, accesses, count);
 }
@@ -156,10 +167,21 @@ static struct cb_error *ignore_process(struct cb_recorder *recorder, uint32_t pi
     return NULL;
 }
 
-static struct cb_error *ignore_event(struct cb_recorder *recorder, uint32_t pid,
-                                     const struct cb_event *event)
+/** Names an instruction even if a mix makes all its accesses come before this, or none. */
+static struct cb_error *take_event(struct cb_recorder *recorder, uint32_t pid,
+                                   const struct cb_event *event)
 {
-    (void)recorder, (void)pid, (void)event;
+    struct survey *survey = (struct survey *)recorder;
+    const struct cb_process *process = cb_find_process(&survey->collector->tasks, pid);
+    if (event->type != CB_EVENT_POINT || !process)
+        return NULL;
+    for (uint32_t kind = 0; kind < 1 << CB_ACCESS_POINT_SHIFT; kind++) {
+        struct cb_text_instruction *instruction =
+            cb_map_get(&survey->unmet, event->value << CB_ACCESS_POINT_SHIFT | kind, 0);
+        if (instruction)
+            CB_TRY(find_place(survey, process, ((const struct cb_point_event *)event)->code,
+                              instruction));
+    }
     return NULL;
 }
 
@@ -171,7 +193,7 @@ static void ignore_instructions(struct cb_recorder *recorder, uint64_t count)
 static struct cb_error *set_up(struct survey *survey, const struct cb_trace_facts *facts)
 {
     survey->recorder = (struct cb_recorder){ignore_process, ignore_process, take_accesses,
-                                            ignore_event, ignore_instructions};
+                                            take_event, ignore_instructions};
     survey->expander = (struct cb_expander){start_block, expand, end_block, NULL, NULL};
     struct cb_simulation_options options = {.recorder = &survey->recorder};
     CB_TRY(cb_parse_geometry(IDLE_CACHES, NULL, &options.geometry));
@@ -233,7 +255,7 @@ static struct cb_error *name_objects(struct survey *survey)
     CB_AUTO_FREE struct cb_profile_object *rows =
         cb_or_die(calloc(objects->all.count, sizeof(*rows)));
     CB_TRY(cb_rows_describe(objects, rows));
-    cb_pieces_settle(&survey->pieces, objects, rows, survey->text);
+    survey->displaced = cb_pieces_settle(&survey->pieces, objects, rows, survey->text);
     cb_vector_for_each (block, &survey->text->blocks) {
         for (size_t i = 0; i < block->instructions.count; i++) {
             struct cb_text_instruction *instruction = &block->instructions.items[i];
@@ -251,6 +273,12 @@ static struct cb_error *name_objects(struct survey *survey)
 
 static struct cb_error *note_losses(const struct survey *survey, struct cb_trace_facts *facts)
 {
+    if (survey->displaced >= NOTABLE_SHARE)
+        CB_TRY(cb_trace_facts_add(
+            facts, CB_FACT_NOTE,
+            cb_format("Several objects had the same addresses in turn, so the text gives about "
+                      "%.0f%% of the accesses to another row than the trace does.",
+                      100 * survey->displaced)));
     if (survey->processes > 1 || survey->simulation->most_threads > 1)
         CB_TRY(cb_trace_facts_add(facts, CB_FACT_NOTE,
                                   "The run had several threads or processes, and its text is "

@@ -10,6 +10,7 @@
 #include "trace/open.h"
 #include "trace/psnap/loops.h"
 #include "trace/psnap/psnap.h"
+#include "trace/psnap/text.h"
 #include "trace/reader.h"
 
 enum {
@@ -73,12 +74,28 @@ static struct cb_error *show_source(const struct settings *settings, struct cb_t
     return damage;
 }
 
+/** A profile's text begins with a letter that no trace file does. */
+static struct cb_error *refuse_text(FILE *stream)
+{
+    char start[sizeof(CB_PSNAP_TEXT_TITLE)] = "";
+    int first = getc(stream);
+    ungetc(first, stream);
+    if (first != *CB_PSNAP_TEXT_TITLE)
+        return NULL;
+    return fgets(start, sizeof(start), stream) && strcmp(start, CB_PSNAP_TEXT_TITLE) == 0
+               ? cb_error_create("it is a psnap trace's text already; replay it with `cacheblame "
+                                 "sim --trace`, or give --format din")
+               : cb_error_create("it is not a trace of cacheblame's");
+}
+
 static struct cb_error *show_stream(const struct settings *settings, FILE *stream)
 {
     if (isatty(fileno(stream)))
         return cb_error_create("it is a terminal; name a file, or pipe one in");
     struct cb_trace_source *source;
     bool spells_out = settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY;
+    if (!spells_out)
+        CB_TRY(refuse_text(stream));
     CB_TRY(spells_out ? cb_trace_open(stream, &source) : cb_trace_reader_create(stream, &source));
     struct cb_error *error = show_source(settings, source);
     source->destroy(source);

@@ -87,6 +87,6 @@ struct cb_error *cb_psnap_text_read(struct cb_lines *lines, struct cb_psnap_text
 /** Takes @p lines, even if it fails. Reads them all, so that a mistake shows before any replay. */
 struct cb_error *cb_psnap_text_source_create(struct cb_lines *lines, struct cb_trace_source **ret);
 /** Its part of cb_psnap_choose_loop. */
-struct cb_error *cb_psnap_text_choose_loop(struct cb_trace_source *source, uint32_t number);
+struct cb_error *cb_psnap_text_choose_loop(struct cb_trace_source *base, uint32_t number);
 
 #endif

@@ -60,5 +60,10 @@ int main(int argc, char **argv)
     repeat_phases(170 * (size_t)argc);
     scatter();
     free(words);
+    /* It gets the same addresses. */
+    volatile uint64_t *later = malloc(WORDS * sizeof(*later));
+    for (size_t i = 0; later && i < WORDS / 2; i++)
+        later[i + 64] = i;
+    free((void *)later);
     return 0;
 }
