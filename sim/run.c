@@ -66,8 +66,7 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
                     (options->recorder && !options->within && !options->skip && !options->limit);
     const struct cb_access *given = accesses;
     size_t given_count = count;
-    if (!counting || options->within || options->limit ||
-        simulation->skipped < options->skip) {
+    if (!counting || options->within || options->limit || simulation->skipped < options->skip) {
         count = select_accesses(simulation, process, counting, accesses, count);
         accesses = simulation->selected;
     } else if (cb_needs_block_marks(options)) {

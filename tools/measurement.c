@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "profile/reuse.h"
 #include "tools/measurement.h"
+#include "profile/reuse.h"
 
 #include <malloc.h>
 #include <sys/wait.h>
@@ -240,7 +240,8 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
                        cb_format("Wrote %s. %s: cacheblame report%s", name,
                                  several ? "To merge all ranks" : "For more", argument));
     if (cb_has_reuse(profile))
-        cb_print_paragraph(&terminal, CB_DIM,
-                           cb_format("For the misses in other caches: cacheblame predict%s", argument));
+        cb_print_paragraph(
+            &terminal, CB_DIM,
+            cb_format("For the misses in other caches: cacheblame predict%s", argument));
     return NULL;
 }

@@ -40,9 +40,8 @@ struct cb_error *cb_apply_reuse_option(struct cb_reuse_settings *settings, int o
     if (!value && is_mode(settings->words[optind]))
         value = settings->words[optind++];
     if (value && !is_mode(value))
-        return cb_error_create("--reuse can be " CB_REUSE_EXACT " or " CB_REUSE_SAMPLED
-                               ", not '%s'",
-                               value);
+        return cb_error_create(
+            "--reuse can be " CB_REUSE_EXACT " or " CB_REUSE_SAMPLED ", not '%s'", value);
     settings->sampled = value && strcasecmp(value, CB_REUSE_SAMPLED) == 0;
     return NULL;
 }

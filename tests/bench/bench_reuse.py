@@ -85,5 +85,5 @@ def memory(build: Path, _runs: int) -> None:
     for lines, rounds in (400_000, 10), (4_000_000, 1), (400_000, 100):
         command = [f"{build}/tests/bench/sweeps", str(lines), str(rounds)]
         print_row(f"{lines:,}", f"{lines * rounds:,}",
-                  *(watch(sim(build, *options) + command)[1]
+                  *(watch(sim(build, "-q", *options) + command)[1]
                     for options in ([], *([f"--reuse={mode}"] for mode in MODES))))
