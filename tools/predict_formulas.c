@@ -11,6 +11,8 @@
 #define MOST_BINS 5
 /** Of all misses or accesses for an object, and of an object's for a bin. */
 #define LEAST_SHARE 0.02
+/** Fewer misses than this do not make anything important. */
+#define LEAST_MISS_RATIO 0.001
 
 /** An object or a bin, at the predicted size. */
 struct entry {
@@ -42,7 +44,7 @@ static void keep_main(entries *list, size_t most)
         misses += entry->misses;
     }
     cb_vector_for_each (entry, list)
-        entry->weight = entry->misses / fmax(misses, 1) + entry->accesses / fmax(accesses, 1) / 2;
+        entry->weight = entry->misses / fmax(misses, 1 + accesses * LEAST_MISS_RATIO) + entry->accesses / fmax(accesses, 1) / 2;
     cb_vector_sort(list, compare_weights);
     size_t kept = 0;
     while (kept < list->count && kept < most && list->items[kept].weight >= LEAST_SHARE)

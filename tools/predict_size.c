@@ -182,27 +182,31 @@ static void warn_of_pages(struct cb_size_study *study, const struct cb_predictio
     }
 }
 
+static const char *format_doubt(const struct cb_doubt *doubt, double size)
+{
+    const char *name = doubt->object ? doubt->object->name : "the whole program";
+    const char *left_out = format_size(doubt->left_out->size);
+    const char *predicted = cb_format_amount(cb_whole_number(doubt->predicted));
+    const char *expected = cb_format_amount(cb_whole_number(doubt->expected));
+    const char *what = doubt->capacity ? cb_format("misses in a %s cache", cb_format_bytes(doubt->capacity)) : "accesses";
+    if (doubt->against_run)
+        return cb_format("The model of %s is poor: at size %s, the other inputs predict %s %s, and the run had %s.",
+                         name, left_out, predicted, what, expected);
+    return cb_format("The model of %s is unsteady: at size %s it predicts %s %s, but %s without the input of size %s.",
+                     name, format_size(size), expected, what, predicted, left_out);
+}
+
 static struct cb_error *warn_of_poor_models(struct cb_size_study *study)
 {
     CB_AUTO_FREE cb_doubts doubts = {0};
-    CB_TRY(cb_try_model(&study->request, &doubts));
-    for (size_t i = 0; i < doubts.count && i < MOST_DOUBTS; i++) {
-        const struct cb_doubt *doubt = &doubts.items[i];
-        const char *what = doubt->capacity ? cb_format("misses in a fully associative cache of %s",
-                                                       cb_format_bytes(doubt->capacity))
-                                           : "accesses";
-        cb_push_or_die(
-            &study->warnings,
-            cb_format("The model of %s is poor: from the other sizes, it gives size %s %s "
-                      "%s, and the run had %s.",
-                      doubt->object->name, format_size(doubt->left_out->size),
-                      cb_format_amount(cb_whole_number(doubt->predicted)), what,
-                      cb_format_amount(cb_whole_number(doubt->measured))));
-    }
-    if (doubts.count > MOST_DOUBTS)
-        cb_push_or_die(&study->warnings,
-                       cb_format("The model is also poor for %s.",
-                                 cb_format_plural(doubts.count - MOST_DOUBTS, "other object")));
+    CB_TRY(cb_try_model(&study->request, &study->scaled, &doubts));
+    for (size_t i = 0; i < doubts.count && i < MOST_DOUBTS; i++)
+        cb_push_or_die(&study->warnings, format_doubt(&doubts.items[i], study->request.size));
+    const char *others = "";
+    for (size_t i = MOST_DOUBTS; i < doubts.count; i++)
+        others = cb_format("%s%s%s", others, *others ? ", " : "", doubts.items[i].object->name);
+    if (*others)
+        cb_push_or_die(&study->warnings, cb_format("Also in doubt: %s.", others));
     return NULL;
 }
 

@@ -9,8 +9,9 @@
 #define UNKNOWNS (CB_MAX_TERMS + CONSTRAINTS)
 /** The step of the differences that stand for derivatives, as a part of the size. */
 #define STEP 0.05
-/** So many doublings from the smallest size on are checked for a fall. */
-#define DOUBLINGS 12
+/** The shape of a formula is checked at so many sizes, each this part larger than the last. */
+#define CHECKED_STEPS 24
+#define CHECKED_STEP 0.3
 
 /** Relative errors below this are all equally good. */
 #define NEGLIGIBLE_ERROR 0.001
@@ -170,14 +171,16 @@ static struct cb_formula formula_of(const struct cb_sizes *sizes, const struct p
 }
 
 /** The constraints see to this for cubics, but not for every basis. */
-static bool never_falls(const struct cb_formula *formula, double smallest)
+static bool keeps_its_shape(const struct cb_formula *formula, double size)
 {
-    double previous = 0;
-    for (int i = 0; i <= DOUBLINGS; i++) {
-        double value = cb_formula_at(formula, ldexp(smallest, i));
-        if (value < previous * (1 - 1e-9))
+    double value = cb_formula_at(formula, size), least_slope = 0;
+    for (int i = 0; i < CHECKED_STEPS; i++) {
+        double step = size * CHECKED_STEP, next = cb_formula_at(formula, size + step);
+        if (next < (value + least_slope * step) * (1 - 1e-3))
             return false;
-        previous = value;
+        least_slope = formula->terms[0].power < 1 ? 0 : (next - value) / step;
+        size += step;
+        value = next;
     }
     return true;
 }
@@ -209,10 +212,10 @@ static void consider(const struct cb_sizes *sizes, const struct problem *problem
     /* The error of the fit itself is a cheap lower bound. */
     if (error_of(problem, candidate, false) >= allowed)
         return;
-    double error = error_of(problem, candidate, true);
     struct cb_formula formula = formula_of(sizes, problem, &candidate);
-    if (error < allowed && never_falls(&formula, sizes->values[0]))
-        *best = (struct choice){formula, (error + NEGLIGIBLE_ERROR) * penalty};
+    formula.error = error_of(problem, candidate, true);
+    if (formula.error < allowed && keeps_its_shape(&formula, sizes->values[0]))
+        *best = (struct choice){formula, (formula.error + NEGLIGIBLE_ERROR) * penalty};
 }
 
 struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, const double *scales)

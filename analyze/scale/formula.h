@@ -26,6 +26,8 @@ struct cb_formula {
     struct cb_term terms[CB_MAX_TERMS];
     double factors[CB_MAX_TERMS];
     size_t count;
+    /** The typical relative error at a point that is left out of the fit. */
+    double error;
 };
 
 /** The sizes that were run, in rising order, and what may be fitted to them. */

@@ -7,6 +7,9 @@
 #define MOST_DRIFT 3.0
 /** A bin with less than this part of the accesses from it on says nothing either way. */
 #define NEGLIGIBLE_PART 0.05
+/** Pairs of scopes stay apart unless their error is above this, and their union's this much less. */
+#define GOOD_ERROR 0.005
+#define UNION_ADVANTAGE 0.9
 
 /** The keys of what is not a pair of scopes. Distances below CB_NEAREST_REUSES are their own. */
 enum {
@@ -18,6 +21,8 @@ struct sorting {
     const struct cb_scale_input *const *inputs;
     size_t count;
     cb_members bins;
+    /** Distances below this do not depend on the size. */
+    uint64_t constant;
     double near[CB_MAX_SIZES][CB_NEAREST_REUSES], reuses[CB_MAX_SIZES];
 };
 
@@ -87,7 +92,7 @@ static uint64_t end_of_constant_distances(const struct sorting *sorting)
 }
 
 /** A pair is of no use if some input lacks it, or has a part of it among the nearest reuses. */
-static bool is_steady(const struct sorting *sorting, struct cb_unit pair, uint64_t constant)
+static bool is_steady(const struct sorting *sorting, struct cb_unit pair)
 {
     double all[CB_MAX_SIZES] = {0}, nearly_near[CB_MAX_SIZES] = {0};
     cb_unit_for_each (member, pair) {
@@ -96,7 +101,7 @@ static bool is_steady(const struct sorting *sorting, struct cb_unit pair, uint64
         nearly_near[member->input] += bin.least < 2 * CB_NEAREST_REUSES ? (double)bin.count : 0;
     }
     for (size_t i = 0; i < sorting->count; i++) {
-        if (!all[i] || (constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
+        if (!all[i] || (sorting->constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
             return false;
     }
     return true;
@@ -115,34 +120,74 @@ static struct cb_error *scale_kind(const struct sorting *sorting, struct cb_unit
                                          : cb_scale_histogram(scaling, &series);
 }
 
-struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
-                                 uint32_t block, struct cb_scaled_reuses *ret)
+/** Gives the key MIXED to what is not to be modelled by itself. True if some pair remains. */
+static bool mix(struct sorting *sorting, bool keep_pairs)
 {
-    struct cb_scaling *scaling = &ret->scaling;
-    CB_CLEANUP(sorting_deinit)
-    struct sorting sorting = {inputs, .count = scaling->for_counts.count};
-    cb_unit_for_each (group, groups)
-        CB_TRY(add_group(&sorting, group, block));
-    uint64_t constant = end_of_constant_distances(&sorting);
-    cb_members_sort(&sorting.bins);
-    cb_for_each_unit (kind, &sorting.bins) {
+    bool has_pairs = false;
+    cb_for_each_unit (kind, &sorting->bins) {
         uint64_t key = kind.first->key;
-        if (key < constant || key == FIRST_USES ||
-            (key > MIXED && is_steady(&sorting, kind, constant)))
+        bool stays = key > MIXED && keep_pairs && is_steady(sorting, kind);
+        has_pairs |= stays;
+        if (stays || key < sorting->constant || key == FIRST_USES)
             continue;
         cb_unit_for_each (member, kind)
             member->key = MIXED;
     }
-    cb_members_sort(&sorting.bins);
+    cb_members_sort(&sorting->bins);
+    return has_pairs;
+}
+
+/** @p error_ret is the mean error of the formulas for distances that are not constant. */
+static struct cb_error *scale_kinds(const struct sorting *sorting, struct cb_scaled_reuses *ret,
+                                    double *error_ret)
+{
+    struct cb_scaling *scaling = &ret->scaling;
     struct cb_unit first_uses = {0};
-    cb_for_each_unit (kind, &sorting.bins) {
+    size_t constant_models = 0;
+    cb_for_each_unit (kind, &sorting->bins) {
         if (kind.first->key == FIRST_USES)
             first_uses = kind;
         else
-            CB_TRY(scale_kind(&sorting, kind, scaling));
-        if (kind.first->key < constant)
+            CB_TRY(scale_kind(sorting, kind, scaling));
+        if (kind.first->key < sorting->constant) {
             ret->constant = scaling->pieces.count;
+            constant_models = scaling->models.count;
+        }
     }
     ret->reuse_models = scaling->models.count;
-    return first_uses.first ? scale_kind(&sorting, first_uses, scaling) : NULL;
+    double all = 0, errors = 0;
+    for (size_t i = constant_models; i < ret->reuse_models; i++) {
+        const struct cb_bin_model *model = &scaling->models.items[i];
+        double count = cb_formula_at(&model->count, sorting->inputs[sorting->count - 1]->size);
+        all += count;
+        errors += count * (model->count.error + model->distance.error);
+    }
+    *error_ret = all ? errors / all : 0;
+    return first_uses.first ? scale_kind(sorting, first_uses, scaling) : NULL;
+}
+
+struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
+                                 uint32_t block, struct cb_scaled_reuses *ret)
+{
+    CB_CLEANUP(cb_scaled_reuses_deinit) struct cb_scaled_reuses other = *ret;
+    CB_CLEANUP(sorting_deinit)
+    struct sorting sorting = {inputs, .count = ret->scaling.for_counts.count};
+    cb_unit_for_each (group, groups)
+        CB_TRY(add_group(&sorting, group, block));
+    sorting.constant = end_of_constant_distances(&sorting);
+    cb_members_sort(&sorting.bins);
+    bool has_pairs = mix(&sorting, true);
+    double error_of_pairs, error_of_union;
+    CB_TRY(scale_kinds(&sorting, ret, &error_of_pairs));
+    if (!has_pairs || error_of_pairs < GOOD_ERROR)
+        return NULL;
+    /* The alignment of rows to lines moves reuses between pairs, and leaves their sum alone. */
+    mix(&sorting, false);
+    CB_TRY(scale_kinds(&sorting, &other, &error_of_union));
+    if (error_of_union < error_of_pairs * UNION_ADVANTAGE) {
+        struct cb_scaled_reuses by_pairs = *ret;
+        *ret = other;
+        other = by_pairs;
+    }
+    return NULL;
 }

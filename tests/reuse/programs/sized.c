@@ -75,25 +75,6 @@ static double subsets(long n)
     return (double)result;
 }
 
-/* The n log n butterflies of a Walsh-Hadamard transform. The size is a power of two. */
-static double transform(long n)
-{
-    double *signal = malloc(n * sizeof(*signal));
-    for (long i = 0; i < n; i++)
-        signal[i] = (double)(i % 7);
-    for (long half = 1; half < n; half *= 2) {
-        for (long pair = 0; pair < n / 2; pair++) {
-            double *low = &signal[2 * pair - (pair & (half - 1))];
-            double sum = low[0] + low[half];
-            low[half] = low[0] - low[half];
-            low[0] = sum;
-        }
-    }
-    double result = signal[0];
-    free(signal);
-    return result;
-}
-
 /* NOLINTEND(clang-analyzer-core.*) */
 
 int main(int argc, char **argv)
@@ -103,8 +84,7 @@ int main(int argc, char **argv)
         double (*run)(long n);
     } kernels[] = {{"multiply", multiply},
                    {"stencil", stencil},
-                   {"subsets", subsets},
-                   {"transform", transform}};
+                   {"subsets", subsets}};
     for (size_t i = 0; argc == 3 && i < sizeof(kernels) / sizeof(*kernels); i++) {
         if (strcmp(argv[1], kernels[i].name) == 0)
             return printf("%g\n", kernels[i].run(strtol(argv[2], NULL, 10))) < 0;

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/* The fits of `predict --size` and its adaptive bins, on synthetic numbers. */
+#include <math.h>
+
+#include "analyze/scale/histogram.h"
+#include "base/hash.h"
+#include "tests/unit/unit.h"
+
+static struct cb_sizes sizes_from(double first, double step, size_t count)
+{
+    struct cb_sizes sizes = {.count = count, .basis = cb_default_basis()};
+    for (size_t i = 0; i < count; i++)
+        sizes.values[i] = first + step * (double)i;
+    return sizes;
+}
+
+static double random_part(uint64_t *seed)
+{
+    return (double)cb_random_below(seed, 1000000) / 1e6;
+}
+
+static void assert_fits(const struct cb_sizes *sizes, double (*function)(double), const char *text)
+{
+    double values[CB_MAX_SIZES];
+    for (size_t i = 0; i < sizes->count; i++)
+        values[i] = function(sizes->values[i]);
+    struct cb_formula formula = cb_fit(sizes, values, NULL);
+    char printed[CB_FORMULA_TEXT];
+    cb_formula_print(&formula, printed);
+    assert_string_equal(printed, text);
+}
+
+static double interior(double n)
+{
+    return pow(n - 2, 3);
+}
+
+static double with_start_up(double n)
+{
+    return n * n / 8 + 5000;
+}
+
+static double sorting(double n)
+{
+    return 3 * n * log2(n);
+}
+
+static double banded(double n)
+{
+    return pow(n, 1.5) + 4 * n;
+}
+
+static void test_exact_formulas_are_found(void **state)
+{
+    (void)state;
+    struct cb_sizes sizes = sizes_from(4, 4, 5);
+    assert_fits(&sizes, interior, "n^3 - 6 n^2 + 12 n - 8");
+    sizes = sizes_from(40, 40, 4);
+    assert_fits(&sizes, with_start_up, "0.125 n^2 + 5000");
+    assert_null(cb_basis_add(&sizes.basis, "N * log2(N)"));
+    assert_null(cb_basis_add(&sizes.basis, "n^(3/2)"));
+    assert_fits(&sizes, sorting, "3 n log n");
+    assert_fits(&sizes, banded, "n^1.5 + 4 n");
+    assert_fits(&sizes, with_start_up, "0.125 n^2 + 5000");
+}
+
+static void test_bad_terms_are_refused(void **state)
+{
+    (void)state;
+    static const char *const terms[] = {"", "m", "2^n", "n^", "n^-1", "n^9", "n^1/0", "log", "n+1"};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(terms); i++) {
+        struct cb_basis basis = cb_default_basis();
+        struct cb_error *error = cb_basis_add(&basis, terms[i]);
+        assert_non_null(error);
+        cb_error_destroy(error);
+    }
+}
+
+static void test_noise_seldom_spoils_a_fit(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    int spoilt = 0, rounds = 2000;
+    for (int round = 0; round < rounds; round++) {
+        struct cb_sizes sizes = sizes_from(20, 10, 4 + round % 2);
+        double degree = 1 + round % 3, border = 2 * random_part(&seed), values[CB_MAX_SIZES];
+        for (size_t i = 0; i < sizes.count; i++)
+            values[i] = 10 * pow(sizes.values[i] - border, degree) * (0.98 + 0.04 * random_part(&seed));
+        struct cb_formula formula = cb_fit(&sizes, values, NULL);
+        double size = 4 * sizes.values[sizes.count - 1];
+        spoilt += fabs(cb_formula_at(&formula, size) / (10 * pow(size - border, degree)) - 1) > 0.15;
+    }
+    print_message("%d of %d spoilt\n", spoilt, rounds);
+    assert_in_range(spoilt, 0, rounds / 20);
+}
+
+static void test_no_fit_falls_or_bends_down(void **state)
+{
+    (void)state;
+    uint64_t seed = 2;
+    for (int round = 0; round < 2000; round++) {
+        struct cb_sizes sizes = sizes_from(5, 7, 2 + round % 6);
+        double values[CB_MAX_SIZES];
+        for (size_t i = 0; i < sizes.count; i++)
+            values[i] = (round % 5 && i ? values[i - 1] : 0) + 1000 * pow(random_part(&seed), 3);
+        struct cb_formula formula = cb_fit(&sizes, values, NULL);
+        assert_int_not_equal(formula.count, 0);
+        for (int n = 5; n < 200; n += 5) {
+            double here = cb_formula_at(&formula, n), next = cb_formula_at(&formula, n + 5);
+            assert_true(next >= here * (1 - 1e-6));
+            assert_true(here + cb_formula_at(&formula, n + 10) >= 2 * next * (1 - 0.01));
+        }
+    }
+}
+
+/** n^2 accesses at a distance of 3 n, and n^3 spread evenly from n^2 to 5 n^2. */
+static void test_bins_follow_clusters_and_spreads(void **state)
+{
+    (void)state;
+    struct cb_sizes sizes = sizes_from(20, 10, 4);
+    struct cb_series series = {0};
+    for (size_t i = 0; i < sizes.count; i++) {
+        double n = sizes.values[i], step = n * n / 10;
+        assert_true(cb_vector_push(&series.at[i], (struct cb_piece){3 * n, 3 * n, 3 * n, .count = n * n}));
+        for (int bin = 10; bin < 50; bin++) {
+            struct cb_piece piece = {bin * step, (bin + 1) * step, (bin + 0.5) * step, .count = n * n * n / 40};
+            assert_true(cb_vector_push(&series.at[i], piece));
+        }
+    }
+    struct cb_scaling scaling = {sizes, sizes, .size = 200};
+    assert_null(cb_scale_histogram(&scaling, &series));
+    assert_in_range(scaling.models.count, 6, 40);
+    double near = 0, beyond = 0;
+    cb_vector_for_each (piece, &scaling.pieces) {
+        near += fabs(piece->mean - 600) < 1 ? piece->count : 0;
+        beyond += piece->mean > 4 * 200 * 200 ? piece->count : 0;
+    }
+    assert_in_range(near, 39900, 40100);
+    assert_in_range(beyond, 1950000, 2050000);
+    cb_scaling_deinit(&scaling);
+    cb_series_deinit(&series);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_exact_formulas_are_found),
+        cmocka_unit_test(test_bad_terms_are_refused),
+        cmocka_unit_test(test_noise_seldom_spoils_a_fit),
+        cmocka_unit_test(test_no_fit_falls_or_bends_down),
+        cmocka_unit_test(test_bins_follow_clusters_and_spreads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: MIT
+"""`predict --size` against the simulator, and what it says of poor models and bad input."""
+import contextlib
+import pathlib
+import shutil
+import sqlite3
+import tempfile
+
+from harness import PROFILE, EndToEndTest, main, workload
+
+CAPACITY = 128 * 1024
+CACHE = "L1=128K:8:64"
+SIZES = {"multiply": (20, 30, 40, 50), "stencil": (13, 17, 21, 25), "subsets": (10, 12, 14, 16)}
+
+
+class Size(EndToEndTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.runs = pathlib.Path(tempfile.mkdtemp(prefix="cacheblame-test-"))
+        cls.addClassCleanup(shutil.rmtree, cls.runs)
+
+    def setUp(self):
+        super().setUp()
+        self.require_tracer()
+
+    def simulate(self, kernel, size, *options):
+        """Returns a profile that all tests share."""
+        path = self.runs / f"{kernel}-{size}.db"
+        if not path.exists():
+            self.cacheblame("sim", "-q", "--cache", CACHE, *options, "-o", path, "--",
+                            *workload("sized", kernel, size))
+        return path
+
+    def inputs(self, kernel):
+        return [f"{size}:{self.simulate(kernel, size, '--reuse')}" for size in SIZES[kernel]]
+
+    def query(self, sql, path=PROFILE):
+        with contextlib.closing(sqlite3.connect(self.folder / path)) as database, database:
+            return database.execute(sql).fetchall()
+
+    def edited(self, operand, name, *statements):
+        size, path = operand.split(":", 1)
+        shutil.copy(path, self.folder / name)
+        for sql in statements:
+            self.query(sql, name)
+        return f"{size}:{name}"
+
+    def check_fourfold(self, kernel, arrays):
+        """Returns the output, and the misses of the first array for each of its lines, by size."""
+        size = 4 * SIZES[kernel][-1]
+        output = self.cacheblame("predict", "--size", size, *self.inputs(kernel)).stdout
+        predicted, simulated = self.report(), self.report(self.simulate(kernel, size))
+        for name in arrays:
+            row, truth = predicted.row(name), simulated.row(name)
+            self.assertAlmostEqual(row["value"] / truth["value"], 1, delta=0.1, msg=name)
+            self.assertEqual(row["bytes"], truth["bytes"])
+        self.assertAlmostEqual(predicted["accesses"] / simulated["accesses"], 1, delta=0.05)
+        self.assertNotRegex(output, "poor|unsteady|far beyond|Three sizes")
+        self.assertEqual(self.query("SELECT id FROM reuse_group WHERE accesses != (SELECT"
+                                    " total(count) FROM reuse WHERE reuse_group = id AND block = 64)"
+                                    " OR accesses != (SELECT total(count) FROM reuse"
+                                    " WHERE reuse_group = id AND block = 4096)"), [])
+        [(farthest, lines)] = self.query("SELECT max(most), sum(count * (least IS NULL))"
+                                         " FROM reuse WHERE block = 64")
+        self.assertLessEqual(farthest, lines)
+        rows = {n: self.report(self.simulate(kernel, n)).row(arrays[0])
+                for n in (*SIZES[kernel], size)}
+        return output, {n: row["value"] / (row["bytes"] / 64) for n, row in rows.items()}
+
+    def test_matrix_multiply_beyond_a_cliff(self):
+        output, fetches = self.check_fourfold("multiply", "bac")
+        # Each small run fetches b once. The large one fetches it for every row of a.
+        self.assertGreater(fetches.pop(200), 190)
+        self.assertLess(max(fetches.values()), 1.1)
+        self.assertRegex(output, r"\nb: 8 n\^2 bytes, n\^3 \+ 1\S* n\^2 accesses, 0\.12\d n\^2")
+        self.assertRegex(output, r"% +0\.1\d+ n\^3.* at distance 0\.12\d n\^2.* \(sized\.c:\d+\)")
+        self.assertIn("steps 1,600 B", " ".join(output.split()).replace("1.6 KB", "1,600 B"))
+        [(formulas,)] = self.query("SELECT value FROM meta WHERE key = 'size_formulas'")
+        self.assertIn(formulas, output)
+        # The largest footprint of a loop is that of the three matrices.
+        [(footprint,)] = self.query("SELECT max(mean) FROM footprint")
+        self.assertAlmostEqual(footprint / (3 * 200 * 200 / 8), 1, delta=0.05)
+
+        self.cacheblame("predict", "-q", "--cache", "L1=2M:16:64", "-o", "larger.db")
+        self.assertAlmostEqual(self.report("larger.db").row("b")["value"], 5000, delta=100)
+        self.assertIn("predicted for size 200 from 20:", self.cacheblame("report", "larger.db").stdout)
+
+    def test_stencil_beyond_a_cliff(self):
+        _, fetches = self.check_fourfold("stencil", ["grid", "next"])
+        # It is filled, read and written. Once four planes no longer fit, reading takes three.
+        self.assertLess(4 * 25 * 25 * 8, CAPACITY)
+        self.assertGreater(fetches.pop(100), 4.5)
+        self.assertLess(max(fetches.values()), 3.1)
+
+    def test_warns_of_growth_that_is_not_polynomial(self):
+        result = self.cacheblame("predict", "-q", "--size", 20, *self.inputs("subsets"))
+        self.assertRegex(result.stderr, r"warning: The model of sums is poor: at size 16,")
+        self.assertIn("The model of sums is poor", " ".join(self.report()["notes"]))
+
+    def test_warns_of_few_and_distant_sizes(self):
+        inputs = self.inputs("multiply")
+        for size, given, words in [(100, inputs[1:], "Three sizes"), ("5k", inputs, "100 times"),
+                                   (2.5, inputs, "far below")]:
+            self.assertIn(words, self.cacheblame("predict", "-q", "--size", size, *given).stderr)
+
+    def test_order_names_and_builds_do_not_matter(self):
+        inputs = self.inputs("multiply")
+        self.cacheblame("predict", "--size", 200, *inputs)
+        expected = self.report().row("b")["value"]
+        rebuilt = self.edited(
+            inputs[1], "at 12:30:a.db", "UPDATE loop SET address = address + 48",
+            *(f"UPDATE {table} SET module = '/other/sized30', file = '/other/sized.c'"
+              " WHERE file LIKE '%sized.c'" for table in ("object", "scope")),
+            "UPDATE object SET id = id + 5000", "UPDATE reuse_group SET object = object + 5000",
+            *(f"DELETE FROM {table}" for table in ("count", "position", "stride", "eviction")))
+        self.cacheblame("predict", "--size", "2e2", inputs[3], rebuilt, inputs[0], inputs[2])
+        self.assertEqual(self.report().row("b")["value"], expected)
+
+    def test_bad_input(self):
+        first, second, third, last = inputs = self.inputs("multiply")
+        path = last.split(":", 1)[1]
+        self.cacheblame("predict", "-q", "--size", 60, "-o", "predicted.db", *inputs)
+        wider = self.edited(last, "wider.db", "UPDATE reuse SET block = 128 WHERE block = 64",
+                            "UPDATE meta SET value = '128,4096' WHERE key = 'reuse_blocks'")
+        good = ("--size", 200, first, second, third)
+        for arguments, *words in [
+            (("--size", 200), "too few sizes"),
+            (("--size", 200, first, second), "too few sizes", "got 2"),
+            ((*good, f"20.0:{path}"), "size 20 is given twice"),
+            *(((*good, f"{size}:{path}"), "positive number") for size in (0, "x", "", "nan", "inf")),
+            *((("--size", size, *inputs), "--size must be") for size in (0, -4, "big", "")),
+            (("--size", "1e12", *inputs), "too many accesses"),
+            ((*good, path), "has no size"),
+            ((*good, "50:"), "names no profile"),
+            ((*good, "50:missing.db"), "missing.db"),
+            ((*good, f"200:{self.simulate('multiply', 200)}"), "no reuse distances"),
+            ((*good, "60:predicted.db"), "itself predicted"),
+            ((*good, self.inputs("stencil")[-1]), "different programs"),
+            ((*good, wider), "different block sizes", "64,4096 and 128,4096"),
+            ((*good, "--cache", "L1=32K:8:32"), "blocks of 32 bytes"),
+            ((*good, "--term", "2^n"), "--term", "'2^n'"),
+            (inputs, "needs --size"),
+        ]:
+            with self.subTest(arguments=arguments):
+                self.assert_one_line(self.cacheblame("predict", *arguments, status=2), *words)
+                self.assertFalse((self.folder / PROFILE).exists())
+
+
+if __name__ == "__main__":
+    main()
