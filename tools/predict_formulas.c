@@ -44,7 +44,8 @@ static void keep_main(entries *list, size_t most)
         misses += entry->misses;
     }
     cb_vector_for_each (entry, list)
-        entry->weight = entry->misses / fmax(misses, 1 + accesses * LEAST_MISS_RATIO) + entry->accesses / fmax(accesses, 1) / 2;
+        entry->weight = entry->misses / fmax(misses, 1 + accesses * LEAST_MISS_RATIO) +
+                        entry->accesses / fmax(accesses, 1) / 2;
     cb_vector_sort(list, compare_weights);
     size_t kept = 0;
     while (kept < list->count && kept < most && list->items[kept].weight >= LEAST_SHARE)

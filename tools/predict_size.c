@@ -16,7 +16,9 @@
 /** How far beyond the inputs, as a factor, a size may be without a warning. */
 #define MOST_ABOVE 4.0
 #define MOST_BELOW 2.0
-#define MOST_DOUBTS 5
+/** So many doubts are explained, and so many named. */
+#define MOST_DOUBTS 4
+#define MOST_NAMED 20
 #define SMALLEST_PAGE 4096
 
 void cb_size_study_deinit(struct cb_size_study *study)
@@ -188,11 +190,15 @@ static const char *format_doubt(const struct cb_doubt *doubt, double size)
     const char *left_out = format_size(doubt->left_out->size);
     const char *predicted = cb_format_amount(cb_whole_number(doubt->predicted));
     const char *expected = cb_format_amount(cb_whole_number(doubt->expected));
-    const char *what = doubt->capacity ? cb_format("misses in a %s cache", cb_format_bytes(doubt->capacity)) : "accesses";
+    const char *what = doubt->capacity
+                           ? cb_format("misses in a %s cache", cb_format_bytes(doubt->capacity))
+                           : "accesses";
     if (doubt->against_run)
-        return cb_format("The model of %s is poor: at size %s, the other inputs predict %s %s, and the run had %s.",
+        return cb_format("The model of %s is poor: at size %s, the other inputs predict %s %s, and "
+                         "the run had %s.",
                          name, left_out, predicted, what, expected);
-    return cb_format("The model of %s is unsteady: at size %s it predicts %s %s, but %s without the input of size %s.",
+    return cb_format("The model of %s is unsteady: at size %s it predicts %s %s, but %s without "
+                     "the input of size %s.",
                      name, format_size(size), expected, what, predicted, left_out);
 }
 
@@ -203,8 +209,10 @@ static struct cb_error *warn_of_poor_models(struct cb_size_study *study)
     for (size_t i = 0; i < doubts.count && i < MOST_DOUBTS; i++)
         cb_push_or_die(&study->warnings, format_doubt(&doubts.items[i], study->request.size));
     const char *others = "";
-    for (size_t i = MOST_DOUBTS; i < doubts.count; i++)
+    for (size_t i = MOST_DOUBTS; i < doubts.count && i < MOST_NAMED; i++)
         others = cb_format("%s%s%s", others, *others ? ", " : "", doubts.items[i].object->name);
+    if (doubts.count > MOST_NAMED)
+        others = cb_format("%s and %zu more", others, doubts.count - MOST_NAMED);
     if (*others)
         cb_push_or_die(&study->warnings, cb_format("Also in doubt: %s.", others));
     return NULL;

@@ -29,7 +29,7 @@ struct cb_bin_model {
 
 /** What is modelled, and what has come of it so far. */
 struct cb_scaling {
-    /** They differ in their bases. */
+    /** The basis for counts may lack the highest terms. */
     struct cb_sizes for_counts, for_distances;
     double size;
     CB_VECTOR(struct cb_bin_model) models;

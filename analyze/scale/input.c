@@ -59,10 +59,10 @@ static struct cb_error *take_scope_key(struct cb_result *result, void *context)
 {
     struct cb_scale_input *input = context;
     const struct cb_reuse_scope *scope = &input->tables.scopes.items[input->scope_keys.count];
-    uint64_t depth = cb_result_number(result), offset = cb_result_number(result);
+    uint64_t depth = cb_result_number(result), address = cb_result_number(result);
     uint64_t key = cb_hash_add(hash_place(scope->place), depth);
     CB_TRY_ALLOC(
-        cb_vector_push(&input->scope_keys, cb_hash_add(key, scope->place.line ? 0 : offset)));
+        cb_vector_push(&input->scope_keys, cb_hash_add(key, scope->place.function ? 0 : address)));
     return NULL;
 }
 
@@ -73,7 +73,7 @@ struct cb_error *cb_scale_input_init(struct cb_scale_input *input)
         return cb_error_create("%s has no accesses", input->profile->name);
     CB_TRY(read_objects(input));
     CB_TRY_ALLOC(cb_vector_push(&input->scope_keys, 0));
-    /* Only its address tells a loop without a line from its neighbours. */
+    /* Only its address tells a loop without a function from the others. */
     CB_TRY(cb_query(input->profile,
                     "SELECT depth, address FROM scope LEFT JOIN loop ON loop.id = scope.loop"
                     " ORDER BY scope.id",

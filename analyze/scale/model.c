@@ -32,25 +32,8 @@ struct job {
     /** A bit for each block size, and by that bit's number the blocks of the whole run. */
     uint32_t blocks;
     double footprints[32];
-    /** Nothing grows faster than the footprint. */
-    struct cb_sizes for_distances;
     struct cb_scaled *result;
 };
-
-static void limit_distances(struct job *job)
-{
-    double lines[CB_MAX_SIZES] = {0};
-    for (size_t i = 0; i < job->sizes.count; i++) {
-        cb_vector_for_each (bin, &job->request->inputs[i]->tables.bins) {
-            job->blocks |= bin->block;
-            if (bin->block == job->largest->line && bin->distances.least == CB_COLD)
-                lines[i] += (double)bin->distances.count;
-        }
-    }
-    struct cb_formula footprint = cb_fit(&job->sizes, lines, NULL);
-    job->for_distances = job->sizes;
-    cb_basis_limit(&job->for_distances.basis, &footprint);
-}
 
 /** How much a sum over the members of a unit grows from the largest input to the wanted size. */
 static double growth_of(const struct job *job, const double *values, struct cb_formula *formula_ret)
@@ -176,7 +159,7 @@ static struct cb_error *scale_unit(struct job *job, struct cb_unit unit)
     for (uint32_t left = job->blocks; left; left &= left - 1) {
         CB_CLEANUP(cb_scaled_reuses_deinit)
         struct cb_scaled_reuses reuses = {
-            .scaling = {job->sizes, job->for_distances, .size = request->size}};
+            .scaling = {job->sizes, job->sizes, .size = request->size}};
         cb_basis_limit(&reuses.scaling.for_counts.basis, &formula);
         CB_TRY(cb_scale_reuses(request->inputs, unit, left & -left, &reuses));
         cb_unit_for_each (member, own)
@@ -205,7 +188,7 @@ static struct cb_error *scale_footprint(struct job *job, struct cb_unit unit)
     const struct cb_scale_request *request = job->request;
     CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
     CB_CLEANUP(cb_scaling_deinit)
-    struct cb_scaling scaling = {job->sizes, job->for_distances, .size = request->size};
+    struct cb_scaling scaling = {job->sizes, job->sizes, .size = request->size};
     cb_unit_for_each (member, unit) {
         const struct cb_reuse_tables *tables = &request->inputs[member->input]->tables;
         CB_TRY(cb_series_add(&series, member, tables->footprints.items[member->row].blocks));
@@ -303,7 +286,8 @@ struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scal
         CB_TRY_ALLOC(cb_vector_push(&ret->tables.scopes, *scope));
     cb_vector_for_each (group, &job.largest->tables.groups)
         CB_TRY_ALLOC(cb_vector_push(&ret->tables.groups, *group));
-    limit_distances(&job);
+    cb_vector_for_each (bin, &job.largest->tables.bins)
+        job.blocks |= bin->block;
     CB_AUTO_FREE cb_members groups = {0};
     CB_TRY(cb_match_groups(request->inputs, request->count, &groups));
     cb_for_each_unit (unit, &groups)

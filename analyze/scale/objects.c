@@ -53,7 +53,12 @@ static double count_accesses(const struct cb_scale_input *input,
 struct cb_formula cb_fit_accesses(const struct cb_scale_request *request,
                                   const struct cb_keyed_object *object, bool only_first_uses)
 {
-    return fit_object(request, object, count_accesses, only_first_uses);
+    struct cb_formula accesses = fit_object(request, object, count_accesses, false);
+    if (!only_first_uses)
+        return accesses;
+    struct cb_scale_request limited = *request;
+    cb_basis_limit(&limited.basis, &accesses);
+    return fit_object(&limited, object, count_accesses, true);
 }
 
 static double all_accesses(const struct cb_reuse_tables *tables)

@@ -7,7 +7,8 @@
 #define MOST_DRIFT 3.0
 /** A bin with less than this part of the accesses from it on says nothing either way. */
 #define NEGLIGIBLE_PART 0.05
-/** Pairs of scopes stay apart unless their error is above this, and their union's this much less. */
+/** Pairs of scopes stay apart unless their error is above this, and their union's this much less.
+ */
 #define GOOD_ERROR 0.005
 #define UNION_ADVANTAGE 0.9
 
@@ -101,7 +102,8 @@ static bool is_steady(const struct sorting *sorting, struct cb_unit pair)
         nearly_near[member->input] += bin.least < 2 * CB_NEAREST_REUSES ? (double)bin.count : 0;
     }
     for (size_t i = 0; i < sorting->count; i++) {
-        if (!all[i] || (sorting->constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
+        if (!all[i] ||
+            (sorting->constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
             return false;
     }
     return true;

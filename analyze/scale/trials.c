@@ -91,8 +91,8 @@ static void judge(struct trial *trial, const struct cb_scale_input *left_out, bo
     }
 }
 
-static struct cb_error *leave_out(struct trial *trial, struct cb_scale_request request, size_t index,
-                                  bool against_run)
+static struct cb_error *leave_out(struct trial *trial, struct cb_scale_request request,
+                                  size_t index, bool against_run)
 {
     const struct cb_scale_input *left_out = request.inputs[index];
     request.count--;

@@ -14,6 +14,7 @@ import bench_record
 import bench_reuse
 import bench_scale
 import bench_sim
+import bench_size
 from workloads import write_inputs
 
 BENCHMARKS = {
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "atc": bench_atc.lossless,
     "atc-lossy": bench_atc.lossy,
     "predict": bench_predict.accuracy,
+    "size": bench_size.accuracy,
     "html": bench_html.opening,
 }
 

@@ -10,7 +10,6 @@ cb_e2e_test(predict Accuracy Command Tables)
 
 cb_workload(reuse_fits programs/fits.c OPTIONS -O1)
 cb_e2e_test(curves)
-
 cb_e2e_test(patterns Figures Scopes Remedies)
 
 cb_workload(reuse_mixture programs/mixture.c)

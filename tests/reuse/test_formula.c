@@ -85,10 +85,12 @@ static void test_noise_seldom_spoils_a_fit(void **state)
         struct cb_sizes sizes = sizes_from(20, 10, 4 + round % 2);
         double degree = 1 + round % 3, border = 2 * random_part(&seed), values[CB_MAX_SIZES];
         for (size_t i = 0; i < sizes.count; i++)
-            values[i] = 10 * pow(sizes.values[i] - border, degree) * (0.98 + 0.04 * random_part(&seed));
+            values[i] =
+                10 * pow(sizes.values[i] - border, degree) * (0.98 + 0.04 * random_part(&seed));
         struct cb_formula formula = cb_fit(&sizes, values, NULL);
         double size = 4 * sizes.values[sizes.count - 1];
-        spoilt += fabs(cb_formula_at(&formula, size) / (10 * pow(size - border, degree)) - 1) > 0.15;
+        spoilt +=
+            fabs(cb_formula_at(&formula, size) / (10 * pow(size - border, degree)) - 1) > 0.15;
     }
     print_message("%d of %d spoilt\n", spoilt, rounds);
     assert_in_range(spoilt, 0, rounds / 20);
@@ -121,9 +123,11 @@ static void test_bins_follow_clusters_and_spreads(void **state)
     struct cb_series series = {0};
     for (size_t i = 0; i < sizes.count; i++) {
         double n = sizes.values[i], step = n * n / 10;
-        assert_true(cb_vector_push(&series.at[i], (struct cb_piece){3 * n, 3 * n, 3 * n, .count = n * n}));
+        assert_true(
+            cb_vector_push(&series.at[i], (struct cb_piece){3 * n, 3 * n, 3 * n, .count = n * n}));
         for (int bin = 10; bin < 50; bin++) {
-            struct cb_piece piece = {bin * step, (bin + 1) * step, (bin + 0.5) * step, .count = n * n * n / 40};
+            struct cb_piece piece = {bin * step, (bin + 1) * step, (bin + 0.5) * step,
+                                     .count = n * n * n / 40};
             assert_true(cb_vector_push(&series.at[i], piece));
         }
     }

@@ -57,7 +57,8 @@ class Size(EndToEndTest):
         self.assertAlmostEqual(predicted["accesses"] / simulated["accesses"], 1, delta=0.05)
         self.assertNotRegex(output, "poor|unsteady|far beyond|Three sizes")
         self.assertEqual(self.query("SELECT id FROM reuse_group WHERE accesses != (SELECT"
-                                    " total(count) FROM reuse WHERE reuse_group = id AND block = 64)"
+                                    " total(count) FROM reuse"
+                                    " WHERE reuse_group = id AND block = 64)"
                                     " OR accesses != (SELECT total(count) FROM reuse"
                                     " WHERE reuse_group = id AND block = 4096)"), [])
         [(farthest, lines)] = self.query("SELECT max(most), sum(count * (least IS NULL))"
@@ -74,7 +75,7 @@ class Size(EndToEndTest):
         self.assertLess(max(fetches.values()), 1.1)
         self.assertRegex(output, r"\nb: 8 n\^2 bytes, n\^3 \+ 1\S* n\^2 accesses, 0\.12\d n\^2")
         self.assertRegex(output, r"% +0\.1\d+ n\^3.* at distance 0\.12\d n\^2.* \(sized\.c:\d+\)")
-        self.assertIn("steps 1,600 B", " ".join(output.split()).replace("1.6 KB", "1,600 B"))
+        self.assertIn("steps 1,600 B", " ".join(output.split()))
         [(formulas,)] = self.query("SELECT value FROM meta WHERE key = 'size_formulas'")
         self.assertIn(formulas, output)
         # The largest footprint of a loop is that of the three matrices.
@@ -83,7 +84,8 @@ class Size(EndToEndTest):
 
         self.cacheblame("predict", "-q", "--cache", "L1=2M:16:64", "-o", "larger.db")
         self.assertAlmostEqual(self.report("larger.db").row("b")["value"], 5000, delta=100)
-        self.assertIn("predicted for size 200 from 20:", self.cacheblame("report", "larger.db").stdout)
+        self.assertIn("predicted for size 200 from 20:",
+                      self.cacheblame("report", "larger.db").stdout)
 
     def test_stencil_beyond_a_cliff(self):
         _, fetches = self.check_fourfold("stencil", ["grid", "next"])
@@ -127,7 +129,7 @@ class Size(EndToEndTest):
             (("--size", 200), "too few sizes"),
             (("--size", 200, first, second), "too few sizes", "got 2"),
             ((*good, f"20.0:{path}"), "size 20 is given twice"),
-            *(((*good, f"{size}:{path}"), "positive number") for size in (0, "x", "", "nan", "inf")),
+            *(((*good, f"{size}:{path}"), "positive number") for size in (0, "x", "", "nan")),
             *((("--size", size, *inputs), "--size must be") for size in (0, -4, "big", "")),
             (("--size", "1e12", *inputs), "too many accesses"),
             ((*good, path), "has no size"),

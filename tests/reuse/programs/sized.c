@@ -82,9 +82,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         double (*run)(long n);
-    } kernels[] = {{"multiply", multiply},
-                   {"stencil", stencil},
-                   {"subsets", subsets}};
+    } kernels[] = {{"multiply", multiply}, {"stencil", stencil}, {"subsets", subsets}};
     for (size_t i = 0; argc == 3 && i < sizeof(kernels) / sizeof(*kernels); i++) {
         if (strcmp(argv[1], kernels[i].name) == 0)
             return printf("%g\n", kernels[i].run(strtol(argv[2], NULL, 10))) < 0;
