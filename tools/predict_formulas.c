@@ -116,8 +116,9 @@ const char *cb_format_formulas(const struct cb_scale_request *request,
         text = cb_format("%s%s: %s bytes, %s accesses, %s first uses\n%s", text,
                          cb_printable(object->name),
                          format_formula(cb_fit_measure(request, object, CB_OBJECT_BYTES)),
-                         format_formula(cb_fit_accesses(request, object, false)),
-                         format_formula(cb_fit_accesses(request, object, true)),
+                         format_formula(cb_fit_measure(request, object, CB_OBJECT_ACCESSES)),
+                         format_formula(cb_fit_measure(
+                             request, object, CB_OBJECT_FIRST_USES + __builtin_ctz(largest->line))),
                          format_bins(request, scaled, entry, cache));
     }
     return text;

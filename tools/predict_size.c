@@ -223,7 +223,7 @@ static void scale_objects(struct cb_size_study *study)
     const struct cb_scale_request *request = &study->request;
     cb_vector_for_each (object, &request->inputs[request->count - 1]->objects) {
         uint64_t values[CB_OBJECT_MEASURES];
-        for (int i = 0; i < CB_OBJECT_MEASURES; i++) {
+        for (int i = 0; i <= CB_OBJECT_ALLOCATED; i++) {
             struct cb_formula formula = cb_fit_measure(request, object, i);
             values[i] = cb_whole_number(cb_formula_at(&formula, request->size));
         }

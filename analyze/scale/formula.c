@@ -8,6 +8,7 @@
 #define HIGHEST_DEFAULT_POWER 4
 #define HIGHEST_POWER 8
 #define MOST_LOGS 3
+#define MOST_TELLING_ERROR 0.1
 
 struct cb_basis cb_default_basis(void)
 {
@@ -92,7 +93,8 @@ struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text)
 
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula)
 {
-    while (basis->count > 1 && compare_terms(&basis->terms[basis->count - 1], formula->terms) > 0)
+    while (formula->error < MOST_TELLING_ERROR && basis->count > 1 &&
+           compare_terms(&basis->terms[basis->count - 1], formula->terms) > 0)
         basis->count--;
 }
 

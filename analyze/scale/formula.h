@@ -41,7 +41,7 @@ struct cb_sizes {
 struct cb_basis cb_default_basis(void);
 /** Takes such terms as "n log n", "n^2*log(n)", "log n", "n^1.5", "n^(2/3)" and "sqrt(n)". */
 struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text);
-/** Drops the terms that grow faster than @p formula. */
+/** Drops the terms that grow faster than @p formula, unless that fits too badly to tell. */
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula);
 
 /**

@@ -26,12 +26,12 @@ static uint64_t hash_place(struct cb_source_place place)
 
 static struct cb_error *take_object(struct cb_result *result, void *context)
 {
-    struct cb_keyed_object object;
+    struct cb_keyed_object object = {0};
     object.id = cb_result_number(result);
     object.name = cb_result_text(result, "");
     uint64_t kind = cb_hash_string(cb_result_text(result, ""));
     object.place = cb_result_place(result);
-    for (int i = 0; i < CB_OBJECT_MEASURES; i++)
+    for (int i = 0; i <= CB_OBJECT_ALLOCATED; i++)
         object.measures[i] = cb_result_real(result);
     object.key =
         cb_hash_add(cb_hash_add(hash_place(object.place), kind), cb_hash_string(object.name));
@@ -53,6 +53,19 @@ static struct cb_error *read_objects(struct cb_scale_input *input)
                      cb_map_put(&input->objects_by_key, object->key, 0, object));
     }
     return NULL;
+}
+
+static void add_up_objects(struct cb_scale_input *input)
+{
+    cb_vector_for_each (bin, &input->tables.bins) {
+        struct cb_keyed_object *object =
+            cb_map_get(&input->objects_by_id, input->tables.groups.items[bin->group].object, 0);
+        if (bin->block == input->line)
+            object->measures[CB_OBJECT_ACCESSES] += (double)bin->distances.count;
+        if (bin->distances.least == CB_COLD)
+            object->measures[CB_OBJECT_FIRST_USES + __builtin_ctz(bin->block)] +=
+                (double)bin->distances.count;
+    }
 }
 
 static struct cb_error *take_scope_key(struct cb_result *result, void *context)
@@ -85,6 +98,7 @@ struct cb_error *cb_scale_input_init(struct cb_scale_input *input)
             input->line = CB_MIN(input->line, bins[bin].block);
         CB_TRY_ALLOC(cb_vector_push(&input->first_bins, bin));
     }
+    add_up_objects(input);
     return NULL;
 }
 

@@ -10,7 +10,10 @@ enum cb_object_measure {
     CB_OBJECT_BYTES,
     CB_OBJECT_BLOCKS,
     CB_OBJECT_ALLOCATED,
-    CB_OBJECT_MEASURES
+    CB_OBJECT_ACCESSES,
+    /** One for each block size, by its logarithm. */
+    CB_OBJECT_FIRST_USES,
+    CB_OBJECT_MEASURES = CB_OBJECT_FIRST_USES + 32
 };
 
 struct cb_keyed_object {

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "analyze/scale/objects.h"
 #include "analyze/scale/reuses.h"
 
 struct cb_sizes cb_request_sizes(const struct cb_scale_request *request)
@@ -108,6 +109,26 @@ static struct cb_error *add_bins(struct job *job, const struct cb_scaled_reuses 
     return NULL;
 }
 
+/** Which code comes first to a line depends on alignment, so they grow as the object's all do. */
+static struct cb_error *add_first_uses(const struct job *job, uint32_t group, uint32_t block,
+                                       cb_pieces *pieces)
+{
+    const size_t *first = &job->largest->first_bins.items[group];
+    for (size_t row = first[0]; row < first[1]; row++) {
+        const struct cb_reuse_bin *bin = &job->largest->tables.bins.items[row];
+        if (bin->block != block || bin->distances.least != CB_COLD || !bin->distances.count)
+            continue;
+        const struct cb_keyed_object *object = cb_object_of_group(job->largest, group);
+        int measure = CB_OBJECT_FIRST_USES + __builtin_ctz(block);
+        struct cb_formula formula = cb_fit_measure(job->request, object, measure);
+        double share = (double)bin->distances.count / object->measures[measure];
+        struct cb_piece piece = {.count = share * cb_formula_at(&formula, job->request->size),
+                                 .row = row};
+        CB_TRY_ALLOC(cb_vector_push(pieces, piece));
+    }
+    return NULL;
+}
+
 static void scale_strides(struct job *job, struct cb_unit unit)
 {
     const struct cb_scale_request *request = job->request;
@@ -162,9 +183,11 @@ static struct cb_error *scale_unit(struct job *job, struct cb_unit unit)
             .scaling = {job->sizes, job->sizes, .size = request->size}};
         cb_basis_limit(&reuses.scaling.for_counts.basis, &formula);
         CB_TRY(cb_scale_reuses(request->inputs, unit, left & -left, &reuses));
-        cb_unit_for_each (member, own)
+        cb_unit_for_each (member, own) {
+            CB_TRY(add_first_uses(job, member->row, left & -left, &reuses.scaling.pieces));
             CB_TRY(add_bins(job, &reuses, member->row, left & -left));
-        for (size_t i = 0; left == job->blocks && i < reuses.reuse_models; i++) {
+        }
+        for (size_t i = 0; left == job->blocks && i < reuses.scaling.models.count; i++) {
             struct cb_object_bin bin = {busiest->object, busiest->scope,
                                         reuses.scaling.models.items[i]};
             CB_TRY_ALLOC(cb_vector_push(&job->result->bins, bin));

@@ -3,62 +3,25 @@
 
 #include "profile/query.h"
 
-typedef double measurer(const struct cb_scale_input *input, const struct cb_keyed_object *object,
-                        int which);
-
-static struct cb_formula fit_object(const struct cb_scale_request *request,
-                                    const struct cb_keyed_object *object, measurer *measure,
-                                    int which)
+struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
+                                 const struct cb_keyed_object *object, int measure)
 {
     struct cb_sizes sizes = {.basis = request->basis};
-    double values[CB_MAX_SIZES] = {0};
+    double values[CB_MAX_SIZES] = {0}, accesses[CB_MAX_SIZES] = {0};
     for (size_t i = 0; i < request->count; i++) {
         const struct cb_scale_input *input = request->inputs[i];
         const struct cb_keyed_object *same = cb_map_get(&input->objects_by_key, object->key, 0);
         if (!same)
             continue;
-        values[sizes.count] = measure(input, same, which);
+        values[sizes.count] = same->measures[measure];
+        accesses[sizes.count] = same->measures[CB_OBJECT_ACCESSES];
         sizes.values[sizes.count++] = input->size;
     }
-    return cb_fit(&sizes, values, NULL);
-}
-
-static double stored_measure(const struct cb_scale_input *input,
-                             const struct cb_keyed_object *object, int measure)
-{
-    (void)input;
-    return object->measures[measure];
-}
-
-struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
-                                 const struct cb_keyed_object *object,
-                                 enum cb_object_measure measure)
-{
-    return fit_object(request, object, stored_measure, measure);
-}
-
-static double count_accesses(const struct cb_scale_input *input,
-                             const struct cb_keyed_object *object, int only_first_uses)
-{
-    double sum = 0;
-    cb_vector_for_each (bin, &input->tables.bins) {
-        if (bin->block == input->line &&
-            input->tables.groups.items[bin->group].object == object->id &&
-            (!only_first_uses || bin->distances.least == CB_COLD))
-            sum += (double)bin->distances.count;
+    if (measure >= CB_OBJECT_FIRST_USES) {
+        struct cb_formula limit = cb_fit(&sizes, accesses, NULL);
+        cb_basis_limit(&sizes.basis, &limit);
     }
-    return sum;
-}
-
-struct cb_formula cb_fit_accesses(const struct cb_scale_request *request,
-                                  const struct cb_keyed_object *object, bool only_first_uses)
-{
-    struct cb_formula accesses = fit_object(request, object, count_accesses, false);
-    if (!only_first_uses)
-        return accesses;
-    struct cb_scale_request limited = *request;
-    cb_basis_limit(&limited.basis, &accesses);
-    return fit_object(&limited, object, count_accesses, true);
+    return cb_fit(&sizes, values, NULL);
 }
 
 static double all_accesses(const struct cb_reuse_tables *tables)

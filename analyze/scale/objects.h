@@ -5,12 +5,9 @@
 
 #include "analyze/scale/model.h"
 
-/** Each takes an object of the largest input, and fits to those inputs that have it. */
+/** Takes an object of the largest input, and fits to those inputs that have it. */
 struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
-                                 const struct cb_keyed_object *object,
-                                 enum cb_object_measure measure);
-struct cb_formula cb_fit_accesses(const struct cb_scale_request *request,
-                                  const struct cb_keyed_object *object, bool only_first_uses);
+                                 const struct cb_keyed_object *object, int measure);
 
 /** A number in the table `meta` that grows in step with the accesses. */
 uint64_t cb_scale_total(const struct cb_scale_request *request, const struct cb_scaled *scaled,

@@ -12,11 +12,8 @@
 #define GOOD_ERROR 0.005
 #define UNION_ADVANTAGE 0.9
 
-/** The keys of what is not a pair of scopes. Distances below CB_NEAREST_REUSES are their own. */
-enum {
-    FIRST_USES = CB_NEAREST_REUSES,
-    MIXED,
-};
+/** The key of what is modelled together. Shorter distances are their own keys, and pairs hashed. */
+#define MIXED CB_NEAREST_REUSES
 
 struct sorting {
     const struct cb_scale_input *const *inputs;
@@ -57,10 +54,10 @@ static struct cb_error *add_group(struct sorting *sorting, const struct cb_membe
             continue;
         uint64_t key = bin->distances.least;
         sorting->reuses[group->input] += (double)bin->distances.count;
+        if (key == CB_COLD)
+            continue;
         if (key < CB_NEAREST_REUSES)
             sorting->near[group->input][key] += (double)bin->distances.count;
-        else if (key == CB_COLD)
-            key = FIRST_USES;
         else if (!bin->source)
             key = MIXED;
         else
@@ -113,13 +110,10 @@ static struct cb_error *scale_kind(const struct sorting *sorting, struct cb_unit
                                    struct cb_scaling *scaling)
 {
     CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
-    cb_unit_for_each (member, kind) {
-        struct cb_bin bin = bin_of(sorting, member);
-        CB_TRY(cb_series_add(&series, member,
-                             bin.least == CB_COLD ? (struct cb_bin){.count = bin.count} : bin));
-    }
-    return kind.first->key <= FIRST_USES ? cb_scale_counts(scaling, &series)
-                                         : cb_scale_histogram(scaling, &series);
+    cb_unit_for_each (member, kind)
+        CB_TRY(cb_series_add(&series, member, bin_of(sorting, member)));
+    return kind.first->key < MIXED ? cb_scale_counts(scaling, &series)
+                                   : cb_scale_histogram(scaling, &series);
 }
 
 /** Gives the key MIXED to what is not to be modelled by itself. True if some pair remains. */
@@ -130,7 +124,7 @@ static bool mix(struct sorting *sorting, bool keep_pairs)
         uint64_t key = kind.first->key;
         bool stays = key > MIXED && keep_pairs && is_steady(sorting, kind);
         has_pairs |= stays;
-        if (stays || key < sorting->constant || key == FIRST_USES)
+        if (stays || key < sorting->constant)
             continue;
         cb_unit_for_each (member, kind)
             member->key = MIXED;
@@ -144,28 +138,23 @@ static struct cb_error *scale_kinds(const struct sorting *sorting, struct cb_sca
                                     double *error_ret)
 {
     struct cb_scaling *scaling = &ret->scaling;
-    struct cb_unit first_uses = {0};
     size_t constant_models = 0;
     cb_for_each_unit (kind, &sorting->bins) {
-        if (kind.first->key == FIRST_USES)
-            first_uses = kind;
-        else
-            CB_TRY(scale_kind(sorting, kind, scaling));
+        CB_TRY(scale_kind(sorting, kind, scaling));
         if (kind.first->key < sorting->constant) {
             ret->constant = scaling->pieces.count;
             constant_models = scaling->models.count;
         }
     }
-    ret->reuse_models = scaling->models.count;
     double all = 0, errors = 0;
-    for (size_t i = constant_models; i < ret->reuse_models; i++) {
+    for (size_t i = constant_models; i < scaling->models.count; i++) {
         const struct cb_bin_model *model = &scaling->models.items[i];
         double count = cb_formula_at(&model->count, sorting->inputs[sorting->count - 1]->size);
         all += count;
         errors += count * (model->count.error + model->distance.error);
     }
     *error_ret = all ? errors / all : 0;
-    return first_uses.first ? scale_kind(sorting, first_uses, scaling) : NULL;
+    return NULL;
 }
 
 struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,

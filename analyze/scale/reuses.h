@@ -13,8 +13,6 @@ struct cb_scaled_reuses {
     struct cb_scaling scaling;
     /** So many pieces at the start have constant distances. */
     size_t constant;
-    /** So many models at the start are of reuses. That of first uses follows. */
-    size_t reuse_models;
 };
 
 static inline void cb_scaled_reuses_deinit(struct cb_scaled_reuses *reuses)
@@ -25,7 +23,7 @@ static inline void cb_scaled_reuses_deinit(struct cb_scaled_reuses *reuses)
 struct cb_error *cb_series_add(struct cb_series *series, const struct cb_member *member,
                                struct cb_bin bin);
 
-/** The sizes of @p ret's scaling must be set. Its pieces' rows are those of the table of bins. */
+/** Leaves out first uses. The sizes of @p ret's scaling must be set. Pieces' rows are of bins. */
 struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
                                  uint32_t block, struct cb_scaled_reuses *ret);
 

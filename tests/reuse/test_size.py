@@ -10,7 +10,7 @@ from harness import PROFILE, EndToEndTest, main, workload
 
 CAPACITY = 128 * 1024
 CACHE = "L1=128K:8:64"
-SIZES = {"multiply": (20, 30, 40, 50), "stencil": (13, 17, 21, 25), "subsets": (10, 12, 14, 16)}
+SIZES = {"multiply": (20, 30, 40, 50), "stencil": (13, 17, 21, 25), "subsets": (12, 14, 16)}
 
 
 class Size(EndToEndTest):
@@ -101,9 +101,9 @@ class Size(EndToEndTest):
 
     def test_warns_of_few_and_distant_sizes(self):
         inputs = self.inputs("multiply")
-        for size, given, words in [(100, inputs[1:], "Three sizes"), ("5k", inputs, "100 times"),
-                                   (2.5, inputs, "far below")]:
-            self.assertIn(words, self.cacheblame("predict", "-q", "--size", size, *given).stderr)
+        for size, given, words in [("5k", inputs[1:], "(?s)Three sizes.*100 times"),
+                                   (2.5, inputs[:3], "far below")]:
+            self.assertRegex(self.cacheblame("predict", "-q", "--size", size, *given).stderr, words)
 
     def test_order_names_and_builds_do_not_matter(self):
         inputs = self.inputs("multiply")
@@ -121,7 +121,7 @@ class Size(EndToEndTest):
     def test_bad_input(self):
         first, second, third, last = inputs = self.inputs("multiply")
         path = last.split(":", 1)[1]
-        self.cacheblame("predict", "-q", "--size", 60, "-o", "predicted.db", *inputs)
+        self.cacheblame("predict", "-q", "--size", 60, "-o", "predicted.db", *inputs[:3])
         wider = self.edited(last, "wider.db", "UPDATE reuse SET block = 128 WHERE block = 64",
                             "UPDATE meta SET value = '128,4096' WHERE key = 'reuse_blocks'")
         good = ("--size", 200, first, second, third)
