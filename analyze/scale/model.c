@@ -310,15 +310,17 @@ struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scal
     cb_vector_for_each (group, &job.largest->tables.groups)
         CB_TRY_ALLOC(cb_vector_push(&ret->tables.groups, *group));
     cb_vector_for_each (bin, &job.largest->tables.bins)
-        job.blocks |= bin->block;
+        job.blocks |= request->only_lines ? job.largest->line : bin->block;
     CB_AUTO_FREE cb_members groups = {0};
     CB_TRY(cb_match_groups(request->inputs, request->count, &groups));
     cb_for_each_unit (unit, &groups)
         CB_TRY(scale_unit(&job, unit));
     cb_vector_for_each (bin, &ret->tables.bins)
         limit_to_footprint(&job, bin->block, &bin->distances);
-    CB_TRY(scale_scopes(&job));
-    CB_TRY(scale_points(&job));
+    if (!request->only_lines) {
+        CB_TRY(scale_scopes(&job));
+        CB_TRY(scale_points(&job));
+    }
     cb_vector_sort(&ret->tables.bins, compare_bins);
     cb_vector_sort(&ret->tables.footprints, compare_footprints);
     return NULL;

@@ -12,6 +12,8 @@ struct cb_scale_request {
     size_t count;
     struct cb_basis basis;
     double size;
+    /** Only groups and their bins of lines are wanted. */
+    bool only_lines;
 };
 
 /** One bin of the model, in lines. */

@@ -95,6 +95,7 @@ static struct cb_error *leave_out(struct trial *trial, struct cb_scale_request r
                                   size_t index, bool against_run)
 {
     const struct cb_scale_input *left_out = request.inputs[index];
+    request.only_lines = true;
     request.count--;
     for (size_t i = index; i < request.count; i++)
         request.inputs[i] = request.inputs[i + 1];

@@ -12,10 +12,9 @@ target_compile_options(numerics PRIVATE -O2 -g)
 target_link_libraries(numerics PRIVATE m)
 add_executable(sweeps EXCLUDE_FROM_ALL sweeps.c)
 target_compile_options(sweeps PRIVATE -O2 -g)
-add_custom_target(bench_programs DEPENDS sweeps malloc_pairs scale nests recode_trace numerics)
 add_executable(sized_plain EXCLUDE_FROM_ALL ../reuse/programs/sized.c)
 target_compile_options(sized_plain PRIVATE -O2 -g)
 add_executable(sized_avx2 EXCLUDE_FROM_ALL ../reuse/programs/sized.c)
 target_compile_options(sized_avx2 PRIVATE -O3 -g $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mavx2>)
-add_custom_target(bench_programs DEPENDS malloc_pairs scale nests recode_trace numerics
+add_custom_target(bench_programs DEPENDS sweeps malloc_pairs scale nests recode_trace numerics
   sized_plain sized_avx2)

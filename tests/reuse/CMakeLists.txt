@@ -14,6 +14,7 @@ cb_e2e_test(patterns Figures Scopes Remedies)
 
 cb_workload(reuse_mixture programs/mixture.c)
 cb_e2e_test(modes Exact Sampled Options)
+
 add_executable(test_formula test_formula.c)
 target_link_libraries(test_formula PRIVATE cb_analyze deps::cmocka m)
 add_test(NAME reuse.formula COMMAND test_formula)
