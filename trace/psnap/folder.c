@@ -152,6 +152,12 @@ static bool count_symbols(const struct cb_term *term, uint64_t times, term_list 
 static bool mix(struct cb_folder *folder, struct cb_folded *first, size_t length)
 {
     CB_AUTO_FREE term_list symbols = {0};
+    /* The usual case is a large mix that takes in a few new terms. */
+    if (first->term.kind == CB_TERM_MIX) {
+        symbols = (term_list){first->term.terms, first->term.term_count, first->term.term_count};
+        folder->mixed -= first->term.term_count;
+        first->term = (struct cb_term){.kind = CB_TERM_SEQUENCE};
+    }
     for (size_t i = 0; i < length; i++) {
         if (!count_symbols(&first[i].term, 1, &symbols))
             return false;
