@@ -18,7 +18,7 @@ ADDRESSES = 5_000_000
 FEW_ADDRESSES = 100_000
 # Speeds are by CPU time, so programs can be measured side by side.
 WORKERS = 2
-BZIP2_BYTES = 2_700_000
+
 LINE = 64
 SWEEP = "L2=128K/512K/2M/8M/32M:16:64"
 COUNT_WORDS = ["perl", "-ne", "$count{$_}++ for split", "words.txt"]
@@ -132,12 +132,10 @@ def compare_lossy(build: Path, name: str, command: Sequence[str]) -> Tuple[bool,
 def lossy(build: Path, _runs: int) -> None:
     print_heading("Bits per address, and the greatest errors in points: of the miss ratio from "
                   "128K to 32M, and of an object's share at 128K. Goals: 4 times smaller, with "
-                  "miss ratios within 2 points. To save time, bzip2 gets only "
-                  f"{BZIP2_BYTES / 1e6} MB of text.",
+                  "miss ratios within 2 points.",
                   "Program", "Addresses", "Exact", "`--lossy`", "Times smaller", "Miss ratio",
                   "Share")
-    Path("some.txt").write_bytes(Path("words.txt").read_bytes()[:BZIP2_BYTES])
-    steady = {"bzip2": ["bzip2", "-9", "-c", "some.txt"], "sparse": numerics(build, "sparse", 30),
+    steady = {"bzip2": ["bzip2", "-9", "-c", "words.txt"], "sparse": numerics(build, "sparse", 30),
               "fourier": numerics(build, "fourier", 20)}
     met = 0
     with ThreadPoolExecutor(WORKERS) as pool:

@@ -1,23 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The atc codecs, from an encoder's streams straight into a decoder. */
-#include "base/hash.h"
-#include "tests/unit/unit.h"
+#include "tests/trace/blocks.h"
 #include "trace/atc/chunks.h"
 #include "trace/atc/model.h"
 
 #define LINE_BITS 6
 #define INFO (1 << CB_ACCESS_POINT_SHIFT | CB_ACCESS_READS)
-
-struct block {
-    struct cb_bytes streams[CB_CODEC_STREAMS];
-    uint64_t count;
-};
-
-static void block_deinit(struct block *block)
-{
-    for (size_t i = 0; i < CB_CODEC_STREAMS; i++)
-        cb_bytes_deinit(&block->streams[i]);
-}
 
 enum head_field {
     HEAD_STRAYS = 3,
@@ -53,27 +41,10 @@ static struct cb_access *allocate(size_t count)
     return accesses;
 }
 
-/** Takes as many of the accesses as there is room for. */
-static struct block encode(struct cb_encoder *encoder, const struct cb_access *accesses,
-                           size_t count)
-{
-    struct block block = {0};
-    for (uint64_t room; block.count < count && (room = encoder->room(encoder));) {
-        size_t piece = CB_MIN(CB_MIN(room, CB_MAX_BATCH_ACCESSES), count - block.count);
-        assert_ok(encoder->add(encoder, accesses + block.count, piece));
-        block.count += piece;
-    }
-    assert_ok(encoder->flush(encoder, block.streams));
-    return block;
-}
-
 static struct cb_error *decode(struct cb_decoder *decoder, const struct block *block,
                                struct cb_access *ret)
 {
-    struct cb_cursor streams[CB_CODEC_STREAMS];
-    for (size_t i = 0; i < CB_CODEC_STREAMS; i++)
-        streams[i] = cb_bytes_cursor(&block->streams[i]);
-    CB_TRY(decoder->load(decoder, streams, block->count));
+    CB_TRY(load(decoder, block));
     for (size_t done = 0, piece; done < block->count; done += piece) {
         piece = CB_MIN(block->count - done, 997);
         CB_TRY(decoder->take(decoder, piece, &(struct cb_decoded){.accesses = ret + done}));
