@@ -233,7 +233,7 @@ static struct cb_error *apply(struct survey *survey, const struct cb_trace_item 
 
 static struct cb_error *play_through(struct survey *survey, struct cb_trace_source *source)
 {
-    CB_AUTO_FREE struct cb_batch_room *room = cb_or_die(malloc(sizeof(*room)));
+    CB_AUTO_FREE struct cb_batch_room *room = cb_or_die(calloc(1, sizeof(*room)));
     cb_trace_reader_expand_with(source, &survey->expander);
     struct cb_progress progress = cb_progress_start(false);
     struct cb_error *error = NULL;
