@@ -6,11 +6,7 @@
 #include "trace/psnap/psnap.h"
 
 const struct cb_codec *const cb_codecs[] = {
-    &cb_prsd_codec,
-    &cb_atc_codec,
-    &cb_atc_lossy_codec,
-    &cb_psnap_codec,
-    NULL,
+    &cb_prsd_codec, &cb_atc_codec, &cb_atc_lossy_codec, &cb_psnap_codec, NULL,
 };
 
 const struct cb_codec *cb_find_codec(const char *name)
