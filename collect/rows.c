@@ -13,7 +13,7 @@ struct row_writer {
     struct cb_writer *writer;
     uint32_t *row_ids;
     uint32_t rows;
-    /** Null, or what is filled in place of the writer and the ids. */
+    /** Without ids, this is filled in place of the writer. */
     struct cb_profile_object *described;
     struct cb_arena names;
     struct cb_type_table types;
@@ -42,7 +42,7 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
                                   size_t count, struct cb_profile_object row)
 {
     CB_TRY_ALLOC(row.name);
-    if (out->described) {
+    if (!out->row_ids) {
         CB_TRY_ALLOC(row.name = cb_arena_strdup(&out->objects->arena, row.name));
         for (size_t i = 0; i < count; i++)
             out->described[members[i]->id] = row;

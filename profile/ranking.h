@@ -114,10 +114,9 @@ struct cb_ranking {
     struct cb_amount total, likely_hits;
     /** The sum of the rows' `values`. */
     uint64_t *totals;
-    /** Whether the rows have spreads, and that of the total. */
-    bool has_spreads;
+    /** Of the total, if the rows have theirs. */
     struct cb_spread spread;
-    bool has_streams;
+    bool has_spreads, has_streams;
 };
 
 /** @p ret must be zeroed, and is to be given to cb_ranking_deinit even after an error. */

@@ -105,6 +105,7 @@ class Changes(BuiltTest):
         os.link(self.folder / "first.so", self.folder / "plugin.so")
         process = self.start(["sh", "-c", "echo; read line; exec ./program"])
         process.stdout.readline()
+        harness.wait_until((self.folder / harness.PROFILE).exists, "the first save")
         os.kill(process.pid, signal.SIGSTOP)
         os.waitid(os.P_PID, process.pid, os.WSTOPPED)
         self.assertEqual(self.tell(process, ""), "ready\n")
