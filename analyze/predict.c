@@ -48,7 +48,8 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
         return cb_error_create("%s has no reuse distances; measure them with `cacheblame sim "
                                "--reuse -- COMMAND`",
                                profile->name);
-    for (const struct cb_predicted_level *level = levels; level < levels + level_count; level++) {
+    for (size_t i = 0; i < level_count; i++) {
+        const struct cb_predicted_level *level = &levels[i];
         if (!has_block(profile, level->shape.block))
             return cb_error_create(
                 "%s needs reuse distances for blocks of %ju bytes, and %s has them only for %s; "
