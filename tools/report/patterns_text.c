@@ -214,8 +214,7 @@ void cb_print_patterns(const struct cb_report *report, const struct cb_pattern_v
     cb_print_paragraph(terminal, CB_PLAIN,
                        cb_format("%s%s", cb_describe_model(view->reuse),
                                  view->level->sets > 1
-                                     ? " It takes lines to fall in sets at random, which "
-                                       "overstates the misses of arrays that nearly fill the cache."
+                                     ? " It does not see conflicts that come from the layout."
                                      : ""));
     for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++) {
         const struct cb_row *row = &ranking->rows.items[rank];
