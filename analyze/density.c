@@ -152,11 +152,12 @@ struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, uint64_
 }
 
 struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
-                                    struct cb_cache_shape cache, double **ret)
+                                    struct cb_cache_shape cache, bool by_density, double **ret)
 {
     double *values = *ret = calloc(tables->bins.count + 1, sizeof(*values));
     CB_TRY_ALLOC(values);
-    CB_TRY(cb_find_densities(tables, cache.block, values));
+    if (by_density && cache.sets > 1)
+        CB_TRY(cb_find_densities(tables, cache.block, values));
     for (size_t i = 0; i < tables->bins.count; i++) {
         const struct cb_reuse_bin *bin = &tables->bins.items[i];
         if (bin->block == cache.block)

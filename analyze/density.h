@@ -15,9 +15,11 @@
 struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, uint64_t line,
                                    double *ret);
 
-/** The misses of each bin at those densities; 0 for other block sizes. Free them after an error
- * too. */
+/**
+ * The misses of each bin, or 0 if it has another block size. Without @p by_density, lines fall in
+ * sets at random. Free @p ret after an error too.
+ */
 struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
-                                    struct cb_cache_shape cache, double **ret);
+                                    struct cb_cache_shape cache, bool by_density, double **ret);
 
 #endif

@@ -65,16 +65,11 @@ static struct cb_error *find_misses(const struct cb_prediction *prediction,
                                     struct cb_cache_shape shape, double **ret)
 {
     const struct cb_reuse_tables *tables = prediction->tables;
-    CB_AUTO_FREE double *densities = calloc(tables->bins.count + 1, sizeof(*densities));
-    CB_TRY_ALLOC(densities);
-    if (prediction->model == CB_MODEL_DENSITY && shape.sets > 1)
-        CB_TRY(cb_find_densities(tables, shape.block, densities));
+    CB_AUTO_FREE double *of_bins = NULL;
+    CB_TRY(cb_find_bin_misses(tables, shape, prediction->model == CB_MODEL_DENSITY, &of_bins));
     CB_TRY_ALLOC(*ret = calloc(tables->groups.count + 1, sizeof(**ret)));
-    cb_vector_for_each (bin, &tables->bins) {
-        if (bin->block == shape.block)
-            (*ret)[bin->group] +=
-                cb_dense_bin_misses(bin->distances, shape, densities[bin - tables->bins.items]);
-    }
+    cb_vector_for_each (bin, &tables->bins)
+        (*ret)[bin->group] += of_bins[bin - tables->bins.items];
     return NULL;
 }
 
