@@ -274,11 +274,6 @@ const struct cb_codec *cb_trace_reader_codec(const struct cb_trace_source *sourc
     return ((const struct reader *)source)->codec;
 }
 
-struct cb_decoder *cb_trace_reader_decoder(struct cb_trace_source *source)
-{
-    return ((struct reader *)source)->decoder;
-}
-
 void cb_trace_reader_expand_with(struct cb_trace_source *source, struct cb_expander *expander)
 {
     ((struct reader *)source)->expander = expander;

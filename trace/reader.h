@@ -17,7 +17,6 @@ struct cb_error *cb_trace_reader_create(FILE *stream, struct cb_trace_source **r
 /* The rest is only for sources that came from there. */
 
 const struct cb_codec *cb_trace_reader_codec(const struct cb_trace_source *source);
-struct cb_decoder *cb_trace_reader_decoder(struct cb_trace_source *source);
 /** Of the blocks that have been loaded. */
 const struct cb_trace_totals *cb_trace_read_so_far(const struct cb_trace_source *source);
 

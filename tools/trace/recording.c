@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/process.h"
-#include "collect/state.h"
 #include "tools/output_name.h"
 #include "tools/terminal.h"
 #include "tools/text.h"
@@ -53,11 +52,7 @@ static struct cb_error *supply_names(struct cb_name_supplier *supplier, struct c
     struct cb_trace_recording *recording =
         (struct cb_trace_recording *)((char *)supplier -
                                       offsetof(struct cb_trace_recording, names));
-    struct cb_collector *collector = recording->run.measurement.collector;
-    /* Even a block that is never touched may get the misses of the allocator's work on it. */
-    cb_vector_for_each (object, &collector->objects.all)
-        (*object)->sampled = true;
-    CB_TRY(cb_collector_transcribe(collector));
+    CB_TRY(cb_collector_transcribe(recording->run.measurement.collector));
     return cb_transcript_take(recording->transcript, names);
 }
 
