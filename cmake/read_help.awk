@@ -5,6 +5,7 @@
 #   usage[command, 1..usages[command]]       without "Usage:"
 #   option[command, 1..options[command]]     as in "-o, --output FILE"; a command's name for the
 #   meaning[command, 1..options[command]]    list of commands. Lines end in newlines.
+#   owners[command, 1..options[command]]     under "Options of pack and show:", "pack and show"
 #   example[command, 1..examples[command]]
 #   about[command], exit_status[command]     paragraphs
 
@@ -14,13 +15,15 @@ function trim(text) {
     return text
 }
 
-# The meaning follows the last of the options, which may have a value in capitals.
+# The meaning follows the last of the options, which may have a value in capitals. One that may be
+# left out is written as in --reuse[=MODE].
 function add_options(text,    form, names) {
-    form = "-[-a-zA-Z0-9]+( [A-Z][-A-Z_=+:,.]*[A-Z_.]| [A-Z])?"
+    form = "-[-a-zA-Z0-9]+( [A-Z][-A-Z_=+:,.]*[A-Z_.]| [A-Z]|[[]=[A-Z]+])?"
     if (!match(text " ", "^" form "(, " form ")* "))
         match(text, /^[^ ]+ /)
     names = substr(text, 1, RLENGTH - 1)
     option[command, ++options[command]] = names
+    owners[command, options[command]] = section
     text = trim(substr(text, length(names) + 1))
     meaning[command, options[command]] = text == "" ? "" : text "\n"
 }
@@ -30,10 +33,13 @@ FILENAME ~ /\.help$/ {
         command = FILENAME
         gsub(/^.*\/|\.help$/, "", command)
         commands[++command_count] = command
-        part = ""
+        part = section = ""
     }
     if ($0 == "") {
         part = ""
+    } else if (/^Options of .*:$/) {
+        section = $0
+        gsub(/^Options of |:$/, "", section)
     } else if (sub(/^(Usage:| +or:) +/, "") || /^ +cacheblame / && part == "usage") {
         usage[command, ++usages[command]] = trim($0)
         part = "usage"

@@ -2,12 +2,12 @@
 # Puts a table in place of the line @TABLE@ in a completion script. Runs after cmake/read_help.awk.
 # Each row is a quoted word of one of these forms:
 #
-#   COMMAND|SHORT|LONG|VALUE|OFFER|MEANING    an option; VALUE is empty if it takes none
+#   COMMAND|SHORT|LONG|VALUE|OFFER|MEANING    an option; VALUE is empty if it takes none, and
+#                                             starts with = if it may be left out
 #   COMMAND||||OFFER|MEANING                  a command and its operands, or its subcommands
-#   COMMAND SUBCOMMAND||||OFFER|              a subcommand and its operands
 #
-# COMMAND is "cacheblame" for the options before any. OFFER is a list of words, or one of @file,
-# @folder, @pid, @level and @command.
+# COMMAND is "cacheblame" for the options before any, and has two words for a subcommand. OFFER is a
+# list of words, or one of @file, @folder, @pid, @level, @command and @sized, a file after any SIZE:.
 
 function print_row(command, short, long, value, offer, text) {
     gsub(/[\n|]/, " ", text)
@@ -17,6 +17,7 @@ function print_row(command, short, long, value, offer, text) {
 }
 
 function offer_for(command, long, value) {
+    sub(/ .*/, "", command)
     if ((command, long) in offers)
         return offers[command, long]
     if (("*", long) in offers)
@@ -25,6 +26,8 @@ function offer_for(command, long, value) {
 }
 
 function print_options(command, names, text,    parts, count, i, words, short) {
+    if (sub(/\[=/, " =", names))
+        sub(/]$/, "", names)
     count = split(names, parts, ", ")
     for (i = 1; i <= count; i++) {
         split(parts[i], words, " ")
@@ -38,21 +41,36 @@ function print_options(command, names, text,    parts, count, i, words, short) {
 }
 
 function operands_in(line) {
-    sub(/\[OPTION\]/, "", line)
-    return line ~ /COMMAND/ ? "@command" : line ~ /[A-Z]/ ? "@file" : ""
+    gsub(/\[OPTION\]/, "", line)
+    return line ~ /COMMAND/ ? "@command" : line ~ /SIZE:/ ? "@sized" : line ~ /[A-Z]/ ? "@file" : ""
 }
 
 # A command with subcommands has a line of usage for each.
-function print_command(command, text,    i, words, subcommands) {
+function subcommands_of(command,    i, words, found) {
     for (i = 1; i <= usages[command]; i++) {
         split(usage[command, i], words, " ")
-        if (words[3] !~ /^[a-z]+$/)
-            continue
-        print_row(command " " words[3], "", "", "", operands_in(usage[command, i]), "")
-        subcommands = subcommands " " words[3]
+        if (words[3] ~ /^[a-z]+$/)
+            found = found " " words[3]
     }
-    print_row(command, "", "", "", subcommands ? trim(subcommands) : operands_in(usage[command, 1]),
-              text)
+    return trim(found)
+}
+
+function print_command(command, text,    i, names, all) {
+    for (i = split(subcommands_of(command), names, " "); i > 0; i--)
+        print_row(command " " names[i], "", "", "", operands_in(usage[command, i]), "")
+    for (i = 1; i <= usages[command]; i++)
+        all = all usage[command, i]
+    print_row(command, "", "", "", (1 in names) ? subcommands_of(command) : operands_in(all), text)
+}
+
+function print_owned_options(command, number,    owner, names, i) {
+    owner = owners[command, number]
+    if (owner == "" || owner == "all")
+        print_options(command, option[command, number], meaning[command, number])
+    for (i = split(subcommands_of(command), names, " "); i > 0; i--) {
+        if (owner == "all" || index(" " owner " ", " " names[i] " "))
+            print_options(command " " names[i], option[command, number], meaning[command, number])
+    }
 }
 
 FILENAME ~ /values\.txt$/ {
@@ -60,8 +78,8 @@ FILENAME ~ /values\.txt$/ {
         next
     offer = $0
     sub(/^[^ ]+ [^ ]+ /, "", offer)
-    for (i = split($1, owners, ","); i > 0; i--)
-        offers[owners[i], $2] = offer
+    for (i = split($1, takers, ","); i > 0; i--)
+        offers[takers[i], $2] = offer
     next
 }
 
@@ -70,7 +88,7 @@ $0 == "@TABLE@" {
         for (i = 1; i <= options[commands[c]]; i++) {
             names = option[commands[c], i]
             if (names ~ /^-/)
-                print_options(commands[c], names, meaning[commands[c], i])
+                print_owned_options(commands[c], i)
             else
                 print_command(names, meaning[commands[c], i])
         }

@@ -46,6 +46,8 @@ function print_list(of_options,    i) {
     for (i = 1; i <= options[command]; i++) {
         if ((option[command, i] ~ /^-/) != of_options)
             continue
+        if (owners[command, i] != owners[command, i - 1])
+            print ".SS Options of " owners[command, i] ":"
         print ".TP"
         print of_options ? mark_up(option[command, i]) \
                          : ".BR cacheblame\\-" option[command, i] " (1)"

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "tools/terminal.h"
 #include "tools/text.h"
 
 #define LONGEST_DURATION_NS 1e18
@@ -181,4 +182,11 @@ struct cb_error *cb_parse_choice(const char *option, const char *text, const cha
         list = cb_format("%s%s%s", list, !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
     }
     return cb_error_create("%s must be %s, not '%s'", option, list, text);
+}
+
+struct cb_error *cb_parse_colour(const char *text, int *ret)
+{
+    static const char *const names[] = {
+        [CB_COLOUR_AUTO] = "auto", [CB_COLOUR_ALWAYS] = "always", [CB_COLOUR_NEVER] = "never"};
+    return cb_parse_choice("--color", text, names, CB_ARRAY_SIZE(names), ret);
 }

@@ -72,4 +72,12 @@ struct cb_error *cb_parse_duration(const char *option, const char *text, uint64_
 struct cb_error *cb_parse_choice(const char *option, const char *text, const char *const *choices,
                                  size_t count, int *ret);
 
+/* clang-format off */
+#define CB_COLOUR_LONG_OPTIONS(option) \
+    {"color", required_argument, NULL, option}, \
+    {"colour", required_argument, NULL, option}
+/* clang-format on */
+/** Gives an enum cb_colour_choice. */
+struct cb_error *cb_parse_colour(const char *text, int *ret);
+
 #endif

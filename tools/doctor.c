@@ -45,8 +45,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     if (option == OPTION_FORMAT)
         return cb_parse_choice("--format", value, formats, FORMATS, &settings->format);
     if (option == OPTION_COLOUR)
-        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
-                               &settings->colour);
+        return cb_parse_colour(value, &settings->colour);
     settings->skips_self_test |= option == OPTION_NO_SELF_TEST;
     settings->help |= option == 'h';
     return NULL;
@@ -57,8 +56,7 @@ static struct cb_error *parse(int argc, char **argv, struct settings *settings)
     static const struct option options[] = {
         {"no-self-test", no_argument, NULL, OPTION_NO_SELF_TEST},
         {"format", required_argument, NULL, OPTION_FORMAT},
-        {"color", required_argument, NULL, OPTION_COLOUR},
-        {"colour", required_argument, NULL, OPTION_COLOUR},
+        CB_COLOUR_LONG_OPTIONS(OPTION_COLOUR),
         {"help", no_argument, NULL, 'h'},
         {0},
     };

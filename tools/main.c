@@ -49,7 +49,10 @@ static void print_usage(FILE *stream)
           "  cacheblame record -- ./solver input.dat\n"
           "  cacheblame sim --detail -- ./solver input.dat\n"
           "  cacheblame report -o report.html\n"
-          "  cacheblame diff\n",
+          "  cacheblame diff\n"
+          "  cacheblame trace record -o solver.trace -- ./solver input.dat\n"
+          "  cacheblame sim --trace solver.trace --cache zen5\n"
+          "  cacheblame sim --reuse -- ./solver && cacheblame predict --cache skylake\n",
           stream);
 }
 

@@ -17,9 +17,9 @@ enum {
     {"reuse-block", required_argument, NULL, CB_OPTION_REUSE_BLOCK}
 /* clang-format on */
 #define CB_REUSE_USAGE                                                                             \
-    "      --reuse             also measure reuse distances for `cacheblame predict`;\n"           \
-    "                          --reuse=sampled estimates them, faster than the\n"                  \
-    "                          default --reuse=exact\n"                                            \
+    "      --reuse[=MODE]      also measure reuse distances, for `predict`, curves\n"              \
+    "                          and advice on loops. MODE is exact (default), or\n"                 \
+    "                          sampled to estimate them faster\n"                                  \
     "      --reuse-block SIZE  measure them for lines or pages of this size too, and\n"            \
     "                          not only for those of the caches; may be repeated\n"
 

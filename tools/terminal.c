@@ -13,8 +13,6 @@
 #define SHORTEST_BAR 8
 #define PARAGRAPH_WIDTH 100
 
-const char *const cb_colour_names[CB_COLOUR_CHOICES] = {"auto", "always", "never"};
-
 static bool locale_is_utf8(void)
 {
     locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);

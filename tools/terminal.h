@@ -10,11 +10,8 @@
 enum cb_colour_choice {
     CB_COLOUR_AUTO,
     CB_COLOUR_ALWAYS,
-    CB_COLOUR_NEVER,
-    CB_COLOUR_CHOICES
+    CB_COLOUR_NEVER
 };
-
-extern const char *const cb_colour_names[CB_COLOUR_CHOICES];
 
 enum cb_style {
     CB_PLAIN,

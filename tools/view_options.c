@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/view_options.h"
 
-#include "tools/terminal.h"
-
 struct cb_error *cb_apply_view_option(struct cb_view_options *options, int option,
                                       const char *value)
 {
     switch (option) {
     case CB_OPTION_COLOUR:
-        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
-                               &options->colour);
+        return cb_parse_colour(value, &options->colour);
     case CB_OPTION_LEVEL:
         options->level = value;
         return NULL;

@@ -22,8 +22,7 @@ enum {
     CB_FILTER_LONG_OPTIONS, \
     {"top", required_argument, NULL, 'n'}, \
     {"all", no_argument, NULL, 'a'}, \
-    {"color", required_argument, NULL, CB_OPTION_COLOUR}, \
-    {"colour", required_argument, NULL, CB_OPTION_COLOUR}, \
+    CB_COLOUR_LONG_OPTIONS(CB_OPTION_COLOUR), \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 """Every option that a command accepts is in its --help, its page and both completions."""
-import itertools
 import os
 import pathlib
 import pty
@@ -29,14 +28,23 @@ class ManualTest(harness.EndToEndTest):
         listed = re.search(r"(?s)Commands:\n(.*?)\n\n", self.help())[1]
         return [line.split()[0] for line in listed.splitlines()]
 
-    def options(self, *command):
-        return set(re.findall(r"(?m)(?:^  |^      |(?<=[A-Za-z]), )(--?[a-zA-Z][-a-z0-9]*)",
-                              self.help(*command)))
+    def options(self, form):
+        """Leaves out those that the help gives to other subcommands."""
+        command, _, subcommand = form.partition(" ")
+        text = self.help(command)
+        if subcommand:
+            sections = re.findall(r"(?s)\nOptions of ([^:]+):(.*?)\n(?=\n)", text)
+            text = "".join(lines for owners, lines in sections
+                           if {subcommand, "all"} & set(owners.split()))
+        return set(re.findall(r"(?m)(?:^  |^      |(?<=[A-Za-z]), )(--?[a-zA-Z][-a-z0-9]*)", text))
 
     def forms(self, command):
         """Returns the command with each of its subcommands, or else alone."""
         return re.findall(rf"(?m)^(?:Usage| +or): cacheblame ({command} [a-z]+)\b",
                           self.help(command)) or [command]
+
+    def all_forms(self):
+        return [form for command in self.commands() for form in self.forms(command)]
 
     def complaint(self, form, *words):
         """The unknown options at the end keep the command from doing anything."""
@@ -54,13 +62,13 @@ class Help(ManualTest):
         declared = re.findall(r"""\{"([-\w]+)", \w+_argument, NULL, (?:'(\w)')?""", code)
         candidates = {f"--{long}" for long, _ in declared} | {f"-{s}" for _, s in declared if s}
         self.assertIn("--period-mode", candidates)
-        for command in self.commands():
-            listed = self.options(command)
-            accepted = {option for form in self.forms(command) for option in candidates | listed
+        for form in self.all_forms():
+            listed = self.options(form)
+            accepted = {option for option in candidates | listed
                         if f"unknown option {option};" not in self.complaint(form, option)}
             abbreviations = {option for option in accepted - listed if option[1] == "-" and
                              any(other.startswith(option) for other in listed)}
-            self.assertEqual(accepted - abbreviations - (UNLISTED - listed), listed, command)
+            self.assertEqual(accepted - abbreviations - (UNLISTED - listed), listed, form)
 
     def test_each_subcommand_gives_its_commands_help(self):
         for form in self.forms("trace"):
@@ -94,7 +102,7 @@ class Pages(ManualTest):
             self.assertIn(f"cacheblame-{command}(1)", overview)
             page = self.render(f"cacheblame-{command}.1")
             headings = re.findall(r"(?m)^ +(-.*?)(?:  |$)", page)
-            self.assertLessEqual(self.options(command), set(re.split("[ ,]+", " ".join(headings))))
+            self.assertLessEqual(self.options(command), set(re.split("[ ,[]+", " ".join(headings))))
             words = " ".join(page.split())
             for line in self.help(command).replace("`", "").splitlines():
                 self.assertIn(" ".join(re.sub("Usage:|Examples:|^ +or:", "", line).split()), words)
@@ -144,10 +152,10 @@ class Completion:
 
     def test_every_command_option_and_choice(self):
         self.assertEqual(self.offered(""), set(self.commands()))
-        for command in self.commands():
-            options = {option for option in self.options(command) if option.startswith("--")}
-            self.assertEqual(self.offered(f"{command} --"), options)
-            for form, option in itertools.product(self.forms(command), options):
+        for form in self.all_forms():
+            options = {option for option in self.options(form) if option.startswith("--")}
+            self.assertEqual(self.offered(f"{form} --"), options)
+            for option in options:
                 if choices := self.choices(form, option):
                     self.assertEqual(self.offered(f"{form} {option} "), set(choices))
         self.assertEqual({f"trace {word}" for word in self.offered("trace ")},
@@ -167,6 +175,15 @@ class Completion:
                            ("record -- ./solver inp", "ut.dat"), ("record ./solver --sour", ""),
                            ("trace sh", "ow"), ("trace show inp", "ut.dat"),
                            ("trace show --form", "at"), ("trace record -q cachebla", "me"),
+                           ("trace show --cod", ""), ("trace pack --li", "ne"),
+                           ("trace record --li", "mit"), ("trace record --codec ps", "nap"),
+                           ("trace --he", "lp"), ("sim --trace inp", "ut.dat"),
+                           ("sim --reuse=s", "ampled"), ("sim --reuse=e", "xact"),
+                           ("sim --reuse ./sol", "ver"), ("sim --reuse=exact --det", "ail"),
+                           ("sim --reuse sampled ./sol", "ver"), ("report --reuse inp", "ut.dat"),
+                           ("predict --model b", "inomial"), ("predict inp", "ut.dat"),
+                           ("predict --size 9 40:inp", "ut.dat"), ("predict --size inp", ""),
+                           ("predict --size 9 1.5k:a 2k:my", r"\ run.db"),
                            ("sim --cache=L1=32K:8:64 cacheblame doctor --no-s", "elf-test")]:
             with self.subTest(line):
                 self.assert_completes(line, rest)

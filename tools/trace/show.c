@@ -40,8 +40,7 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     if (option == OPTION_FORMAT)
         return cb_parse_choice("--format", value, formats, FORMATS, &settings->format);
     if (option == OPTION_COLOUR)
-        return cb_parse_choice("--color", value, cb_colour_names, CB_COLOUR_CHOICES,
-                               &settings->colour);
+        return cb_parse_colour(value, &settings->colour);
     if (option == OPTION_LOOP) {
         settings->has_loop = true;
         return cb_parse_loop(value, &settings->loop);
@@ -117,8 +116,7 @@ int cb_trace_show_main(int argc, char **argv)
 {
     static const struct option options[] = {
         {"format", required_argument, NULL, OPTION_FORMAT},
-        {"color", required_argument, NULL, OPTION_COLOUR},
-        {"colour", required_argument, NULL, OPTION_COLOUR},
+        CB_COLOUR_LONG_OPTIONS(OPTION_COLOUR),
         {"loop", required_argument, NULL, OPTION_LOOP},
         {"help", no_argument, NULL, 'h'},
         {0},
