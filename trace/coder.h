@@ -7,6 +7,7 @@
 #define CB_TRACE_CODER_H
 
 #include "base/bytes.h"
+#include "base/hash.h"
 
 struct cb_coder {
     uint32_t low, high, code;
@@ -23,6 +24,12 @@ struct cb_odds {
 };
 
 #define CB_ODDS_MEMORY 62
+
+/** The hash by whose top bits the models select their odds. */
+CB_FAST_PATH uint64_t cb_join_contexts(uint64_t first, uint64_t second)
+{
+    return (first * CB_GOLDEN + second) * CB_GOLDEN;
+}
 
 static inline struct cb_coder cb_coder_writing(struct cb_bytes *out)
 {

@@ -16,6 +16,8 @@
 /** The record that passes the budget still belongs to the block. */
 #define MAX_EVENT_BYTES (CB_EVENT_BUDGET + (64u << 10))
 #define MAX_PAYLOAD_BYTES (512u << 20)
+/** The bits of the number that says which streams a block has. */
+#define MOST_STREAMS 64
 #define READ_STEP (1u << 20)
 
 /** The words of a block's header. */
@@ -58,15 +60,9 @@ void cb_container_deinit(struct cb_container *container)
     cb_bytes_deinit(&container->payload);
 }
 
-void cb_trace_block_clear(struct cb_trace_block *block)
-{
-    block->accesses = block->records = block->instructions = 0;
-    for (size_t i = 0; i < CB_BLOCK_STREAMS; i++)
-        block->streams[i].count = 0;
-}
-
 void cb_trace_block_deinit(struct cb_trace_block *block)
 {
+    block->accesses = block->records = block->instructions = 0;
     for (size_t i = 0; i < CB_BLOCK_STREAMS; i++)
         cb_bytes_deinit(&block->streams[i]);
 }
@@ -226,7 +222,9 @@ static struct cb_error *read_start(FILE *stream)
     size_t got = fread(start, 1, sizeof(start), stream);
     if (ferror(stream))
         return cb_error_from_errno(errno, "cannot read it");
-    if (!got || memcmp(start, CB_TRACE_MAGIC, CB_MIN(got, CB_TRACE_MAGIC_SIZE)) != 0)
+    if (!got)
+        return cb_error_create("it is empty");
+    if (memcmp(start, CB_TRACE_MAGIC, CB_MIN(got, CB_TRACE_MAGIC_SIZE)) != 0)
         return cb_recognize_file(start, got)
                    ?: cb_error_create("it is not a trace of cacheblame's");
     if (got < sizeof(start))
@@ -278,6 +276,14 @@ static struct cb_error *read_payload(struct cb_container *container, FILE *strea
     return NULL;
 }
 
+static bool may_hold(const struct cb_trace_block *block, enum part part)
+{
+    if (block->kind != CB_BLOCK_DATA)
+        return part == FACTS;
+    return part == ACCESSES ? block->accesses > 0 : part != FACTS;
+}
+
+/** Streams beyond CB_BLOCK_STREAMS are what later releases add, and are passed over. */
 static struct cb_error *unpack_payload(struct cb_cursor payload, struct cb_trace_block *block,
                                        uint64_t *part_bytes)
 {
@@ -288,21 +294,20 @@ static struct cb_error *unpack_payload(struct cb_cursor payload, struct cb_trace
         return cb_error_create("it claims %" PRIu64 " accesses, more than a block may hold",
                                block->accesses);
     uint64_t present = cb_cursor_uleb(&payload), sums[PARTS] = {0};
-    bool only_facts = block->kind != CB_BLOCK_DATA;
-    if (present >> (only_facts ? CB_STREAM_NAMES : CB_BLOCK_STREAMS))
-        return cb_error_create("it has a stream that no such block has");
     struct {
         uint64_t size, packed_size;
         struct cb_cursor bytes;
-    } found[CB_BLOCK_STREAMS] = {0};
-    for (size_t i = 0; i < CB_BLOCK_STREAMS; i++) {
-        if (!(present >> i & 1))
-            continue;
-        size_t before = payload.left;
+    } found[MOST_STREAMS] = {0};
+    for (; present; present &= present - 1) {
+        size_t i = __builtin_ctzll(present), before = payload.left;
         found[i].size = cb_cursor_uleb(&payload);
         found[i].packed_size = cb_cursor_uleb(&payload);
-        CB_TRY(claim_bytes(sums, i, found[i].size));
         found[i].bytes = cb_cursor_block(&payload, found[i].packed_size ?: found[i].size);
+        if (i >= CB_BLOCK_STREAMS)
+            continue;
+        if (!may_hold(block, part_of(i)))
+            return cb_error_create("it has a stream that no such block has");
+        CB_TRY(claim_bytes(sums, i, found[i].size));
         part_bytes[part_of(i)] += before - payload.left;
     }
     if (payload.overrun || payload.left)
@@ -331,7 +336,7 @@ struct cb_error *cb_container_read(struct cb_container *container, FILE *stream,
         return cb_container_damage(container, error);
     CB_TRY(read_payload(container, stream, header[PAYLOAD_SIZE]));
 
-    cb_trace_block_clear(block);
+    cb_trace_block_deinit(block);
     block->kind = header[KIND];
     struct cb_cursor payload = cb_bytes_cursor(&container->payload);
     uint64_t part_bytes[PARTS] = {0};

@@ -10,6 +10,7 @@
 
 #define CB_TRACE_MAGIC "\211CBT\r\n\032\n"
 #define CB_TRACE_MAGIC_SIZE (sizeof(CB_TRACE_MAGIC) - 1)
+/** docs/trace-format.md says which changes need a new one. */
 #define CB_TRACE_VERSION 1
 #define CB_BLOCK_HEADER_SIZE 20
 
@@ -57,8 +58,7 @@ struct cb_container {
 
 void cb_container_deinit(struct cb_container *container);
 
-/** Keeps the streams' memory. */
-void cb_trace_block_clear(struct cb_trace_block *block);
+/** Leaves it empty. Kept memory would add up, since each block may fill other streams. */
 void cb_trace_block_deinit(struct cb_trace_block *block);
 void cb_trace_block_put_facts(struct cb_trace_block *block, const struct cb_trace_facts *facts);
 struct cb_error *cb_trace_block_get_facts(const struct cb_trace_block *block,

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "symbolize/transcript.h"
 #include "trace/codecs.h"
 #include "trace/events.h"
 
@@ -21,6 +22,8 @@ struct reader {
     /** As they are at the end of the block. */
     struct cb_live_processes live;
     struct cb_event_model *model;
+    /** Null if the caller takes the names, and so checks them itself. */
+    struct cb_transcript *checked_names;
     bool done;
 
     struct cb_trace_block block;
@@ -90,6 +93,8 @@ static struct cb_error *open_data(struct reader *reader)
     if (block->accesses && reader->expander)
         CB_TRY(reader->expander->start_block(reader->expander, reader->decoder));
     reader->names = cb_bytes_cursor(&block->streams[CB_STREAM_NAMES]);
+    if (reader->checked_names)
+        CB_TRY(cb_transcript_add(reader->checked_names, reader->names));
     reader->position = reader->record_position = reader->instructions_given = 0;
     reader->records_left = block->records;
     rewind_events(reader);
@@ -228,6 +233,7 @@ static void destroy_reader(struct cb_trace_source *source)
     cb_container_deinit(&reader->container);
     cb_trace_block_deinit(&reader->block);
     cb_map_deinit(&reader->live.pids);
+    cb_transcript_destroy(reader->checked_names);
     free(reader->model);
     free(reader);
 }
@@ -242,8 +248,8 @@ static struct cb_error *read_head(struct reader *reader)
         return cb_container_damage(&reader->container,
                                    error ?: cb_error_create("it names no codec"));
     if (!(reader->codec = cb_find_codec(name)))
-        return cb_error_create("it needs the codec '%.40s', which this cacheblame lacks", name);
-    cb_trace_block_clear(&reader->block);
+        return cb_error_create("it has the codec '%.40s' and needs a newer cacheblame", name);
+    cb_trace_block_deinit(&reader->block);
     reader->sound = reader->container.totals;
     source->format = reader->codec->name;
     source->lossy = reader->codec->lossy;
@@ -284,11 +290,11 @@ const struct cb_trace_totals *cb_trace_read_so_far(const struct cb_trace_source 
     return &((const struct reader *)source)->sound;
 }
 
-struct cb_error *cb_trace_load_block(struct cb_trace_source *source, bool *done_ret)
+struct cb_error *cb_trace_check(struct cb_trace_source *source)
 {
     struct reader *reader = (struct reader *)source;
-    if (!reader->done)
+    CB_TRY_ALLOC(reader->checked_names = cb_transcript_create(CB_TRANSCRIPT_READ));
+    while (!reader->done)
         CB_TRY(load_block(reader));
-    *done_ret = reader->done;
     return NULL;
 }

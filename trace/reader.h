@@ -37,10 +37,7 @@ struct cb_expander {
 /** Call before the first item. The source destroys the @p expander when it goes itself. */
 void cb_trace_reader_expand_with(struct cb_trace_source *source, struct cb_expander *expander);
 
-/**
- * In place of `next`: checks the next block and loads it into the decoder, without expanding it.
- * Sets @p done_ret at the end of a whole trace.
- */
-struct cb_error *cb_trace_load_block(struct cb_trace_source *source, bool *done_ret);
+/** In place of `next`: checks every block and its names, without expanding its accesses. */
+struct cb_error *cb_trace_check(struct cb_trace_source *source);
 
 #endif

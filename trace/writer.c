@@ -19,7 +19,7 @@ static struct cb_error *write_block(struct cb_trace_writer *writer, enum cb_bloc
 {
     writer->block.kind = kind;
     CB_TRY(cb_container_write(&writer->container, writer->fd, &writer->block));
-    cb_trace_block_clear(&writer->block);
+    cb_trace_block_deinit(&writer->block);
     return NULL;
 }
 

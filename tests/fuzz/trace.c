@@ -38,7 +38,7 @@ static void write_block(struct cb_container *container, int fd, struct cb_trace_
 {
     block->kind = kind;
     REQUIRE(!cb_container_write(container, fd, block));
-    cb_trace_block_clear(block);
+    cb_trace_block_deinit(block);
 }
 
 static void wrap(struct cb_cursor input, int fd)
@@ -62,12 +62,11 @@ static void wrap(struct cb_cursor input, int fd)
         block.instructions = cb_cursor_uleb(&piece);
         write_block(&container, fd, &block, CB_BLOCK_DATA);
     }
-    cb_trace_block_clear(&block);
+    cb_trace_block_deinit(&block);
     block.accesses = container.totals.accesses;
     block.records = container.totals.events;
     block.instructions = container.totals.instructions;
     write_block(&container, fd, &block, CB_BLOCK_END);
-    cb_trace_block_deinit(&block);
     cb_container_deinit(&container);
 }
 
@@ -107,9 +106,7 @@ static void expand(struct cb_trace_source *source)
 /** As `trace show` does, and so reaches the blocks that lie beyond MOST_ACCESSES. */
 static void skim(struct cb_trace_source *source)
 {
-    bool done = false;
-    while (!done && !is_refused(cb_trace_load_block(source, &done)))
-        continue;
+    is_refused(cb_trace_check(source));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

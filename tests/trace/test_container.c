@@ -128,7 +128,7 @@ static void assert_block_refused(uint64_t accesses, const struct cb_record *reco
     struct cb_trace_block block = {.kind = CB_BLOCK_HEAD};
     cb_bytes_append(&block.streams[CB_STREAM_FACTS], "codec\0copy", sizeof("codec\0copy"));
     assert_ok(cb_container_write(&container, file.fd, &block));
-    cb_trace_block_clear(&block);
+    cb_trace_block_deinit(&block);
     block.kind = CB_BLOCK_DATA;
     block.accesses = accesses;
     CB_AUTO_FREE struct cb_event_model *model = cb_event_model_create();

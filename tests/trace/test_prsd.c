@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/map.h"
+#include "base/progression.h"
 #include "tests/trace/blocks.h"
 #include "trace/prsd/format.h"
 
@@ -106,7 +107,7 @@ static struct cb_section *true_sections(const struct accesses *all)
             if (all->items[next[at]].address - all->items[at].address != stride)
                 break;
         }
-        if (length < CB_PRSD_SHORTEST_SECTION)
+        if (length < CB_SHORTEST_SECTION)
             continue;
         sections[i] = (struct cb_section){0, length, (int64_t)stride};
         for (size_t at = next[i]; --length; at = next[at])

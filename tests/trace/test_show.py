@@ -10,7 +10,8 @@ import struct
 
 import harness
 import trace_file
-from trace_file import CODEC, DATA, END, HEAD, MISSES, START, block, facts, payload, uleb
+from trace_file import CODEC, DATA, END, FACTS, HEAD, MISSES, NAMES, START
+from trace_file import block, facts, payload, uleb
 
 FIXTURES = pathlib.Path(__file__).resolve().parents[1] / "formats/1"
 TRACE = FIXTURES / "prsd.trace"
@@ -58,6 +59,15 @@ class Summary(ShowTest):
         self.assertAlmostEqual(found[0] / found[1], 1, delta=0.02)
         self.assertAlmostEqual(found[1] / misses(TRACE), 1, delta=0.02)
 
+    def test_what_a_later_release_adds_is_passed_over(self):
+        content, later = TRACE.read_bytes(), START
+        for number, (kind, counts, streams) in enumerate(trace_file.blocks(content)):
+            if kind != DATA:
+                streams[FACTS] = streams.get(FACTS, b"") + b"later\0fact\0"
+            later += block(kind, number, payload(counts, {**streams, 28: b"a", 63: b"b"}))
+        self.assertEqual(*(self.show(form, "--format", "lackey").stdout
+                           for form in (content, later)))
+
     def test_facts_stay_text(self):
         hostile = b"\x1b[2J%s\xff\nx"
         head = facts((b"codec", b"prsd"), (b"command", hostile), (b"within", hostile))
@@ -84,8 +94,8 @@ class Refusals(ShowTest):
         for other, word in [
                 (b"", "empty"), (b"0 1000\n", "not a trace"), (b"PERFILE2" + bytes(99), "import"),
                 ((FIXTURES / "fixed.db").read_bytes(), "a profile"),
-                (gzip.compress(content), "gzip -dc"), (lzma.compress(b"", preset=0), "xz -dc"),
-                (b"\x28\xb5\x2f\xfd" + bytes(9), "zstd -dc"),
+                (gzip.compress(content), "`zcat"), (lzma.compress(b"", preset=0), "xzcat"),
+                (b"\x28\xb5\x2f\xfd" + bytes(9), "zstdcat"),
                 (content.replace(b"\r\n", b"\n"), "copied as text"),
                 (content.replace(b"\n", b"\r\n"), "copied as text"),
                 (content.decode(errors="replace").encode(), "copied as text"),
@@ -104,9 +114,22 @@ class Refusals(ShowTest):
         self.assert_refused(BEGINNING + block(END, 1, payload((1, 0, 0), {})), "totals")
         self.assert_refused(BEGINNING + block(HEAD, 1, payload(NOTHING, {})), "kind 1")
 
+    def test_damage_that_only_decoding_finds(self):
+        for name, number, words in [("prsd", NAMES, "names"), ("prsd", CODEC + 3, "irregular"),
+                                    ("atc", CODEC + 1, "guesses"), ("prsd", MISSES, "events")]:
+            head, (_, counts, streams), end = trace_file.blocks(
+                (FIXTURES / f"{name}.trace").read_bytes())
+            streams[number] = streams[number][:-1]
+            made = START + b"".join(
+                block(kind, sequence, payload(*rest))
+                for sequence, (kind, *rest) in enumerate([head, (DATA, counts, streams), end]))
+            with self.subTest(words):
+                self.assert_refused(made, "block 1", words)
+                self.assertRegex(self.show(made, status=2).stdout, r"Blocks +0\n")
+
     def test_absurd_sizes_with_valid_checksums(self):
         def stream(number, size, packed):
-            return block(DATA, 1, uleb(*NOTHING, 1 << number, size, len(packed)) + packed)
+            return block(DATA, 1, uleb(1, 0, 0, 1 << number, size, len(packed)) + packed)
 
         zeros = bz2.compress(bytes(5_000_000))
         for made, words in [
@@ -114,8 +137,11 @@ class Refusals(ShowTest):
                 (block(DATA, 1, b"", size=500 << 20), "cut short"),
                 (block(DATA, 1, payload((2**63, 0, 0), {})), "accesses, more than"),
                 (block(DATA, 1, payload((0, 2**63, 0), {})), "fewer events"),
-                (block(DATA, 1, uleb(*NOTHING, 1 << 40)), "no such block has"),
-                (block(DATA, 1, uleb(*NOTHING, 1 << CODEC, 1000, 0)), "do not add up"),
+                (block(DATA, 1, payload(NOTHING, {CODEC: b"x"})), "no such block has"),
+                (block(DATA, 1, payload(NOTHING, facts((b"a", b"b")))), "no such block has"),
+                (block(END, 1, payload(NOTHING, {MISSES: b"x"})), "no such block has"),
+                (block(DATA, 1, uleb(1, 0, 0, 1 << CODEC, 1000, 0)), "do not add up"),
+                (block(DATA, 1, uleb(*NOTHING, 1 << 40, 1000, 0)), "do not add up"),
                 (stream(CODEC, 2**64 - 1, zeros), "256 MB that a block may hold"),
                 (stream(MISSES, 20 << 20, zeros), "16 MB that a block may hold"),
                 (stream(CODEC, 100, zeros), "more than the 100 bytes"),

@@ -178,7 +178,8 @@ class Refusals(TextTest):
         for content, words in [
                 (b"", "empty"), (b"# only this\n", "no data accesses"), (b"2 400\n", "no data"),
                 (b"==1== Lackey\n", "--trace-mem=yes"), (b"\n\nDear reader\n", "line 3: expected"),
-                (before, "Dinero"), (b"\0" * 200000, "line 1"), (b"\x89PNG\r\n\x1a\n" * 9, "trace"),
+                (before, "a profile"), (b"\xc2\x89CBT\r\n", "copied as text"),
+                (b"\0" * 200000, "line 1"), (b"\x89PNG\r\n\x1a\n" * 9, "trace"),
                 (gzip.compress(text), "zcat"), (bz2.compress(text), "bzcat"),
                 (lzma.compress(text), "xzcat")]:
             with self.subTest(words):

@@ -49,13 +49,6 @@ static struct cb_error *apply_option(void *context, int option, const char *valu
     return NULL;
 }
 
-static struct cb_error *check_blocks(struct cb_trace_source *source)
-{
-    for (bool done = false; !done;)
-        CB_TRY(cb_trace_load_block(source, &done));
-    return NULL;
-}
-
 static struct cb_error *show_source(const struct settings *settings, struct cb_trace_source *source)
 {
     struct cb_terminal terminal = cb_terminal_for(stdout, settings->colour);
@@ -65,7 +58,7 @@ static struct cb_error *show_source(const struct settings *settings, struct cb_t
         CB_TRY(cb_psnap_choose_loop(source, settings->loop));
     if (settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY)
         return cb_spell_out_trace(source, settings->format == FORMAT_LACKEY, stdout);
-    struct cb_error *damage = check_blocks(source);
+    struct cb_error *damage = cb_trace_check(source);
     if (settings->format == FORMAT_JSON)
         cb_print_trace_json(source, damage, stdout);
     else

@@ -7,7 +7,6 @@
 #ifndef CB_TRACE_ATC_MIXER_H
 #define CB_TRACE_ATC_MIXER_H
 
-#include "base/hash.h"
 #include "trace/coder.h"
 
 #define CB_MIXER_CONTEXTS 4
@@ -54,11 +53,6 @@ static inline int cb_rough_log2(uint32_t value)
 {
     int zeros = __builtin_clz(value);
     return (30 - zeros) * 256 + (int)(value << zeros >> 23);
-}
-
-static inline uint64_t cb_join_contexts(uint64_t first, uint64_t second)
-{
-    return (first * CB_GOLDEN + second) * CB_GOLDEN;
 }
 
 /** Each @p stage, a kind of symbol, has its own weights and contexts. */

@@ -21,7 +21,6 @@ struct cb_atc_model;
 struct cb_atc_model *cb_atc_model_create(size_t count);
 void cb_atc_model_destroy(struct cb_atc_model *model);
 
-/** A damaged stream can give CB_GUESSES or more. */
 enum cb_guess cb_code_guess(struct cb_atc_model *model, struct cb_coder *coder,
                             const struct cb_guesser *guesser, enum cb_guess guess);
 

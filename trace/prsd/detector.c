@@ -101,7 +101,7 @@ static bool absorb(struct cb_prsd_level *level, const struct cb_prsd *incoming)
 static void absorb_half(struct cb_prsd_level *level, struct cb_prsd *incoming)
 {
     uint32_t top = incoming->levels - 1, half = level->held.lengths[top];
-    if (incoming->lengths[top] != 2 * half || half < (top ? 2 : CB_PRSD_SHORTEST_SECTION))
+    if (incoming->lengths[top] != 2 * half || half < (top ? 2 : CB_SHORTEST_SECTION))
         return;
     incoming->lengths[top] = half;
     if (absorb(level, incoming))

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/prsd/expand.h"
 
+#include "base/progression.h"
+
 /* Rounds are filled in a point at a time, so as many as stay in the first cache. */
 #define ACCESSES_AT_ONCE 2048
 /* In accesses. Up to these, copying a period beats stepping through each section. */
@@ -33,7 +35,7 @@ CB_FAST_PATH uint32_t begin_undescribed(struct cb_prsd_point *point)
     const uint64_t *addresses = point->irregular;
     uint32_t length = 1;
     point->address = addresses[0];
-    if (point->gap >= CB_PRSD_SHORTEST_SECTION) {
+    if (point->gap >= CB_SHORTEST_SECTION) {
         point->stride = addresses[1] - addresses[0];
         while (length + 1 < point->gap &&
                addresses[length + 1] - addresses[length] == point->stride)
@@ -72,8 +74,8 @@ CB_FAST_PATH bool goes_on(const struct cb_prsd_block *block, uint32_t index, uin
     const struct cb_prsd_nest *nest = &block->nests[index];
     if (!point->gap)
         return nest->walk.start == address && nest->prsd.strides[0] == point->stride &&
-               nest->prsd.lengths[0] >= CB_PRSD_SHORTEST_SECTION;
-    return point->irregular[0] == address && point->gap >= CB_PRSD_SHORTEST_SECTION &&
+               nest->prsd.lengths[0] >= CB_SHORTEST_SECTION;
+    return point->irregular[0] == address && point->gap >= CB_SHORTEST_SECTION &&
            point->irregular[1] == address + point->stride &&
            point->irregular[2] == address + 2 * point->stride;
 }

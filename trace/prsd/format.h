@@ -26,7 +26,4 @@ enum {
 #define CB_PRSD_SPAN_BITS 8
 #define CB_PRSD_MAX_SPAN (1u << CB_PRSD_SPAN_BITS)
 
-/** Fewer accesses than this at one stride are no regular section. */
-#define CB_PRSD_SHORTEST_SECTION 3
-
 #endif

@@ -8,9 +8,7 @@
  */
 #include "trace/prsd/predictor.h"
 
-#include "base/hash.h"
-
-#define LINE_BITS 14
+#define TREE_BITS 14
 #define TABLE_BITS 17
 #define NEIGHBOUR_BITS 14
 #define REGION_BITS 8
@@ -83,7 +81,7 @@ struct point_odds {
 
 struct cb_prsd_predictor {
     /** Trees for a nibble. The unused first node holds a check of the context. */
-    struct cb_odds lines[1 << LINE_BITS][16];
+    struct cb_odds trees[1 << TREE_BITS][16];
     uint32_t table[1 << TABLE_BITS];
     int32_t neighbours[1 << NEIGHBOUR_BITS];
     struct sighting regions[1 << REGION_BITS];
@@ -122,11 +120,6 @@ void cb_prsd_predictor_destroy(struct cb_prsd_predictor *model)
     free(model);
 }
 
-CB_FAST_PATH uint64_t mix(uint64_t first, uint64_t second)
-{
-    return (first * CB_GOLDEN + second) * CB_GOLDEN;
-}
-
 CB_FAST_PATH uint64_t scale(uint64_t value, int shift)
 {
     return value << CB_MAX(shift, 0) >> CB_MAX(-shift, 0);
@@ -139,12 +132,12 @@ CB_FAST_PATH uint64_t follow(const struct cb_prsd_predictor *model, const struct
 
 CB_FAST_PATH struct sighting *region_of(struct cb_prsd_predictor *model, uint64_t address)
 {
-    return &model->regions[mix(0, address >> REGION_SHIFT) >> (64 - REGION_BITS)];
+    return &model->regions[cb_join_contexts(0, address >> REGION_SHIFT) >> (64 - REGION_BITS)];
 }
 
 CB_FAST_PATH int32_t *neighbour_of(struct cb_prsd_predictor *model, uint32_t index, uint32_t other)
 {
-    return &model->neighbours[mix(index, other) >> (64 - NEIGHBOUR_BITS)];
+    return &model->neighbours[cb_join_contexts(index, other) >> (64 - NEIGHBOUR_BITS)];
 }
 
 CB_FAST_PATH struct sighting *news_of(struct cb_prsd_predictor *model, unsigned age)
@@ -157,8 +150,8 @@ CB_FAST_PATH uint32_t *entry_of(struct cb_prsd_predictor *model, uint32_t index,
     const struct point *point = &model->points[index];
     uint64_t key = guess == AFTER_OWN    ? point->last
                    : guess == AFTER_NEWS ? news_of(model, 0)->address
-                                         : mix(point->step, point->step_before) >> 32;
-    return &model->table[mix(index * GUESSES + guess, key) >> (64 - TABLE_BITS)];
+                                         : cb_join_contexts(point->step, point->step_before) >> 32;
+    return &model->table[cb_join_contexts(index * GUESSES + guess, key) >> (64 - TABLE_BITS)];
 }
 
 CB_FAST_PATH uint64_t make_guess(struct cb_prsd_predictor *model, uint32_t index, enum guess guess)
@@ -189,18 +182,18 @@ CB_FAST_PATH uint64_t make_guess(struct cb_prsd_predictor *model, uint32_t index
 static unsigned code_nibble(struct cb_prsd_predictor *model, struct cb_coder *coder,
                             uint64_t context, uint64_t value)
 {
-    struct cb_odds *line = model->lines[context >> (64 - LINE_BITS)];
+    struct cb_odds *tree = model->trees[context >> (64 - TREE_BITS)];
     uint16_t check = context >> 32;
-    if (line->seen != check) {
-        memset(line, 0, sizeof(model->lines[0]));
-        line->seen = check;
+    if (tree->seen != check) {
+        memset(tree, 0, sizeof(model->trees[0]));
+        tree->seen = check;
     }
-    return cb_code_tree(coder, line, 4, value);
+    return cb_code_tree(coder, tree, 4, value);
 }
 
 static uint64_t about(uint32_t index, unsigned subject, unsigned detail)
 {
-    return mix(index, subject << 8 | detail);
+    return cb_join_contexts(index, subject << 8 | detail);
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -241,7 +234,8 @@ static uint64_t spell(struct cb_prsd_predictor *model, struct cb_coder *coder, u
                                (63 - __builtin_clzll((from ^ address) | 1)) / 4);
     uint64_t above = from >> 4 * top >> 4;
     for (unsigned i = top; i; i--)
-        above = above << 4 | code_nibble(model, coder, mix(above, i), address >> 4 * i);
+        above =
+            above << 4 | code_nibble(model, coder, cb_join_contexts(above, i), address >> 4 * i);
     return above << 4 | code_nibble(model, coder, about(index, FAR_LOW, 0), address);
 }
 

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "trace/signature.h"
+
 #define CHUNK 65536
 #define QUOTED_LENGTH 40
 
@@ -44,28 +46,6 @@ static void refill(struct cb_lines *lines)
     *lines->end = '\n';
 }
 
-static struct cb_error *refuse_compressed(const char *start)
-{
-    static const struct {
-        const char *magic, *format, *tool;
-    } formats[] = {
-        {"\x1f\x8b", "gzip", "zcat"},
-        {"\x1f\x9d", "compress", "zcat"},
-        {"BZh", "bzip2", "bzcat"},
-        {"\3757zXZ", "xz", "xzcat"},
-        {"\x28\xb5\x2f\xfd", "zstd", "zstdcat"},
-        {"\x04\x22\x4d\x18", "lz4", "lz4cat"},
-        {"PK\3\4", "zip", "unzip -p"},
-    };
-    for (size_t i = 0; i < CB_ARRAY_SIZE(formats); i++) {
-        if (cb_starts_with(start, formats[i].magic))
-            return cb_error_create("it is compressed with %s; pipe it in, as in `%s FILE | "
-                                   "cacheblame sim --trace -`",
-                                   formats[i].format, formats[i].tool);
-    }
-    return NULL;
-}
-
 static void settle_encoding(struct cb_lines *lines)
 {
     const char *start = lines->buffer;
@@ -92,7 +72,7 @@ struct cb_error *cb_lines_create(FILE *stream, struct cb_lines **ret)
     lines->low_byte = -1;
     lines->next = lines->end = lines->buffer;
     refill(lines);
-    CB_TRY(refuse_compressed(lines->buffer));
+    CB_TRY(cb_recognize_file(lines->buffer, lines->end - lines->buffer));
     settle_encoding(lines);
     *ret = CB_TAKE(lines);
     return NULL;

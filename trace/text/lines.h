@@ -26,7 +26,7 @@ struct cb_line {
 
 struct cb_lines;
 
-/** @p stream stays the caller's. Refuses input that is compressed. */
+/** @p stream stays the caller's. Refuses the files of trace/signature.h. */
 struct cb_error *cb_lines_create(FILE *stream, struct cb_lines **ret);
 /** Accepts null. */
 void cb_lines_destroy(struct cb_lines *lines);
