@@ -17,7 +17,8 @@ static struct cb_effect assess_stride(const struct cb_evidence *evidence,
     uint64_t accesses = CB_MAX(cb_point_accesses(evidence, point), counts.misses);
     uint64_t left = counts.has_lines
                         ? CB_MAX(cb_dense_misses(&counts), counts.compulsory)
-                        : (uint64_t)((double)accesses * cb_ratio(element, level->line));
+                        : CB_MAX((uint64_t)((double)accesses * cb_ratio(element, level->line)),
+                                 cb_point_first_uses(evidence, point, level));
     return (struct cb_effect){counts.misses, counts.misses - CB_MIN(left, counts.misses)};
 }
 

@@ -32,6 +32,15 @@ static uint32_t header_field(const unsigned char *header, size_t offset)
     return be32toh(field);
 }
 
+static const char *hint_for(const unsigned char *header)
+{
+    if (memcmp(header, "PERFILE", 7) == 0)
+        return ": it was written by perf; `cacheblame import` makes one of it";
+    if (memcmp(header, "\211CBT", 4) == 0)
+        return ": it is a trace; `cacheblame sim --trace` makes one of it";
+    return "";
+}
+
 /** Tells apart the files that people mix up with a profile, before any of them is read whole. */
 static struct cb_error *check_header(int fd, const char *name, uint64_t *size_ret)
 {
@@ -47,11 +56,7 @@ static struct cb_error *check_header(int fd, const char *name, uint64_t *size_re
     if (length == 0)
         return cb_error_create("%s is empty, not a cacheblame profile", name);
     if (memcmp(header, SQLITE_MAGIC, CB_MIN((size_t)length, sizeof(SQLITE_MAGIC))) != 0)
-        return cb_error_create(
-            "%s is not a cacheblame profile%s", name,
-            memcmp(header, "PERFILE", 7)
-                ? ""
-                : ": it was written by perf; `cacheblame import` makes one of it");
+        return cb_error_create("%s is not a cacheblame profile%s", name, hint_for(header));
     if (length < HEADER_SIZE)
         return cb_error_create("%s is truncated: it has only %zd bytes", name, length);
     if (header_field(header, APPLICATION_ID_OFFSET) != CB_PROFILE_APPLICATION_ID)

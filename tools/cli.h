@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+/** What messages and profiles call the file "-". */
+#define CB_STANDARD_INPUT "standard input"
+
 enum {
     CB_EXIT_BAD_INPUT = 2,
     /* For measuring commands, whose other statuses are the program's. The same as env's. */

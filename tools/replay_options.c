@@ -63,7 +63,7 @@ struct cb_error *cb_trace_replay_open(const struct cb_cache_settings *settings,
     if (!*path)
         return cb_error_create("--trace needs the name of a file, or - for standard input");
     struct cb_trace_replay *replay = run->replay = cb_or_die(calloc(1, sizeof(*replay)));
-    replay->name = strcmp(path, "-") == 0 ? "standard input" : path;
+    replay->name = strcmp(path, "-") == 0 ? CB_STANDARD_INPUT : path;
     struct cb_error *error = cb_replay_input_create(path, &replay->input);
     if (!error && settings->loop)
         error = cb_psnap_choose_loop(cb_replay_input_source(replay->input), loop);

@@ -242,8 +242,8 @@ static struct cb_error *check_streams(const struct settings *settings, struct cb
     bool any;
     CB_TRY(cb_has_streams(profile, &any));
     if (!any)
-        return cb_error_create("%s has no streams; they come from 'cacheblame sim --streams', or "
-                               "from 'trace record' and then 'sim --trace'",
+        return cb_error_create("%s has no streams; they come from `cacheblame sim --streams`, or "
+                               "from `trace record` and then `sim --trace`",
                                profile->name);
     return NULL;
 }

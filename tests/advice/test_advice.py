@@ -81,6 +81,15 @@ class Examples(Fixes, SimTest):
                          [["image"], 4096, 64])
         self.follow_check(piece, piece["saving"])
 
+    def test_the_check_of_a_replay_needs_no_program(self):
+        self.cacheblame("trace", "record", "-q", "--limit", "200k", "-o", "my trace", "--",
+                        EXAMPLES / "weather")
+        self.cacheblame("sim", "-q", "--detail", "--cache", "L1=32K:8:64", "-o", "before.db",
+                        "--trace", "my trace")
+        piece = self.report("before.db").row("temperature")["advice"][0]
+        self.assertRegex(piece["check"], " --trace 'my trace'$")
+        self.follow_check(piece, piece["joint_saving"])
+
     def test_a_large_stride(self):
         piece = self.check_fix(harness.WORKLOADS / "small_heat", "stride", "next")
         self.assertEqual((piece["stride"], piece["loop"]), (4000, line_of("heat.c", "for (int y")))

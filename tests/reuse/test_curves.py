@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import pathlib
 import re
 import shutil
@@ -176,6 +177,34 @@ class Views(harness.EndToEndTest):
         text = self.cacheblame("predict", "--cache", "BIG=64K:8:64", "-o", "big.db").stdout
         self.assertRegex(text, r"medium +█+·+ +160 KB")
         self.assertIn("^BIG", text)
+
+    def test_a_prediction_keeps_its_counts_and_claims_no_interval(self):
+        self.assertIsNone(self.report()["prediction"])
+        self.cacheblame("predict", "-q", "--cache", "L1=32K:8:64,L2=64K:8:64,L3=32M:16:64")
+        self.assertIn("est. L3 misses", self.cacheblame("report", env={"COLUMNS": "80"}).stdout)
+        report = self.report()
+        self.assertEqual(report["prediction"], {"model": "density", "size": None})
+        grid = report.row("grid")
+        self.assertEqual((grid["share_low"], grid["share_high"]), (None, None))
+        row = next(csv.DictReader(io.StringIO(self.text("--format", "csv"))))
+        self.assertEqual((row["share_low"], row["share_high"], row["samples"]), ("", "", "0"))
+        diff = json.loads(self.cacheblame("diff", "--level", "L1", "--format", "json").stdout)
+        self.assertEqual([side["source"] for side in diff["profiles"]], ["sim", "predict"])
+
+    def test_no_order_saves_first_uses(self):
+        self.cacheblame("predict", "-q", "--cache", "L1=32M:16:64")
+        [piece] = self.report().row("grid")["advice"]
+        self.assertEqual((piece["kind"], piece["saving"]), ("first_use", 0))
+
+    def test_only_the_kinds_that_were_found_are_named(self):
+        text = self.text("--reuse", "--object", "table")
+        self.assertRegex(text, r"simulated\): [\d.]+% first uses, [\d.]+% irregular\n")
+
+    def test_csv_says_lossy(self):
+        self.change("INSERT INTO meta VALUES ('trace_lossy', 1)")
+        for option in "--curves", "--reuse":
+            rows = csv.DictReader(io.StringIO(self.text(option, "--format", "csv")))
+            self.assertEqual({row["lossy"] for row in rows}, {"1"})
 
     def test_refusals(self):
         shutil.copy(self.folder / PROFILE, self.folder / "reuse.db")

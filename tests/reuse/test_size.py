@@ -55,6 +55,8 @@ class Size(EndToEndTest):
             self.assertAlmostEqual(row["value"] / truth["value"], 1, delta=0.1, msg=name)
             self.assertEqual(row["bytes"], truth["bytes"])
         self.assertAlmostEqual(predicted["accesses"] / simulated["accesses"], 1, delta=0.05)
+        self.assertEqual(predicted["prediction"]["size"], size)
+        self.assertRegex(output, r"an\sestimated\s\S+\saccesses")
         self.assertNotRegex(output, "poor|unsteady|far beyond|Three sizes")
         self.assertEqual(self.query("SELECT id FROM reuse_group WHERE accesses != (SELECT"
                                     " total(count) FROM reuse"

@@ -153,6 +153,9 @@ class Caveats(ReplayTest):
                 self.assertIs(json.loads(output(*arguments, "--format", "json"))["lossy"], True)
                 self.assertEqual(rows(*arguments)[0]["lossy"], "1")
         self.assertFalse(self.report("--level", "L2")["exact"])
+        self.assertIsNone(self.report()["rows"][0]["share_low"])
+        self.assertRegex(texts["report"], r"accesses\spast\sthe\sfilter")
+        self.assert_one_line(self.cacheblame("report", TRACE, status=2), "sim --trace")
         self.assertFalse(self.report("--level", "L2", "live.db", lossy)["exact"])
         self.assertIs(self.report("live.db")["lossy"], False)
 

@@ -60,6 +60,7 @@ void cb_write_json_diff(const struct cb_diff_report *report, FILE *stream)
     for (int side = 0; side < CB_SIDES; side++) {
         json_t *entry = cb_json_append(profiles, json_object());
         cb_json_set(entry, "file", cb_json_text(diff->profiles[side]->name));
+        cb_json_set(entry, "source", cb_json_text(cb_profile_text(diff->profiles[side], "source")));
         cb_json_set(entry, "command",
                     cb_json_text(cb_profile_text(diff->profiles[side], "command")));
         cb_json_add_trace(diff->profiles[side], entry);

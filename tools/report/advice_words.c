@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/report/advice_words.h"
 
+#include "tools/cli.h"
 #include "tools/report/remedy_words.h"
 #include "tools/report/streams.h"
 #include "tools/text.h"
@@ -65,7 +66,7 @@ static const char *amount(const struct cb_advice *piece, uint64_t value)
     if (strcmp(piece->unit, CB_UNIT_STALLS) == 0)
         return cb_format("%s of sampled time", cb_format_duration(value));
     if (strcmp(piece->unit, CB_UNIT_MISSES) == 0)
-        return cb_format("%s %s misses", number, level);
+        return cb_format("%s %s miss%s", number, level, value == 1 ? "" : "es");
     if (strcmp(piece->unit, CB_UNIT_MISS_SAMPLES) == 0)
         return cb_format("%s samples of %s misses", number, level);
     if (strcmp(piece->unit, CB_UNIT_LATENCY) == 0)
@@ -140,6 +141,10 @@ static const char *command_to_move(const struct subject *subject)
         text = cb_format("%s --%s %s", text, move->row ? "pad" : "move",
                          quote(cb_format("%s=%s%ju", move->object, row, (uintmax_t)move->bytes)));
     }
+    const char *trace = cb_profile_text(profile, "trace");
+    if (cb_is_replayed(profile))
+        return cb_format("%s --trace %s", text,
+                         strcmp(trace, CB_STANDARD_INPUT) ? quote(trace) : "-");
     return cb_format("%s -- %s", text, cb_profile_text(profile, "command"));
 }
 
@@ -169,7 +174,8 @@ static void word_conflict(const struct subject *subject, struct cb_advice_words 
                                     "next %ju B, and so on. Or split the loop.",
                                     piece->objects.count, padding, 2 * padding);
     }
-    ret->check = piece->moves.count ? command_to_move(subject) : NULL;
+    if (piece->moves.count && !cb_profile_number(subject->profile, "trace_nameless"))
+        ret->check = command_to_move(subject);
 }
 
 static void word_stride(const struct subject *subject, struct cb_advice_words *ret)

@@ -75,9 +75,11 @@ void cb_write_csv_report(const struct cb_report *report, FILE *stream)
         cb_csv_text(stream, row->kind, ',');
         cb_csv_text(stream, row->site, ',');
         write_number_unless_zero(stream, row->bytes);
-        fprintf(stream, "%" PRIu64 ",%.6f,%.6f,%.6f,%" PRIu64 ",%d,", row->amount.value,
-                row->share.value, row->share.low, row->share.high, row->amount.samples,
-                row->hit_footprint != 0);
+        const char *interval = cb_error_is_known(report->profile)
+                                   ? cb_format("%.6f,%.6f", row->share.low, row->share.high)
+                                   : ",";
+        fprintf(stream, "%" PRIu64 ",%.6f,%s,%" PRIu64 ",%d,", row->amount.value, row->share.value,
+                interval, row->amount.samples, row->hit_footprint != 0);
         write_number_unless_zero(stream, row->blocks);
         write_number_unless_zero(stream, row->pid);
         write_number_unless_zero(stream, row->tid);

@@ -53,28 +53,31 @@ json_t *cb_json_curve_levels(const struct cb_reuse_view *view)
 
 /** @p row is null for all objects together. */
 static void write_curve(const struct cb_curves *curves, const struct cb_curve *curve,
-                        const struct cb_row *row, FILE *stream)
+                        const struct cb_row *row, bool lossy, FILE *stream)
 {
     uint64_t fit = fits_from(curves, curve);
     for (size_t i = 0; i < curves->sizes.count; i++) {
         cb_csv_text(stream, row ? row->name : NULL, ',');
         cb_csv_text(stream, row ? row->kind : "total", ',');
         cb_csv_text(stream, row ? row->site : NULL, ',');
-        fprintf(stream, "%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%lld,%.8f,%" PRIu64 "\n",
+        fprintf(stream, "%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%lld,%.8f,%" PRIu64 "%s\n",
                 curves->block, curves->sizes.items[i], curve->accesses, llround(curve->misses[i]),
-                cb_curve_ratio(curve, i), fit);
+                cb_curve_ratio(curve, i), fit, lossy ? ",1" : "");
     }
 }
 
 void cb_write_csv_curves(const struct cb_report *report, const struct cb_reuse_view *view,
                          FILE *stream)
 {
-    fputs("name,kind,site,block,cache_bytes,accesses,model_misses,miss_ratio,fits_from\n", stream);
+    bool lossy = cb_is_lossy(report->profile);
+    fprintf(stream,
+            "name,kind,site,block,cache_bytes,accesses,model_misses,miss_ratio,fits_from%s\n",
+            lossy ? ",lossy" : "");
     for (size_t i = 0; i < report->ranking->rows.count && i < report->top; i++) {
         const struct cb_row *row = &report->ranking->rows.items[i];
         const struct cb_curve *curve = cb_curve_of(&view->curves, row->object);
         if (curve)
-            write_curve(&view->curves, curve, row, stream);
+            write_curve(&view->curves, curve, row, lossy, stream);
     }
-    write_curve(&view->curves, view->curves.total, NULL, stream);
+    write_curve(&view->curves, view->curves.total, NULL, lossy, stream);
 }

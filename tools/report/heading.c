@@ -13,10 +13,13 @@ static const char *describe_simulation(const struct cb_profile *profile)
     uint64_t counted = cb_profile_number(profile, "accesses"),
              all = cb_profile_number(profile, "all_accesses");
     const char *moved = cb_profile_text(profile, "moved");
-    const char *text =
-        cb_format("%s%s%s%s%s%s%s. %s accesses", cache, *origin ? " (" : "", origin,
-                  *origin ? ")" : "", strstr(cache, "prefetch") ? "" : ", no prefetcher",
-                  *moved ? ", with " : "", moved, cb_format_amount(counted));
+    bool scaled = *cb_profile_text(profile, "size");
+    const char *text = cb_format(
+        "%s%s%s%s%s%s%s. %s%s accesses", cache, *origin ? " (" : "", origin, *origin ? ")" : "",
+        strstr(cache, "prefetch") ? "" : ", no prefetcher", *moved ? ", with " : "", moved,
+        scaled ? "At that size, an estimated " : "", cb_format_amount(counted));
+    if (*cb_profile_text(profile, "trace_filter"))
+        text = cb_format("%s past the filter", text);
     if (*within)
         text = cb_format("%s within %s", text, within);
     if (cb_profile_number(profile, "marked"))

@@ -46,8 +46,9 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
     cb_json_set(entry, "bytes", row->kind ? cb_json_number(row->bytes) : json_null());
     cb_json_set(entry, "value", cb_json_number(row->amount.value));
     cb_json_set(entry, "share", cb_json_real(row->share.value));
-    cb_json_set(entry, "share_low", cb_json_real(row->share.low));
-    cb_json_set(entry, "share_high", cb_json_real(row->share.high));
+    bool bounded = cb_error_is_known(report->profile);
+    cb_json_set(entry, "share_low", bounded ? cb_json_real(row->share.low) : json_null());
+    cb_json_set(entry, "share_high", bounded ? cb_json_real(row->share.high) : json_null());
     cb_json_set(entry, "samples", cb_json_number(row->amount.samples));
     add_spread(&row->spread, entry);
     if (ranking->view == CB_BY_THREAD || ranking->view == CB_BY_PROCESS) {
@@ -130,6 +131,17 @@ void cb_json_add_trace(const struct cb_profile *profile, json_t *object)
     cb_json_set(object, "trace", trace);
 }
 
+static json_t *describe_prediction(const struct cb_profile *profile)
+{
+    if (!cb_is_predicted(profile))
+        return json_null();
+    const char *size = cb_profile_text(profile, "size");
+    json_t *entry = json_object();
+    cb_json_set(entry, "model", cb_json_text(cb_profile_text(profile, "model")));
+    cb_json_set(entry, "size", *size ? cb_json_real(strtod(size, NULL)) : json_null());
+    return entry;
+}
+
 void cb_write_json_report(const struct cb_report *report, FILE *stream)
 {
     const struct cb_profile *profile = report->profile;
@@ -142,6 +154,7 @@ void cb_write_json_report(const struct cb_report *report, FILE *stream)
     cb_json_set(root, "event", cb_json_text(ranking->metric->event));
     cb_json_set(root, "exact", json_boolean(ranking->metric->exact));
     cb_json_add_trace(profile, root);
+    cb_json_set(root, "prediction", describe_prediction(profile));
     cb_json_set(root, "by", cb_json_text(cb_view_names[ranking->view]));
     cb_json_set(root, "filter", cb_json_text(profile->filter));
     cb_json_set(root, "command", cb_json_text(cb_profile_text(profile, "command")));

@@ -140,9 +140,11 @@ json_t *cb_json_patterns(const struct cb_pattern_view *view, int64_t object, boo
 void cb_write_csv_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
                            FILE *stream)
 {
-    fputs("name,kind,site,level,source,destination,carrier,distance,model_misses,first_uses,"
-          "fragmentation_misses,irregular_misses\n",
-          stream);
+    bool lossy = cb_is_lossy(report->profile);
+    fprintf(stream,
+            "name,kind,site,level,source,destination,carrier,distance,model_misses,first_uses,"
+            "fragmentation_misses,irregular_misses%s\n",
+            lossy ? ",lossy" : "");
     for (size_t rank = 0; rank < report->ranking->rows.count && rank < report->top; rank++) {
         const struct cb_row *row = &report->ranking->rows.items[rank];
         const struct cb_object_patterns *found = cb_patterns_of(&view->found, row->object);
@@ -159,9 +161,10 @@ void cb_write_csv_patterns(const struct cb_report *report, const struct cb_patte
                 cb_csv_text(stream, texts[column], ',');
             if (!pattern->first_use)
                 fprintf(stream, "%" PRIu64, cb_pattern_distance(view, pattern));
-            fprintf(stream, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n",
+            fprintf(stream, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "%s\n",
                     cb_whole(pattern->misses.all), cb_whole(pattern->misses.first_uses),
-                    cb_whole(pattern->misses.fragmentation), cb_whole(pattern->misses.irregular));
+                    cb_whole(pattern->misses.fragmentation), cb_whole(pattern->misses.irregular),
+                    lossy ? ",1" : "");
         }
     }
 }

@@ -116,6 +116,24 @@ static void print_groups(struct printer printer, const struct cb_row *row, doubl
     cb_table_print(&table, printer.terminal);
 }
 
+/** Names only the kinds that were found, since fragmentation is often unknown. */
+static const char *list_kinds(const struct cb_pattern_misses *misses)
+{
+    const struct {
+        double misses;
+        const char *name;
+    } kinds[] = {{misses->first_uses, "first uses"},
+                 {misses->fragmentation, "fragmentation"},
+                 {misses->irregular, "irregular"}};
+    const char *text = "";
+    for (size_t i = 0; i < CB_ARRAY_SIZE(kinds); i++) {
+        if (cb_whole(kinds[i].misses))
+            text = cb_format("%s%s %s %s", text, *text ? "," : ":",
+                             format_part(kinds[i].misses, misses->all), kinds[i].name);
+    }
+    return text;
+}
+
 static void print_object(struct printer printer, const struct cb_ranking *ranking, size_t rank,
                          const struct cb_object_patterns *object)
 {
@@ -129,12 +147,9 @@ static void print_object(struct printer printer, const struct cb_ranking *rankin
     uint64_t simulated = printer.simulated == SIZE_MAX ? 0 : row->values[printer.simulated];
     cb_print_labelled(
         printer.terminal, "   ",
-        cb_format("%s misses%s: %s first uses, %s fragmentation, %s irregular",
-                  format_misses(misses->all),
+        cb_format("%s misses%s%s", format_misses(misses->all),
                   simulated ? cb_format(" (%s simulated)", cb_format_amount(simulated)) : "",
-                  format_part(misses->first_uses, misses->all),
-                  format_part(misses->fragmentation, misses->all),
-                  format_part(misses->irregular, misses->all)));
+                  list_kinds(misses)));
     if ((double)simulated >
         FAR_MORE * misses->all + CB_NOTABLE_SHARE * printer.view->found.misses.all)
         cb_print_labelled(printer.terminal, "   ",

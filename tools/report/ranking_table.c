@@ -52,7 +52,9 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
         [DEPTH] = {"depth", .align_right = true, .expendable = 2},
         [SIZE] = {"size", .align_right = true, .expendable = 2},
         [VALUE] = {cb_value_title(ranking->metric), .align_right = true,
-                   .expendable = ranking->metric->exact ? 3 : 5},
+                   .expendable = cb_is_predicted(report->profile) ? 0
+                                 : ranking->metric->exact         ? 3
+                                                                  : 5},
         [SHARE] = {"share", CB_BOLD, .align_right = true},
         [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
         [LEAST] = {"min", .align_right = true},

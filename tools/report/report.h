@@ -58,6 +58,12 @@ static inline bool cb_lists_only_main(const struct cb_report *report)
     return report->detailed < report->top && !report->selects_objects;
 }
 
+/** An interval covers only chance, so there is none for a model or for a lossy trace. */
+static inline bool cb_error_is_known(const struct cb_profile *profile)
+{
+    return !cb_is_predicted(profile) && !cb_is_lossy(profile);
+}
+
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 void cb_write_json_report(const struct cb_report *report, FILE *stream);
 void cb_write_csv_report(const struct cb_report *report, FILE *stream);

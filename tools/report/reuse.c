@@ -7,8 +7,8 @@ struct cb_error *cb_check_reuse(const struct cb_profile *profile, enum cb_view v
                                 const struct cb_filter_options *filter)
 {
     if (!cb_has_reuse(profile))
-        return cb_error_create("%s has no reuse distances; they come from 'cacheblame sim --reuse "
-                               "-- COMMAND'",
+        return cb_error_create("%s has no reuse distances; they come from `cacheblame sim --reuse "
+                               "-- COMMAND`",
                                profile->name);
     if (view != CB_BY_OBJECT)
         return cb_error_create("--curves and --reuse show data structures, so they cannot go with "
@@ -115,5 +115,5 @@ void cb_print_reuse_hint(const struct cb_profile *profile, const struct cb_termi
     cb_print_paragraph(
         terminal, CB_DIM,
         "`report --curves` shows from what cache size each fits, and `--reuse` which "
-        "loops carry its misses.");
+        "loops cause its misses.");
 }

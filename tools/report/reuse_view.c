@@ -68,7 +68,7 @@ static struct cb_error *choose_block(const struct cb_reuse_view *view, const cha
     for (uint64_t rest = view->blocks; rest; rest &= rest - 1)
         list = cb_format("%s%s%s", list, *list ? ", " : "", cb_format_capacity(rest & -rest));
     return cb_error_create("%s has no reuse distances for blocks of %s, only for %s; "
-                           "measure more with 'sim --reuse-block SIZE'",
+                           "measure more with `sim --reuse-block SIZE`",
                            view->profile->name, cb_format_capacity(*ret), list);
 }
 

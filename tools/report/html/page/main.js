@@ -44,7 +44,7 @@ document.title = `${profile.command} – cacheblame`;
 setUpTheme(byId("theme"));
 showView(profile.views[profile.first_view]);
 fill(byId("footer"), ...furtherCommands(), el("p", {}, `cacheblame ${profile.version}`,
-  profile.started > 0 && ` · measured on ${new Date(profile.started * 1000).toUTCString()}`));
+  profile.started > 0 && ` · from a run on ${new Date(profile.started * 1000).toUTCString()}`));
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target === byId("search")) return;

@@ -24,9 +24,11 @@ function bytesIfKnown(bytes) {
 export function patternsOf({ reuse }, object) {
   if (!reuse?.patterns[object].length) return null;
   const { texts } = profile;
-  const [all, firstUses, fragmented, irregular] = reuse.misses[object];
+  const [all, ...parts] = reuse.misses[object];
   const bar = (/** @type {number} */ misses) => shareBar(fraction(misses, all), colourOf(object));
-  const part = (/** @type {number} */ misses) => formatShare(fraction(misses, all));
+  // Only those that were found, since fragmentation is often unknown.
+  const kinds = ["first uses", "fragmentation", "irregular"].flatMap((name, i) =>
+    parts[i] ? `${formatShare(fraction(parts[i], all))} ${name}` : []).join(", ");
   const patterns = firstOf(runsOf(reuse.patterns[object], 5), 5, (shown) => table("Patterns", [
     { title: "Last touched in" }, { title: "Misses in" }, { title: "Carried by" },
     { title: "Distance", class: "number" }, { title: "Misses", class: "number" },
@@ -44,8 +46,7 @@ export function patternsOf({ reuse }, object) {
     formatAmount(misses), bar(misses),
   ])));
   return el("div", "panel patterns", el("h3", {}, `Reuse patterns in ${reuse.level}`),
-    el("p", {}, `${formatAmount(all)} misses: ${part(firstUses)} first uses, ` +
-      `${part(fragmented)} fragmentation, ${part(irregular)} irregular.`),
+    el("p", {}, `${formatAmount(all)} misses${kinds && ": "}${kinds}.`),
     patterns, groups,
     el("p", "caption", "A loop is named by its line. The carrier is the innermost loop or " +
       "routine that ran all the way from the last touch to the miss. Fragmentation is the part " +
