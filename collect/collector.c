@@ -22,6 +22,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     collector->modules.started = time(NULL);
     collector->tally.has_bare_code = options->makes_ranges;
     collector->tasks.objects = &collector->objects;
+    collector->tasks.by_mapping = options->recorded;
     struct cb_error *error =
         cb_namer_create(options->wrappers, options->wrapper_count, &collector->namer)
             ?: cb_objects_init(&collector->objects, collector->namer);
@@ -94,7 +95,7 @@ struct cb_error *cb_collector_adopt(struct cb_collector *collector, uint32_t pid
 
 struct cb_error *cb_collector_attach(struct cb_collector *collector, uint32_t pid)
 {
-    collector->tasks.attached = true;
+    collector->tasks.attached = collector->tasks.by_mapping = true;
     CB_AUTO_FREE cb_thread_list tids = {0};
     CB_TRY_ALLOC(cb_list_threads((pid_t)pid, &tids));
     struct cb_thread *thread;

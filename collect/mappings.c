@@ -167,7 +167,7 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
     CB_TRY_ALLOC(object);
     struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MAPPINGS];
     struct cb_block block = {mapping->address, mapping->size, object->id, 0};
-    if (process->tasks->attached && block.id == CB_OBJECT_UNTRACKED_ANONYMOUS)
+    if (process->tasks->by_mapping && block.id == CB_OBJECT_UNTRACKED_ANONYMOUS)
         CB_TRY(cb_single_out_anonymous(process, &block));
     extent = (struct cb_extent){block.start, block.start + block.size};
     CB_TRY_ALLOC(cb_block_tree_carve(layer, extent, NULL, NULL) &&

@@ -67,7 +67,7 @@ enum cb_origin {
     CB_ORIGIN_VARIABLE,
     CB_ORIGIN_LOCAL,
     CB_ORIGIN_THREAD_STACK,
-    /** A large mapping of a process that was attached to. */
+    /** A large mapping of a process that was attached to, or that perf recorded. */
     CB_ORIGIN_ANONYMOUS,
     /** Nearby addresses of a trace that has no names. */
     CB_ORIGIN_RANGE,

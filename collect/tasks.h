@@ -115,6 +115,8 @@ struct cb_tasks {
     uint32_t serials;
     /** They were running before we came, so none has the interposer. */
     bool attached;
+    /** Their allocations are not seen, so large anonymous mappings get a row each. */
+    bool by_mapping;
     /** A program with a library that passes the interposer by, or empty. */
     char bypassed_in[CB_TASK_NAME_SIZE];
     /** A program that the kernel would not let us follow, or empty. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Touches each page of two global arrays once; of the second, in a child. */
+/* Touches each page of two global arrays once, of the second in a child; and parts of mappings. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -17,8 +17,24 @@ static void touch(volatile char *array, size_t size, const char *name)
     dprintf(STDERR_FILENO, "expect %zu %s\n", size / getpagesize(), name);
 }
 
+/** The kernel reports the second of these together with the first, if they adjoin. */
+static void touch_mappings(void)
+{
+    const size_t sizes[] = {3 << 20, 2 << 20};
+    char *starts[2];
+    for (int i = 0; i < 2; i++)
+        starts[i] =
+            mmap(NULL, sizes[i], PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 2; i++) {
+        char name[64];
+        snprintf(name, sizeof(name), "anonymous %zu MB at %p", sizes[i] >> 20, starts[i]);
+        touch(starts[i], sizes[i] / 16, name);
+    }
+}
+
 int main(void)
 {
+    touch_mappings();
     touch(large, sizeof(large), "large");
     if (fork() == 0)
         touch(small, sizeof(small), "small");
