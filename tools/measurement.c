@@ -242,6 +242,7 @@ struct cb_error *cb_measurement_summarize(const struct cb_measurement *measureme
     if (cb_has_reuse(profile))
         cb_print_paragraph(
             &terminal, CB_DIM,
-            cb_format("For the misses in other caches: cacheblame predict%s", argument));
+            cb_format("For the misses in other caches: cacheblame predict --cache SPEC%s",
+                      argument));
     return NULL;
 }
