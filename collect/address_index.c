@@ -7,6 +7,10 @@
 #define MAX_LARGE_BLOCKS (1 << 20)
 /** And when it has this many leaves, since a trace may be scattered over all addresses. */
 #define MAX_LEAVES 8192
+/** Beyond this many leaves, one is only lent to a place until that proves to be in use. */
+#define FREE_LEAVES 256
+#define MOST_LOANS 4
+#define MAX_BORROWERS (4 * MAX_LEAVES)
 
 static void clear_page(struct cb_index_page *page)
 {
@@ -25,9 +29,42 @@ void cb_address_index_deinit(struct cb_address_index *index)
         free(entry->value);
     }
     cb_map_deinit(&index->leaves);
+    cb_map_deinit(&index->borrowers);
+    index->lent_page = NULL;
     cb_map_deinit(&index->large_bounds);
     cb_vector_deinit(&index->large_blocks);
     memset(index->recent, 0, sizeof(index->recent));
+}
+
+/** An empty leaf: the one that is lent, if any. Null if memory ran out. */
+static struct cb_index_page *take_leaf(struct cb_address_index *index)
+{
+    if (!index->lent_page)
+        return calloc(LEAF_SIZE / PAGE_SIZE, sizeof(struct cb_index_page));
+    struct cb_index_page *pages = cb_map_get(&index->leaves, index->lent_leaf, 0);
+    cb_map_remove(&index->leaves, index->lent_leaf, 0);
+    index->recent[index->lent_leaf % CB_INDEX_RECENT_LEAVES] = (struct cb_recent_leaf){0};
+    clear_page(CB_TAKE(index->lent_page));
+    return pages;
+}
+
+/** Scattered addresses would otherwise cost a leaf each. */
+static struct cb_index_page *add_leaf(struct cb_address_index *index, uint64_t address)
+{
+    uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
+    struct cb_index_page *pages = take_leaf(index);
+    if (!pages || !cb_map_put(&index->leaves, leaf, 0, pages)) {
+        free(pages);
+        return NULL;
+    }
+    uintptr_t loans = (uintptr_t)cb_map_get(&index->borrowers, leaf, 0);
+    if (index->leaves.count <= FREE_LEAVES || loans == MOST_LOANS)
+        return pages;
+    if (index->borrowers.count == MAX_BORROWERS)
+        cb_map_deinit(&index->borrowers);
+    index->lent_leaf = leaf;
+    index->lent_page = &pages[address % LEAF_SIZE / PAGE_SIZE];
+    return cb_map_put(&index->borrowers, leaf, 0, (void *)(loans + 1)) ? pages : NULL;
 }
 
 struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint64_t address)
@@ -36,13 +73,13 @@ struct cb_index_page *cb_address_index_page(struct cb_address_index *index, uint
         cb_address_index_deinit(index);
     uint64_t leaf = address >> CB_INDEX_LEAF_BITS;
     struct cb_index_page *pages = cb_map_get(&index->leaves, leaf, 0);
-    if (!pages && (!(pages = calloc(LEAF_SIZE / PAGE_SIZE, sizeof(*pages))) ||
-                   !cb_map_put(&index->leaves, leaf, 0, pages))) {
-        free(pages);
+    if (!pages && !(pages = add_leaf(index, address)))
         return NULL;
-    }
     index->recent[leaf % CB_INDEX_RECENT_LEAVES] = (struct cb_recent_leaf){~leaf, pages};
-    return &pages[address % LEAF_SIZE / PAGE_SIZE];
+    struct cb_index_page *page = &pages[address % LEAF_SIZE / PAGE_SIZE];
+    if (leaf == index->lent_leaf && page != index->lent_page)
+        index->lent_page = NULL;
+    return page;
 }
 
 static struct cb_index_entry small_entry(uint32_t id, uint64_t start, uint64_t size)

@@ -47,6 +47,11 @@ struct cb_address_index {
     CB_VECTOR(struct cb_extent) large_blocks;
     /** From their extents to their `bounds`. */
     struct cb_map large_bounds;
+    /** The leaf that the next new place will take over, and its only page in use. Null if none. */
+    uint64_t lent_leaf;
+    struct cb_index_page *lent_page;
+    /** By the number of a leaf, how often it was lately lent. */
+    struct cb_map borrowers;
 };
 
 /** Forgets everything. */

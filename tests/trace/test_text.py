@@ -10,6 +10,7 @@ import json
 import lzma
 import random
 import re
+import resource
 import signal
 
 import harness
@@ -168,6 +169,17 @@ class Formats(TextTest):
         # The three arrays are adjacent, so they are one range, with a little else in it.
         self.assertGreater(live, 20000)
         self.assertAlmostEqual(largest["value"], live, delta=0.005 * live)
+
+
+class Memory(TextTest):
+    def test_scattered_addresses_take_little_memory(self):
+        draw = random.Random(1)
+        pages = [draw.getrandbits(52) << 12 for _ in range(4000)]
+        self.replay(din((0, page) for page in pages + pages[-200:]), cache="64:1:64")
+        self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 150 << 10)
+        self.assertEqual(values(self.report()),
+                         {f"{page:#x}-{page + 4095:#x}": 1 + (number >= 3800)
+                          for number, page in enumerate(pages)})
 
 
 class Refusals(TextTest):
