@@ -5,7 +5,7 @@
  * Those planes are too near to noise for bzip2. Here a byte has its bucket of the bytesort as one
  * context among others, and is coded in the order of the accesses, so that the lines just before it
  * are known too. As in trace/coder.h, each function works in either direction. All of this is part
- * of the file format.
+ * of the file format: see docs/trace-atc-model.md.
  */
 #ifndef CB_TRACE_ATC_MODEL_H
 #define CB_TRACE_ATC_MODEL_H
