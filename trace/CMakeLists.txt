@@ -32,6 +32,8 @@ add_library(cb_trace STATIC
   psnap/folder.c
   psnap/loops.c
   psnap/model.c
+  psnap/modeller.c
+  psnap/nesting.c
   psnap/player.c
   psnap/scatter.c
   psnap/storage.c
@@ -42,6 +44,7 @@ add_library(cb_trace STATIC
   psnap/text_source.c
   psnap/text_terms.c
   psnap/text_tokens.c
+  psnap/turns.c
   psnap/unfolder.c
   psnap/weights.c
   text/lines.c

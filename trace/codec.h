@@ -2,7 +2,7 @@
 /**
  * @file What a codec does: it turns a block's accesses into a few streams of bytes, and back.
  *
- * It sees the accesses of all processes and threads as one sequence, and no events. Blocks are
+ * It sees the accesses of all processes and threads as one sequence. Blocks are
  * decoded in order, so one may refer to those before it. The container passes each stream through
  * bzip2 where that makes it smaller.
  */
@@ -18,6 +18,8 @@
 #define CB_MAX_BLOCK_BYTES (256u << 20)
 #define CB_MAX_BLOCK_ACCESSES (1ULL << 44)
 
+struct cb_record;
+
 struct cb_encoder {
     /** How many more accesses the block can take. 0 ends it. */
     uint64_t (*room)(const struct cb_encoder *encoder);
@@ -27,6 +29,8 @@ struct cb_encoder {
     /** Ends a block, full or not, that has an access. Fills CB_CODEC_STREAMS empty @p streams. */
     struct cb_error *(*flush)(struct cb_encoder *encoder, struct cb_bytes *streams);
     void (*destroy)(struct cb_encoder *encoder);
+    /** May be null. Gets each record at its place, and so can tell the threads apart. */
+    struct cb_error *(*see_record)(struct cb_encoder *encoder, const struct cb_record *record);
 };
 
 /** Each array has room for as many as there are accesses to take. */

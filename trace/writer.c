@@ -85,6 +85,8 @@ static struct cb_error *end_block(struct cb_trace_writer *writer)
 static struct cb_error *add_record(struct cb_trace_writer *writer, struct cb_record *record)
 {
     struct cb_trace_block *block = &writer->block;
+    if (writer->encoder->see_record)
+        CB_TRY(writer->encoder->see_record(writer->encoder, record));
     record->gap = block->accesses - writer->last_position;
     writer->last_position = block->accesses;
     writer->event_bytes +=

@@ -19,7 +19,7 @@ WORDS = {
     "cache_spec": "L1= L2= TLB= :lru :plru :fifo :random :wt :wb full direct -way KiB MB bytes "
                   "entries prefetch host zen4 generic 1.25",
     "text_trace": "0x ==1== --1-- Command: SB ,4096 ,0 ffffffffffffffff // BZh",
-    "psnap_text": "object block loop history path main again read write modify size from name "
+    "psnap_text": "object block loop history path main read write modify size from name "
                   "strides none where exit then walk align range step follow jump weight note "
                   "uncounted ^0 ^17592186044416 0xffffffffffffffff 9223372036854775807 L1 I1 P1",
     "event_name": "misses l1- tlb- latency= stores cpu/ config= config1= period= :pp r0x",
@@ -113,7 +113,7 @@ def psnap_text():
         loop L2 history {P1^9 exit^2} path P1 = I2
         modify I2 size 4 from 8192 strides 4^2 then walk align 4 range a to b+60 weight 2
             step -8 to 16 weight 3, follow I1 by 4, jump
-        main = L1 I1 again 3
+        main = L1 I1
         block write I1 size 1 from a strides none main = I1 I1
     """
     return [b"\0" + text.encode(), b"\2" + text.encode(), b"\0" + text.encode("utf-16")]

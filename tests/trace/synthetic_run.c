@@ -89,7 +89,7 @@ const struct cb_codec *find_copy_codec(const char *name)
 struct cb_error *create_copying_writer(int fd, size_t block_accesses, struct cb_trace_writer **ret)
 {
     struct copier *copier = malloc(sizeof(*copier));
-    *copier = (struct copier){{room_left, add, flush, destroy_encoder}, {0}, block_accesses};
+    *copier = (struct copier){{room_left, add, flush, destroy_encoder, NULL}, {0}, block_accesses};
     return cb_trace_writer_create(
         &(struct cb_trace_writer_options){fd, &copy_codec, &copier->encoder, NULL, NULL}, ret);
 }

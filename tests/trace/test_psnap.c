@@ -85,7 +85,8 @@ TEST(strides_fold_as_in_the_paper)
     for (uint64_t i = 0; i <= 50 * 2048; i++)
         put(&accesses, 40, i % 16 * 16 + i / 16 % 128 * 288);
     struct round_trip trip = go_round(&accesses);
-    const struct cb_term *all = &cb_psnap_model_of(trip.decoder)->instructions.items->strides;
+    const struct cb_term *all =
+        &cb_psnap_block_of(trip.decoder)->threads.items->instructions.items->strides;
     assert_int_equal(all->count, 50);
     assert_int_equal(all->term_count, 3);
     assert_int_equal(all->terms[0].count, 127);
@@ -165,6 +166,26 @@ TEST(a_heavy_round_keeps_its_place_among_irregular_ones)
     end_trip(&trip, &accesses);
 }
 
+/* Instructions in a random order make loops that would lie within each other. */
+TEST(every_instruction_runs_as_often_as_it_did)
+{
+    for (uint64_t seed = 1; seed <= 12; seed++) {
+        struct accesses accesses = {0};
+        for (uint64_t i = 0, chance = seed, at = 0; i < 30000; i++) {
+            at = (at + 1 + (cb_random_below(&chance, 3) ? 0 : cb_random(&chance))) % (3 * seed);
+            put(&accesses, at, 0);
+        }
+        struct round_trip trip = go_round(&accesses);
+        int64_t surplus[36] = {0};
+        for (size_t i = 0; i < accesses.count; i++) {
+            surplus[trip.got[i].info]++;
+            surplus[accesses.items[i].info]--;
+        }
+        assert_memory_equal(surplus, (int64_t[36]){0}, sizeof(surplus));
+        end_trip(&trip, &accesses);
+    }
+}
+
 TEST(blocks_end_when_code_never_repeats)
 {
     struct accesses accesses = {0};
@@ -193,7 +214,7 @@ TEST(damaged_streams_are_refused_or_play)
     size_t refused = 0;
     for (uint64_t seed = 1; seed <= 3000; seed++) {
         uint64_t chance = seed;
-        struct cb_bytes *stream = &trip.block.streams[cb_random_below(&chance, 7)];
+        struct cb_bytes *stream = &trip.block.streams[cb_random_below(&chance, 9)];
         unsigned char *byte = &stream->items[cb_random_below(&chance, stream->count)], was = *byte;
         *byte = cb_random(&chance);
         struct cb_error *error =
@@ -208,6 +229,34 @@ TEST(damaged_streams_are_refused_or_play)
     end_trip(&trip, &accesses);
 }
 
+static void assert_refused(struct cb_psnap_model *model, uint64_t accesses, const char *words)
+{
+    struct cb_psnap_block stored = {{model, 1, 1}, {&(struct cb_psnap_turn){0, accesses}, 1, 1}};
+    struct block block = {.count = accesses};
+    assert_ok(cb_psnap_store(&stored, block.streams));
+    struct cb_decoder *decoder = cb_psnap_codec.create_decoder();
+    struct cb_error *error = load(decoder, &block);
+    assert_non_null(error);
+    assert_non_null(strstr(error->message, words));
+    cb_error_destroy(error);
+    decoder->destroy(decoder);
+    block_deinit(&block);
+}
+
+TEST(impossible_loops_are_refused)
+{
+    struct cb_term rounds[] = {{.count = 4, .value = 1}, {.count = 1, .value = CB_PSNAP_EXIT}};
+    struct cb_instruction instructions[2] = {{.history = {1, 0, rounds, 2, CB_TERM_SEQUENCE}}};
+    struct cb_path_step steps[] = {{0, true}, {0, false}, {1, false}};
+    struct cb_psnap_model model = {
+        {instructions, 2, 2}, {(struct cb_path[]){{0, 1}, {1, 2}}, 2, 2}, {steps, 3, 3}};
+    assert_refused(&model, 10, "accesses of its turns");
+    steps[2] = steps[0];
+    assert_refused(&model, 9, "within itself");
+    steps[1].instruction = 1;
+    assert_refused(&model, 9, "not its loop's");
+}
+
 TEST(absurd_nesting_is_refused)
 {
     struct cb_term terms[100];
@@ -218,14 +267,7 @@ TEST(absurd_nesting_is_refused)
         .instructions = {&(struct cb_instruction){.strides = terms[0]}, 1, 1},
         .paths = {&(struct cb_path){0, 1}, 1, 1},
         .steps = {&(struct cb_path_step){0}, 1, 1}};
-    struct block block = {.count = 1};
-    assert_ok(cb_psnap_store(&model, block.streams));
-    struct cb_decoder *decoder = cb_psnap_codec.create_decoder();
-    struct cb_error *error = load(decoder, &block);
-    assert_non_null(strstr(error->message, "nesting"));
-    cb_error_destroy(error);
-    decoder->destroy(decoder);
-    block_deinit(&block);
+    assert_refused(&model, 1, "nesting");
 }
 
 int main(void)
@@ -235,8 +277,10 @@ int main(void)
         cmocka_unit_test(strides_fold_as_in_the_paper),
         cmocka_unit_test(random_code_keeps_its_counts_ranges_and_company_in_flat_space),
         cmocka_unit_test(a_heavy_round_keeps_its_place_among_irregular_ones),
+        cmocka_unit_test(every_instruction_runs_as_often_as_it_did),
         cmocka_unit_test(blocks_end_when_code_never_repeats),
         cmocka_unit_test(damaged_streams_are_refused_or_play),
+        cmocka_unit_test(impossible_loops_are_refused),
         cmocka_unit_test(absurd_nesting_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -142,8 +142,6 @@ class Written(TextTest):
         self.assertEqual(self.addresses(SAMPLE),
                          ROWS[0] + SUMS + ROWS[1] + SUMS + ROWS[2] + SUMS + ROWS[3])
         self.assertEqual(self.addresses(SAMPLE, "--loop", "l3"), SUMS[:15] * 3)
-        self.assertEqual(self.addresses(SAMPLE + "again 5\n")[-7:-5], ROWS[3][-2:])
-        self.assertEqual(len(self.addresses(SAMPLE + "again 5\n")), 565)
         mixed = edited(SAMPLE, "(P1^127 P2)^3 P1^127 exit", "{P1^4 P2^2 exit}")
         self.assertEqual([address in SUMS for address in self.addresses(mixed)],
                          [False] * 2 + [True] * 16 + [False] * 3 + [True] * 16 + [False] * 2)
@@ -253,7 +251,8 @@ class Written(TextTest):
             (walk, "8 " * 40000, "line 17:", "break it"),
             ("P1^15", "P1^" + "9" * 18, "line 14:", "a count from 0 to"),
             ("P1^15", "P1^" + "17" + "0" * 12, "line 19:", "accesses"),
-            ("P1 = I3", "P1 = I3 L3 I3", "line 19:", "accesses"),
+            ("P1 = I3", "P1 = I3 L3 I3", "line 13:", "L3 lies within itself"),
+            ("P1 = I3", "P1 = I3 L1 I1", "lies within itself"),
         ):
             with self.subTest(new=new[:60]):
                 self.assert_one_line(self.cacheblame("sim", *CACHE, "--trace", self.save(

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import shutil
 
 import harness
@@ -23,6 +24,9 @@ def without(keys, value):
 
 
 class ReplayTest(harness.EndToEndTest):
+    # Ids, and a model that depends on the batches' sizes.
+    varying = {"trace", "pid", "tid", "estimated_extra_misses"}
+
     def setUp(self):
         super().setUp()
         self.require_tracer()
@@ -34,9 +38,8 @@ class ReplayTest(harness.EndToEndTest):
         return self.cacheblame(command, "--trace", TRACE, *options, **others)
 
     def views(self, names, profile=harness.PROFILE):
-        """All that the reports say, but for ids, and a model that depends on the batches' sizes."""
-        keys = {"trace", "pid", "tid", "estimated_extra_misses"}
-        return [without(keys, self.report("--by", name, "--all", profile)) for name in names]
+        return [without(self.varying, self.report("--by", name, "--all", profile))
+                for name in names]
 
 
 class Equal(ReplayTest):
@@ -80,6 +83,27 @@ class Equal(ReplayTest):
 
     def test_a_fork(self):
         self.check(workload("sim_accesses", "fork"), [["sim"]], views=["object"])
+
+    def test_threads(self):
+        # The threads race as they start, before anything counts; and the advice has their ids.
+        self.varying = self.varying | {"instructions", "advice"}
+        self.check(workload("trace_relay"), [["sim", "--detail"]],
+                   views=["object", "thread", "access"])
+        self.assertEqual(len(self.report("--by", "thread")["rows"]), 3)
+        self.assertGreater(self.report().row("tallies")["value"], 800)
+
+    def test_psnap_keeps_threads_and_programs_apart(self):
+        """The shell's points have the numbers of the program's, and the threads share theirs."""
+        self.trace(["sh", "-c", 'exec "$0"', *workload("trace_relay")], "--codec", "psnap")
+        self.replay("-q", *CACHE)
+        # There are 900 laps of 64.5 writes on average, and each write misses.
+        parts = self.report("--level", "L1").row("parts")
+        self.assertAlmostEqual(parts["value"], 58050, delta=3000)
+        text = self.cacheblame("trace", "show", TRACE).stdout
+        self.assertEqual(text.count("\nblock "), 4)
+        strides = re.findall(r'from parts\S+ in "run_lap".*\n.* A = (\d+), B = -\d+\n(?! +then)',
+                             text)
+        self.assertEqual(strides, ["64", "128", "256"])
 
     def test_a_sweep_from_a_pipe(self):
         self.trace(workload("sim_records", "nodes"), "--within", "nodes")

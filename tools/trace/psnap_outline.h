@@ -46,12 +46,4 @@ struct cb_error *cb_outline_init(struct cb_outline *outline, const struct cb_psn
                                  uint32_t only);
 void cb_outline_deinit(struct cb_outline *outline);
 
-static inline const struct cb_path_step *
-cb_steps_of(const struct cb_psnap_model *model, size_t path, const struct cb_path_step **end_ret)
-{
-    const struct cb_path_step *first = &model->steps.items[model->paths.items[path].first];
-    *end_ret = first + model->paths.items[path].count;
-    return first;
-}
-
 #endif

@@ -7,8 +7,8 @@
 #include "tools/progress.h"
 #include "tools/text.h"
 #include "tools/trace/psnap_objects.h"
-#include "trace/psnap/player.h"
 #include "trace/psnap/psnap.h"
+#include "trace/psnap/turns.h"
 #include "trace/reader.h"
 
 /** A simulation needs some, though none of its accesses reach them. */
@@ -26,12 +26,16 @@ struct survey {
 
     CB_VECTOR(const char *) wrappers;
 
-    /** Of the latest block, and whether its main path has ended. */
-    struct cb_psnap_player *player;
-    bool is_again;
-    /** From the info of each of its instructions that has not yet run to the instruction. */
-    struct cb_map unmet;
-    uint32_t met[1 << RECENT_INFO_BITS];
+    /** Of the latest block. */
+    struct cb_psnap_turns turns;
+    /** The latest batch, and the thread of each of its accesses. */
+    struct cb_batch_room room;
+    uint16_t threads[CB_MAX_BATCH_ACCESSES];
+    /** To instructions: by thread and info, until they have run; and by pid and info, those that a
+     * mix has brought forward to before their point is defined. */
+    struct cb_map unmet, early;
+    /** Keys that are not in `unmet`. */
+    uint64_t met[1 << RECENT_INFO_BITS];
     /** By the number of an instruction less 1, one more than the id of its first object, or 0. */
     CB_VECTOR(uint32_t) first_objects;
     struct cb_pieces pieces;
@@ -45,9 +49,9 @@ static struct survey *survey_of(struct cb_expander *expander)
     return (struct survey *)((char *)expander - offsetof(struct survey, expander));
 }
 
-static struct cb_text_block *latest_block(const struct survey *survey)
+static uint64_t key_of(uint32_t thread, uint32_t info)
 {
-    return &survey->text->blocks.items[survey->text->blocks.count - 1];
+    return (thread + 1ULL) << 32 | info;
 }
 
 static void *copy_of(const void *items, size_t size)
@@ -78,36 +82,44 @@ static void copy_model(const struct cb_psnap_model *model, struct cb_psnap_model
         cb_push_or_die(&copy->steps, *step);
 }
 
-static struct cb_error *start_block(struct cb_expander *expander, const struct cb_decoder *decoder)
+/** A thread's part of a block is a block of the text. */
+static struct cb_error *add_thread(struct survey *survey, uint32_t thread,
+                                   const struct cb_psnap_model *model)
 {
-    struct survey *survey = survey_of(expander);
-    const struct cb_psnap_model *model = cb_psnap_model_of(decoder);
-    cb_push_or_die(&survey->text->blocks, (struct cb_text_block){0});
-    struct cb_text_block *block = latest_block(survey);
-    copy_model(model, &block->model);
-    cb_succeed_or_die(cb_vector_reserve(&block->instructions, model->instructions.count));
+    struct cb_text_block block = {0};
+    copy_model(model, &block.model);
     cb_vector_for_each (instruction, &model->instructions) {
         cb_push_or_die(&survey->first_objects, 0);
-        struct cb_text_instruction *entry = &block->instructions.items[block->instructions.count++];
-        *entry = (struct cb_text_instruction){.number = survey->first_objects.count};
-        CB_TRY_ALLOC(cb_map_put(&survey->unmet, instruction->info, 0, entry));
+        cb_push_or_die(&block.instructions,
+                       (struct cb_text_instruction){.number = survey->first_objects.count});
     }
-    survey->is_again = false;
-    memset(survey->met, 0, sizeof(survey->met));
-    CB_TRY_ALLOC(survey->player = cb_psnap_player_create(model, CB_PSNAP_WHOLE_RUN));
+    cb_push_or_die(&survey->text->blocks, block);
+    for (size_t i = 0; i < model->instructions.count; i++)
+        CB_TRY_ALLOC(cb_map_put(&survey->unmet, key_of(thread, model->instructions.items[i].info),
+                                0, &block.instructions.items[i]));
     return NULL;
 }
 
-/** As the decoder does, but this notices where the main path ends too soon. */
+static struct cb_error *start_block(struct cb_expander *expander, const struct cb_decoder *decoder)
+{
+    struct survey *survey = survey_of(expander);
+    const struct cb_psnap_block *block = cb_psnap_block_of(decoder);
+    for (uint32_t i = 0; i < block->threads.count; i++)
+        CB_TRY(add_thread(survey, i, &block->threads.items[i]));
+    memset(survey->met, 0, sizeof(survey->met));
+    return cb_psnap_turns_init(&survey->turns, block, CB_PSNAP_WHOLE_RUN);
+}
+
+/** As the decoder does, but this notes whose each access is. */
 static struct cb_error *expand(struct cb_expander *expander, struct cb_access *accesses,
                                struct cb_batch *batch)
 {
     struct survey *survey = survey_of(expander);
-    for (size_t done = 0, played, given; done < batch->access_count; done += played) {
-        size_t wanted = batch->access_count - done;
-        CB_TRY(cb_psnap_play(survey->player, wanted, accesses + done, &played, &given));
-        latest_block(survey)->again += survey->is_again ? played : 0;
-        survey->is_again |= played < wanted;
+    for (size_t done = 0, played, given; done < batch->access_count;) {
+        CB_TRY(cb_psnap_play_turn(&survey->turns, batch->access_count - done, accesses + done,
+                                  &played, &given));
+        while (played--)
+            survey->threads[done++] = survey->turns.turn->thread;
     }
     return NULL;
 }
@@ -115,9 +127,9 @@ static struct cb_error *expand(struct cb_expander *expander, struct cb_access *a
 static void end_block(struct cb_expander *expander)
 {
     struct survey *survey = survey_of(expander);
-    cb_psnap_player_destroy(CB_TAKE(survey->player));
+    cb_psnap_turns_deinit(&survey->turns);
     cb_map_deinit(&survey->unmet);
-    survey->unmet = (struct cb_map){0};
+    cb_map_deinit(&survey->early);
 }
 
 static struct cb_error *find_place(const struct survey *survey, const struct cb_process *process,
@@ -132,22 +144,26 @@ static struct cb_error *find_place(const struct survey *survey, const struct cb_
 }
 
 static struct cb_error *meet(struct survey *survey, const struct cb_sim_process *simulated,
-                             struct cb_process *process, const struct cb_access *access)
+                             struct cb_process *process, const struct cb_access *access,
+                             uint64_t key)
 {
     uint32_t point = cb_access_point(access->info);
-    /* A mix can bring an access forward, to before its point is defined. */
-    if (point >= simulated->points.count)
+    struct cb_text_instruction *instruction = cb_map_get(&survey->unmet, key, 0);
+    if (instruction && point >= simulated->points.count) {
+        CB_TRY_ALLOC(cb_map_put(&survey->early, simulated->pid, access->info, instruction));
         return NULL;
-    survey->met[cb_hash_slot(access->info, RECENT_INFO_BITS)] = access->info;
-    struct cb_text_instruction *instruction = cb_map_remove(&survey->unmet, access->info, 0);
+    }
+    survey->met[cb_hash_slot(key, RECENT_INFO_BITS)] = key;
     if (!instruction)
         return NULL;
+    cb_map_remove(&survey->unmet, key, 0);
     struct cb_index_entry entry;
     CB_TRY(cb_attribute_and_index(survey->collector, process, access->address, &entry));
     survey->first_objects.items[instruction->number - 1] = entry.number;
     return find_place(survey, process, simulated->points.items[point].code, instruction);
 }
 
+/** A simulation that selects no accesses passes them on in place. */
 static struct cb_error *take_accesses(struct cb_recorder *recorder, uint32_t pid,
                                       const struct cb_access *accesses, size_t count)
 {
@@ -155,8 +171,9 @@ static struct cb_error *take_accesses(struct cb_recorder *recorder, uint32_t pid
     const struct cb_sim_process *simulated = cb_map_get(&survey->simulation->processes, pid, 0);
     struct cb_process *process = cb_find_thread(&survey->collector->tasks, simulated->tid)->process;
     for (const struct cb_access *access = accesses; access < accesses + count; access++) {
-        if (cb_unlikely(survey->met[cb_hash_slot(access->info, RECENT_INFO_BITS)] != access->info))
-            CB_TRY(meet(survey, simulated, process, access));
+        uint64_t key = key_of(survey->threads[access - survey->room.accesses], access->info);
+        if (cb_unlikely(survey->met[cb_hash_slot(key, RECENT_INFO_BITS)] != key))
+            CB_TRY(meet(survey, simulated, process, access, key));
     }
     return cb_pieces_note(&survey->pieces, survey->collector, process, accesses, count);
 }
@@ -167,7 +184,7 @@ static struct cb_error *ignore_process(struct cb_recorder *recorder, uint32_t pi
     return NULL;
 }
 
-/** Names an instruction even if a mix makes all its accesses come before this, or none. */
+/** Names an instruction even if a mix makes all its accesses come before this. */
 static struct cb_error *take_event(struct cb_recorder *recorder, uint32_t pid,
                                    const struct cb_event *event)
 {
@@ -177,7 +194,7 @@ static struct cb_error *take_event(struct cb_recorder *recorder, uint32_t pid,
         return NULL;
     for (uint32_t kind = 0; kind < 1 << CB_ACCESS_POINT_SHIFT; kind++) {
         struct cb_text_instruction *instruction =
-            cb_map_get(&survey->unmet, event->value << CB_ACCESS_POINT_SHIFT | kind, 0);
+            cb_map_remove(&survey->early, pid, event->value << CB_ACCESS_POINT_SHIFT | kind);
         if (instruction)
             CB_TRY(find_place(survey, process, ((const struct cb_point_event *)event)->code,
                               instruction));
@@ -233,12 +250,11 @@ static struct cb_error *apply(struct survey *survey, const struct cb_trace_item 
 
 static struct cb_error *play_through(struct survey *survey, struct cb_trace_source *source)
 {
-    CB_AUTO_FREE struct cb_batch_room *room = cb_or_die(calloc(1, sizeof(*room)));
     cb_trace_reader_expand_with(source, &survey->expander);
     struct cb_progress progress = cb_progress_start(false);
     struct cb_error *error = NULL;
     for (struct cb_trace_item item = {0}; !error && item.kind != CB_TRACE_DONE;) {
-        error = source->next(source, room, &item) ?: apply(survey, &item);
+        error = source->next(source, &survey->room, &item) ?: apply(survey, &item);
         cb_progress_show(&progress, survey->simulation->status.accesses);
     }
     cb_progress_end(&progress);
@@ -281,8 +297,8 @@ static struct cb_error *note_losses(const struct survey *survey, struct cb_trace
                       100 * survey->displaced)));
     if (survey->processes > 1 || survey->simulation->most_threads > 1)
         CB_TRY(cb_trace_facts_add(facts, CB_FACT_NOTE,
-                                  "The run had several threads or processes, and its text is "
-                                  "replayed as one thread."));
+                                  "The run had several threads or processes. Its text has them one "
+                                  "after the other, and is replayed as one thread."));
     if (survey->collector->marked)
         CB_TRY(cb_trace_facts_add(facts, CB_FACT_NOTE,
                                   "The program started or stopped counting through cacheblame.h, "

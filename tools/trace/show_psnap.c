@@ -170,8 +170,6 @@ static void print_block(struct printer *printer, uint32_t only)
                 "profile with --loop.\nmain = L%u I%u\n",
                 number, number);
     }
-    if (only == CB_MAIN_PATH && printer->block->again)
-        fprintf(stream, "again %" PRIu64 "\n", printer->block->again);
     print_members(printer, printer->outline.first_in_main);
 }
 

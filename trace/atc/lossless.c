@@ -37,7 +37,7 @@ struct cb_encoder *cb_atc_encoder_create(unsigned line_bits)
     struct encoder *encoder = malloc(sizeof(*encoder));
     if (!encoder)
         return NULL;
-    *encoder = (struct encoder){{room, add, flush, destroy_encoder}, line_bits, {0}};
+    *encoder = (struct encoder){{room, add, flush, destroy_encoder, NULL}, line_bits, {0}};
     return &encoder->base;
 }
 

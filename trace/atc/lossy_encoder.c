@@ -233,7 +233,7 @@ struct cb_encoder *cb_atc_lossy_encoder_create(const struct cb_atc_options *opti
     struct encoder *encoder = calloc(1, sizeof(*encoder));
     if (!encoder)
         return NULL;
-    encoder->base = (struct cb_encoder){room, add, flush, destroy};
+    encoder->base = (struct cb_encoder){room, add, flush, destroy, NULL};
     encoder->options = *options;
     return &encoder->base;
 }

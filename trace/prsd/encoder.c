@@ -172,6 +172,6 @@ struct cb_encoder *cb_prsd_encoder_create(void)
     struct encoder *encoder = calloc(1, sizeof(*encoder));
     if (!encoder)
         return NULL;
-    encoder->interface = (struct cb_encoder){room, add, flush, destroy};
+    encoder->interface = (struct cb_encoder){room, add, flush, destroy, NULL};
     return &encoder->interface;
 }

@@ -1,37 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-#include "trace/psnap/player.h"
 #include "trace/psnap/psnap.h"
 #include "trace/psnap/storage.h"
+#include "trace/psnap/turns.h"
 
 struct decoder {
     struct cb_decoder base;
-    struct cb_psnap_model model;
-    struct cb_psnap_player *player;
+    struct cb_psnap_block block;
+    struct cb_psnap_turns turns;
 };
 
 static void unload(struct decoder *decoder)
 {
-    cb_psnap_player_destroy(CB_TAKE(decoder->player));
-    cb_psnap_model_deinit(&decoder->model);
+    cb_psnap_turns_deinit(&decoder->turns);
+    cb_psnap_block_deinit(&decoder->block);
 }
 
 static struct cb_error *load(struct cb_decoder *base, const struct cb_cursor *streams,
                              uint64_t access_count)
 {
-    (void)access_count;
     struct decoder *decoder = (struct decoder *)base;
     unload(decoder);
-    CB_TRY(cb_psnap_load(streams, &decoder->model));
-    CB_TRY_ALLOC(decoder->player = cb_psnap_player_create(&decoder->model, CB_PSNAP_WHOLE_RUN));
-    return NULL;
+    CB_TRY(cb_psnap_load(streams, access_count, &decoder->block));
+    return cb_psnap_turns_init(&decoder->turns, &decoder->block, CB_PSNAP_WHOLE_RUN);
 }
 
-/* Mixes may strand the last rounds of loops that are within each other. The start makes that up. */
 static struct cb_error *take(struct cb_decoder *base, size_t count, struct cb_decoded *out)
 {
     for (size_t done = 0, played, given; done < count; done += given)
-        CB_TRY(cb_psnap_play(((struct decoder *)base)->player, count - done, out->accesses + done,
-                             &played, &given));
+        CB_TRY(cb_psnap_play_turn(&((struct decoder *)base)->turns, count - done,
+                                  out->accesses + done, &played, &given));
     return NULL;
 }
 
@@ -52,7 +49,7 @@ static struct cb_decoder *create_decoder(void)
 const struct cb_codec cb_psnap_codec = {
     .name = "psnap", .lossy = true, .create_decoder = create_decoder};
 
-const struct cb_psnap_model *cb_psnap_model_of(const struct cb_decoder *decoder)
+const struct cb_psnap_block *cb_psnap_block_of(const struct cb_decoder *decoder)
 {
-    return &((const struct decoder *)decoder)->model;
+    return &((const struct decoder *)decoder)->block;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/psnap/loops.h"
 
-#include "trace/psnap/player.h"
 #include "trace/psnap/psnap.h"
 #include "trace/psnap/text.h"
+#include "trace/psnap/turns.h"
 #include "trace/reader.h"
 
 struct loop_expander {
@@ -11,8 +11,8 @@ struct loop_expander {
     /** The loop's number, and how many instructions the blocks so far have had. */
     uint64_t number, instructions;
     bool found;
-    /** Null in a block that does not have the loop. */
-    struct cb_psnap_player *player;
+    /** Without a turn in a block that does not have the loop. */
+    struct cb_psnap_turns turns;
 };
 
 struct cb_error *cb_psnap_no_such_loop(uint32_t number)
@@ -23,34 +23,38 @@ struct cb_error *cb_psnap_no_such_loop(uint32_t number)
 static struct cb_error *start_block(struct cb_expander *base, const struct cb_decoder *decoder)
 {
     struct loop_expander *expander = (struct loop_expander *)base;
-    const struct cb_psnap_model *model = cb_psnap_model_of(decoder);
-    uint64_t head = expander->number - 1 - expander->instructions;
-    expander->instructions += model->instructions.count;
-    if (head >= model->instructions.count || !model->instructions.items[head].history.count)
-        return NULL;
-    expander->found = true;
-    CB_TRY_ALLOC(expander->player = cb_psnap_player_create(model, head));
+    const struct cb_psnap_block *block = cb_psnap_block_of(decoder);
+    uint64_t in_block = expander->number - 1 - expander->instructions;
+    cb_vector_for_each (model, &block->threads) {
+        uint64_t head = expander->number - 1 - expander->instructions;
+        expander->instructions += model->instructions.count;
+        if (head >= model->instructions.count || !model->instructions.items[head].history.count)
+            continue;
+        expander->found = true;
+        CB_TRY(cb_psnap_turns_init(&expander->turns, block, in_block));
+    }
     return NULL;
 }
 
 static void end_block(struct cb_expander *base)
 {
-    cb_psnap_player_destroy(CB_TAKE(((struct loop_expander *)base)->player));
+    cb_psnap_turns_deinit(&((struct loop_expander *)base)->turns);
 }
 
 /** Events keep their places among the accesses that are left. */
 static struct cb_error *expand(struct cb_expander *base, struct cb_access *accesses,
                                struct cb_batch *batch)
 {
-    struct cb_psnap_player *player = ((struct loop_expander *)base)->player;
+    struct cb_psnap_turns *turns = &((struct loop_expander *)base)->turns;
     size_t position = 0, kept = 0;
     for (size_t offset = 0;;) {
         struct cb_event *event = offset < batch->event_bytes
                                      ? (struct cb_event *)((char *)batch->events + offset)
                                      : NULL;
         size_t stop = event ? event->time : batch->access_count;
-        for (size_t played, given; player && position < stop; position += played, kept += given)
-            CB_TRY(cb_psnap_play(player, stop - position, accesses + kept, &played, &given));
+        for (size_t played, given; turns->turn && position < stop;
+             position += played, kept += given)
+            CB_TRY(cb_psnap_play_turn(turns, stop - position, accesses + kept, &played, &given));
         if (!event)
             break;
         event->time = kept;

@@ -2,7 +2,8 @@
 /**
  * @file Replays one loop of a psnap trace, from a file or from its text.
  *
- * A file's instructions are numbered from 1 through all blocks, and a loop has its head's number.
+ * A file's instructions are numbered from 1 through all threads and blocks, and a loop has its
+ * head's number.
  */
 #ifndef CB_TRACE_PSNAP_LOOPS_H
 #define CB_TRACE_PSNAP_LOOPS_H

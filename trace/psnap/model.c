@@ -21,6 +21,14 @@ void cb_psnap_model_deinit(struct cb_psnap_model *model)
     cb_vector_deinit(&model->steps);
 }
 
+void cb_psnap_block_deinit(struct cb_psnap_block *block)
+{
+    cb_vector_for_each (model, &block->threads)
+        cb_psnap_model_deinit(model);
+    cb_vector_deinit(&block->threads);
+    cb_vector_deinit(&block->turns);
+}
+
 uint64_t cb_term_length(const struct cb_term *term)
 {
     uint64_t length = term->kind == CB_TERM_SYMBOL;
@@ -31,23 +39,31 @@ uint64_t cb_term_length(const struct cb_term *term)
     return __builtin_mul_overflow(length, term->count, &length) ? UINT64_MAX : length;
 }
 
-/** @p path_count is 0 for strides. */
-static struct cb_error *check_term(const struct cb_term *term, size_t path_count, unsigned depth)
+static struct cb_error *check_term(const struct cb_term *term, bool may_mix, unsigned depth)
 {
     if (depth >= CB_PSNAP_MAX_NESTING)
         return cb_error_create("a pattern is nested more than %d deep", CB_PSNAP_MAX_NESTING);
     if (!term->count || (term->kind == CB_TERM_SYMBOL) != !term->term_count)
         return cb_error_create("a pattern has an empty part");
-    if (term->kind == CB_TERM_SYMBOL && path_count && (uint64_t)term->value >= path_count)
-        return cb_error_create("a history has a path that does not exist");
-    if (term->kind == CB_TERM_MIX && !path_count)
+    if (term->kind == CB_TERM_MIX && !may_mix)
         return cb_error_create("strides cannot be mixed");
     for (uint32_t i = 0; i < term->term_count; i++) {
         if (term->kind == CB_TERM_MIX && term->terms[i].kind != CB_TERM_SYMBOL)
             return cb_error_create("a mix has more than paths and exits");
-        CB_TRY(check_term(&term->terms[i], path_count, depth + 1));
+        CB_TRY(check_term(&term->terms[i], may_mix, depth + 1));
     }
     return NULL;
+}
+
+static bool has_own_paths(const struct cb_psnap_model *model, uint32_t head,
+                          const struct cb_term *term)
+{
+    bool own =
+        term->kind != CB_TERM_SYMBOL || term->value == CB_PSNAP_EXIT ||
+        ((uint64_t)term->value < model->paths.count && cb_path_head(model, term->value) == head);
+    for (uint32_t i = 0; i < term->term_count && own; i++)
+        own = has_own_paths(model, head, &term->terms[i]);
+    return own;
 }
 
 static bool has_exit(const struct cb_term *term)
@@ -87,9 +103,11 @@ static struct cb_error *check_instruction(const struct cb_psnap_model *model,
                                           const struct cb_instruction *instruction)
 {
     if (instruction->strides.count)
-        CB_TRY(check_term(&instruction->strides, 0, 0));
+        CB_TRY(check_term(&instruction->strides, false, 0));
     if (instruction->history.count) {
-        CB_TRY(check_term(&instruction->history, model->paths.count, 0));
+        CB_TRY(check_term(&instruction->history, true, 0));
+        if (!has_own_paths(model, instruction - model->instructions.items, &instruction->history))
+            return cb_error_create("a history has a path that is not its loop's");
         if (!has_exit(&instruction->history))
             return cb_error_create("a loop's history has no exit");
     }
@@ -98,11 +116,8 @@ static struct cb_error *check_instruction(const struct cb_psnap_model *model,
 
 struct cb_error *cb_psnap_model_check(const struct cb_psnap_model *model)
 {
-    if (!model->paths.count || model->instructions.count > CB_PSNAP_MAX_INSTRUCTIONS)
-        return cb_error_create("it needs a main path, and at most %u instructions",
-                               CB_PSNAP_MAX_INSTRUCTIONS);
-    cb_vector_for_each (instruction, &model->instructions)
-        CB_TRY(check_instruction(model, instruction));
+    if (!model->paths.count)
+        return cb_error_create("a thread has no main path");
     cb_vector_for_each (step, &model->steps) {
         if (step->instruction >= model->instructions.count ||
             (step->loops && !model->instructions.items[step->instruction].history.count))
@@ -111,9 +126,8 @@ struct cb_error *cb_psnap_model_check(const struct cb_psnap_model *model)
     cb_vector_for_each (path, &model->paths) {
         if (!path->count || (uint64_t)path->first + path->count > model->steps.count)
             return cb_error_create("a path is empty");
-        /* Otherwise playing could go on without an access. */
-        if (path > model->paths.items && model->steps.items[path->first].loops)
-            return cb_error_create("a loop's path begins with a loop");
     }
+    cb_vector_for_each (instruction, &model->instructions)
+        CB_TRY(check_instruction(model, instruction));
     return NULL;
 }

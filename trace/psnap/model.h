@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file A run as PSnAP sees it: each instruction's strides, and each loop's paths and history.
+ * @file A thread's run as PSnAP sees it: each instruction's strides, and each loop's paths and
+ * history.
  *
  * An instruction that is met again closes a loop, and what ran from its last access until now is a
  * path of that loop. So loops come from the order of accesses alone, and a nest whose outer loops
- * begin with no access of their own is one loop with a path for each way round.
+ * begin with no access of their own is one loop with a path for each way round. No loop lies
+ * within itself, so that every round is reached in whatever order they are played.
  */
 #ifndef CB_TRACE_PSNAP_MODEL_H
 #define CB_TRACE_PSNAP_MODEL_H
@@ -83,8 +85,7 @@ struct cb_instruction {
 
 struct cb_path_step {
     uint32_t instruction : 31;
-    /** The instruction's loop runs first, up to its next exit. Never at the start of a loop's path.
-     */
+    /** The instruction's loop runs first, up to its next exit. */
     uint32_t loops : 1;
 };
 
@@ -96,16 +97,44 @@ struct cb_path {
 /** A zeroed one is empty. */
 struct cb_psnap_model {
     CB_VECTOR(struct cb_instruction) instructions;
-    /** The first is the main path, which runs once. */
+    /** The first is the main path, which runs once. Each other begins with its loop's head. */
     CB_VECTOR(struct cb_path) paths;
     CB_VECTOR(struct cb_path_step) steps;
 };
 
+/** A thread makes its next so many accesses. */
+struct cb_psnap_turn {
+    uint32_t thread;
+    uint64_t accesses;
+};
+
+/** The threads of all processes. A zeroed one is empty. */
+struct cb_psnap_block {
+    CB_VECTOR(struct cb_psnap_model) threads;
+    CB_VECTOR(struct cb_psnap_turn) turns;
+};
+
 void cb_term_deinit(struct cb_term *term);
 void cb_psnap_model_deinit(struct cb_psnap_model *model);
+void cb_psnap_block_deinit(struct cb_psnap_block *block);
 
-/** Whether it can be played: its indices, counts, nesting and walks. Any other use needs that. */
+/** Checks its indices, counts, patterns and walks. Any use needs that, and playing cb_psnap_weigh.
+ */
 struct cb_error *cb_psnap_model_check(const struct cb_psnap_model *model);
+
+/** The instruction that the path begins with. */
+static inline uint32_t cb_path_head(const struct cb_psnap_model *model, size_t path)
+{
+    return model->steps.items[model->paths.items[path].first].instruction;
+}
+
+static inline const struct cb_path_step *
+cb_steps_of(const struct cb_psnap_model *model, size_t path, const struct cb_path_step **end_ret)
+{
+    const struct cb_path_step *first = &model->steps.items[model->paths.items[path].first];
+    *end_ret = first + model->paths.items[path].count;
+    return first;
+}
 
 /** How many symbols the term stands for, or UINT64_MAX if more. */
 uint64_t cb_term_length(const struct cb_term *term);

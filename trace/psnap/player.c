@@ -4,8 +4,6 @@
 #include "base/hash.h"
 #include "trace/psnap/unfolder.h"
 
-#define DEEPEST_LOOP (1u << 20)
-
 struct performer {
     /** Its latest, or before the first its start. */
     uint64_t address;
@@ -32,13 +30,8 @@ struct cb_psnap_player {
 
 static struct round round_of(const struct cb_psnap_model *model, size_t path, bool wanted)
 {
-    const struct cb_path_step *first = model->steps.items + model->paths.items[path].first;
-    return (struct round){first, first + model->paths.items[path].count, wanted};
-}
-
-static void start_main_path(struct cb_psnap_player *player)
-{
-    player->round = round_of(player->model, 0, player->loop == CB_PSNAP_WHOLE_RUN);
+    const struct cb_path_step *end, *first = cb_steps_of(model, path, &end);
+    return (struct round){first, end, wanted};
 }
 
 struct cb_psnap_player *cb_psnap_player_create(const struct cb_psnap_model *model, uint32_t loop)
@@ -53,7 +46,7 @@ struct cb_psnap_player *cb_psnap_player_create(const struct cb_psnap_model *mode
         player->performers[i].address = model->instructions.items[i].start;
         player->performers[i].info = model->instructions.items[i].info;
     }
-    start_main_path(player);
+    player->round = round_of(model, 0, loop == CB_PSNAP_WHOLE_RUN);
     return player;
 }
 
@@ -153,8 +146,6 @@ struct cb_error *cb_psnap_play(struct cb_psnap_player *player, size_t count,
         if (round.next->loops)
             CB_TRY(next_path(player, index, &path));
         if (path != CB_PSNAP_EXIT) {
-            if (player->outer.count == DEEPEST_LOOP)
-                return cb_error_create("its loops are nested more than %u deep", DEEPEST_LOOP);
             CB_TRY_ALLOC(cb_vector_push(&player->outer, round));
             round = round_of(player->model, path, round.wanted || index == player->loop);
             continue;
@@ -172,8 +163,6 @@ struct cb_error *cb_psnap_play(struct cb_psnap_player *player, size_t count,
         round.next++;
     }
     player->round = round;
-    if (played < count)
-        start_main_path(player);
     *played_ret = played;
     *given_ret = given;
     return NULL;

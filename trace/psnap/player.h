@@ -10,8 +10,9 @@
 struct cb_psnap_player;
 
 /**
- * The model must have been checked, and must outlive it. Unless @p loop is CB_PSNAP_WHOLE_RUN, only
- * the accesses within the loop that this instruction heads are given. Null if memory ran out.
+ * The model must have been checked and weighed, and must outlive it. Unless @p loop is
+ * CB_PSNAP_WHOLE_RUN, only the accesses within the loop that this instruction heads are given. Null
+ * if memory ran out.
  */
 struct cb_psnap_player *cb_psnap_player_create(const struct cb_psnap_model *model, uint32_t loop);
 /** Accepts null. */
@@ -19,7 +20,7 @@ void cb_psnap_player_destroy(struct cb_psnap_player *player);
 
 /**
  * Plays the next @p count accesses, and gives those that are wanted, which may be none. Plays fewer
- * only if the main path ends; the next call then starts that again.
+ * only if the main path ends.
  */
 struct cb_error *cb_psnap_play(struct cb_psnap_player *player, size_t count,
                                struct cb_access *accesses, size_t *played_ret, size_t *given_ret);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The lossy codec that keeps a block as the model of trace/psnap/model.h. */
+/** @file The lossy codec that keeps a block as the models of trace/psnap/model.h. */
 #ifndef CB_TRACE_PSNAP_PSNAP_H
 #define CB_TRACE_PSNAP_PSNAP_H
 
@@ -11,7 +11,7 @@ extern const struct cb_codec cb_psnap_codec;
 /** Null if memory ran out. */
 struct cb_encoder *cb_psnap_encoder_create(void);
 
-/** Of the block that one of this codec's decoders has loaded. */
-const struct cb_psnap_model *cb_psnap_model_of(const struct cb_decoder *decoder);
+/** What one of this codec's decoders has loaded. */
+const struct cb_psnap_block *cb_psnap_block_of(const struct cb_decoder *decoder);
 
 #endif

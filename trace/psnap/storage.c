@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/psnap/storage.h"
 
+#include "trace/psnap/weights.h"
+
 enum {
     INFOS,
     STARTS,
@@ -9,10 +11,10 @@ enum {
     WALKS,
     PATHS,
     STEPS,
+    THREADS,
+    TURNS,
     STREAMS
 };
-
-#define MOST_WALKS (1u << 16)
 
 static void store_term(const struct cb_term *term, struct cb_bytes *out)
 {
@@ -53,8 +55,10 @@ static void store_walk(const struct cb_instruction *instruction, struct cb_bytes
     }
 }
 
-struct cb_error *cb_psnap_store(const struct cb_psnap_model *model, struct cb_bytes *streams)
+static void store_model(const struct cb_psnap_model *model, struct cb_bytes *streams)
 {
+    cb_bytes_put_uleb(&streams[THREADS], model->instructions.count);
+    cb_bytes_put_uleb(&streams[THREADS], model->paths.count);
     uint64_t info = 0, start = 0, previous = 0;
     cb_vector_for_each (instruction, &model->instructions) {
         cb_bytes_put_sleb(&streams[INFOS],
@@ -75,6 +79,16 @@ struct cb_error *cb_psnap_store(const struct cb_psnap_model *model, struct cb_by
             previous = step.instruction;
         }
     }
+}
+
+struct cb_error *cb_psnap_store(const struct cb_psnap_block *block, struct cb_bytes *streams)
+{
+    cb_vector_for_each (model, &block->threads)
+        store_model(model, streams);
+    cb_vector_for_each (turn, &block->turns) {
+        cb_bytes_put_uleb(&streams[TURNS], turn->thread);
+        cb_bytes_put_uleb(&streams[TURNS], turn->accesses);
+    }
     for (size_t i = 0; i < STREAMS; i++)
         CB_TRY_ALLOC(!streams[i].failed);
     return NULL;
@@ -82,12 +96,21 @@ struct cb_error *cb_psnap_store(const struct cb_psnap_model *model, struct cb_by
 
 struct loader {
     struct cb_cursor streams[STREAMS];
-    size_t terms_left, walks_left;
+    size_t instructions_left, terms_left, walks_left, paths_left, steps_left;
 };
 
 static struct cb_error *too_much(const char *what)
 {
     return cb_error_create("it claims too many %s", what);
+}
+
+/** Takes @p count from what is @p left, if that and the stream have so much. */
+static bool spend(size_t *left, uint64_t count, const struct cb_cursor *in)
+{
+    if (count > *left || count > in->left)
+        return false;
+    *left -= count;
+    return true;
 }
 
 static struct cb_error *load_term(struct loader *loader, struct cb_cursor *in, unsigned depth,
@@ -101,9 +124,8 @@ static struct cb_error *load_term(struct loader *loader, struct cb_cursor *in, u
         term->value = (int64_t)cb_cursor_sleb(in);
         return NULL;
     }
-    if (count > loader->terms_left || count > in->left || depth >= CB_PSNAP_MAX_NESTING)
+    if (!spend(&loader->terms_left, count, in) || depth >= CB_PSNAP_MAX_NESTING)
         return too_much("terms, or too deep a nesting");
-    loader->terms_left -= count;
     CB_TRY_ALLOC(term->terms = calloc(count, sizeof(*term->terms)));
     term->term_count = count;
     for (uint32_t i = 0; i < count; i++)
@@ -152,12 +174,16 @@ static struct cb_error *load_walk(struct loader *loader, struct cb_instruction *
 static struct cb_error *load_instructions(struct loader *loader, struct cb_psnap_model *model)
 {
     struct cb_cursor *in = loader->streams;
-    for (uint64_t point = 0, start = 0; in[INFOS].left;) {
-        if (model->instructions.count == CB_PSNAP_MAX_INSTRUCTIONS)
-            return too_much("instructions");
+    uint64_t count = cb_cursor_uleb(&in[THREADS]);
+    if (!spend(&loader->instructions_left, count, &in[INFOS]))
+        return too_much("instructions");
+    for (uint64_t point = 0, start = 0; count--;) {
         point += cb_cursor_sleb(&in[INFOS]);
         start += cb_cursor_sleb(&in[STARTS]);
-        uint32_t info = point << CB_ACCESS_POINT_SHIFT ^ cb_cursor_u8(&in[INFOS]);
+        uint8_t kind = cb_cursor_u8(&in[INFOS]);
+        if (point >= CB_MAX_POINTS || kind >> CB_ACCESS_POINT_SHIFT)
+            return cb_error_create("an instruction has an impossible point or kind");
+        uint32_t info = point << CB_ACCESS_POINT_SHIFT | kind;
         CB_TRY_ALLOC(
             cb_vector_push(&model->instructions, (struct cb_instruction){info, .start = start}));
         struct cb_instruction *instruction =
@@ -169,13 +195,16 @@ static struct cb_error *load_instructions(struct loader *loader, struct cb_psnap
     return NULL;
 }
 
-static struct cb_error *load_paths(struct cb_cursor *in, struct cb_psnap_model *model)
+static struct cb_error *load_paths(struct loader *loader, struct cb_psnap_model *model)
 {
-    for (uint64_t previous = 0; in[PATHS].left;) {
+    struct cb_cursor *in = loader->streams;
+    uint64_t paths = cb_cursor_uleb(&in[THREADS]);
+    if (!spend(&loader->paths_left, paths, &in[PATHS]))
+        return too_much("paths");
+    for (uint64_t previous = 0; paths--;) {
         uint64_t count = cb_cursor_uleb(&in[PATHS]);
-        if (count > in[STEPS].left || count > CB_PSNAP_MAX_PARTS - model->steps.count ||
-            model->paths.count == CB_PSNAP_MAX_PARTS)
-            return too_much("paths or steps");
+        if (!spend(&loader->steps_left, count, &in[STEPS]))
+            return too_much("steps");
         CB_TRY_ALLOC(cb_vector_push(&model->paths, (struct cb_path){model->steps.count, count}));
         while (count--) {
             int64_t step = (int64_t)cb_cursor_sleb(&in[STEPS]);
@@ -187,15 +216,61 @@ static struct cb_error *load_paths(struct cb_cursor *in, struct cb_psnap_model *
     return NULL;
 }
 
-struct cb_error *cb_psnap_load(const struct cb_cursor *streams, struct cb_psnap_model *ret)
+static struct cb_error *misfit(void)
 {
-    struct loader loader = {.terms_left = CB_PSNAP_MAX_PARTS, .walks_left = MOST_WALKS};
+    return cb_error_create("its streams do not fit each other");
+}
+
+/** Adds each turn's accesses to its thread's @p totals. */
+static struct cb_error *load_turns(struct cb_cursor *in, uint64_t accesses_left, uint64_t *totals,
+                                   struct cb_psnap_block *block)
+{
+    while (accesses_left) {
+        uint64_t thread = cb_cursor_uleb(in), accesses = cb_cursor_uleb(in);
+        if (thread >= block->threads.count || !accesses || accesses > accesses_left)
+            return misfit();
+        if (block->turns.count == CB_PSNAP_MAX_PARTS)
+            return too_much("turns");
+        CB_TRY_ALLOC(cb_vector_push(&block->turns, (struct cb_psnap_turn){thread, accesses}));
+        totals[thread] += accesses;
+        accesses_left -= accesses;
+    }
+    return NULL;
+}
+
+static struct cb_error *check_thread(const struct cb_psnap_model *model, uint64_t accesses)
+{
+    CB_CLEANUP(cb_psnap_weights_deinit) struct cb_psnap_weights weights = {0};
+    CB_TRY(cb_psnap_model_check(model));
+    CB_TRY(cb_psnap_weigh(model, &weights));
+    return weights.total == (double)accesses
+               ? NULL
+               : cb_error_create("a thread's paths do not make the accesses of its turns");
+}
+
+struct cb_error *cb_psnap_load(const struct cb_cursor *streams, uint64_t access_count,
+                               struct cb_psnap_block *ret)
+{
+    struct loader loader = {.instructions_left = CB_PSNAP_MAX_INSTRUCTIONS,
+                            .terms_left = CB_PSNAP_MAX_PARTS,
+                            .walks_left = CB_PSNAP_MAX_WALKS,
+                            .paths_left = CB_PSNAP_MAX_PARTS,
+                            .steps_left = CB_PSNAP_MAX_PARTS};
     memcpy(loader.streams, streams, sizeof(loader.streams));
-    CB_TRY(load_instructions(&loader, ret));
-    CB_TRY(load_paths(loader.streams, ret));
+    for (size_t i = 0; loader.streams[THREADS].left && !loader.streams[THREADS].overrun; i++) {
+        if (i == CB_PSNAP_MAX_THREADS)
+            return too_much("threads");
+        CB_TRY_ALLOC(cb_vector_push(&ret->threads, (struct cb_psnap_model){0}));
+        CB_TRY(load_instructions(&loader, &ret->threads.items[i]));
+        CB_TRY(load_paths(&loader, &ret->threads.items[i]));
+    }
+    uint64_t totals[CB_PSNAP_MAX_THREADS] = {0};
+    CB_TRY(load_turns(&loader.streams[TURNS], access_count, totals, ret));
     for (size_t i = 0; i < STREAMS; i++) {
         if (loader.streams[i].overrun || loader.streams[i].left)
-            return cb_error_create("its streams do not fit each other");
+            return misfit();
     }
-    return cb_psnap_model_check(ret);
+    for (size_t i = 0; i < ret->threads.count; i++)
+        CB_TRY(check_thread(&ret->threads.items[i], totals[i]));
+    return NULL;
 }

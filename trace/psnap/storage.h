@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/** @file A model as a block's streams. */
+/** @file A block as its streams. */
 #ifndef CB_TRACE_PSNAP_STORAGE_H
 #define CB_TRACE_PSNAP_STORAGE_H
 
 #include "trace/codec.h"
 #include "trace/psnap/model.h"
 
-/** What a block may have of terms, paths and steps, each. */
-#define CB_PSNAP_MAX_PARTS (1u << 22)
-
-struct cb_error *cb_psnap_store(const struct cb_psnap_model *model, struct cb_bytes *streams);
-/** Checks what it has read. @p ret must be empty, and is to be deinitialised even after an error.
+/* What a block may have in all: of terms, paths, steps and turns, each; of walks; and of threads.
  */
-struct cb_error *cb_psnap_load(const struct cb_cursor *streams, struct cb_psnap_model *ret);
+#define CB_PSNAP_MAX_PARTS (1u << 22)
+#define CB_PSNAP_MAX_WALKS (1u << 16)
+#define CB_PSNAP_MAX_THREADS (1u << 12)
+
+struct cb_error *cb_psnap_store(const struct cb_psnap_block *block, struct cb_bytes *streams);
+/** Checks what it reads. @p ret must be empty, and needs its deinit even after an error. */
+struct cb_error *cb_psnap_load(const struct cb_cursor *streams, uint64_t access_count,
+                               struct cb_psnap_block *ret);
 
 #endif

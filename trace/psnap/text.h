@@ -47,8 +47,6 @@ struct cb_text_block {
     struct cb_psnap_model model;
     /** In the order of the model's, which is that of their numbers. */
     CB_VECTOR(struct cb_text_instruction) instructions;
-    /** When the main path ends, it starts again for so many accesses. */
-    uint64_t again;
 };
 
 /** A zeroed one is empty. */

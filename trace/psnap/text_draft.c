@@ -157,14 +157,23 @@ static struct cb_error *link_instruction(const struct cb_draft *draft,
     return NULL;
 }
 
-static struct cb_error *check_length(const struct cb_psnap_model *model, uint64_t line)
+static struct cb_error *check_loops(const struct cb_draft *draft,
+                                    const struct cb_psnap_model *model)
 {
     CB_CLEANUP(cb_psnap_weights_deinit) struct cb_psnap_weights weights = {0};
-    CB_TRY(cb_psnap_weigh(model, &weights));
+    struct cb_error *error = cb_psnap_weigh(model, &weights);
+    if (weights.endless) {
+        const struct cb_draft_instruction *head = &draft->instructions.items[weights.endless - 1];
+        cb_error_destroy(error);
+        return cb_error_in_line(head->loop_line, "the loop L%u lies within itself",
+                                head->text.number);
+    }
+    CB_TRY(error);
     /* The weights of an edited model are estimates. */
     return weights.total <= 2.0 * CB_MAX_BLOCK_ACCESSES
                ? NULL
-               : cb_error_in_line(line, "the loops of this main path make over %llu accesses",
+               : cb_error_in_line(draft->main.line,
+                                  "the loops of this main path make over %llu accesses",
                                   CB_MAX_BLOCK_ACCESSES);
 }
 
@@ -183,5 +192,5 @@ struct cb_error *cb_draft_finish(struct cb_draft *draft, struct cb_text_block *b
     }
     struct cb_error *error = cb_psnap_model_check(model);
     return error ? cb_error_wrap(error, "the block of line %ju", (uintmax_t)draft->main.line)
-                 : check_length(model, draft->main.line);
+                 : check_loops(draft, model);
 }

@@ -33,7 +33,6 @@ struct cb_draft {
     CB_VECTOR(struct cb_draft_path) paths;
     CB_VECTOR(struct cb_draft_step) steps;
     struct cb_draft_path main;
-    uint64_t again;
     /** To one more than an index: from an instruction's number, and from a loop's and a path's. */
     struct cb_map instruction_indices, path_indices;
 };

@@ -179,12 +179,6 @@ static struct cb_error *read_main(struct cb_text_reader *reader)
                : cb_token_error(&reader->tokens, "instructions and loops, like 'I3 L17 I17'");
 }
 
-static struct cb_error *read_again(struct cb_text_reader *reader)
-{
-    return cb_take_number(&reader->tokens, "a count of accesses", 0, CB_MAX_BLOCK_ACCESSES,
-                          &reader->draft.again);
-}
-
 static struct cb_error *end_block(struct cb_text_reader *reader)
 {
     struct cb_psnap_text *text = reader->text;
@@ -193,8 +187,7 @@ static struct cb_error *end_block(struct cb_text_reader *reader)
     if (!reader->draft.main.line)
         return cb_error_in_line(reader->line, "the block ends without a main path, such as "
                                               "'main = L17 I17'; is the text cut short?");
-    CB_TRY_ALLOC(
-        cb_vector_push(&text->blocks, (struct cb_text_block){.again = reader->draft.again}));
+    CB_TRY_ALLOC(cb_vector_push(&text->blocks, (struct cb_text_block){0}));
     CB_TRY(cb_draft_finish(&reader->draft, &text->blocks.items[text->blocks.count - 1]));
     cb_draft_deinit(&reader->draft);
     reader->has_loop = false;
@@ -211,7 +204,6 @@ static struct cb_error *read_statement(struct cb_text_reader *reader)
         {"object", read_object},   {"block", end_block},  {"loop", read_loop},
         {"history", read_history}, {"path", read_path},   {"main", read_main},
         {"read", read_read},       {"write", read_write}, {"modify", read_modify},
-        {"again", read_again},
     };
     for (size_t i = 0; i < CB_ARRAY_SIZE(statements); i++) {
         if (cb_token_equals(&reader->tokens, statements[i].keyword))

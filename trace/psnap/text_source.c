@@ -28,9 +28,6 @@ struct text_source {
     /** The block that is being played, and its player once it has begun. */
     size_t block;
     struct cb_psnap_player *player;
-    /** Its main path has ended, and so many accesses are still to come. */
-    bool is_again;
-    uint64_t left;
     bool has_given;
 };
 
@@ -107,8 +104,6 @@ static struct cb_error *start_block(struct text_source *source)
         uint32_t head = CB_PSNAP_WHOLE_RUN;
         if (source->has_loop && !cb_text_block_has_loop(block, source->loop, &head))
             continue;
-        source->is_again = false;
-        source->left = block->again;
         CB_TRY_ALLOC(source->player = cb_psnap_player_create(&block->model, head));
         return NULL;
     }
@@ -146,16 +141,12 @@ static void hide_uncounted(const struct text_source *source, struct cb_access *a
 static struct cb_error *play(struct text_source *source, struct cb_access *accesses,
                              size_t *count_ret)
 {
-    size_t wanted = CB_MAX_BATCH_ACCESSES, played, given;
-    if (source->is_again)
-        wanted = CB_MIN(wanted, source->left);
-    CB_TRY(cb_psnap_play(source->player, wanted, accesses, &played, &given));
+    size_t played, given;
+    CB_TRY(cb_psnap_play(source->player, CB_MAX_BATCH_ACCESSES, accesses, &played, &given));
     *count_ret = drop_deleted(accesses, given);
     hide_uncounted(source, accesses, *count_ret);
     source->has_given |= *count_ret;
-    source->left -= source->is_again ? played : 0;
-    source->is_again |= played < wanted;
-    if (source->is_again && !source->left) {
+    if (played < CB_MAX_BATCH_ACCESSES) {
         cb_psnap_player_destroy(CB_TAKE(source->player));
         source->block++;
     }

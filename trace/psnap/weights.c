@@ -1,10 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/psnap/weights.h"
 
-#include <math.h>
+/** What is kept for each instruction while loops are weighed from the outside in. */
+struct loop {
+    /** How many steps that enter it have not been weighed. */
+    uint32_t waiting;
+    /** 0 or the last of its paths. */
+    uint32_t last_path;
+    /** The head of a loop around it that was never weighed. */
+    uint32_t outer;
+};
 
-/** Each round settles one more level of loops. Those that enter each other may never settle. */
-#define MAX_ROUNDS 64
+struct scales {
+    const struct cb_psnap_model *model;
+    struct cb_psnap_weights *weights;
+    struct loop *loops;
+    /** By path, 0 or the one before it with the same head. */
+    uint32_t *earlier_paths;
+    /** The loops whose entries are all known, in the order in which they became so. */
+    uint32_t *ready;
+    size_t ready_count;
+};
 
 static double count_exits(const struct cb_term *term)
 {
@@ -23,49 +39,77 @@ static void add_runs(const struct cb_term *term, double times, double *runs)
         add_runs(&term->terms[i], times, runs);
 }
 
-/** Works out the runs from the entries, and then the entries from the runs. */
-static void weigh_again(const struct cb_psnap_model *model, const double *exits,
-                        struct cb_psnap_weights *weights)
+static void weigh_path(struct scales *scales, size_t path)
 {
-    memset(weights->runs, 0, model->paths.count * sizeof(double));
-    weights->runs[0] = 1;
-    for (size_t i = 0; i < model->instructions.count; i++) {
-        if (exits[i] > 0)
-            add_runs(&model->instructions.items[i].history, weights->entries[i] / exits[i],
-                     weights->runs);
-        weights->entries[i] = 0;
+    struct cb_psnap_weights *weights = scales->weights;
+    weights->total += weights->runs[path] * scales->model->paths.items[path].count;
+    for (const struct cb_path_step *end, *step = cb_steps_of(scales->model, path, &end); step < end;
+         step++) {
+        if (!step->loops)
+            continue;
+        weights->entries[step->instruction] += weights->runs[path];
+        if (!--scales->loops[step->instruction].waiting)
+            scales->ready[scales->ready_count++] = step->instruction;
     }
-    weights->total = 0;
-    for (size_t i = 0; i < model->paths.count; i++) {
-        struct cb_path path = model->paths.items[i];
-        weights->total += weights->runs[i] * path.count;
-        for (size_t at = path.first; at < (size_t)path.first + path.count; at++) {
-            struct cb_path_step step = model->steps.items[at];
-            weights->entries[step.instruction] += step.loops ? weights->runs[i] : 0;
+}
+
+static void weigh_loop(struct scales *scales, uint32_t head)
+{
+    const struct cb_term *history = &scales->model->instructions.items[head].history;
+    if (history->count)
+        add_runs(history, scales->weights->entries[head] / count_exits(history),
+                 scales->weights->runs);
+    for (size_t path = scales->loops[head].last_path; path; path = scales->earlier_paths[path])
+        weigh_path(scales, path);
+}
+
+/** Each loop that still waits lies in another that does, so going outwards ends in a circle. */
+static uint32_t find_endless_loop(const struct scales *scales)
+{
+    const struct cb_psnap_model *model = scales->model;
+    uint32_t head = 0;
+    for (size_t path = 1; path < model->paths.count; path++) {
+        for (const struct cb_path_step *end, *step = cb_steps_of(model, path, &end); step < end;
+             step++) {
+            if (step->loops && scales->loops[cb_path_head(model, path)].waiting)
+                scales->loops[head = step->instruction].outer = cb_path_head(model, path);
         }
     }
+    for (size_t i = 0; i < model->instructions.count; i++)
+        head = scales->loops[head].outer;
+    return head;
 }
 
 struct cb_error *cb_psnap_weigh(const struct cb_psnap_model *model,
                                 struct cb_psnap_weights *weights)
 {
     size_t count = model->instructions.count;
-    CB_AUTO_FREE double *exits = calloc(count + 1, sizeof(double));
-    CB_AUTO_FREE double *before = calloc(count + 1, sizeof(double));
-    weights->runs = calloc(model->paths.count + 1, sizeof(double));
-    weights->entries = calloc(count + 1, sizeof(double));
-    CB_TRY_ALLOC(exits && before && weights->runs && weights->entries);
-    for (size_t i = 0; i < count; i++)
-        weights->entries[i] = exits[i] = count_exits(&model->instructions.items[i].history);
-    bool has_changed = true;
-    for (int round = 0; round < MAX_ROUNDS && has_changed && isfinite(weights->total); round++) {
-        memcpy(before, weights->entries, count * sizeof(double));
-        weigh_again(model, exits, weights);
-        has_changed = false;
-        for (size_t i = 0; i < count; i++)
-            has_changed |= before[i] != weights->entries[i];
+    CB_AUTO_FREE struct loop *loops = calloc(count, sizeof(*loops));
+    CB_AUTO_FREE uint32_t *ready = calloc(count, sizeof(*ready));
+    CB_AUTO_FREE uint32_t *earlier_paths = calloc(model->paths.count, sizeof(*earlier_paths));
+    weights->runs = calloc(model->paths.count, sizeof(double));
+    weights->entries = calloc(count, sizeof(double));
+    CB_TRY_ALLOC(loops && ready && earlier_paths && weights->runs && weights->entries);
+    struct scales scales = {model, weights, loops, earlier_paths, ready, 0};
+    cb_vector_for_each (step, &model->steps)
+        loops[step->instruction].waiting += step->loops;
+    for (size_t path = 1; path < model->paths.count; path++) {
+        struct loop *loop = &loops[cb_path_head(model, path)];
+        earlier_paths[path] = loop->last_path;
+        loop->last_path = path;
     }
-    return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!loops[i].waiting)
+            ready[scales.ready_count++] = i;
+    }
+    weights->runs[0] = 1;
+    weigh_path(&scales, 0);
+    for (size_t i = 0; i < scales.ready_count; i++)
+        weigh_loop(&scales, ready[i]);
+    if (scales.ready_count == count)
+        return NULL;
+    weights->endless = find_endless_loop(&scales) + 1;
+    return cb_error_create("a loop lies within itself");
 }
 
 void cb_psnap_weights_deinit(struct cb_psnap_weights *weights)

@@ -14,9 +14,14 @@ struct cb_psnap_weights {
     double *runs, *entries;
     /** Of accesses. */
     double total;
+    /** After such a refusal, one more than the index of that loop's head; otherwise 0. */
+    uint32_t endless;
 };
 
-/** Fills zeroed @p weights, which need cb_psnap_weights_deinit even after an error. */
+/**
+ * Fills zeroed @p weights, which need cb_psnap_weights_deinit even after an error. Refuses a loop
+ * that lies within itself.
+ */
 struct cb_error *cb_psnap_weigh(const struct cb_psnap_model *model,
                                 struct cb_psnap_weights *weights);
 void cb_psnap_weights_deinit(struct cb_psnap_weights *weights);
