@@ -2,7 +2,10 @@
 """`trace record`: partial traces, where the file goes, and what happens when that fails."""
 import json
 import os
+import pathlib
 import signal
+import tempfile
+import unittest
 
 import harness
 from harness import workload
@@ -68,6 +71,13 @@ class Output(RecordTest):
         self.assertEqual((self.folder / TRACE).read_text(), "earlier")
         self.trace(["true"])
         self.assertEqual((self.folder / f"{TRACE}.old").read_text(), "earlier")
+
+    @unittest.skipUnless(os.access("/dev/shm", os.W_OK), "no /dev/shm")
+    def test_earlier_trace_is_kept_in_shared_memory(self):
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            pathlib.Path(folder, TRACE).write_text("earlier")
+            self.trace(["true"], "-o", f"{folder}/{TRACE}")
+            self.assertEqual(pathlib.Path(folder, f"{TRACE}.old").read_text(), "earlier")
 
     def test_pipe(self):
         os.mkfifo(self.folder / "pipe")

@@ -74,6 +74,12 @@ static FILE *open_beside(struct cb_conversion *conversion, const char *path,
     return fdopen(fd, "w");
 }
 
+bool cb_names_descriptor(const char *path)
+{
+    return cb_starts_with(path, "/dev/fd/") || cb_starts_with(path, "/dev/std") ||
+           cb_starts_with(path, "/proc/");
+}
+
 static struct cb_error *open_output(struct cb_conversion *conversion, const char *path)
 {
     bool piped = strcmp(path, "-") == 0;
@@ -83,11 +89,9 @@ static struct cb_error *open_output(struct cb_conversion *conversion, const char
     if (exists && S_ISREG(status.st_mode) && status.st_dev == conversion->input_status.st_dev &&
         status.st_ino == conversion->input_status.st_ino)
         return cb_error_create("%s is the input, and cannot be the output too", name);
-    /* A name like /dev/fd/3 stands for a file that the caller has opened for us. */
     if (piped)
         conversion->output = stdout;
-    else if (exists && (!S_ISREG(status.st_mode) || cb_starts_with(path, "/dev/fd/") ||
-                        cb_starts_with(path, "/dev/std") || cb_starts_with(path, "/proc/")))
+    else if (exists && (!S_ISREG(status.st_mode) || cb_names_descriptor(path)))
         conversion->output = fopen(path, "we");
     else
         conversion->output = open_beside(conversion, path, exists ? &status : NULL);

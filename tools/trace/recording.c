@@ -11,6 +11,7 @@
 #include "tools/output_name.h"
 #include "tools/terminal.h"
 #include "tools/text.h"
+#include "tools/trace/conversion.h"
 
 static struct cb_error *note_failure(struct cb_recorder *recorder, struct cb_error *error)
 {
@@ -66,9 +67,8 @@ static struct cb_error *keep_earlier(const char *path)
 {
     struct stat status;
     CB_AUTO_FREE char *target = realpath(path, NULL);
-    /* A name like /dev/fd/3 stands for a file that the caller has opened for us. */
     if (!target || stat(target, &status) != 0 || !S_ISREG(status.st_mode) ||
-        cb_starts_with(path, "/dev/") || cb_starts_with(path, "/proc/"))
+        cb_names_descriptor(path))
         return NULL;
     CB_AUTO_CLOSE int earlier = open(target, O_RDONLY | O_CLOEXEC);
     if (earlier >= 0 && flock(earlier, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
