@@ -94,6 +94,9 @@ struct cb_error *cb_transcript_add(struct cb_transcript *transcript, struct cb_c
         struct cb_coder coder = {transcript, .in = cb_cursor_block(&piece, cb_cursor_uleb(&piece))};
         read_record(&coder, kind);
         CB_TRY_ALLOC(!transcript->out_of_memory);
+        if (transcript->values_read > CB_MAX_TRANSCRIPT_VALUES)
+            return cb_error_create("the names in it have over %u numbers and words",
+                                   CB_MAX_TRANSCRIPT_VALUES);
         if (piece.overrun || !cb_coder_is_sound(&coder))
             return cb_error_create("the names in it are damaged (a record of kind %ju)",
                                    (uintmax_t)kind);

@@ -3,6 +3,9 @@
 
 #include <limits.h>
 
+/** Room for all items is taken before any is read, and each may need that of several values. */
+#define LARGE_ITEM_VALUES 8
+
 /* The first two references are the commonest, and the others count from the third. */
 enum {
     SAME_ENTRY,
@@ -16,6 +19,7 @@ uint64_t cb_code_number(struct cb_coder *coder, uint64_t value, uint64_t largest
         cb_bytes_put_uleb(coder->out, value);
         return value;
     }
+    coder->transcript->values_read++;
     value = cb_cursor_uleb(&coder->in);
     cb_coder_require(coder, value <= largest);
     return value <= largest ? value : 0;
@@ -41,13 +45,15 @@ const char *cb_code_text(struct cb_coder *coder, const char *text)
         return text ?: "";
     }
     text = cb_cursor_string(&coder->in);
+    coder->transcript->values_read += 1 + strlen(text) / sizeof(uint64_t);
     text = *text ? cb_arena_strdup(&coder->transcript->arena, text) : "";
     return cb_transcript_got(coder->transcript, text) ? text : "";
 }
 
 size_t cb_code_count(struct cb_coder *coder, size_t count)
 {
-    return cb_coder_is_sound(coder) ? cb_code_number(coder, count, coder->in.left) : 0;
+    size_t most = CB_MIN(coder->in.left, CB_MAX_TRANSCRIPT_VALUES / LARGE_ITEM_VALUES);
+    return cb_coder_is_sound(coder) ? cb_code_number(coder, count, most) : 0;
 }
 
 void *cb_coder_copy(struct cb_coder *coder, const void *items, size_t count, size_t item_size)

@@ -7,7 +7,8 @@
 
 static inline bool cb_coder_is_sound(const struct cb_coder *coder)
 {
-    return !coder->invalid && !coder->in.overrun && !coder->transcript->out_of_memory;
+    return !coder->invalid && !coder->in.overrun && !coder->transcript->out_of_memory &&
+           coder->transcript->values_read <= CB_MAX_TRANSCRIPT_VALUES;
 }
 
 /** States what the readers of an answer rely on. */

@@ -10,6 +10,9 @@
 #include "symbolize/transcript.h"
 #include "symbolize/transcript/question.h"
 
+/** Bounds the memory that all pieces together can take, however well they compress. */
+#define CB_MAX_TRANSCRIPT_VALUES (1u << 25)
+
 /** The kinds of record that are no answers. These numbers are in trace files. */
 enum cb_record_kind {
     /* Tables, whose entries refer only to earlier ones. */
@@ -96,6 +99,8 @@ struct cb_transcript {
     struct cb_arena scratch;
     /** For reading. */
     CB_VECTOR(union cb_answer) answers;
+    /** Counts numbers, and texts by the word, towards CB_MAX_TRANSCRIPT_VALUES. */
+    uint64_t values_read;
 };
 
 /** Passes on whether an allocation worked, and remembers if it did not. */

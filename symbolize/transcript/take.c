@@ -130,7 +130,6 @@ struct cb_error *cb_transcript_take(struct cb_transcript *transcript, struct cb_
     }
     cb_bytes_append(piece, records.items, records.count);
     cb_arena_deinit(&transcript->scratch);
-    transcript->scratch = (struct cb_arena){0};
     CB_TRY_ALLOC(!transcript->out_of_memory && !records.failed && !piece->failed);
     return NULL;
 }

@@ -229,6 +229,23 @@ TEST(what_the_collector_relies_on_is_checked)
     }
 }
 
+/* Such pieces take a few bytes in a file. */
+TEST(endless_names_are_refused)
+{
+    /* A record of 2^20 bytes, with one string. */
+    static char piece[4 + (1 << 20)] = "\0\200\200\100";
+    memset(piece + 4, 'a', (1 << 20) - 1);
+    struct side reader = begin(CB_TRANSCRIPT_READ);
+    struct cb_error *error = NULL;
+    size_t added = 0;
+    while (added < 300 &&
+           !(error = cb_transcript_add(reader.transcript, cb_cursor_over(piece, sizeof(piece)))))
+        added++;
+    assert_int_equal(added, 256);
+    assert_fails_with(error, "numbers and words");
+    end(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +255,7 @@ int main(void)
         cmocka_unit_test(what_was_not_asked_has_no_names),
         cmocka_unit_test(two_files_of_one_path_stay_apart),
         cmocka_unit_test(what_the_collector_relies_on_is_checked),
+        cmocka_unit_test(endless_names_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
