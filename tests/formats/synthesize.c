@@ -9,12 +9,14 @@
 #include "base/hash.h"
 #include "trace/atc/atc.h"
 #include "trace/prsd/prsd.h"
+#include "trace/psnap/psnap.h"
 #include "trace/records.h"
 #include "trace/writer.h"
 
 #define PID 7
 #define LINE_BITS 6
 /* Kinds of record. */
+#define THREAD 4
 #define ALLOC 15
 #define FREE 16
 
@@ -234,6 +236,23 @@ static void imitations(void)
     }
 }
 
+/** Nests, mixed histories and every move of a walk, in threads that take turns. */
+static void patterns(void)
+{
+    for (uint64_t round = 0, step = 0; round < 3000; round++) {
+        if (round % 400 == 0)
+            put_record(&(struct cb_record){.kind = THREAD, .key = PID + round / 400 % 2});
+        uint64_t node = (below(8) << 32) + 64 * below(1000);
+        put(40, node);
+        put(72, node + 8);
+        put(104, 0x9000 + (step += 4 * skewed(5) - 16) % 4096);
+        for (uint64_t i = skewed(3); i--;)
+            put(136 + 32 * below(3), 8 * round);
+        for (uint64_t i = 0; i < 12; i++)
+            put(1000, i % 3 * 100 + i / 3 * 1000);
+    }
+}
+
 static void make(const char *path, const struct cb_codec *codec, struct cb_encoder *encoder,
                  void (*fill)(void))
 {
@@ -255,5 +274,6 @@ int main(void)
     make("planes.trace", &cb_atc_codec, cb_atc_encoder_create(0), planes);
     const struct cb_atc_options lossy = {1, true, 64, CB_ATC_THRESHOLD};
     make("imitations.trace", &cb_atc_lossy_codec, cb_atc_lossy_encoder_create(&lossy), imitations);
+    make("psnap.trace", &cb_psnap_codec, cb_psnap_encoder_create(), patterns);
     return 0;
 }

@@ -12,6 +12,7 @@
 #include "trace/atc/guesser.h"
 #include "trace/atc/mixer.h"
 #include "trace/prsd/format.h"
+#include "trace/psnap/storage.h"
 #include "trace/reader.h"
 #include "trace/records.h"
 
@@ -99,6 +100,12 @@ TEST(imitations)
     assert_decodes_to("1/synthetic/imitations.trace", "1c3bc243 0 0");
 }
 
+/** With the choices of walks, which other readers may make otherwise. */
+TEST(the_player_of_psnap)
+{
+    assert_decodes_to("1/synthetic/psnap.trace", "5a9fb104 0 b6245e26");
+}
+
 /** Blocks that show these would take too long to decode. */
 TEST(the_sizes_of_tables)
 {
@@ -158,6 +165,13 @@ TEST(limits)
         {CB_PRSD_MAX_IRREGULAR, 5 << 20},
         {CB_PRSD_LEVELS, 8},
         {CB_PRSD_MAX_SPAN, 256},
+        {CB_PSNAP_MAX_THREADS, 1 << 12},
+        {CB_PSNAP_MAX_INSTRUCTIONS, 1 << 20},
+        {CB_PSNAP_MAX_PARTS, 1 << 22},
+        {CB_PSNAP_MAX_WALKS, 1 << 16},
+        {CB_PSNAP_MAX_NESTING, 24},
+        {CB_PSNAP_MAX_RANGES, 6},
+        {CB_PSNAP_MAX_MOVES, 48},
         {CB_ATC_BUFFER, 10000000},
         {CB_ATC_MAX_LINE_BITS, 30},
         {CB_KEPT_CHUNKS, 256},
@@ -233,6 +247,7 @@ int main(void)
         cmocka_unit_test(the_model_of_atc),
         cmocka_unit_test(bytesort),
         cmocka_unit_test(imitations),
+        cmocka_unit_test(the_player_of_psnap),
         cmocka_unit_test(the_sizes_of_tables),
         cmocka_unit_test(numbers_that_files_hold_as_they_are),
         cmocka_unit_test(limits),

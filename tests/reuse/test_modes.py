@@ -75,15 +75,22 @@ class Exact(ReuseTest):
 
     def test_replay(self):
         def histograms():
-            return self.query(
-                "SELECT name, block, least, sum(count) FROM reuse JOIN reuse_group g"
-                " ON g.id = reuse_group JOIN object o ON o.id = object WHERE least < 16"
-                f" AND name IN {ARRAYS} GROUP BY 1, 2, 3"
-            ), [[self.beyond(64, 1 << bits)[name] for name in ARRAYS] for bits in range(17)]
+            """A bin keeps four bits of a distance. Carriers only split it among more groups."""
+            bins = collections.Counter()
+            for name, block, least, count in self.query(
+                    "SELECT name, block, coalesce(least, -1), count FROM reuse JOIN reuse_group g"
+                    " ON g.id = reuse_group JOIN object o ON o.id = object"):
+                shift = max(least.bit_length() - 4, 0)
+                bins[name, block, least >> shift << shift] += count
+            return {key: count for key, count in bins.items() if key[0] in names}
 
+        # The loader's own accesses can vary from run to run.
+        names = *ARRAYS, "cleared", "grown"
         command = workload("reuse_mixture", "3")
         self.sim("--reuse", *command)
         live = histograms()
+        self.assertEqual({key[:2] for key in live},
+                         {(name, block) for name in names for block in (64, 4096)})
         self.assertNotIn("carrying", self.notes())
         self.cacheblame("trace", "record", "-q", "-o", "a.trace", "--", *command)
         self.sim("--reuse", "--trace", "a.trace")
