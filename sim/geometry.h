@@ -46,6 +46,13 @@ static inline uint64_t cb_shape_lines(const struct cb_shape *shape)
     return (uint64_t)shape->sets * shape->ways;
 }
 
+/** Whether they behave alike, whatever they are called. */
+static inline bool cb_shapes_are_alike(const struct cb_shape *a, const struct cb_shape *b)
+{
+    return a->sets == b->sets && a->ways == b->ways && a->line_bits == b->line_bits &&
+           a->policy == b->policy && a->write_through == b->write_through;
+}
+
 /** Each thread has its own TLB and levels, except for the last level. */
 static inline bool cb_unit_is_private(const struct cb_geometry *geometry, unsigned unit)
 {

@@ -92,9 +92,9 @@ add_library(cb_tools STATIC
   trace/record.c
   trace/recording.c
   trace/show.c
-  trace/show_accesses.c
   trace/show_psnap.c
   trace/show_summary.c
+  trace/spell_out.c
   trace/unpack.c
   valgrind.c
   view_options.c

@@ -30,15 +30,15 @@ struct cb_error *cb_parse_filter(const char *spec, struct cb_geometry *ret)
     return NULL;
 }
 
+struct cb_error *cb_parse_recorded_filter(const char *spec, struct cb_geometry *ret)
+{
+    struct cb_error *error = cb_parse_filter(spec, ret);
+    return error ? cb_error_wrap(error, "the trace's filter is damaged") : NULL;
+}
+
 static uint64_t size_of(const struct cb_shape *level)
 {
     return cb_shape_lines(level) << level->line_bits;
-}
-
-static bool are_alike(const struct cb_shape *a, const struct cb_shape *b)
-{
-    return a->sets == b->sets && a->ways == b->ways && a->line_bits == b->line_bits &&
-           a->policy == b->policy && a->write_through == b->write_through;
 }
 
 /** How many of the first levels are the filter's: all of those, its last alone, or none. */
@@ -47,11 +47,11 @@ static unsigned count_filter_levels(const struct cb_geometry *geometry,
 {
     unsigned alike = 0;
     while (alike < CB_MIN(geometry->level_count, filter->level_count) &&
-           are_alike(&geometry->units[alike], &filter->units[alike]))
+           cb_shapes_are_alike(&geometry->units[alike], &filter->units[alike]))
         alike++;
     return alike == filter->level_count
                ? alike
-               : are_alike(geometry->units, &filter->units[filter->level_count - 1]);
+               : cb_shapes_are_alike(geometry->units, &filter->units[filter->level_count - 1]);
 }
 
 static struct cb_error *check_options(const struct cb_simulation_options *options)
@@ -118,11 +118,9 @@ static struct cb_error *put_behind(struct cb_geometry *geometry, const struct cb
 struct cb_error *cb_settle_behind_filter(const char *spec, struct cb_simulation_options *options)
 {
     struct cb_geometry filter;
-    struct cb_error *error = cb_parse_filter(spec, &filter);
-    if (error)
-        return cb_error_wrap(error, "the trace's filter is damaged");
+    CB_TRY(cb_parse_recorded_filter(spec, &filter));
     options->filtered = true;
-    error = check_options(options) ?: put_behind(&options->geometry, &filter);
+    struct cb_error *error = check_options(options) ?: put_behind(&options->geometry, &filter);
     return error ? cb_error_wrap(error, "the trace has only the misses of %s", spec) : NULL;
 }
 

@@ -8,6 +8,8 @@
 
 /** Refuses what no filter may be. */
 struct cb_error *cb_parse_filter(const char *spec, struct cb_geometry *ret);
+/** The same for one that a trace names. */
+struct cb_error *cb_parse_recorded_filter(const char *spec, struct cb_geometry *ret);
 
 /** Puts the geometry of @p options behind the filter, or says why that would be meaningless. */
 struct cb_error *cb_settle_behind_filter(const char *spec, struct cb_simulation_options *options);

@@ -84,12 +84,6 @@ struct cb_error *cb_sweep_set_format(struct cb_sweep *sweep, const char *name)
     return cb_parse_choice("--format", name, names, CB_SWEEP_FORMATS, &sweep->format);
 }
 
-static bool shapes_differ(const struct cb_shape *a, const struct cb_shape *b)
-{
-    return a->sets != b->sets || a->ways != b->ways || a->line_bits != b->line_bits ||
-           a->policy != b->policy || a->write_through != b->write_through;
-}
-
 /** The nearest of the units that all geometries have and that varies, or else the first. */
 static unsigned first_varying_unit(const struct cb_sweep *sweep)
 {
@@ -101,7 +95,7 @@ static unsigned first_varying_unit(const struct cb_sweep *sweep)
             if (unit >= geometry->unit_count ||
                 strcmp(geometry->units[unit].name, first->units[unit].name) != 0)
                 return 0;
-            varies |= shapes_differ(&geometry->units[unit], &first->units[unit]);
+            varies |= !cb_shapes_are_alike(&geometry->units[unit], &first->units[unit]);
         }
         if (varies)
             return unit;

@@ -53,6 +53,14 @@ class Filtered(EndToEndTest):
             row = self.report("--level", "L1", profile).row("wide")
             self.assertEqual(bool(row["pattern"]), strides, row)
 
+        # Where only the second line of a read missed, that is the one to give.
+        self.cacheblame("trace", "unpack", "t", "out")
+        addresses = [word for word, in struct.iter_unpack("<Q", (self.folder / "out").read_bytes())]
+        self.assertFalse([a for a, b in zip(addresses, addresses[1:]) if a // 64 == b // 64])
+        shown = self.cacheblame("trace", "show", "--format", "din", "t")
+        self.assertIn("t is filtered", shown.stderr)
+        self.assertTrue(shown.stdout == "".join(f"0 {address:x}\n" for address in addresses))
+
     def test_filter_of_two_levels(self):
         self.trace("--filter", "L1=4K:2:32:fifo,L2=32K:4:32")
         self.check_equal_to_live("L1=4K:2:32:fifo,L2=32K:4:32,L3=256K:8:64:plru", ["L2", "L3"])

@@ -7,6 +7,7 @@
 #include "tools/cli.h"
 #include "tools/replay.h"
 #include "tools/trace/commands.h"
+#include "tools/trace/spell_out.h"
 #include "trace/open.h"
 #include "trace/psnap/loops.h"
 #include "trace/psnap/psnap.h"
@@ -28,6 +29,8 @@ enum format {
 };
 
 struct settings {
+    /** Of the file, as messages have it. */
+    const char *name;
     int format, colour;
     uint32_t loop;
     bool has_loop, help;
@@ -57,7 +60,9 @@ static struct cb_error *show_source(const struct settings *settings, struct cb_t
     if (settings->has_loop)
         CB_TRY(cb_psnap_choose_loop(source, settings->loop));
     if (settings->format == FORMAT_DIN || settings->format == FORMAT_LACKEY)
-        return cb_spell_out_trace(source, settings->format == FORMAT_LACKEY, stdout);
+        return cb_spell_out_trace(source, settings->name,
+                                  settings->format == FORMAT_DIN ? CB_SPELL_DIN : CB_SPELL_LACKEY,
+                                  stdout, &(uint64_t){0});
     struct cb_error *damage = cb_trace_check(source);
     if (settings->format == FORMAT_JSON)
         cb_print_trace_json(source, damage, stdout);
@@ -94,15 +99,16 @@ static struct cb_error *show_stream(const struct settings *settings, FILE *strea
     return error;
 }
 
-static struct cb_error *show_file(const struct settings *settings, const char *path)
+static struct cb_error *show_file(struct settings *settings, const char *path)
 {
     bool piped = strcmp(path, "-") == 0;
+    settings->name = piped ? "standard input" : path;
     FILE *stream = piped ? stdin : fopen(path, "re");
     if (!stream)
         return cb_error_from_errno(errno, "cannot read %s", path);
     struct cb_error *error = show_stream(settings, stream);
     fclose(stream);
-    return error ? cb_error_wrap(error, "%s", piped ? "standard input" : path) : NULL;
+    return error ? cb_error_wrap(error, "%s", settings->name) : NULL;
 }
 
 int cb_trace_show_main(int argc, char **argv)

@@ -16,7 +16,4 @@ void cb_print_trace_json(const struct cb_trace_source *source, const struct cb_e
 struct cb_error *cb_show_psnap(struct cb_trace_source *source, const uint32_t *loop,
                                const struct cb_terminal *terminal);
 
-/** A line for each access, as Lackey or else Dinero has them. Stops if @p stream fails. */
-struct cb_error *cb_spell_out_trace(struct cb_trace_source *source, bool lackey, FILE *stream);
-
 #endif

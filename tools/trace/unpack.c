@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* cacheblame trace unpack: gives the addresses of any trace as little-endian 64-bit numbers. */
-#include <endian.h>
-
 #include "tools/cli.h"
 #include "tools/trace/commands.h"
 #include "tools/trace/conversion.h"
+#include "tools/trace/spell_out.h"
 #include "trace/open.h"
 
 static struct cb_error *ask_for_help(void *help, int option, const char *value)
@@ -14,35 +13,13 @@ static struct cb_error *ask_for_help(void *help, int option, const char *value)
     return NULL;
 }
 
-static bool write_addresses(const struct cb_batch *batch, FILE *output)
-{
-    uint64_t words[CB_MAX_BATCH_ACCESSES];
-    for (size_t i = 0; i < batch->access_count; i++)
-        words[i] = htole64(batch->accesses[i].address);
-    return fwrite(words, sizeof(*words), batch->access_count, output) == batch->access_count;
-}
-
 static struct cb_error *unpack_source(struct cb_conversion *files, struct cb_trace_source *source)
 {
-    const char *filter = cb_trace_fact(&source->facts, CB_FACT_FILTER);
-    if (source->lossy)
-        cb_say("%s is lossy: these addresses only resemble the original ones", files->input_name);
-    if (filter)
-        cb_say("%s is filtered: these are only the misses of %s", files->input_name, filter);
-    source->gives_sections = false;
-    CB_AUTO_FREE struct cb_batch_room *room = cb_or_die(malloc(sizeof(*room)));
     uint64_t count = 0;
-    for (;;) {
-        struct cb_trace_item item;
-        struct cb_error *damage = source->next(source, room, &item);
-        if (damage || item.kind == CB_TRACE_DONE)
-            return cb_conversion_keep(files, count, damage);
-        if (item.kind != CB_TRACE_BATCH)
-            continue;
-        if (!write_addresses(&item.batch, files->output))
-            return cb_conversion_unwritable(files);
-        count += item.batch.access_count;
-    }
+    struct cb_error *damage =
+        cb_spell_out_trace(source, files->input_name, CB_SPELL_WORDS, files->output, &count);
+    return ferror(files->output) ? cb_conversion_unwritable(files)
+                                 : cb_conversion_keep(files, count, damage);
 }
 
 static struct cb_error *unpack(char *const *operands)

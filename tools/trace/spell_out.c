@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A trace as the text that other simulators read. */
-#include <stdio.h>
+#include "tools/trace/spell_out.h"
 
-#include "tools/trace/show.h"
+#include <endian.h>
+
+#include "sim/filtered.h"
+#include "tools/cli.h"
+#include "tools/replay_filter.h"
 
 #define LACKEY_DIGITS 8
 /** Two lines of din, with 16 digits each. */
@@ -27,10 +30,12 @@ static char *put_din(char *next, const char *label, uint64_t address)
     return next;
 }
 
-static char *put_access(char *next, struct cb_access access, bool lackey)
+static char *put_access(char *next, struct cb_access access, enum cb_spelling spelling)
 {
+    if (spelling == CB_SPELL_WORDS)
+        return mempcpy(next, &(uint64_t){htole64(access.address)}, sizeof(uint64_t));
     bool reads = access.info & CB_ACCESS_READS, writes = access.info & CB_ACCESS_WRITES;
-    if (!lackey) {
+    if (spelling == CB_SPELL_DIN) {
         next = reads ? put_din(next, "0 ", access.address) : next;
         return writes ? put_din(next, "1 ", access.address) : next;
     }
@@ -44,18 +49,36 @@ static char *put_access(char *next, struct cb_access access, bool lackey)
     return next;
 }
 
-struct cb_error *cb_spell_out_trace(struct cb_trace_source *source, bool lackey, FILE *stream)
+struct cb_error *cb_spell_out_trace(struct cb_trace_source *source, const char *name,
+                                    enum cb_spelling spelling, FILE *stream, uint64_t *count)
 {
+    const char *spec = cb_trace_fact(&source->facts, CB_FACT_FILTER);
+    struct cb_geometry filter;
+    if (source->lossy)
+        cb_say("%s is lossy: these addresses only resemble the original ones", name);
+    if (spec) {
+        CB_TRY(cb_parse_recorded_filter(spec, &filter));
+        cb_say("%s is filtered: these are only the misses of %s", name, spec);
+    }
     CB_AUTO_FREE struct cb_batch_room *room = malloc(sizeof(*room));
     CB_AUTO_FREE char *text = malloc((size_t)CB_MAX_BATCH_ACCESSES * MOST_TEXT_FOR_ACCESS);
     CB_TRY_ALLOC(room && text);
     source->gives_sections = false;
     for (struct cb_trace_item item = {0}; item.kind != CB_TRACE_DONE && !ferror(stream);) {
         CB_TRY(source->next(source, room, &item));
+        if (item.kind != CB_TRACE_BATCH)
+            continue;
+        struct cb_batch batch = item.batch;
+        if (spec) {
+            cb_aim_at_missed_lines(batch.accesses, batch.access_count, filter.units->line_bits,
+                                   room->accesses);
+            batch.accesses = room->accesses;
+        }
         char *next = text;
-        for (size_t i = 0; item.kind == CB_TRACE_BATCH && i < item.batch.access_count; i++)
-            next = put_access(next, item.batch.accesses[i], lackey);
+        for (size_t i = 0; i < batch.access_count; i++)
+            next = put_access(next, batch.accesses[i], spelling);
         fwrite(text, 1, next - text, stream);
+        *count += batch.access_count;
     }
     return NULL;
 }
