@@ -5,13 +5,13 @@
 #include "trace/prsd/prsd.h"
 #include "trace/psnap/psnap.h"
 
-const struct cb_codec *const cb_codecs[] = {
+static const struct cb_codec *const codecs[] = {
     &cb_prsd_codec, &cb_atc_codec, &cb_atc_lossy_codec, &cb_psnap_codec, NULL,
 };
 
 const struct cb_codec *cb_find_codec(const char *name)
 {
-    const struct cb_codec *const *codec = cb_codecs;
+    const struct cb_codec *const *codec = codecs;
     while (*codec && strcmp((*codec)->name, name) != 0)
         codec++;
     return *codec;

@@ -5,9 +5,6 @@
 
 #include "trace/codec.h"
 
-/** Ends with null. */
-extern const struct cb_codec *const cb_codecs[];
-
 /** Null if there is none. */
 const struct cb_codec *cb_find_codec(const char *name);
 

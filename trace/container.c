@@ -83,7 +83,9 @@ struct cb_error *cb_trace_block_get_facts(const struct cb_trace_block *block,
         const char *key = cb_cursor_string(&cursor), *value = cb_cursor_string(&cursor);
         if (cursor.overrun)
             return cb_error_create("one of its facts has no end");
-        CB_TRY(cb_trace_facts_add(facts, key, value));
+        /* Any other would come too late for a replay to heed it. */
+        if (block->kind == CB_BLOCK_HEAD || strcmp(key, CB_FACT_NOTE) == 0)
+            CB_TRY(cb_trace_facts_add(facts, key, value));
     }
     return NULL;
 }
@@ -166,7 +168,7 @@ static struct cb_error *pack_payload(const struct cb_trace_block *block, struct 
         const struct cb_bytes *stream = &block->streams[i];
         if (!stream->count)
             continue;
-        CB_TRY(cb_squeeze(cb_bytes_cursor(stream), &packed));
+        CB_TRY(cb_bzip2(cb_bytes_cursor(stream), &packed));
         const struct cb_bytes *kept = packed.count ? &packed : stream;
         size_t before = payload->count;
         cb_bytes_put_uleb(payload, stream->count);
@@ -314,7 +316,7 @@ static struct cb_error *unpack_payload(struct cb_cursor payload, struct cb_trace
         return cb_error_create("its streams do not add up to its size");
     for (size_t i = 0; i < CB_BLOCK_STREAMS; i++) {
         if (found[i].packed_size)
-            CB_TRY(cb_expand(found[i].bytes, found[i].size, &block->streams[i]));
+            CB_TRY(cb_bunzip2(found[i].bytes, found[i].size, &block->streams[i]));
         else
             cb_bytes_append(&block->streams[i], found[i].bytes.next, found[i].size);
         CB_TRY_ALLOC(!block->streams[i].failed);

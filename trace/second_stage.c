@@ -9,7 +9,7 @@
 #define BEST_LEVEL 9
 #define EXPANSION_STEP (1u << 20)
 
-struct cb_error *cb_squeeze(struct cb_cursor plain, struct cb_bytes *packed)
+struct cb_error *cb_bzip2(struct cb_cursor plain, struct cb_bytes *packed)
 {
     packed->count = 0;
     if (plain.left <= LEAST_PACKED_SIZE)
@@ -25,7 +25,7 @@ struct cb_error *cb_squeeze(struct cb_cursor plain, struct cb_bytes *packed)
     return NULL;
 }
 
-struct cb_error *cb_expand(struct cb_cursor packed, size_t size, struct cb_bytes *plain)
+struct cb_error *cb_bunzip2(struct cb_cursor packed, size_t size, struct cb_bytes *plain)
 {
     bz_stream stream = {.next_in = (char *)packed.next, .avail_in = packed.left};
     CB_TRY_ALLOC(BZ2_bzDecompressInit(&stream, 0, 0) == BZ_OK);

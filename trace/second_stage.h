@@ -7,8 +7,8 @@
 #include "base/error.h"
 
 /** Replaces what @p packed holds. It is left empty if bzip2 would save nothing. */
-struct cb_error *cb_squeeze(struct cb_cursor plain, struct cb_bytes *packed);
+struct cb_error *cb_bzip2(struct cb_cursor plain, struct cb_bytes *packed);
 /** Fills the empty @p plain with exactly @p size bytes, and takes memory only as they come. */
-struct cb_error *cb_expand(struct cb_cursor packed, size_t size, struct cb_bytes *plain);
+struct cb_error *cb_bunzip2(struct cb_cursor packed, size_t size, struct cb_bytes *plain);
 
 #endif

@@ -45,7 +45,7 @@ struct cb_error *cb_trace_add_event(struct cb_trace_writer *writer, uint32_t pid
 /** Only the sum for each block is kept. */
 void cb_trace_add_instructions(struct cb_trace_writer *writer, uint64_t count);
 
-/** Writes the last block, and an end with some more facts. */
+/** Writes the last block, and an end with the notes in @p closing, which may be null. */
 struct cb_error *cb_trace_writer_finish(struct cb_trace_writer *writer,
                                         const struct cb_trace_facts *closing);
 

@@ -32,7 +32,7 @@ target_compile_options(cb_trace PRIVATE -fsanitize=fuzzer-no-link)
 target_sources(fuzz_transcript PRIVATE ../unit/ask_everything.c)
 target_link_libraries(fuzz_text_trace PRIVATE cb_trace)
 target_link_libraries(fuzz_psnap_text PRIVATE cb_trace)
-target_link_libraries(fuzz_trace PRIVATE cb_trace -Wl,--wrap=cb_squeeze)
+target_link_libraries(fuzz_trace PRIVATE cb_trace -Wl,--wrap=cb_bzip2)
 # A trace's events are input too.
 target_compile_options(cb_collect PRIVATE -fsanitize=fuzzer-no-link)
 target_link_libraries(fuzz_events PRIVATE cb_sim)

@@ -15,8 +15,7 @@
 #define MOST_ACCESSES 50000
 
 /* The linker sends the writer here, so that streams are stored and no time goes into bzip2. */
-struct cb_error *store(struct cb_cursor plain,
-                       struct cb_bytes *packed) __asm__("__wrap_cb_squeeze");
+struct cb_error *store(struct cb_cursor plain, struct cb_bytes *packed) __asm__("__wrap_cb_bzip2");
 struct cb_error *store(struct cb_cursor plain, struct cb_bytes *packed)
 {
     (void)plain;

@@ -68,6 +68,12 @@ class Summary(ShowTest):
         self.assertEqual(*(self.show(form, "--format", "lackey").stdout
                            for form in (content, later)))
 
+    def test_the_end_has_only_notes(self):
+        late = facts((b"within", b"main"), (b"note", b"A note."))
+        content = BEGINNING + block(END, 1, payload(NOTHING, late))
+        shown = json.loads(self.show(content, "--format", "json").stdout)
+        self.assertEqual((shown["partial"], shown["notes"]), (False, ["A note."]))
+
     def test_facts_stay_text(self):
         hostile = b"\x1b[2J%s\xff\nx"
         head = facts((b"codec", b"prsd"), (b"command", hostile), (b"within", hostile))

@@ -112,7 +112,7 @@ static struct cb_error *keep_smaller(struct cb_bytes *streams, struct cb_bytes *
     CB_CLEANUP(cb_bytes_deinit) struct cb_bytes packed = {0};
     size_t size = 0;
     for (size_t i = 0; i < CB_ARRAY_SIZE(rivals) && size <= coded->count; i++) {
-        CB_TRY(cb_squeeze(cb_bytes_cursor(rivals[i]), &packed));
+        CB_TRY(cb_bzip2(cb_bytes_cursor(rivals[i]), &packed));
         size += packed.count ?: rivals[i]->count;
     }
     if (!(*modelled_ret = coded->count < size))

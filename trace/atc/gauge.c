@@ -3,8 +3,7 @@
 
 #include "base/hash.h"
 
-/** Makes @p tag the most recent, and says whether it was missing. A branch would be mispredicted.
- */
+/** Makes @p tag the most recent, and says whether it was missing. Branches would mispredict. */
 static bool touch(uint32_t set[CB_GAUGE_WAYS], uint32_t tag)
 {
     uint32_t moving = tag, missing = UINT32_MAX;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The addresses that no descriptor covers, coded in the order in which they were accessed.
- */
+/** @file The addresses that no descriptor covers, coded in the order of their accesses. */
 #ifndef CB_TRACE_PRSD_IRREGULAR_H
 #define CB_TRACE_PRSD_IRREGULAR_H
 
