@@ -13,6 +13,7 @@ add_library(cb_analyze STATIC
   matching.c
   matching_traits.c
   reuse_patterns.c
+  walks.c
   miss_model.c
   predict.c
   scale/fit.c

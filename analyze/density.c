@@ -11,16 +11,36 @@ struct point {
     double blocks, accesses;
 };
 
+/** How the blocks of one size grow with the accesses inside one carrier. */
 struct growth {
-    /** Those of one block size, by their means. */
-    CB_VECTOR(const struct cb_reuse_bin *) bins;
+    double all, first_uses;
+    /** The accesses that hit in a cache of the last point's blocks. */
+    double hits;
     CB_VECTOR(struct point) points;
 };
 
-static void growth_deinit(struct growth *growth)
+struct study {
+    const struct cb_reuse_tables *tables;
+    /** The carriers that each group is active in. The group's id gives where they start. */
+    CB_VECTOR(uint32_t) carriers;
+    CB_VECTOR(size_t) first_carriers;
+    /** By their means. */
+    CB_VECTOR(const struct cb_reuse_bin *) bins;
+    /** By the id of a carrier. */
+    struct growth *lines, *pages;
+};
+
+static void study_deinit(struct study *study)
 {
-    cb_vector_deinit(&growth->bins);
-    cb_vector_deinit(&growth->points);
+    for (size_t id = 0; study->lines && study->pages && id < study->tables->scopes.count; id++) {
+        cb_vector_deinit(&study->lines[id].points);
+        cb_vector_deinit(&study->pages[id].points);
+    }
+    free(study->lines);
+    free(study->pages);
+    cb_vector_deinit(&study->carriers);
+    cb_vector_deinit(&study->first_carriers);
+    cb_vector_deinit(&study->bins);
 }
 
 static int compare_means(const void *left, const void *right)
@@ -29,46 +49,72 @@ static int compare_means(const void *left, const void *right)
     return CB_COMPARE(a->distances.mean, b->distances.mean);
 }
 
-static struct cb_error *list_bins(const struct cb_reuse_tables *tables, uint64_t block,
-                                  struct growth *growth)
+/** Adds the scope and those around it. @p listed has for each scope the latest group's id plus 1.
+ */
+static bool add_carriers(struct study *study, uint32_t scope, uint32_t group, uint32_t *listed)
 {
-    cb_vector_for_each (bin, &tables->bins)
-        CB_TRY_ALLOC(bin->block != block || cb_vector_push(&growth->bins, bin));
-    cb_vector_sort(&growth->bins, compare_means);
-    return NULL;
+    for (; listed[scope] <= group; scope = study->tables->scopes.items[scope].parent) {
+        listed[scope] = group + 1;
+        if (!cb_vector_push(&study->carriers, scope))
+            return false;
+    }
+    return true;
 }
 
-/** Goes on from the last point, if each block takes so many accesses. */
-static bool grow(struct growth *growth, double blocks, double accesses_each)
+/**
+ * What lies between two uses is touched inside their carrier: by its own code, and by callees,
+ * which show by having reuses that it carries too. In the unknown carrier, all groups are active.
+ */
+static struct cb_error *list_carriers(struct study *study)
 {
-    struct point last = growth->points.items[growth->points.count - 1];
-    struct point next = {blocks, last.accesses + (blocks - last.blocks) * accesses_each};
-    return blocks <= last.blocks || cb_vector_push(&growth->points, next);
+    const struct cb_reuse_tables *tables = study->tables;
+    CB_AUTO_FREE uint32_t *listed = calloc(tables->scopes.count, sizeof(*listed));
+    CB_TRY_ALLOC(listed && cb_vector_push(&study->first_carriers, 0));
+    size_t next = 0;
+    for (uint32_t group = 0; group < tables->groups.count; group++) {
+        CB_TRY_ALLOC(add_carriers(study, tables->groups.items[group].scope, group, listed));
+        for (; next < tables->bins.count && tables->bins.items[next].group == group; next++)
+            CB_TRY_ALLOC(add_carriers(study, tables->bins.items[next].carrier, group, listed));
+        CB_TRY_ALLOC(cb_vector_push(&study->first_carriers, study->carriers.count));
+    }
+    return NULL;
 }
 
 /**
  * Once a stretch of the run has touched c blocks, an access adds another if it misses in a cache of
- * c blocks. So the next block takes as many accesses as there are for each such miss.
+ * c blocks. So each block from the last point on takes as many accesses as there are for a miss.
  */
-static struct cb_error *find_growth(struct growth *growth, const bool *active_groups)
+static bool grow(struct growth *growth, double blocks)
 {
-    double all = 0, first_uses = 0;
-    cb_vector_for_each (bin, &growth->bins) {
-        double count = active_groups[(*bin)->group] ? (double)(*bin)->distances.count : 0;
-        all += count;
-        first_uses += (*bin)->distances.least == CB_COLD ? count : 0;
+    struct point last = growth->points.items[growth->points.count - 1];
+    double accesses_each = growth->all / fmax(1, growth->all - growth->hits);
+    struct point next = {blocks, last.accesses + (blocks - last.blocks) * accesses_each};
+    return blocks <= last.blocks || cb_vector_push(&growth->points, next);
+}
+
+static struct cb_error *find_growths(const struct study *study, uint64_t block, struct growth *ret)
+{
+    const size_t *first = study->first_carriers.items;
+    cb_vector_for_each (bin, &study->tables->bins) {
+        for (size_t i = first[bin->group]; bin->block == block && i < first[bin->group + 1]; i++) {
+            struct growth *growth = &ret[study->carriers.items[i]];
+            growth->all += (double)bin->distances.count;
+            if (bin->distances.least == CB_COLD)
+                growth->first_uses += (double)bin->distances.count;
+        }
     }
-    growth->points.count = 0;
-    CB_TRY_ALLOC(cb_vector_push(&growth->points, (struct point){0}));
-    double misses = all;
-    cb_vector_for_each (bin, &growth->bins) {
-        const struct cb_bin *reuses = &(*bin)->distances;
-        if (!active_groups[(*bin)->group] || reuses->least == CB_COLD || !reuses->count)
-            continue;
-        CB_TRY_ALLOC(grow(growth, reuses->mean + 1, all / fmax(1, misses)));
-        misses -= (double)reuses->count;
+    for (size_t id = 0; id < study->tables->scopes.count; id++)
+        CB_TRY_ALLOC(cb_vector_push(&ret[id].points, (struct point){0}));
+    cb_vector_for_each (entry, &study->bins) {
+        const struct cb_reuse_bin *bin = *entry;
+        for (size_t i = first[bin->group]; bin->block == block && i < first[bin->group + 1]; i++) {
+            struct growth *growth = &ret[study->carriers.items[i]];
+            CB_TRY_ALLOC(grow(growth, bin->distances.mean + 1));
+            growth->hits += (double)bin->distances.count;
+        }
     }
-    CB_TRY_ALLOC(grow(growth, first_uses, all / fmax(1, first_uses)));
+    for (size_t id = 0; id < study->tables->scopes.count; id++)
+        CB_TRY_ALLOC(grow(&ret[id], ret[id].first_uses));
     return NULL;
 }
 
@@ -94,21 +140,6 @@ static struct point look_up(const struct growth *growth, double value, bool is_b
                           from.accesses + part * (to.accesses - from.accesses)};
 }
 
-/**
- * What lies between two uses is touched inside their carrier: by its own code, and by callees,
- * which show by having reuses that it carries too. For an unknown carrier, all groups count.
- */
-static void mark_active(const struct cb_reuse_tables *tables, uint32_t carrier, bool *inside,
-                        bool *groups_ret)
-{
-    for (size_t id = 0; id < tables->scopes.count; id++)
-        inside[id] = id == carrier || (id && inside[tables->scopes.items[id].parent]);
-    for (size_t id = 0; id < tables->groups.count; id++)
-        groups_ret[id] = inside[tables->groups.items[id].scope];
-    cb_vector_for_each (bin, &tables->bins)
-        groups_ret[bin->group] |= inside[bin->carrier];
-}
-
 static uint64_t find_page(const struct cb_reuse_tables *tables, uint64_t line)
 {
     uint64_t page = 0;
@@ -119,49 +150,56 @@ static uint64_t find_page(const struct cb_reuse_tables *tables, uint64_t line)
     return page;
 }
 
-struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, uint64_t line, double *ret)
+static struct cb_error *find_for_line(const struct cb_reuse_tables *tables, uint64_t line,
+                                      double *ret)
 {
     uint64_t page = find_page(tables, line);
     if (!page)
         return NULL;
-    CB_CLEANUP(growth_deinit) struct growth lines = {0}, pages = {0};
-    CB_TRY(list_bins(tables, line, &lines));
-    CB_TRY(list_bins(tables, page, &pages));
-    CB_AUTO_FREE bool *carries = calloc(tables->scopes.count, sizeof(bool));
-    CB_AUTO_FREE bool *inside = calloc(tables->scopes.count, sizeof(bool));
-    CB_AUTO_FREE bool *active = calloc(tables->groups.count, sizeof(bool));
-    CB_TRY_ALLOC(carries && inside && active);
-    cb_vector_for_each (bin, &lines.bins)
-        carries[(*bin)->carrier] = true;
-    for (uint32_t carrier = 0; carrier < tables->scopes.count; carrier++) {
-        if (!carries[carrier])
+    CB_CLEANUP(study_deinit)
+    struct study study = {tables, .lines = calloc(tables->scopes.count, sizeof(*study.lines)),
+                          .pages = calloc(tables->scopes.count, sizeof(*study.pages))};
+    CB_TRY_ALLOC(study.lines && study.pages);
+    CB_TRY(list_carriers(&study));
+    cb_vector_for_each (bin, &tables->bins) {
+        if (bin->distances.least != CB_COLD && bin->distances.count)
+            CB_TRY_ALLOC(cb_vector_push(&study.bins, bin));
+    }
+    cb_vector_sort(&study.bins, compare_means);
+    CB_TRY(find_growths(&study, line, study.lines));
+    CB_TRY(find_growths(&study, page, study.pages));
+    cb_vector_for_each (bin, &tables->bins) {
+        if (bin->block != line)
             continue;
-        mark_active(tables, carrier, inside, active);
-        CB_TRY(find_growth(&lines, active));
-        CB_TRY(find_growth(&pages, active));
-        cb_vector_for_each (bin, &lines.bins) {
-            if ((*bin)->carrier != carrier)
-                continue;
-            double touched = (*bin)->distances.mean + 1;
-            double accesses = look_up(&lines, touched, true).accesses;
-            double room = look_up(&pages, accesses, false).blocks * cb_ratio(page, line);
-            ret[*bin - tables->bins.items] = room > 0 ? fmin(1, touched / room) : 0;
-        }
+        double touched = bin->distances.mean + 1;
+        double accesses = look_up(&study.lines[bin->carrier], touched, true).accesses;
+        double pages = look_up(&study.pages[bin->carrier], accesses, false).blocks;
+        ret[bin - tables->bins.items] =
+            pages > 0 ? fmin(1, touched / (pages * cb_ratio(page, line))) : 0;
     }
     return NULL;
 }
 
-struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
-                                    struct cb_cache_shape cache, bool by_density, double **ret)
+struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, double **ret)
 {
-    double *values = *ret = calloc(tables->bins.count + 1, sizeof(*values));
-    CB_TRY_ALLOC(values);
-    if (by_density && cache.sets > 1)
-        CB_TRY(cb_find_densities(tables, cache.block, values));
+    CB_TRY_ALLOC(*ret = calloc(tables->bins.count + 1, sizeof(**ret)));
+    uint32_t blocks = 0;
+    cb_vector_for_each (bin, &tables->bins)
+        blocks |= bin->block;
+    for (; blocks; blocks &= blocks - 1)
+        CB_TRY(find_for_line(tables, blocks & -blocks, *ret));
+    return NULL;
+}
+
+struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
+                                    struct cb_cache_shape cache, const double *densities,
+                                    double **ret)
+{
+    CB_TRY_ALLOC(*ret = calloc(tables->bins.count + 1, sizeof(**ret)));
     for (size_t i = 0; i < tables->bins.count; i++) {
         const struct cb_reuse_bin *bin = &tables->bins.items[i];
         if (bin->block == cache.block)
-            values[i] = cb_dense_bin_misses(bin->distances, cache, values[i]);
+            (*ret)[i] = cb_dense_bin_misses(bin->distances, cache, densities ? densities[i] : 0);
     }
     return NULL;
 }

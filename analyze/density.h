@@ -9,17 +9,17 @@
 #include "analyze/miss_model.h"
 
 /**
- * Takes a larger block size of the tables for the page. @p ret has a zeroed place for each bin.
- * Those of the size @p line get a density of at most 1, unless there is no such page.
+ * A density of at most 1 for each bin, with a larger block size of the tables for the page, or 0 if
+ * there is none. Free @p ret after an error too.
  */
-struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, uint64_t line,
-                                   double *ret);
+struct cb_error *cb_find_densities(const struct cb_reuse_tables *tables, double **ret);
 
 /**
- * The misses of each bin, or 0 if it has another block size. Without @p by_density, lines fall in
+ * The misses of each bin, or 0 if it has another block size. If @p densities is null, lines fall in
  * sets at random. Free @p ret after an error too.
  */
 struct cb_error *cb_find_bin_misses(const struct cb_reuse_tables *tables,
-                                    struct cb_cache_shape cache, bool by_density, double **ret);
+                                    struct cb_cache_shape cache, const double *densities,
+                                    double **ret);
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/density.h"
+#include "analyze/walks.h"
 #include "profile/query.h"
 
 const char *const cb_set_model_names[CB_SET_MODELS] = {"density", "binomial"};
@@ -60,13 +61,14 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
     return NULL;
 }
 
-/** Gives a value for each group, for the caller to free. */
-static struct cb_error *find_misses(const struct cb_prediction *prediction,
+/** Gives a value for each group, for the caller to free. The binomial model has no @p densities. */
+static struct cb_error *find_misses(const struct cb_reuse_tables *tables, const double *densities,
                                     struct cb_cache_shape shape, double **ret)
 {
-    const struct cb_reuse_tables *tables = prediction->tables;
     CB_AUTO_FREE double *of_bins = NULL;
-    CB_TRY(cb_find_bin_misses(tables, shape, prediction->model == CB_MODEL_DENSITY, &of_bins));
+    CB_TRY(cb_find_bin_misses(tables, shape, densities, &of_bins));
+    if (densities)
+        CB_TRY(cb_find_walk_misses(tables, shape, of_bins));
     CB_TRY_ALLOC(*ret = calloc(tables->groups.count + 1, sizeof(**ret)));
     cb_vector_for_each (bin, &tables->bins)
         (*ret)[bin->group] += of_bins[bin - tables->bins.items];
@@ -112,13 +114,13 @@ static struct cb_error *write_level(const struct cb_reuse_tables *tables, uint32
 }
 
 static struct cb_error *write_counts(const struct cb_prediction *prediction,
-                                     struct cb_writer *writer)
+                                     const double *densities, struct cb_writer *writer)
 {
     CB_AUTO_FREE double *nearer = NULL;
     for (size_t id = 0; id < prediction->level_count; id++) {
         const struct cb_predicted_level *level = &prediction->levels[id];
         double *misses;
-        CB_TRY(find_misses(prediction, level->shape, &misses));
+        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses));
         /* Only a level's misses reach the next. */
         bool is_behind = nearer && strcmp(level->name, "TLB") != 0;
         for (size_t group = 0; is_behind && group < prediction->tables->groups.count; group++)
@@ -138,7 +140,8 @@ static struct cb_error *take_total(struct cb_result *result, void *total)
 }
 
 /** How far off the model is on the base's own caches tells how well it suits the program. */
-static struct cb_error *try_model(const struct cb_prediction *prediction, struct cb_writer *writer)
+static struct cb_error *try_model(const struct cb_prediction *prediction, const double *densities,
+                                  struct cb_writer *writer)
 {
     struct cb_profile *base = prediction->base;
     const char *errors = "";
@@ -156,7 +159,7 @@ static struct cb_error *try_model(const struct cb_prediction *prediction, struct
         if (simulated < 1 || !has_block(base, level->shape.block))
             continue;
         CB_AUTO_FREE double *misses = NULL;
-        CB_TRY(find_misses(prediction, level->shape, &misses));
+        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses));
         for (size_t group = 0; group < prediction->tables->groups.count; group++)
             predicted += misses[group];
         /* Adding 0 takes the sign off a negative zero. */
@@ -214,8 +217,11 @@ struct cb_error *cb_predict(const struct cb_prediction *prediction, struct cb_pr
     CB_TRY(cb_writer_create_on(draft, &writer));
     write_meta(prediction, writer);
     cb_write_reuse(writer, prediction->tables);
-    CB_TRY(write_counts(prediction, writer));
-    CB_TRY(try_model(prediction, writer));
+    CB_AUTO_FREE double *densities = NULL;
+    if (prediction->model == CB_MODEL_DENSITY)
+        CB_TRY(cb_find_densities(prediction->tables, &densities));
+    CB_TRY(write_counts(prediction, densities, writer));
+    CB_TRY(try_model(prediction, densities, writer));
     CB_TRY(cb_writer_commit(writer));
     CB_TRY(cb_execute(draft, "VACUUM"));
     return cb_profile_copy(draft, ret);

@@ -147,7 +147,9 @@ static struct cb_error *list_scopes(const struct cb_reuse_tables *tables,
 struct cb_error *cb_find_reuse_patterns(const struct cb_reuse_tables *tables,
                                         struct cb_cache_shape cache, struct cb_reuse_patterns *ret)
 {
-    CB_TRY(cb_find_bin_misses(tables, cache, true, &ret->bin_misses));
+    CB_AUTO_FREE double *densities = NULL;
+    CB_TRY(cb_find_densities(tables, &densities));
+    CB_TRY(cb_find_bin_misses(tables, cache, densities, &ret->bin_misses));
     CB_TRY(list_parts(tables, cache, ret));
     join_groups(ret);
     CB_TRY(list_objects(ret));

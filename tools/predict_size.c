@@ -66,14 +66,18 @@ static struct cb_error *parse_operand(const char *text, struct operand *ret)
     if (colon) {
         const char *size = cb_format("%.*s", (int)(colon - text), text);
         ret->path = colon + 1;
+        /* A shell expands a tilde only at the start of a word. */
+        if (cb_starts_with(ret->path, "~/") && getenv("HOME"))
+            ret->path = cb_format("%s%s", getenv("HOME"), ret->path + 1);
         if (parse_size(size, &ret->size))
             return *ret->path ? NULL : cb_error_create("'%s' names no profile", text);
         if (access(text, F_OK) != 0)
-            return cb_error_create("the size in '%s' must be a positive number, not '%s'", text,
-                                   size);
+            return cb_error_create(
+                "in SIZE:PROFILE, the size of '%s' must be a positive number, not '%s'", text,
+                size);
     }
     return cb_error_create("'%s' has no size; give each profile as SIZE:PROFILE, such as 40:%s",
-                           text, text);
+                           text, access(text, F_OK) == 0 ? text : "a.db");
 }
 
 static int compare_operands(const void *left, const void *right)
@@ -92,6 +96,10 @@ static struct cb_error *parse_operands(char **texts, size_t count, struct operan
             if (ret[j].size == ret[i].size)
                 return cb_error_create("size %s is given twice: for %s and for %s",
                                        format_size(ret[i].size), ret[j].path, ret[i].path);
+            if (strcmp(ret[j].path, ret[i].path) == 0)
+                return cb_error_create("%s is given twice: for size %s and for size %s",
+                                       ret[i].path, format_size(ret[j].size),
+                                       format_size(ret[i].size));
         }
     }
     if (count < LEAST_SIZES)
@@ -170,6 +178,12 @@ static void warn_of_inputs(struct cb_size_study *study)
         if (strcmp(cb_profile_text(profile, "state"), CB_STATE_COMPLETE) != 0)
             cb_push_or_die(&study->warnings,
                            cb_format("%s covers only a part of its run.", profile->name));
+        const struct cb_profile *smaller = request->inputs[i ? i - 1 : 0]->profile;
+        if (cb_profile_number(profile, "accesses") < cb_profile_number(smaller, "accesses"))
+            cb_push_or_die(&study->warnings,
+                           cb_format("%s has fewer accesses than %s, whose size is smaller. Check "
+                                     "the sizes, and that both were built and run alike.",
+                                     profile->name, smaller->name));
     }
 }
 
@@ -177,35 +191,46 @@ static void warn_of_pages(struct cb_size_study *study, const struct cb_predictio
 {
     for (size_t i = 0; i < prediction->level_count; i++) {
         if (prediction->levels[i].shape.block >= SMALLEST_PAGE)
-            cb_push_or_die(&study->warnings,
-                           cb_format("Do not trust the %s misses unless the inputs' rows already "
-                                     "span pages: below that, reuses of pages follow other laws.",
-                                     prediction->levels[i].name));
+            cb_push_or_die(
+                &study->warnings,
+                cb_format("The %s misses may be wrong many times over, unless the inputs' "
+                          "rows already span pages. Simulate them at the real size.",
+                          prediction->levels[i].name));
     }
 }
 
 static const char *format_doubt(const struct cb_doubt *doubt, double size)
 {
     const char *name = doubt->object ? doubt->object->name : "the whole program";
-    const char *left_out = format_size(doubt->left_out->size);
     const char *predicted = cb_format_amount(cb_whole_number(doubt->predicted));
     const char *expected = cb_format_amount(cb_whole_number(doubt->expected));
-    const char *what = doubt->capacity
-                           ? cb_format("misses in a %s cache", cb_format_bytes(doubt->capacity))
-                           : "accesses";
-    if (doubt->against_run)
-        return cb_format("The model of %s is poor: at size %s, the other inputs predict %s %s, and "
-                         "the run had %s.",
-                         name, left_out, predicted, what, expected);
-    return cb_format("The model of %s is unsteady: at size %s it predicts %s %s, but %s without "
-                     "the input of size %s.",
-                     name, format_size(size), expected, what, predicted, left_out);
+    const char *cache = cb_format_bytes(doubt->capacity);
+    if (doubt->kind == CB_DOUBT_CLIFF)
+        return cb_format("At size %s, a %s cache is at a cliff for %s: with a tenth more or less "
+                         "room, the misses range from %s to %s.",
+                         format_size(size), cache, name, expected, predicted);
+    const char *left_out = format_size(doubt->left_out->size);
+    if (doubt->kind == CB_DOUBT_POOR)
+        return cb_format("The model of %s is poor: at size %s, the other inputs predict %s misses "
+                         "in a %s cache, and the run had %s.",
+                         name, left_out, predicted, cache, expected);
+    return cb_format("The model of %s is unsteady: at size %s it predicts %s misses in a %s cache, "
+                     "but %s without the input of size %s.",
+                     name, format_size(size), expected, cache, predicted, left_out);
 }
 
-static struct cb_error *warn_of_poor_models(struct cb_size_study *study)
+static struct cb_error *warn_of_poor_models(struct cb_size_study *study,
+                                            const struct cb_prediction *prediction)
 {
+    struct cb_capacities wanted = {0};
+    for (size_t i = 0; i < prediction->level_count && i < CB_MAX_CAPACITIES; i++) {
+        struct cb_cache_shape cache = prediction->levels[i].shape;
+        if (cache.block < SMALLEST_PAGE)
+            wanted.lines[wanted.count++] =
+                cache.sets * cache.ways * cache.block / study->inputs[0].line;
+    }
     CB_AUTO_FREE cb_doubts doubts = {0};
-    CB_TRY(cb_try_model(&study->request, &study->scaled, &doubts));
+    CB_TRY(cb_try_model(&study->request, &study->scaled, wanted, &doubts));
     for (size_t i = 0; i < doubts.count && i < MOST_DOUBTS; i++)
         cb_push_or_die(&study->warnings, format_doubt(&doubts.items[i], study->request.size));
     const char *others = "";
@@ -256,7 +281,7 @@ struct cb_error *cb_size_study_run(struct cb_size_study *study, struct cb_predic
 {
     CB_TRY(cb_scale(&study->request, &study->scaled));
     warn_of_inputs(study);
-    CB_TRY(warn_of_poor_models(study));
+    CB_TRY(warn_of_poor_models(study, prediction));
     warn_of_pages(study, prediction);
     scale_objects(study);
     CB_TRY(cb_scale_strides(prediction->base, &study->request, &study->scaled));

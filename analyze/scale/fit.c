@@ -22,6 +22,11 @@
 #define IMBALANCE_PENALTY 6.0
 /** A positive constant is to be expected, and counts as at most this part of the leading term. */
 #define START_UP_IMBALANCE 0.1
+/** A shifted power is preferred by this much to two terms, whose leading factor a third distorts.
+ */
+#define SHIFT_ADVANTAGE 0.7
+/** With less, two terms fit as well and read better. */
+#define LEAST_SHIFT 0.5
 
 /** Each term of the basis, divided by its value at the largest size to keep the systems sound. */
 struct problem {
@@ -143,6 +148,13 @@ static bool solve(const struct problem *problem, struct candidate *candidate, si
     return false;
 }
 
+/** Half the value is as wrong as twice the value. */
+static double square_of(double relative_error)
+{
+    double error = relative_error / (1 + fmax(fmin(relative_error, 0), -0.9));
+    return error * error;
+}
+
 /** The root mean square of the errors, each from a fit without its point if @p leave_out. */
 static double error_of(const struct problem *problem, struct candidate candidate, bool leave_out)
 {
@@ -150,11 +162,8 @@ static double error_of(const struct problem *problem, struct candidate candidate
     for (size_t point = 0; point < problem->points; point++) {
         if (leave_out && !solve(problem, &candidate, point))
             return INFINITY;
-        double error =
-            apply(&candidate, candidate.factors, problem->rows[point]) - problem->targets[point];
-        /* Half the value is as wrong as twice the value. */
-        error /= 1 + fmax(fmin(error, 0), -0.9);
-        squares += error * error;
+        squares += square_of(apply(&candidate, candidate.factors, problem->rows[point]) -
+                             problem->targets[point]);
     }
     return sqrt(squares / (double)problem->points);
 }
@@ -190,16 +199,27 @@ struct choice {
     double score;
 };
 
+/** @p imbalance is the size of the lower terms, as a part of the leading one at the largest size.
+ */
+static double penalty_of(struct cb_term leading, size_t terms, double imbalance)
+{
+    /* A logarithm is a small power. */
+    return pow(DEGREE_PENALTY, leading.power + leading.logs / 4.0) *
+           pow(TERM_PENALTY, (double)terms) * (1 + (IMBALANCE_PENALTY - 1) * fmin(imbalance, 1));
+}
+
 static void consider(const struct cb_sizes *sizes, const struct problem *problem,
                      struct candidate candidate, struct choice *best)
 {
     struct cb_term leading = sizes->basis.terms[candidate.terms[0]];
-    /* For the penalty, a logarithm is a small power. */
-    double penalty = pow(DEGREE_PENALTY, leading.power + leading.logs / 4.0) *
-                     pow(TERM_PENALTY, (double)candidate.count);
     candidate.constraints = CONSTRAINTS - (leading.power < 1);
-    if (NEGLIGIBLE_ERROR * penalty >= best->score || !solve(problem, &candidate, SIZE_MAX) ||
-        candidate.factors[0] <= 0)
+    if (NEGLIGIBLE_ERROR * penalty_of(leading, candidate.count, 0) >= best->score ||
+        !solve(problem, &candidate, SIZE_MAX) || candidate.factors[0] <= 0)
+        return;
+    size_t last = candidate.count - 1;
+    /* Start-up only adds. A negative constant would stand in for the terms that it skips. */
+    if (last && !candidate.terms[last] && candidate.factors[last] < 0 &&
+        sizes->basis.terms[candidate.terms[last - 1]].power > 1)
         return;
     double lower = 0;
     for (size_t i = 1; i < candidate.count; i++) {
@@ -207,7 +227,7 @@ static void consider(const struct cb_sizes *sizes, const struct problem *problem
         lower += fmin(fabs(candidate.factors[i]) / candidate.factors[0],
                       is_start_up ? START_UP_IMBALANCE : 1);
     }
-    penalty *= 1 + (IMBALANCE_PENALTY - 1) * fmin(lower, 1);
+    double penalty = penalty_of(leading, candidate.count, lower);
     double allowed = best->score / penalty - NEGLIGIBLE_ERROR;
     /* The error of the fit itself is a cheap lower bound. */
     if (error_of(problem, candidate, false) >= allowed)
@@ -216,6 +236,49 @@ static void consider(const struct cb_sizes *sizes, const struct problem *problem
     formula.error = error_of(problem, candidate, true);
     if (formula.error < allowed && keeps_its_shape(&formula, sizes->values[0]))
         *best = (struct choice){formula, (formula.error + NEGLIGIBLE_ERROR) * penalty};
+}
+
+/** The roots of a (n + s)^p lie on a line. Empty unless that rises. */
+static struct cb_formula fit_shifted(const struct cb_sizes *sizes, const double *values,
+                                     struct cb_term term, size_t left_out)
+{
+    double weights = 0, x = 0, y = 0, xx = 0, xy = 0;
+    for (size_t i = 0; i < sizes->count; i++) {
+        double size = sizes->values[i], root = pow(values[i], 1 / term.power);
+        double weight = i == left_out ? 0 : 1 / (root * root);
+        weights += weight;
+        x += weight * size;
+        y += weight * root;
+        xx += weight * size * size;
+        xy += weight * size * root;
+    }
+    double slope = (weights * xy - x * y) / (weights * xx - x * x);
+    if (!(slope > 0))
+        return (struct cb_formula){0};
+    return (struct cb_formula){
+        {term}, {pow(slope, term.power)}, 1, .shift = (y / slope - x) / weights};
+}
+
+/** It has the lower terms of a grid with a halo, for the price of one. */
+static void consider_shifted(const struct cb_sizes *sizes, const double *values,
+                             struct cb_term term, struct choice *best)
+{
+    if (term.logs || term.power <= 1 || sizes->count < 3)
+        return;
+    double squares = 0;
+    for (size_t i = 0; i < sizes->count; i++) {
+        if (values[i] < 1)
+            return;
+        struct cb_formula without = fit_shifted(sizes, values, term, i);
+        squares += square_of(cb_formula_at(&without, sizes->values[i]) / values[i] - 1);
+    }
+    struct cb_formula formula = fit_shifted(sizes, values, term, SIZE_MAX);
+    formula.error = sqrt(squares / (double)sizes->count);
+    double imbalance = term.power * fabs(formula.shift) / sizes->values[sizes->count - 1];
+    double score =
+        (formula.error + NEGLIGIBLE_ERROR) * penalty_of(term, 2, imbalance) * SHIFT_ADVANTAGE;
+    if (fabs(formula.shift) >= LEAST_SHIFT && score < best->score)
+        *best = (struct choice){formula, score};
 }
 
 struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, const double *scales)
@@ -230,10 +293,11 @@ struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, con
     struct choice best = {.score = INFINITY};
     /* One point is always spare, or nothing would show a bad fit. */
     size_t most_terms = CB_MIN(sizes->count - 1, CB_MAX_TERMS);
-    for (size_t leading = 0; leading < sizes->basis.count; leading++) {
+    for (size_t leading = sizes->basis.first_leading; leading < sizes->basis.count; leading++) {
         /* A term comes with the next lower ones, and perhaps with a constant for start-up. */
         struct candidate candidate = {.terms = {leading}, .count = 1};
         consider(sizes, &problem, candidate, &best);
+        consider_shifted(sizes, values, sizes->basis.terms[leading], &best);
         for (size_t next = leading; next-- > 0 && candidate.count < most_terms;) {
             candidate.terms[candidate.count++] = 0;
             consider(sizes, &problem, candidate, &best);

@@ -93,9 +93,16 @@ struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text)
 
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula)
 {
-    while (formula->error < MOST_TELLING_ERROR && basis->count > 1 &&
+    while (formula->error < MOST_TELLING_ERROR && basis->count > basis->first_leading + 1 &&
            compare_terms(&basis->terms[basis->count - 1], formula->terms) > 0)
         basis->count--;
+}
+
+void cb_basis_demand(struct cb_basis *basis, const struct cb_formula *formula)
+{
+    while (formula->error < MOST_TELLING_ERROR && basis->first_leading + 1 < basis->count &&
+           compare_terms(&basis->terms[basis->first_leading], formula->terms) < 0)
+        basis->first_leading++;
 }
 
 bool cb_have_same_terms(const struct cb_formula *first, const struct cb_formula *second)
@@ -103,7 +110,7 @@ bool cb_have_same_terms(const struct cb_formula *first, const struct cb_formula 
     size_t same = 0;
     while (same < first->count && !compare_terms(&first->terms[same], &second->terms[same]))
         same++;
-    return same == first->count && same == second->count;
+    return same == first->count && same == second->count && first->shift == second->shift;
 }
 
 double cb_term_at(struct cb_term term, double size)
@@ -118,7 +125,7 @@ double cb_formula_at(const struct cb_formula *formula, double size)
 {
     double sum = 0;
     for (size_t i = 0; i < formula->count; i++)
-        sum += formula->factors[i] * cb_term_at(formula->terms[i], size);
+        sum += formula->factors[i] * cb_term_at(formula->terms[i], fmax(size + formula->shift, 0));
     return fmax(sum, 0);
 }
 
@@ -134,7 +141,10 @@ void cb_formula_print(const struct cb_formula *formula, char text[CB_FORMULA_TEX
         bool implied = (term.power || term.logs) && !strcmp(number, "1 ");
         const char *sign = formula->factors[i] < 0 ? " - " : " + ";
         end += sprintf(end, "%s%s", i ? sign : "", implied ? "" : number);
-        if (term.power)
+        if (formula->shift)
+            end += sprintf(end, "(n %c %.3g)^%.3g ", formula->shift < 0 ? '-' : '+',
+                           fabs(formula->shift), term.power);
+        else if (term.power)
             end += term.power == 1 ? sprintf(end, "n ") : sprintf(end, "n^%.3g ", term.power);
         if (term.logs)
             end += term.logs == 1 ? sprintf(end, "log n ") : sprintf(end, "log^%u n ", term.logs);

@@ -19,6 +19,8 @@ struct cb_term {
 struct cb_basis {
     struct cb_term terms[CB_MAX_BASIS];
     size_t count;
+    /** The terms before this one do not lead a formula. */
+    size_t first_leading;
 };
 
 /** The leading term is first. Zeroed, it is 0. */
@@ -26,6 +28,8 @@ struct cb_formula {
     struct cb_term terms[CB_MAX_TERMS];
     double factors[CB_MAX_TERMS];
     size_t count;
+    /** The terms are of n plus this, as where a grid has a halo. */
+    double shift;
     /** The typical relative error at a point that is left out of the fit. */
     double error;
 };
@@ -43,6 +47,8 @@ struct cb_basis cb_default_basis(void);
 struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text);
 /** Drops the terms that grow faster than @p formula, unless that fits too badly to tell. */
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula);
+/** With the same proviso, lets no term lead that grows more slowly. */
+void cb_basis_demand(struct cb_basis *basis, const struct cb_formula *formula);
 
 /**
  * The simplest formula that predicts each value well from the others. From the smallest size on it

@@ -86,7 +86,10 @@ static struct walk walk_of(const struct division *division, const struct slice *
 static struct cb_piece summarise(struct walk walk)
 {
     struct cb_piece sum = {0};
+    double largest = 0;
     while (step(&walk)) {
+        sum.row = walk.piece.count > largest ? walk.piece.row : sum.row;
+        largest = fmax(largest, walk.piece.count);
         sum.least = sum.count ? fmin(sum.least, walk.piece.least) : walk.piece.least;
         sum.most = fmax(sum.most, walk.piece.most);
         sum.count += walk.piece.count;
@@ -267,7 +270,7 @@ static struct cb_error *evaluate(const struct division *division, const struct s
     struct cb_piece sum = summarise(walk);
     if (!sum.count)
         return NULL;
-    struct cb_bin_model model = {slice->count, {.factors = {sum.mean}, .count = 1}};
+    struct cb_bin_model model = {slice->count, {.factors = {sum.mean}, .count = 1}, sum.row};
     if (stretches)
         model.distance = fit_distances(division, slice);
     CB_TRY_ALLOC(cb_vector_push(&scaling->models, model));

@@ -25,6 +25,8 @@ double cb_pieces_count(const cb_pieces *pieces);
 
 struct cb_bin_model {
     struct cb_formula count, distance;
+    /** That of its largest piece in the largest input. */
+    size_t row;
 };
 
 /** What is modelled, and what has come of it so far. */

@@ -3,7 +3,8 @@
 
 #include "profile/query.h"
 
-/** The share of a program's own accesses that must have their object and scope in another run. */
+/** The share of a program's own accesses that must have their object and function in another run.
+ */
 #define LEAST_COMMON_SHARE 0.5
 
 static uint64_t hash_file(const char *path)
@@ -122,6 +123,13 @@ static uint32_t block_sizes(const struct cb_scale_input *input)
     return sizes;
 }
 
+/** Its loops say nothing, since at a small size that is a constant they may be unrolled whole. */
+static uint64_t function_key(const struct cb_scale_input *input, uint32_t scope)
+{
+    struct cb_source_place place = input->tables.scopes.items[scope].place;
+    return place.function ? cb_hash_string(place.function) : input->scope_keys.items[scope];
+}
+
 struct cb_error *cb_check_same_kind(const struct cb_scale_input *smaller,
                                     const struct cb_scale_input *larger)
 {
@@ -130,9 +138,9 @@ struct cb_error *cb_check_same_kind(const struct cb_scale_input *smaller,
         return cb_error_create("%s and %s have different block sizes: %s and %s bytes", first->name,
                                second->name, cb_profile_text(first, "reuse_blocks"),
                                cb_profile_text(second, "reuse_blocks"));
-    CB_CLEANUP(cb_map_deinit) struct cb_map scopes = {0};
-    cb_vector_for_each (key, &smaller->scope_keys)
-        CB_TRY_ALLOC(cb_map_put(&scopes, *key, 0, key));
+    CB_CLEANUP(cb_map_deinit) struct cb_map functions = {0};
+    for (uint32_t id = 1; id < smaller->tables.scopes.count; id++)
+        CB_TRY_ALLOC(cb_map_put(&functions, function_key(smaller, id), 0, &functions));
     /* Libraries count only where there is nothing else, since all programs start up alike. */
     uint64_t all[2] = {0}, common[2] = {0};
     for (uint32_t id = 0; id < larger->tables.groups.count; id++) {
@@ -141,7 +149,7 @@ struct cb_error *cb_check_same_kind(const struct cb_scale_input *smaller,
             continue;
         bool in_library = is_library(larger->tables.scopes.items[group->scope].place.module);
         all[in_library] += group->accesses;
-        if (cb_map_get(&scopes, larger->scope_keys.items[group->scope], 0) &&
+        if (cb_map_get(&functions, function_key(larger, group->scope), 0) &&
             cb_map_get(&smaller->objects_by_key, cb_object_of_group(larger, id)->key, 0))
             common[in_library] += group->accesses;
     }

@@ -36,12 +36,51 @@ struct job {
     struct cb_scaled *result;
 };
 
-/** How much a sum over the members of a unit grows from the largest input to the wanted size. */
-static double growth_of(const struct job *job, const double *values, struct cb_formula *formula_ret)
+/** The members that are of the largest input, whose rows the result has too. */
+static struct cb_unit own_part(const struct job *job, struct cb_unit unit)
 {
-    *formula_ret = cb_fit(&job->sizes, values, NULL);
-    double last = values[job->sizes.count - 1];
-    return last ? cb_formula_at(formula_ret, job->request->size) / last : 1;
+    struct cb_unit own = {unit.end, unit.end, 1};
+    while (own.first > unit.first && own.first[-1].input + 1 == job->request->count)
+        own.first--;
+    return own;
+}
+
+typedef uint64_t *counter_of(const struct cb_reuse_tables *tables, size_t row);
+
+static uint64_t *accesses_of(const struct cb_reuse_tables *tables, size_t row)
+{
+    return &tables->groups.items[row].accesses;
+}
+
+static uint64_t *entries_of(const struct cb_reuse_tables *tables, size_t row)
+{
+    return &tables->scopes.items[row].entries;
+}
+
+static struct cb_formula fit_sum(const struct job *job, struct cb_unit unit, counter_of *counter)
+{
+    double sums[CB_MAX_SIZES] = {0};
+    cb_unit_for_each (member, unit)
+        sums[member->input] +=
+            (double)*counter(&job->request->inputs[member->input]->tables, member->row);
+    return cb_fit(&job->sizes, sums, NULL);
+}
+
+/** Each member keeps its share of the unit's sum. */
+static void scale_counter(struct job *job, struct cb_unit unit, counter_of *counter)
+{
+    struct cb_unit own = own_part(job, unit);
+    double before = 0;
+    cb_unit_for_each (member, own)
+        before += (double)*counter(&job->result->tables, member->row);
+    if (!before)
+        return;
+    struct cb_formula formula = fit_sum(job, unit, counter);
+    double growth = cb_formula_at(&formula, job->request->size) / before;
+    cb_unit_for_each (member, own) {
+        uint64_t *count = counter(&job->result->tables, member->row);
+        *count = cb_whole_number((double)*count * growth);
+    }
 }
 
 static struct cb_bin bin_of(const struct cb_piece *piece, uint64_t count)
@@ -141,57 +180,63 @@ static void scale_strides(struct job *job, struct cb_unit unit)
         if (!strides[i])
             return;
     }
-    struct cb_formula formula;
-    double growth = growth_of(job, strides, &formula);
-    cb_unit_for_each (member, unit) {
-        if (member->input + 1 < request->count)
-            continue;
+    struct cb_formula formula = cb_fit(&job->sizes, strides, NULL);
+    double growth = cb_formula_at(&formula, request->size) / strides[request->count - 1];
+    cb_unit_for_each (member, own_part(job, unit)) {
         int64_t *stride = &job->result->tables.groups.items[member->row].stride;
         *stride = CB_COMPARE(*stride, 0) * (int64_t)cb_whole_number(fabs((double)*stride) * growth);
     }
 }
 
-static struct cb_error *scale_unit(struct job *job, struct cb_unit unit)
+static struct cb_error *scale_groups(struct job *job)
+{
+    CB_AUTO_FREE cb_members groups = {0};
+    CB_TRY(cb_match_groups(job->request->inputs, job->request->count, &groups));
+    cb_for_each_unit (unit, &groups) {
+        scale_counter(job, unit, accesses_of);
+        scale_strides(job, unit);
+    }
+    double accesses = 0;
+    cb_vector_for_each (group, &job->result->tables.groups)
+        accesses += (double)group->accesses;
+    if (accesses >= CB_MOST_SCALED)
+        return cb_error_create("at size %g there would be too many accesses to count",
+                               job->request->size);
+    return NULL;
+}
+
+static struct cb_error *keep_models(struct job *job, const struct cb_scaling *scaling)
+{
+    const struct cb_reuse_tables *tables = &job->largest->tables;
+    cb_vector_for_each (model, &scaling->models) {
+        const struct cb_reuse_group *group =
+            &tables->groups.items[tables->bins.items[model->row].group];
+        CB_TRY_ALLOC(cb_vector_push(&job->result->bins,
+                                    (struct cb_object_bin){group->object, group->scope, *model}));
+    }
+    return NULL;
+}
+
+static struct cb_error *scale_object(struct job *job, struct cb_unit groups)
 {
     const struct cb_scale_request *request = job->request;
-    struct cb_unit own = {unit.end, unit.end, 1};
-    while (own.first > unit.first && own.first[-1].input + 1 == request->count)
-        own.first--;
+    struct cb_unit own = own_part(job, groups);
     if (own.first == own.end)
         return NULL;
-    double accesses[CB_MAX_SIZES] = {0};
-    cb_unit_for_each (member, unit)
-        accesses[member->input] +=
-            (double)request->inputs[member->input]->tables.groups.items[member->row].accesses;
-    struct cb_formula formula;
-    double growth = growth_of(job, accesses, &formula);
-    struct cb_reuse_group *groups = job->result->tables.groups.items;
-    const struct cb_reuse_group *busiest = &groups[own.first->row];
-    cb_unit_for_each (member, own) {
-        struct cb_reuse_group *group = &groups[member->row];
-        if ((double)group->accesses * growth >=
-            CB_MOST_SCALED / (double)job->largest->tables.groups.count)
-            return cb_error_create("at size %g there would be too many accesses to count",
-                                   request->size);
-        group->accesses = cb_whole_number((double)group->accesses * growth);
-        busiest = group->accesses > busiest->accesses ? group : busiest;
-    }
-    scale_strides(job, unit);
+    struct cb_formula accesses = fit_sum(job, groups, accesses_of);
     for (uint32_t left = job->blocks; left; left &= left - 1) {
+        uint32_t block = left & -left;
         CB_CLEANUP(cb_scaled_reuses_deinit)
         struct cb_scaled_reuses reuses = {
             .scaling = {job->sizes, job->sizes, .size = request->size}};
-        cb_basis_limit(&reuses.scaling.for_counts.basis, &formula);
-        CB_TRY(cb_scale_reuses(request->inputs, unit, left & -left, &reuses));
+        cb_basis_limit(&reuses.scaling.for_counts.basis, &accesses);
+        CB_TRY(cb_scale_reuses(request->inputs, groups, block, &reuses));
         cb_unit_for_each (member, own) {
-            CB_TRY(add_first_uses(job, member->row, left & -left, &reuses.scaling.pieces));
-            CB_TRY(add_bins(job, &reuses, member->row, left & -left));
+            CB_TRY(add_first_uses(job, member->row, block, &reuses.scaling.pieces));
+            CB_TRY(add_bins(job, &reuses, member->row, block));
         }
-        for (size_t i = 0; left == job->blocks && i < reuses.scaling.models.count; i++) {
-            struct cb_object_bin bin = {busiest->object, busiest->scope,
-                                        reuses.scaling.models.items[i]};
-            CB_TRY_ALLOC(cb_vector_push(&job->result->bins, bin));
-        }
+        if (block == job->largest->line)
+            CB_TRY(keep_models(job, &reuses.scaling));
     }
     return NULL;
 }
@@ -245,20 +290,8 @@ static struct cb_error *scale_scopes(struct job *job)
         }
     }
     cb_members_sort(&scopes);
-    cb_for_each_unit (unit, &scopes) {
-        double entries[CB_MAX_SIZES] = {0};
-        cb_unit_for_each (member, unit)
-            entries[member->input] +=
-                (double)request->inputs[member->input]->tables.scopes.items[member->row].entries;
-        struct cb_formula formula;
-        double growth = growth_of(job, entries, &formula);
-        cb_unit_for_each (member, unit) {
-            if (member->input + 1 < request->count)
-                continue;
-            uint64_t *count = &job->result->tables.scopes.items[member->row].entries;
-            *count = cb_whole_number((double)*count * growth);
-        }
-    }
+    cb_for_each_unit (unit, &scopes)
+        scale_counter(job, unit, entries_of);
     cb_members_sort(&footprints);
     cb_for_each_unit (unit, &footprints)
         CB_TRY(scale_footprint(job, unit));
@@ -311,10 +344,11 @@ struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scal
         CB_TRY_ALLOC(cb_vector_push(&ret->tables.groups, *group));
     cb_vector_for_each (bin, &job.largest->tables.bins)
         job.blocks |= request->only_lines ? job.largest->line : bin->block;
-    CB_AUTO_FREE cb_members groups = {0};
-    CB_TRY(cb_match_groups(request->inputs, request->count, &groups));
-    cb_for_each_unit (unit, &groups)
-        CB_TRY(scale_unit(&job, unit));
+    CB_TRY(scale_groups(&job));
+    CB_AUTO_FREE cb_members objects = {0};
+    CB_TRY(cb_groups_by_object(request->inputs, request->count, &objects));
+    cb_for_each_unit (groups, &objects)
+        CB_TRY(scale_object(&job, groups));
     cb_vector_for_each (bin, &ret->tables.bins)
         limit_to_footprint(&job, bin->block, &bin->distances);
     if (!request->only_lines) {

@@ -18,7 +18,7 @@ struct cb_scale_request {
 
 /** One bin of the model, in lines. */
 struct cb_object_bin {
-    /** The object and the scope of the busiest group that it is of. */
+    /** Those of the group that has its largest piece. */
     uint32_t object, scope;
     struct cb_bin_model model;
 };

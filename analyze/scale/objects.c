@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/scale/objects.h"
 
+#include <math.h>
+
 #include "profile/query.h"
+
+/** An object with first uses for this part of its bytes is taken to be used as a whole. */
+#define WHOLE_USE 0.5
 
 struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
                                  const struct cb_keyed_object *object, int measure)
 {
     struct cb_sizes sizes = {.basis = request->basis};
-    double values[CB_MAX_SIZES] = {0}, accesses[CB_MAX_SIZES] = {0};
+    double values[CB_MAX_SIZES] = {0}, accesses[CB_MAX_SIZES] = {0}, bytes[CB_MAX_SIZES] = {0};
+    bool is_first_uses = measure >= CB_OBJECT_FIRST_USES, used_whole = is_first_uses;
     for (size_t i = 0; i < request->count; i++) {
         const struct cb_scale_input *input = request->inputs[i];
         const struct cb_keyed_object *same = cb_map_get(&input->objects_by_key, object->key, 0);
@@ -15,11 +21,17 @@ struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
             continue;
         values[sizes.count] = same->measures[measure];
         accesses[sizes.count] = same->measures[CB_OBJECT_ACCESSES];
+        bytes[sizes.count] = same->measures[CB_OBJECT_BYTES];
         sizes.values[sizes.count++] = input->size;
+        used_whole &= ldexp(same->measures[measure], measure - CB_OBJECT_FIRST_USES) >=
+                      WHOLE_USE * same->measures[CB_OBJECT_BYTES];
     }
-    if (measure >= CB_OBJECT_FIRST_USES) {
-        struct cb_formula limit = cb_fit(&sizes, accesses, NULL);
-        cb_basis_limit(&sizes.basis, &limit);
+    if (is_first_uses) {
+        struct cb_formula most = cb_fit(&sizes, accesses, NULL),
+                          least = cb_fit(&sizes, bytes, NULL);
+        if (used_whole)
+            cb_basis_demand(&sizes.basis, &least);
+        cb_basis_limit(&sizes.basis, &most);
     }
     return cb_fit(&sizes, values, NULL);
 }

@@ -5,14 +5,16 @@
 
 /** By how much the share of a constant distance may vary between inputs. */
 #define MOST_DRIFT 3.0
+/** Below this, shares vary with how a loop was vectorised, and not because a distance grows. */
+#define LEAST_GROWING 3
 /** A bin with less than this part of the accesses from it on says nothing either way. */
 #define NEGLIGIBLE_PART 0.05
-/** Pairs of scopes stay apart unless their error is above this, and their union's this much less.
- */
+/** Carriers stay apart unless their error is above this, and their union's this much less. */
 #define GOOD_ERROR 0.005
 #define UNION_ADVANTAGE 0.9
 
-/** The key of what is modelled together. Shorter distances are their own keys, and pairs hashed. */
+/** The key of what is modelled together. Shorter distances are their own keys, and scopes hashed.
+ */
 #define MIXED CB_NEAREST_REUSES
 
 struct sorting {
@@ -38,9 +40,33 @@ struct cb_error *cb_series_add(struct cb_series *series, const struct cb_member 
     return NULL;
 }
 
-static struct cb_bin bin_of(const struct sorting *sorting, const struct cb_member *member)
+static const struct cb_reuse_bin *bin_of(const struct sorting *sorting,
+                                         const struct cb_member *member)
 {
-    return sorting->inputs[member->input]->tables.bins.items[member->row].distances;
+    return &sorting->inputs[member->input]->tables.bins.items[member->row];
+}
+
+/**
+ * The carrier sets how a reuse grows, and stays when a library takes another path at another size.
+ * Where none is known, the source stands for it.
+ */
+static uint32_t carrier_of(const struct cb_reuse_bin *bin)
+{
+    return bin->carrier ?: bin->source;
+}
+
+static uint64_t key_of_scope(const struct cb_scale_input *input, uint32_t scope)
+{
+    return scope ? cb_hash_add(0, input->scope_keys.items[scope]) : MIXED;
+}
+
+/** The outermost loop around a scope, or a routine itself. */
+static uint32_t nest_of(const struct cb_scale_input *input, uint32_t scope)
+{
+    const struct cb_reuse_scope *scopes = input->tables.scopes.items;
+    while (scopes[scopes[scope].parent].loop)
+        scope = scopes[scope].parent;
+    return scope;
 }
 
 static struct cb_error *add_group(struct sorting *sorting, const struct cb_member *group,
@@ -58,11 +84,8 @@ static struct cb_error *add_group(struct sorting *sorting, const struct cb_membe
             continue;
         if (key < CB_NEAREST_REUSES)
             sorting->near[group->input][key] += (double)bin->distances.count;
-        else if (!bin->source)
-            key = MIXED;
         else
-            key = cb_hash_add(cb_hash_add(0, input->scope_keys.items[bin->source]),
-                              input->scope_keys.items[bin->carrier]);
+            key = key_of_scope(input, nest_of(input, carrier_of(bin)));
         CB_TRY_ALLOC(cb_vector_push(&sorting->bins, (struct cb_member){key, group->input, row}));
     }
     return NULL;
@@ -83,27 +106,39 @@ static uint64_t end_of_constant_distances(const struct sorting *sorting)
             least = fmin(least, share);
             most = fmax(most, share);
         }
-        if (most > NEGLIGIBLE_PART && most > least * MOST_DRIFT)
+        if (distance >= LEAST_GROWING && most > NEGLIGIBLE_PART && most > least * MOST_DRIFT)
             return distance;
     }
     return CB_NEAREST_REUSES;
 }
 
-/** A pair is of no use if some input lacks it, or has a part of it among the nearest reuses. */
-static bool is_steady(const struct sorting *sorting, struct cb_unit pair)
+/** Whether in some input a part of them may lie among the nearest reuses, which have no carrier. */
+static bool reach_the_nearest(const struct sorting *sorting, struct cb_unit bins)
 {
     double all[CB_MAX_SIZES] = {0}, nearly_near[CB_MAX_SIZES] = {0};
-    cb_unit_for_each (member, pair) {
-        struct cb_bin bin = bin_of(sorting, member);
+    cb_unit_for_each (member, bins) {
+        struct cb_bin bin = bin_of(sorting, member)->distances;
         all[member->input] += (double)bin.count;
         nearly_near[member->input] += bin.least < 2 * CB_NEAREST_REUSES ? (double)bin.count : 0;
     }
-    for (size_t i = 0; i < sorting->count; i++) {
-        if (!all[i] ||
-            (sorting->constant < CB_NEAREST_REUSES && nearly_near[i] > all[i] * NEGLIGIBLE_PART))
-            return false;
+    for (size_t i = 0; sorting->constant < CB_NEAREST_REUSES && i < sorting->count; i++) {
+        if (nearly_near[i] > all[i] * NEGLIGIBLE_PART)
+            return true;
     }
-    return true;
+    return false;
+}
+
+static void mix_with_the_nearest(const struct sorting *sorting, cb_members *bins)
+{
+    cb_members_sort(bins);
+    cb_for_each_unit (kind, bins) {
+        uint64_t key = kind.first->key;
+        if (key < sorting->constant || (key > MIXED && !reach_the_nearest(sorting, kind)))
+            continue;
+        cb_unit_for_each (member, kind)
+            member->key = MIXED;
+    }
+    cb_members_sort(bins);
 }
 
 static struct cb_error *scale_kind(const struct sorting *sorting, struct cb_unit kind,
@@ -111,74 +146,70 @@ static struct cb_error *scale_kind(const struct sorting *sorting, struct cb_unit
 {
     CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
     cb_unit_for_each (member, kind)
-        CB_TRY(cb_series_add(&series, member, bin_of(sorting, member)));
+        CB_TRY(cb_series_add(&series, member, bin_of(sorting, member)->distances));
     return kind.first->key < MIXED ? cb_scale_counts(scaling, &series)
                                    : cb_scale_histogram(scaling, &series);
 }
 
-/** Gives the key MIXED to what is not to be modelled by itself. True if some pair remains. */
-static bool mix(struct sorting *sorting, bool keep_pairs)
+static double mean_error(const struct cb_scaling *scaling)
 {
-    bool has_pairs = false;
-    cb_for_each_unit (kind, &sorting->bins) {
-        uint64_t key = kind.first->key;
-        bool stays = key > MIXED && keep_pairs && is_steady(sorting, kind);
-        has_pairs |= stays;
-        if (stays || key < sorting->constant)
-            continue;
-        cb_unit_for_each (member, kind)
-            member->key = MIXED;
-    }
-    cb_members_sort(&sorting->bins);
-    return has_pairs;
-}
-
-/** @p error_ret is the mean error of the formulas for distances that are not constant. */
-static struct cb_error *scale_kinds(const struct sorting *sorting, struct cb_scaled_reuses *ret,
-                                    double *error_ret)
-{
-    struct cb_scaling *scaling = &ret->scaling;
-    size_t constant_models = 0;
-    cb_for_each_unit (kind, &sorting->bins) {
-        CB_TRY(scale_kind(sorting, kind, scaling));
-        if (kind.first->key < sorting->constant) {
-            ret->constant = scaling->pieces.count;
-            constant_models = scaling->models.count;
-        }
-    }
     double all = 0, errors = 0;
-    for (size_t i = constant_models; i < scaling->models.count; i++) {
-        const struct cb_bin_model *model = &scaling->models.items[i];
-        double count = cb_formula_at(&model->count, sorting->inputs[sorting->count - 1]->size);
+    cb_vector_for_each (model, &scaling->models) {
+        double count = cb_formula_at(&model->count, scaling->size);
         all += count;
         errors += count * (model->count.error + model->distance.error);
     }
-    *error_ret = all ? errors / all : 0;
+    return all ? errors / all : 0;
+}
+
+/** The alignment of rows to lines moves reuses between a nest's loops, and leaves their sum alone.
+ */
+static struct cb_error *scale_nest(const struct sorting *sorting, struct cb_unit nest,
+                                   struct cb_scaling *scaling)
+{
+    CB_CLEANUP(cb_scaling_deinit)
+    struct cb_scaling apart = {scaling->for_counts, scaling->for_distances, .size = scaling->size};
+    CB_CLEANUP(cb_scaling_deinit) struct cb_scaling together = apart;
+    CB_AUTO_FREE cb_members bins = {0};
+    cb_unit_for_each (member, nest) {
+        uint64_t key =
+            key_of_scope(sorting->inputs[member->input], carrier_of(bin_of(sorting, member)));
+        CB_TRY_ALLOC(cb_vector_push(&bins, (struct cb_member){key, member->input, member->row}));
+    }
+    mix_with_the_nearest(sorting, &bins);
+    size_t carriers = 0;
+    cb_for_each_unit (carried, &bins) {
+        CB_TRY(scale_kind(sorting, carried, &apart));
+        carriers++;
+    }
+    const struct cb_scaling *best = &apart;
+    if (carriers > 1 && mean_error(&apart) > GOOD_ERROR) {
+        CB_TRY(scale_kind(sorting, nest, &together));
+        best = mean_error(&together) < mean_error(&apart) * UNION_ADVANTAGE ? &together : best;
+    }
+    cb_vector_for_each (model, &best->models)
+        CB_TRY_ALLOC(cb_vector_push(&scaling->models, *model));
+    cb_vector_for_each (piece, &best->pieces)
+        CB_TRY_ALLOC(cb_vector_push(&scaling->pieces, *piece));
     return NULL;
 }
 
 struct cb_error *cb_scale_reuses(const struct cb_scale_input *const *inputs, struct cb_unit groups,
                                  uint32_t block, struct cb_scaled_reuses *ret)
 {
-    CB_CLEANUP(cb_scaled_reuses_deinit) struct cb_scaled_reuses other = *ret;
     CB_CLEANUP(sorting_deinit)
     struct sorting sorting = {inputs, .count = ret->scaling.for_counts.count};
     cb_unit_for_each (group, groups)
         CB_TRY(add_group(&sorting, group, block));
     sorting.constant = end_of_constant_distances(&sorting);
-    cb_members_sort(&sorting.bins);
-    bool has_pairs = mix(&sorting, true);
-    double error_of_pairs, error_of_union;
-    CB_TRY(scale_kinds(&sorting, ret, &error_of_pairs));
-    if (!has_pairs || error_of_pairs < GOOD_ERROR)
-        return NULL;
-    /* The alignment of rows to lines moves reuses between pairs, and leaves their sum alone. */
-    mix(&sorting, false);
-    CB_TRY(scale_kinds(&sorting, &other, &error_of_union));
-    if (error_of_union < error_of_pairs * UNION_ADVANTAGE) {
-        struct cb_scaled_reuses by_pairs = *ret;
-        *ret = other;
-        other = by_pairs;
+    mix_with_the_nearest(&sorting, &sorting.bins);
+    cb_for_each_unit (kind, &sorting.bins) {
+        if (kind.first->key >= MIXED) {
+            CB_TRY(scale_nest(&sorting, kind, &ret->scaling));
+            continue;
+        }
+        CB_TRY(scale_kind(&sorting, kind, &ret->scaling));
+        ret->constant = ret->scaling.pieces.count;
     }
     return NULL;
 }

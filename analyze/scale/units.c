@@ -73,6 +73,20 @@ static uint64_t rest_key(const struct cb_scale_input *const *inputs, size_t coun
     return key;
 }
 
+struct cb_error *cb_groups_by_object(const struct cb_scale_input *const *inputs, size_t count,
+                                     cb_members *ret)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t row = 0; row < inputs[i]->tables.groups.count; row++) {
+            struct cb_member member = {.input = i, .row = row};
+            member.key = rest_key(inputs, count, &member);
+            CB_TRY_ALLOC(cb_vector_push(ret, member));
+        }
+    }
+    cb_members_sort(ret);
+    return NULL;
+}
+
 struct cb_error *cb_match_groups(const struct cb_scale_input *const *inputs, size_t count,
                                  cb_members *ret)
 {

@@ -36,5 +36,8 @@ bool cb_next_unit(const cb_members *members, struct cb_unit *unit);
  */
 struct cb_error *cb_match_groups(const struct cb_scale_input *const *inputs, size_t count,
                                  cb_members *ret);
+/** The same with a unit for each object, and one for all that some input lacks. */
+struct cb_error *cb_groups_by_object(const struct cb_scale_input *const *inputs, size_t count,
+                                     cb_members *ret);
 
 #endif

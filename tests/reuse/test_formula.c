@@ -54,7 +54,7 @@ static void test_exact_formulas_are_found(void **state)
 {
     (void)state;
     struct cb_sizes sizes = sizes_from(4, 4, 5);
-    assert_fits(&sizes, interior, "n^3 - 6 n^2 + 12 n - 8");
+    assert_fits(&sizes, interior, "(n - 2)^3");
     sizes = sizes_from(40, 40, 4);
     assert_fits(&sizes, with_start_up, "0.125 n^2 + 5000");
     assert_null(cb_basis_add(&sizes.basis, "N * log2(N)"));

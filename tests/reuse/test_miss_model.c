@@ -3,6 +3,7 @@
 
 #include "analyze/density.h"
 #include "analyze/miss_model.h"
+#include "analyze/walks.h"
 #include "tests/unit/unit.h"
 
 #define assert_close(value, expected, tolerance)                                                   \
@@ -86,8 +87,8 @@ static double density_of_sweeps(uint64_t lines, uint32_t page)
     struct cb_reuse_tables tables = {.scopes = {.items = &(struct cb_reuse_scope){0}, .count = 1},
                                      .groups = {.items = &(struct cb_reuse_group){0}, .count = 1},
                                      .bins = {.items = bins, .count = CB_ARRAY_SIZE(bins)}};
-    double densities[CB_ARRAY_SIZE(bins)] = {0};
-    assert_null(cb_find_densities(&tables, 64, densities));
+    CB_AUTO_FREE double *densities = NULL;
+    assert_null(cb_find_densities(&tables, &densities));
     return densities[1];
 }
 
@@ -99,6 +100,37 @@ TEST(density_is_the_part_of_each_page_that_is_touched)
     assert_close(density_of_sweeps(2, 128), 0, 0);
 }
 
+/** The miss ratio of 32K with 8 ways, for the walks down neighbouring columns of so many rows. */
+static double ratio_of_columns(uint64_t rows, int64_t stride, uint64_t others)
+{
+    const uint64_t columns = 8, reuses = (columns - 1) * rows, distance = rows - 1 + others;
+    struct cb_reuse_scope scopes[] = {
+        {0}, {.entries = 1}, {1, 1, .entries = 1}, {2, 2, .entries = columns}};
+    struct cb_reuse_group group = {.scope = 3, .stride = stride, .accesses = columns * rows};
+    struct cb_reuse_point point = {.accesses = group.accesses, .far = group.accesses};
+    struct cb_reuse_bin bin = {0, 64, 3, 2, {distance, distance, (double)distance, reuses}};
+    struct cb_reuse_tables tables = {.scopes = {.items = scopes, .count = CB_ARRAY_SIZE(scopes)},
+                                     .groups = {.items = &group, .count = 1},
+                                     .points = {.items = &point, .count = 1},
+                                     .bins = {.items = &bin, .count = 1}};
+    double misses = 0;
+    assert_null(cb_find_walk_misses(&tables, (struct cb_cache_shape){64, 8, 64}, &misses));
+    return misses / (double)reuses;
+}
+
+TEST(a_walk_misses_in_the_sets_that_its_stride_overfills)
+{
+    assert_close(ratio_of_columns(512, 65 * 64, 0), 0, 1e-9);
+    assert_close(ratio_of_columns(513, 65 * 64, 0), 9.0 / 513, 1e-9);
+    assert_close(ratio_of_columns(256, 30 * 64, 0), 0, 1e-9);
+    assert_close(ratio_of_columns(288, -30 * 64, 0), 1, 1e-9);
+    /* Half of the sets get one more line. */
+    assert_close(ratio_of_columns(256, 30 * 64, 32), 0.5, 1e-9);
+    assert_close(ratio_of_columns(32, 1024, 0), 0, 1e-9);
+    assert_close(ratio_of_columns(36, 1024, 0), 1, 1e-9);
+    assert_close(ratio_of_columns(36, 1024, 200), 1, 1e-9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +139,7 @@ int main(void)
         cmocka_unit_test(huge_shapes_stay_stable),
         cmocka_unit_test(one_set_is_exact_outside_a_bin_and_follows_the_mean_inside),
         cmocka_unit_test(density_is_the_part_of_each_page_that_is_touched),
+        cmocka_unit_test(a_walk_misses_in_the_sets_that_its_stride_overfills),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

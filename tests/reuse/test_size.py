@@ -57,7 +57,7 @@ class Size(EndToEndTest):
         self.assertAlmostEqual(predicted["accesses"] / simulated["accesses"], 1, delta=0.05)
         self.assertEqual(predicted["prediction"]["size"], size)
         self.assertRegex(output, r"an\sestimated\s\S+\saccesses")
-        self.assertNotRegex(output, "poor|unsteady|far beyond|Three sizes")
+        self.assertNotRegex(output, "poor|unsteady|cliff|far beyond|Three sizes")
         self.assertEqual(self.query("SELECT id FROM reuse_group WHERE accesses != (SELECT"
                                     " total(count) FROM reuse"
                                     " WHERE reuse_group = id AND block = 64)"
@@ -76,7 +76,7 @@ class Size(EndToEndTest):
         self.assertGreater(fetches.pop(200), 190)
         self.assertLess(max(fetches.values()), 1.1)
         self.assertRegex(output, r"\nb: 8 n\^2 bytes, n\^3 \+ 1\S* n\^2 accesses, 0\.12\d n\^2")
-        self.assertRegex(output, r"% +0\.1\d+ n\^3.* at distance 0\.12\d n\^2.* \(sized\.c:\d+\)")
+        self.assertRegex(output, r"% +0\.1\d+ .*\^3.* at distance 0\.12\d .*\^2.* \(sized\.c:\d+\)")
         self.assertIn("steps 1,600 B", " ".join(output.split()))
         [(formulas,)] = self.query("SELECT value FROM meta WHERE key = 'size_formulas'")
         self.assertIn(formulas, output)
@@ -88,6 +88,21 @@ class Size(EndToEndTest):
         self.assertAlmostEqual(self.report("larger.db").row("b")["value"], 5000, delta=100)
         self.assertIn("predicted for size 200 from 20:",
                       self.cacheblame("report", "larger.db").stdout)
+
+    def test_columns_that_nearly_fill_a_cache(self):
+        # A column of b takes 200 of 256 lines. Its stride spreads it evenly, so it stays.
+        cache = "L1=16K:4:64"
+        self.cacheblame("sim", "-q", "--cache", cache, "-o", "truth.db", "--",
+                        *workload("sized", "multiply", 200))
+        self.cacheblame("predict", "-q", "--size", 200, "--cache", cache, *self.inputs("multiply"))
+        self.assertAlmostEqual(self.report().row("b")["value"]
+                               / self.report("truth.db").row("b")["value"], 1, delta=0.1)
+
+    def test_warns_of_a_cache_at_a_cliff(self):
+        # The matrix b takes 312 KB.
+        result = self.cacheblame("predict", "-q", "--size", 200, "--cache", "L1=320K:10:64",
+                                 *self.inputs("multiply"))
+        self.assertIn("a 320 KB cache is at a cliff for b:", result.stderr)
 
     def test_stencil_beyond_a_cliff(self):
         _, fetches = self.check_fourfold("stencil", ["grid", "next"])
@@ -104,7 +119,8 @@ class Size(EndToEndTest):
     def test_warns_of_few_and_distant_sizes(self):
         inputs = self.inputs("multiply")
         for size, given, words in [("5k", inputs[1:], "(?s)Three sizes.*100 times"),
-                                   (2.5, inputs[:3], "far below")]:
+                                   (2.5, inputs[:3], "far below"),
+                                   (90, [*inputs[1:], "6" + inputs[0][1:]], "fewer accesses")]:
             self.assertRegex(self.cacheblame("predict", "-q", "--size", size, *given).stderr, words)
 
     def test_order_names_and_builds_do_not_matter(self):
@@ -119,6 +135,15 @@ class Size(EndToEndTest):
             *(f"DELETE FROM {table}" for table in ("count", "position", "stride", "eviction")))
         self.cacheblame("predict", "--size", "2e2", inputs[3], rebuilt, inputs[0], inputs[2])
         self.assertEqual(self.report().row("b")["value"], expected)
+
+    def test_a_tilde_after_the_size_is_the_home_folder(self):
+        inputs = [text.replace(str(self.runs), "~") for text in self.inputs("multiply")]
+        self.cacheblame("predict", "-q", "--size", 200, *inputs, env={"HOME": str(self.runs)})
+
+    def test_a_build_with_other_loops_is_the_same_program(self):
+        first, *others = self.inputs("multiply")
+        unrolled = self.edited(first, "unrolled.db", "UPDATE scope SET line = line + 1000")
+        self.cacheblame("predict", "-q", "--size", 200, unrolled, *others)
 
     def test_bad_input(self):
         first, second, third, last = inputs = self.inputs("multiply")
@@ -135,6 +160,7 @@ class Size(EndToEndTest):
             *((("--size", size, *inputs), "--size must be") for size in (0, -4, "big", "")),
             (("--size", "1e12", *inputs), "too many accesses"),
             ((*good, path), "has no size"),
+            ((*good, "50:" + first.split(":", 1)[1]), "twice: for size 20 and for size 50"),
             ((*good, "50:"), "names no profile"),
             ((*good, "50:missing.db"), "missing.db"),
             ((*good, f"200:{self.simulate('multiply', 200)}"), "no reuse distances"),

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The sets that a loop's strided walks fall in, such as those down a matrix's columns. */
+#ifndef CB_ANALYZE_WALKS_H
+#define CB_ANALYZE_WALKS_H
+
+#include "analyze/miss_model.h"
+
+/**
+ * @p misses has a value for each bin. Replaces it where most of the blocks between the two uses are
+ * those of strided walks, whose sets follow from their strides and are not random.
+ */
+struct cb_error *cb_find_walk_misses(const struct cb_reuse_tables *tables,
+                                     struct cb_cache_shape cache, double *misses);
+
+#endif
