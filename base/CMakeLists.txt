@@ -1,1 +1,2 @@
-add_library(cb_base STATIC arena.c error.c host_caches.c map.c process.c vector.c)
+add_library(cb_base STATIC arena.c error.c host_caches.c map.c process.c vector.c worker.c)
+target_link_libraries(cb_base PUBLIC Threads::Threads)

@@ -59,6 +59,13 @@ static inline uint64_t cb_align_up(uint64_t value, uint64_t alignment)
     return cb_align_down(value + alignment - 1, alignment);
 }
 
+/** Like calloc, for a type with a greater alignment. */
+static inline void *cb_aligned_calloc(size_t alignment, size_t size)
+{
+    void *memory = aligned_alloc(alignment, cb_align_up(size, alignment));
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
 static inline bool cb_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

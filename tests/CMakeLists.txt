@@ -24,7 +24,7 @@ target_sources(test_transcript PRIVATE unit/ask_everything.c)
 target_compile_definitions(test_transcript PRIVATE SUBJECT="$<TARGET_FILE:transcript_subject>")
 add_dependencies(test_transcript transcript_subject)
 
-# TSan excludes ASan, so this has its own copy of the code, less what it does not call.
+# TSan excludes ASan, so these have their own copies of the code, less what they do not call.
 set(ring_sources base/error.c base/process.c base/vector.c collect/clock.c collect/merge.c
                  collect/pump.c collect/session.c collect/preload/call_path.c
                  collect/preload/channel.c collect/preload/host.c symbolize/debuginfod.c)
@@ -34,6 +34,10 @@ cb_unit_test(rings Threads::Threads)
 target_sources(test_rings PRIVATE ${ring_sources})
 target_compile_options(test_rings PRIVATE -ffunction-sections -fdata-sections "${tsan}")
 target_link_options(test_rings PRIVATE -Wl,--gc-sections "${tsan}")
+cb_unit_test(worker Threads::Threads)
+target_sources(test_worker PRIVATE ../base/error.c ../base/worker.c)
+target_compile_options(test_worker PRIVATE "${tsan}")
+target_link_options(test_worker PRIVATE "${tsan}")
 
 add_subdirectory(hardware_plans)
 add_subdirectory(naming)
