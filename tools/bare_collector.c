@@ -3,8 +3,10 @@
 #include <libiberty.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/process.h"
+#include "tools/output_name.h"
 #include "tools/recording.h"
 #include "tools/text.h"
 
@@ -73,7 +75,9 @@ static struct cb_error *collect(struct cb_recording *recording, pid_t host)
 static FILE *open_failure(struct cb_measurement *measurement, pid_t host)
 {
     cb_measurement_name_output(measurement, host);
-    if (cb_starts_with(measurement->path, "/dev/"))
+    struct stat status;
+    if (cb_names_descriptor(measurement->path) ||
+        (stat(measurement->path, &status) == 0 && S_ISCHR(status.st_mode)))
         return NULL;
     return fopen(cb_format("%s" CB_FAILURE_SUFFIX, measurement->path), "we");
 }

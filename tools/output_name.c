@@ -91,3 +91,9 @@ const char *cb_pattern_as_wildcards(const char *pattern, const char *number)
 {
     return substitute(pattern, (const char *const[]){number, "*", number}, "\\*?[(");
 }
+
+bool cb_names_descriptor(const char *path)
+{
+    return cb_starts_with(path, "/dev/fd/") || cb_starts_with(path, "/dev/std") ||
+           cb_starts_with(path, "/proc/");
+}

@@ -20,4 +20,7 @@ const char *cb_expand_output_pattern(const char *pattern, const struct cb_job *j
 /** For glob or fnmatch: @p number stands for a rank or a process id, and * for a host. */
 const char *cb_pattern_as_wildcards(const char *pattern, const char *number);
 
+/** Whether it is a name like /dev/fd/3, for a file that the caller has opened for us. */
+bool cb_names_descriptor(const char *path);
+
 #endif

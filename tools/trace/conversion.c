@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "tools/output_name.h"
 #include "tools/text.h"
 
 /** The output, until it is kept. */
@@ -72,12 +73,6 @@ static FILE *open_beside(struct cb_conversion *conversion, const char *path,
     umask(mask);
     fchmod(fd, earlier ? earlier->st_mode & 0777 : 0666 & ~mask);
     return fdopen(fd, "w");
-}
-
-bool cb_names_descriptor(const char *path)
-{
-    return cb_starts_with(path, "/dev/fd/") || cb_starts_with(path, "/dev/std") ||
-           cb_starts_with(path, "/proc/");
 }
 
 static struct cb_error *open_output(struct cb_conversion *conversion, const char *path)

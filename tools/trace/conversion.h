@@ -38,7 +38,4 @@ struct cb_error *cb_conversion_keep(struct cb_conversion *conversion, uint64_t a
 /** For a write that has just failed. */
 struct cb_error *cb_conversion_unwritable(const struct cb_conversion *conversion);
 
-/** Whether it is a name like /dev/fd/3, for a file that the caller has opened for us. */
-bool cb_names_descriptor(const char *path);
-
 #endif
