@@ -1,5 +1,5 @@
 add_library(cb_sim STATIC
-  accesses.c bursts.c counts.c engine_batch.c engine_general.c fields.c filter.c filtered.c frames.c
+  accesses.c bursts.c counts.c engine_batch.c engine_general.c fields.c filter.c filtered.c findings.c frames.c
   geometry.c lru_sets.c machine.c moves.c recorder.c results.c run.c
   reuse/cells.c reuse/exact.c reuse/sampled.c
   reuse/distances.c reuse/fragmentation.c reuse/groups.c reuse/histogram.c reuse/reuse.c

@@ -6,6 +6,7 @@
 #define WINDOWS_PER_LONG_RUN 512
 #define LEAST_WEIGHT 4
 #define USUAL_WEIGHT 256
+#define MEAN_LOOK_GAP 4096
 
 #define CANDIDATES 4
 #define MOST_COPIES 16
@@ -45,19 +46,57 @@ void cb_bursts_reset(struct cb_bursts *bursts)
     cb_map_for_each (entry, &bursts->steps)
         *(struct cb_steps *)entry->value = (struct cb_steps){0};
     bursts->start = bursts->end = bursts->window_end = bursts->count = 0;
+    bursts->put_off = bursts->look = 0;
+    bursts->saw_stranger = false;
+}
+
+static void start_burst_at(struct cb_bursts *bursts, uint64_t time)
+{
+    bursts->start = time;
+    bursts->end = time + CB_BURST_LENGTH;
+}
+
+static void plan_look(struct cb_bursts *bursts, uint64_t after)
+{
+    uint64_t chance = ~after;
+    bursts->look = after + MEAN_LOOK_GAP / 2 + cb_random_below(&chance, MEAN_LOOK_GAP);
+}
+
+void cb_bursts_look(struct cb_bursts *bursts, const struct cb_field_counter *counter)
+{
+    bool is_stranger = counter && !counter->steps &&
+                       !cb_map_get(&bursts->steps, counter->object, counter->location);
+    /* One alone is most likely some rare code. */
+    if (is_stranger && bursts->saw_stranger && bursts->look + CB_BURST_LENGTH <= bursts->start) {
+        bursts->put_off = bursts->start;
+        start_burst_at(bursts, bursts->look);
+    }
+    bursts->saw_stranger = is_stranger && !bursts->put_off;
+    plan_look(bursts, bursts->look);
 }
 
 void cb_bursts_next(struct cb_bursts *bursts)
 {
     cb_bursts_study(bursts);
+    if (bursts->look < bursts->end)
+        plan_look(bursts, bursts->end);
+    if (bursts->put_off) {
+        start_burst_at(bursts, bursts->put_off);
+        bursts->put_off = 0;
+        return;
+    }
     uint64_t window = bursts->window_end, weight = window / WINDOWS_PER_RUN / CB_BURST_LENGTH;
     bursts->weight = CB_MAX(weight, LEAST_WEIGHT);
     bursts->weight = CB_MIN(bursts->weight, USUAL_WEIGHT);
     bursts->weight = CB_MAX(bursts->weight, window / WINDOWS_PER_LONG_RUN / CB_BURST_LENGTH);
     uint64_t chance = window;
-    bursts->start = window + cb_random_below(&chance, bursts->weight) * CB_BURST_LENGTH;
-    bursts->end = bursts->start + CB_BURST_LENGTH;
+    start_burst_at(bursts, window + cb_random_below(&chance, bursts->weight) * CB_BURST_LENGTH);
     bursts->window_end = window + bursts->weight * CB_BURST_LENGTH;
+}
+
+static uint64_t present_weight(const struct cb_bursts *bursts)
+{
+    return bursts->put_off ? 1 : bursts->weight;
 }
 
 struct cb_error *cb_bursts_take(struct cb_bursts *bursts, struct cb_burst_access access)
@@ -65,7 +104,7 @@ struct cb_error *cb_bursts_take(struct cb_bursts *bursts, struct cb_burst_access
     struct cb_field_counter *counter = access.counter;
     if (bursts->count && bursts->accesses[0].counter->thread != counter->thread)
         cb_bursts_study(bursts);
-    counter->accesses += bursts->weight;
+    counter->accesses += present_weight(bursts);
     if (!counter->steps)
         counter->steps = cb_map_get(&bursts->steps, counter->object, counter->location);
     if (!counter->steps)
@@ -165,10 +204,11 @@ static void note_step(struct cb_bursts *bursts, struct cb_steps *steps, size_t i
         step = steps->single;
     uint64_t lines = (to->address >> line_bits) - ((to->address - step) >> line_bits);
     steps->seen++;
-    steps->all += bursts->weight;
-    steps->regular += regular ? bursts->weight : 0;
-    steps->near += lines + 1 <= 2 ? bursts->weight : 0;
-    vote(steps, step, to->size, bursts->weight);
+    uint64_t weight = present_weight(bursts);
+    steps->all += weight;
+    steps->regular += regular ? weight : 0;
+    steps->near += lines + 1 <= 2 ? weight : 0;
+    vote(steps, step, to->size, weight);
 }
 
 void cb_bursts_study(struct cb_bursts *bursts)

@@ -87,31 +87,30 @@ struct cb_error *cb_fields_add(struct cb_fields *fields, struct cb_field_counter
                                struct cb_spot spot, uint32_t outcome, int64_t amount,
                                uint64_t since);
 
-/** Adds one outcome to the present slice. */
-CB_FAST_PATH struct cb_error *cb_fields_count(struct cb_fields *fields,
-                                              struct cb_field_counter *counter, struct cb_spot spot,
-                                              uint32_t outcome)
+CB_FAST_PATH void cb_add_usual_values(uint64_t *values, const struct cb_miss_cost *cost)
+{
+    typedef uint64_t usual
+        __attribute__((vector_size(CB_USUAL_MISS_VALUES * 8), aligned(8), may_alias));
+    *(usual *)values += *(const usual *)cost->values;
+}
+
+/** Adds one outcome to the present slice, unless that takes cb_fields_add. */
+CB_FAST_PATH bool cb_fields_count_quickly(const struct cb_fields *fields,
+                                          struct cb_field_counter *counter, struct cb_spot spot,
+                                          uint32_t outcome)
 {
     const struct cb_miss_cost *cost = &fields->costs[cb_hash_slot(outcome, CB_COST_BITS)];
     bool placed = spot.offset < spot.size;
-    if (cb_unlikely(cost->outcome != outcome || counter->since != fields->slice_start ||
-                    (placed && !counter->positions)))
-        return cb_fields_add(fields, counter, spot, outcome, 1, fields->slice_start);
-    uint64_t usual[CB_USUAL_MISS_VALUES];
-    memcpy(usual, cost->values, sizeof(usual));
-    for (unsigned i = 0; i < CB_USUAL_MISS_VALUES; i++)
-        counter->values[i] += usual[i];
-    for (unsigned i = CB_USUAL_MISS_VALUES; cb_unlikely(i < cost->count); i++)
-        counter->values[i] += cost->values[i];
-    if (!placed)
-        return NULL;
-    uint64_t *values =
-        counter->positions + (size_t)cb_position_in(spot.offset, spot.size) * fields->value_count;
-    for (unsigned i = 0; i < CB_USUAL_MISS_VALUES; i++)
-        values[i] += usual[i];
-    for (unsigned i = CB_USUAL_MISS_VALUES; cb_unlikely(i < cost->count); i++)
-        values[i] += cost->values[i];
-    return NULL;
+    if (cb_unlikely(cost->outcome != outcome) || cb_unlikely(cost->count > CB_USUAL_MISS_VALUES) ||
+        cb_unlikely(counter->since != fields->slice_start) ||
+        cb_unlikely(!counter->positions && placed))
+        return false;
+    cb_add_usual_values(counter->values, cost);
+    if (placed)
+        cb_add_usual_values(counter->positions + (size_t)cb_position_in(spot.offset, spot.size) *
+                                                     fields->value_count,
+                            cost);
+    return true;
 }
 
 /** Adds the counts of a run of @p span accesses to the collector's tally. */

@@ -19,6 +19,13 @@ struct cb_run {
 struct cb_error *cb_identify(const void *context, struct cb_point *point,
                              const struct cb_access *access, struct cb_index_entry *ret);
 
+/** Gives null for an access that does not count. */
+struct cb_error *cb_find_counter(const struct cb_run *run, const struct cb_access *access,
+                                 struct cb_field_counter **ret);
+/** Counts what the machine has just found for @p accesses, the first of which is at @p time. */
+struct cb_error *cb_count_findings(const struct cb_run *run, const struct cb_access *accesses,
+                                   uint64_t time);
+
 /* Each takes accesses without block marks. Those that do not count have no point. */
 struct cb_error *cb_simulate_accesses(const struct cb_run *run, struct cb_sim_process *process,
                                       const struct cb_access *accesses, size_t count);

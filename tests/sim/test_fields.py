@@ -113,6 +113,10 @@ class Strides(TableTest):
         for options in MODES:
             self.check("sim_strides", 8, *options)
 
+    def test_short_loops_late_in_a_run(self):
+        self.sim(workload("sim_strides", "late"))
+        self.assertEqual([row[:2] for row in self.strides("late")], [(8, 16)] * 8)
+
     def test_unrolled_and_vectorised_loops(self):
         if not {"avx2", "fma"} <= set(pathlib.Path("/proc/cpuinfo").read_text().split()):
             self.skipTest("this processor has no AVX2")

@@ -4,6 +4,7 @@
 
 #define SIDE 400
 #define LENGTH (1 << 17)
+#define LATE_LENGTH 20000
 
 struct pair {
     long first, second;
@@ -11,7 +12,7 @@ struct pair {
 
 double sums[LENGTH], terms[LENGTH], factors[LENGTH];
 long by_columns[SIDE][SIDE], short_rows[LENGTH / 4][40], backwards[LENGTH], scattered[LENGTH];
-struct pair pairs[LENGTH];
+struct pair pairs[LENGTH], late[8][LATE_LENGTH];
 static volatile long result;
 
 static NOINLINE void multiply_and_add(void)
@@ -50,10 +51,27 @@ static NOINLINE long walk(int width)
     return hash;
 }
 
-int main(void)
+/** Each copy is a short loop of its own. */
+static inline __attribute__((always_inline)) void walk_briefly(int row)
 {
+    long hash = 0;
+    for (int i = 0; i < LATE_LENGTH; i++)
+        hash = mix(hash, late[row][i].first);
+    result = hash;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     static volatile int width = 5;
     multiply_and_add();
     result = walk(width);
+    if (argc < 2)
+        return 0;
+    for (int i = 0; i < 8000000; i++)
+        result = i;
+#pragma GCC unroll 8
+    for (int row = 0; row < 8; row++)
+        walk_briefly(row);
     return 0;
 }
