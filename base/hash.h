@@ -6,8 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/** 2^64 divided by the golden ratio. */
+/** 2^64 and 2^32 divided by the golden ratio. */
 #define CB_GOLDEN 0x9e3779b97f4a7c15ULL
+#define CB_GOLDEN_32 0x9e3779b9U
 
 /** Folds @p value into @p hash. */
 static inline uint64_t cb_hash_add(uint64_t hash, uint64_t value)

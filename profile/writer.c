@@ -128,7 +128,8 @@ struct cb_error *cb_writer_create(struct cb_writer **ret)
 {
     struct cb_writer *writer = calloc(1, sizeof(*writer));
     CB_TRY_ALLOC(writer);
-    check(writer, sqlite3_open(":memory:", &writer->database));
+    check(writer, sqlite3_open_v2(":memory:", &writer->database,
+                                  SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
     return begin(writer, CB_PROFILE_SETUP "BEGIN;" CB_PROFILE_SCHEMA, ret);
 }
 

@@ -66,7 +66,9 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
                     (options->recorder && !options->within && !options->skip && !options->limit);
     const struct cb_access *given = accesses;
     size_t given_count = count;
-    if (!counting || options->within || options->limit || simulation->skipped < options->skip) {
+    bool all_count =
+        counting && !options->within && !options->limit && simulation->skipped >= options->skip;
+    if (!all_count) {
         count = select_accesses(simulation, process, counting, accesses, count);
         accesses = simulation->selected;
     } else if (cb_needs_block_marks(options)) {
@@ -88,8 +90,9 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
     if (options->recorder)
         return cb_record_accesses(&run, process->pid, accesses, count);
     if (process->reuse)
-        CB_TRY(cb_reuse_take(process->reuse, &run, given, given_count,
-                             accesses == given ? NULL : accesses, count));
+        CB_TRY(cb_reuse_take(
+            process->reuse, &run,
+            &(struct cb_reuse_input){given, given_count, accesses, count, all_count}));
     if (cb_sections_are_in_use(&simulation->sections))
         CB_TRY(cb_sections_take(&simulation->sections,
                                 &(struct cb_stretch){given, given_count,

@@ -17,10 +17,12 @@ struct cb_point {
     /** With detail, the cell of its latest counted access, and that cell's thread and object. */
     struct cb_cell *cell;
     uint64_t cell_key;
-    /** For reuse distances: the cell of its latest counted access, and its loop or routine. */
-    struct cb_reuse_cell *reuse_cell;
-    struct cb_code_scope *scope;
     uint64_t code;
+    /** For reuse distances: its loop or routine, and the cell of its latest counted access. */
+    struct cb_code_scope *scope;
+    struct cb_reuse_cell *reuse_cell;
+    /** The complement of the number that the index has for that cell's object, or 0. */
+    uint32_t reuse_key;
     /** One more than its location, or 0 before it is needed. */
     uint32_t location;
     /** It is in the `within` function. */

@@ -15,6 +15,7 @@
 #include "tools/text.h"
 
 #define SUMMARY_ROWS 10
+#define SAVE_INTERVAL_NS 2000000000ULL
 /** Saving may take one part in this many of the collector's time. */
 #define SAVE_RATIO 50
 
@@ -172,6 +173,11 @@ static struct cb_error *write_profile(struct cb_measurement *measurement, uint64
     return cb_writer_finish(writer, measurement->output);
 }
 
+uint64_t cb_save_interval(const struct cb_measurement *measurement, uint64_t took_ns)
+{
+    return CB_MAX(SAVE_INTERVAL_NS, CB_MAX(took_ns, measurement->least_save_ns) * SAVE_RATIO);
+}
+
 struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const char *state)
 {
     measurement->state = state;
@@ -180,7 +186,7 @@ struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const c
     uint64_t after = cb_clock_nanoseconds();
     if (!error)
         measurement->saved_ns = before;
-    measurement->next_save_ns = after + CB_MAX(CB_SAVE_INTERVAL_NS, (after - before) * SAVE_RATIO);
+    measurement->next_save_ns = after + cb_save_interval(measurement, after - before);
     return error;
 }
 

@@ -11,7 +11,6 @@
 
 /** A collector that may not print leaves its failure in a file named after the profile. */
 #define CB_FAILURE_SUFFIX ".error"
-#define CB_SAVE_INTERVAL_NS 2000000000ULL
 
 enum {
     CB_OPTION_WRAPPER = 256,
@@ -86,6 +85,8 @@ struct cb_measurement {
     unsigned host_line_size;
     int64_t started;
     uint64_t start_ns, saved_ns, next_save_ns;
+    /** What a save is expected to take at least, since the first has no counts to time it by. */
+    uint64_t least_save_ns;
     /** Null for a live run. For an imported one, its host and how long it took. */
     const char *recorded_on;
     uint64_t recorded_ns;
@@ -130,6 +131,8 @@ struct cb_error *cb_measurement_begin(struct cb_measurement *measurement, char *
 /** Saves if it is time to. A failure is left for the last save to report, if it lasts. */
 void cb_measurement_tick(struct cb_measurement *measurement);
 struct cb_error *cb_measurement_save(struct cb_measurement *measurement, const char *state);
+/** How long to wait for the next, after a save that took so long. */
+uint64_t cb_save_interval(const struct cb_measurement *measurement, uint64_t took_ns);
 /** Saves the whole profile; or after @p error, which it passes on, as much as there is. */
 struct cb_error *cb_measurement_finish(struct cb_measurement *measurement, struct cb_error *error);
 

@@ -81,7 +81,7 @@ static struct cb_error *add_target(struct cb_trace_replay *replay, struct cb_sim
     measurement->state = CB_STATE_RUNNING;
     measurement->started = time(NULL);
     measurement->start_ns = cb_clock_nanoseconds();
-    measurement->next_save_ns = measurement->start_ns + CB_SAVE_INTERVAL_NS;
+    measurement->next_save_ns = measurement->start_ns + cb_save_interval(measurement, 0);
     return NULL;
 }
 

@@ -13,6 +13,9 @@
 #include "tools/text.h"
 #include "tools/valgrind.h"
 
+/** The tables of reuse distances have tens of thousands of rows. */
+#define REUSE_SAVE_NS 200000000
+
 struct cb_error *cb_apply_cache_option(struct cb_cache_settings *settings,
                                        struct cb_measurement *measurement, int option,
                                        const char *value)
@@ -112,6 +115,7 @@ struct cb_error *cb_simulated_run_prepare(struct cb_simulated_run *run,
     CB_TRY(cb_simulation_create(&run->options, &run->simulation));
     if (study)
         study->simulation = run->simulation;
+    measurement->least_save_ns = run->options.reuse.size_count ? REUSE_SAVE_NS : 0;
     measurement->publish = publish;
     measurement->write_source = write_source;
     options.own_counts = cb_simulation_counts(run->simulation);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/reuse/distances.h"
 
+#include <endian.h>
+
 #define FANOUT (1u << CB_SUM_FANOUT_BITS)
-#define LEAF_USES (1u << CB_USE_LEAF_BITS)
-/** Stamp 0 means none, so its word is never an open one. */
+#define NEWEST 64
+/** Stamp 0 means none, so it is never among the newest or in the word that they go to. */
 #define FIRST_STAMP 128
 #define FEWEST_STAMPS (1u << 18)
 #define MOST_STAMPS (1u << 31)
@@ -27,7 +29,7 @@ void cb_distances_deinit(struct cb_distances *distances)
 struct cb_use *cb_find_leaf_slowly(struct cb_distances *distances, uint64_t leaf)
 {
     struct cb_use *uses = cb_map_get(&distances->leaves, leaf, 0);
-    if (!uses && (!(uses = cb_arena_alloc(&distances->arena, LEAF_USES * sizeof(*uses))) ||
+    if (!uses && (!(uses = cb_arena_alloc(&distances->arena, CB_LEAF_USES * sizeof(*uses))) ||
                   !cb_map_put(&distances->leaves, leaf, 0, uses)))
         return NULL;
     distances->recent[cb_hash_slot(leaf, CB_RECENT_USE_LEAF_BITS)] =
@@ -37,24 +39,22 @@ struct cb_use *cb_find_leaf_slowly(struct cb_distances *distances, uint64_t leaf
 
 CB_FAST_PATH void add_to_word(struct cb_distances *distances, uint32_t word, uint32_t amount)
 {
-    typedef uint32_t lanes __attribute__((vector_size(16), aligned(4)));
     static const uint32_t masks[2 * FANOUT] = {[0 ... FANOUT - 1] = UINT32_MAX};
     for (unsigned level = 0; level < distances->levels; level++, word /= FANOUT) {
-        lanes *group = (lanes *)&distances->sums[level][word - word % FANOUT];
-        const lanes *earlier = (const lanes *)&masks[FANOUT - word % FANOUT];
+        cb_lanes *group = (cb_lanes *)&distances->sums[level][word - word % FANOUT];
+        const cb_lanes *earlier = (const cb_lanes *)&masks[FANOUT - word % FANOUT];
 #pragma GCC unroll 4
-        for (size_t i = 0; i < FANOUT / 4; i++)
+        for (size_t i = 0; i < FANOUT / CB_LANES; i++)
             group[i] += earlier[i] & amount;
     }
 }
 
-static void close_word(struct cb_distances *distances)
+static void close_word(struct cb_distances *distances, uint32_t word)
 {
-    uint32_t word = distances->open_word++;
     add_to_word(distances, word, __builtin_popcountll(distances->latest[word]));
 }
 
-/** The bits from @p stamp on in its own word and the later closed ones. */
+/** The bits from @p stamp on in its own word and the later full ones. */
 CB_FAST_PATH uint32_t count_closed(const struct cb_distances *distances, uint32_t stamp)
 {
     uint32_t word = stamp / 64, count = __builtin_popcountll(distances->latest[word] >> stamp % 64);
@@ -63,76 +63,103 @@ CB_FAST_PATH uint32_t count_closed(const struct cb_distances *distances, uint32_
     return count;
 }
 
-/**
- * Takes as many uses as the newest word has room for. The two open words stay in registers, and
- * give each use their part of its distance. Returns a bit for each use that has an older stamp.
- */
-static uint64_t measure_in_open_words(struct cb_distances *distances, const uint32_t *previous,
-                                      size_t count, uint32_t *ret)
+#define FOUR(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
+#define SIXTEEN(f, n) FOUR(f, n), FOUR(f, (n) + 4), FOUR(f, (n) + 8), FOUR(f, (n) + 12)
+#define SIXTY_FOUR(f) SIXTEEN(f, 0), SIXTEEN(f, 16), SIXTEEN(f, 32), SIXTEEN(f, 48)
+#define LATER(gap) ~(UINT64_MAX >> (gap))
+#define OTHERS(gap) ~(1ULL << 63 >> (gap))
+
+/** By the number of uses since a block's: the newest bits after its own, and all but its own. */
+static const struct {
+    uint64_t later[NEWEST + 1], others[NEWEST + 1];
+} by_gap = {{SIXTY_FOUR(LATER), UINT64_MAX}, {SIXTY_FOUR(OTHERS), UINT64_MAX}};
+
+/** Gives each use the newest bits' part of its distance, and returns the bits that slid out. */
+CB_FAST_PATH uint64_t measure_newest(struct cb_distances *distances, const uint32_t *gaps,
+                                     size_t count, uint32_t *ret)
 {
-    uint64_t *words = &distances->latest[distances->open_word];
-    uint64_t older = words[0], newer = words[1], next = 1ULL << distances->now % 64, closed = 0;
-    const int64_t older_start = (int64_t)distances->open_word * 64;
-    for (size_t i = 0; i < count; i++, next *= 2) {
-        int64_t place = previous[i] - older_start;
-        uint64_t bit = 1ULL << (place & 63), is_closed = place >> 63, in_newer = (63 - place) >> 63;
-        uint64_t later = -bit | is_closed;
-        older &= ~(bit & ~is_closed & ~in_newer);
-        newer &= ~(bit & in_newer);
-        ret[i] = __builtin_popcountll(older & later & ~in_newer) +
-                 __builtin_popcountll(newer & (later | ~in_newer));
-        newer |= next;
-        closed |= next & is_closed;
+    uint64_t newest = distances->newest, oldest[NEWEST / 8] = {0}, gone = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        size_t gap = gaps[i];
+        ret[i] = __builtin_popcountll(newest & by_gap.later[gap]);
+        newest &= by_gap.others[gap];
+        ((uint8_t *)oldest)[i] = newest;
+        newest = newest >> 1 | 1ULL << 63;
     }
-    words[0] = older;
-    words[1] = newer;
-    return closed >> distances->now % 64;
+    distances->newest = newest;
+    /* The product has the lowest bit of each byte in its top byte. */
+#pragma GCC unroll 8
+    for (size_t i = 0; i < NEWEST / 8; i++)
+        gone |= (le64toh(oldest[i]) & 0x0101010101010101) * 0x0102040810204080 >> 56 << 8 * i;
+    return gone;
 }
 
-CB_FAST_PATH uint32_t take_closed_stamp(struct cb_distances *distances, uint32_t stamp)
+/** Takes out the bit of @p stamp, and counts those between it and @p end, where a word is open. */
+CB_FAST_PATH uint32_t take_older_stamp(struct cb_distances *distances, uint32_t stamp, uint32_t end)
 {
-    uint32_t later = count_closed(distances, stamp) - 1;
     distances->latest[stamp / 64] &= ~(1ULL << stamp % 64);
+    uint64_t open = distances->latest[end / 64] & ((1ULL << end % 64) - 1);
+    if (stamp / 64 == end / 64)
+        return __builtin_popcountll(open >> stamp % 64);
+    uint32_t later = count_closed(distances, stamp) + __builtin_popcountll(open);
     add_to_word(distances, stamp / 64, UINT32_MAX);
     return later;
 }
 
+/** Takes as many uses as the open word has room for, at most. */
+CB_FAST_PATH void measure_word(struct cb_distances *distances, const uint32_t *previous,
+                               size_t count, uint32_t *ret)
+{
+    const uint32_t end = distances->now - NEWEST;
+    uint32_t gaps[NEWEST];
+    cb_lanes last = distances->now - 1 + (cb_lanes){0, 1, 2, 3};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i += CB_LANES, last += CB_LANES)
+        *(cb_lanes *)&gaps[i] = last - *(const cb_lanes *)&previous[i];
+    uint64_t older = cb_clamp_numbers(gaps, count, NEWEST, gaps);
+    distances->latest[end / 64] |= measure_newest(distances, gaps, count, ret) << end % 64;
+    for (; older; older &= older - 1) {
+        unsigned i = __builtin_ctzll(older);
+        ret[i] =
+            previous[i] ? ret[i] + take_older_stamp(distances, previous[i], end + i) : CB_FIRST_USE;
+    }
+    distances->now += count;
+    if (distances->now % 64 == 0)
+        close_word(distances, end / 64);
+}
+
 void cb_measure_uses(struct cb_distances *distances, struct cb_use_batch *batch)
 {
-    const size_t count = batch->count;
-    for (size_t i = 0, now = distances->now; i < count; i++) {
-        struct cb_use *use = batch->uses[i], before = *use;
-        *use = (struct cb_use){now + i, batch->users[i]};
-        batch->previous[i] = before.stamp;
-        batch->users[i] = before.user;
-    }
-    for (size_t done = 0, step; done < count; done += step) {
-        step = CB_MIN(count - done, 64 - distances->now % 64);
-        const uint32_t *previous = &batch->previous[done];
-        uint32_t *found = &batch->distances[done];
-        for (uint64_t closed = measure_in_open_words(distances, previous, step, found); closed;
-             closed &= closed - 1) {
-            unsigned i = __builtin_ctzll(closed);
-            found[i] =
-                previous[i] ? found[i] + take_closed_stamp(distances, previous[i]) : CB_FIRST_USE;
-        }
-        distances->now += step;
-        if (distances->now % 64 == 0)
-            close_word(distances);
+    for (size_t done = 0, step; done < batch->count; done += step) {
+        step = CB_MIN(batch->count - done, 64 - distances->now % 64);
+        /* The usual count is a constant, so that its loops unroll in full. */
+        if (step == 64)
+            measure_word(distances, &batch->previous[done], 64, &batch->distances[done]);
+        else
+            measure_word(distances, &batch->previous[done], step, &batch->distances[done]);
     }
 }
 
 static uint32_t count_below(const uint32_t *stamps, size_t count, uint32_t bound)
 {
     /* No stamp has the sign bit. */
-    typedef int32_t lanes __attribute__((vector_size(16), aligned(4)));
-    lanes sums = {0};
-    for (; count >= 4; count -= 4, stamps += 4)
-        sums -= *(const lanes *)stamps < (int32_t)bound;
+    cb_signed_lanes sums = {0};
+    for (; count >= CB_LANES; count -= CB_LANES, stamps += CB_LANES)
+        sums -= *(const cb_signed_lanes *)stamps < (int32_t)bound;
     uint32_t sum = sums[0] + sums[1] + sums[2] + sums[3];
     while (count)
         sum += stamps[--count] < bound;
     return sum;
+}
+
+static uint32_t count_from(const struct cb_distances *distances, uint32_t stamp)
+{
+    uint32_t end = distances->now - NEWEST;
+    if (stamp >= end)
+        return __builtin_popcountll(distances->newest & by_gap.later[distances->now - stamp]);
+    return __builtin_popcountll(distances->newest) + count_closed(distances, stamp) +
+           (stamp / 64 < end / 64 ? __builtin_popcountll(distances->latest[end / 64]) : 0);
 }
 
 uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp,
@@ -143,11 +170,7 @@ uint32_t cb_blocks_since(const struct cb_distances *distances, uint32_t stamp,
     size_t since = distances->now - ahead - stamp;
     if (ahead && since <= batch->count - ahead)
         return count_below(rest - since, since, stamp);
-    uint32_t word = stamp / 64, open = distances->open_word;
-    return count_closed(distances, stamp) +
-           (word < open ? __builtin_popcountll(distances->latest[open]) : 0) +
-           (word <= open ? __builtin_popcountll(distances->latest[open + 1]) : 0) -
-           count_below(rest, ahead, stamp);
+    return count_from(distances, stamp) - count_below(rest, ahead, stamp);
 }
 
 uint32_t cb_renumbered(const struct cb_renumbering *renumbering, uint32_t stamp)
@@ -160,13 +183,16 @@ uint32_t cb_renumbered(const struct cb_renumbering *renumbering, uint32_t stamp)
 static uint32_t renumber(struct cb_distances *distances, uint32_t *before, cb_stamp_keeper *keeper,
                          void *context)
 {
+    uint32_t end = distances->now - NEWEST;
+    distances->latest[end / 64] |= distances->newest << end % 64;
+    distances->latest[end / 64 + 1] = distances->newest >> 1 >> (63 - end % 64);
     before[0] = 0;
     for (uint32_t word = 0; word < distances->now / 64; word++)
         before[word + 1] = before[word] + __builtin_popcountll(distances->latest[word]);
     const struct cb_renumbering renumbering = {distances->latest, before};
     cb_map_for_each (entry, &distances->leaves) {
         struct cb_use *uses = entry->value;
-        for (struct cb_use *use = uses; use < uses + LEAF_USES; use++)
+        for (struct cb_use *use = uses; use < uses + CB_LEAF_USES; use++)
             use->stamp = use->stamp ? cb_renumbered(&renumbering, use->stamp) : 0;
     }
     if (keeper)
@@ -184,7 +210,7 @@ struct cb_error *cb_distances_reserve(struct cb_distances *distances, uint32_t u
 {
     if (cb_likely(distances->end - distances->now > uses))
         return NULL;
-    uint64_t most_blocks = (uint64_t)distances->leaves.count * LEAF_USES + uses;
+    uint64_t most_blocks = (uint64_t)distances->leaves.count * CB_LEAF_USES + uses;
     if (most_blocks > MOST_STAMPS / 2)
         return cb_error_create("the program touches too much memory for exact reuse distances");
     uint32_t end =
@@ -208,9 +234,11 @@ struct cb_error *cb_distances_reserve(struct cb_distances *distances, uint32_t u
     distances->levels = levels;
     distances->end = end;
     distances->now = now;
-    memset(distances->latest + FIRST_STAMP / 64, 0xff, (now - FIRST_STAMP) / 64 * sizeof(*latest));
-    distances->latest[now / 64] = (1ULL << now % 64) - 1;
-    for (distances->open_word = 0; distances->open_word + 1 < now / 64;)
-        close_word(distances);
+    distances->newest = by_gap.later[CB_MIN(now - FIRST_STAMP, NEWEST)];
+    for (uint32_t word = FIRST_STAMP / 64, full = (now - NEWEST) / 64; word <= full; word++) {
+        distances->latest[word] = word < full ? UINT64_MAX : (1ULL << now % 64) - 1;
+        if (word < full)
+            close_word(distances, word);
+    }
     return NULL;
 }

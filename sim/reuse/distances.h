@@ -4,7 +4,8 @@
  *
  * Each use of a block gets the next stamp. A bitmap has the stamps that are their block's latest,
  * so a distance is the number of bits after the block's stamp. A tree of sums over the bitmap's
- * words gives that with one load for each level. When stamps run out, they are numbered afresh.
+ * words gives that with one load for each level. The newest 64 bits, which serve most uses, slide
+ * through a register first. When stamps run out, they are numbered afresh.
  */
 #ifndef CB_SIM_REUSE_DISTANCES_H
 #define CB_SIM_REUSE_DISTANCES_H
@@ -12,10 +13,12 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "sim/reuse/lanes.h"
 
 #define CB_FIRST_USE UINT32_MAX
 
 #define CB_USE_LEAF_BITS 6
+#define CB_LEAF_USES (1u << CB_USE_LEAF_BITS)
 #define CB_RECENT_USE_LEAF_BITS 11
 #define CB_SUM_FANOUT_BITS 4
 #define CB_MAX_SUM_LEVELS 7
@@ -34,12 +37,11 @@ struct cb_distances {
     unsigned block_bits;
     /** The next stamp, and the first that there is no room for. */
     uint32_t now, end;
-    uint64_t *latest;
-    /** For each word or group of words, the bits in later ones of the same group. */
+    /** The bits of the 64 stamps before `now`, and of the earlier ones. */
+    uint64_t newest, *latest;
+    /** For each word or group of words, the bits in later full ones of the same group. */
     uint32_t *sums[CB_MAX_SUM_LEVELS];
     unsigned levels;
-    /** The sums lack the words from this one on. */
-    uint32_t open_word;
 
     struct cb_arena arena;
     /** From the number of a run of blocks to their uses. */
@@ -64,28 +66,40 @@ struct cb_error *cb_distances_reserve(struct cb_distances *distances, uint32_t u
 
 struct cb_use *cb_find_leaf_slowly(struct cb_distances *distances, uint64_t leaf);
 
-/** Null if memory ran out. */
-CB_FAST_PATH struct cb_use *cb_use_of(struct cb_distances *distances, uint64_t block)
+/** The uses of the run of blocks that has @p block. Null if memory ran out, as with the next. */
+CB_FAST_PATH struct cb_use *cb_leaf_of(struct cb_distances *distances, uint64_t block)
 {
     uint64_t leaf = block >> CB_USE_LEAF_BITS;
     const struct cb_recent_uses *recent =
         &distances->recent[cb_hash_slot(leaf, CB_RECENT_USE_LEAF_BITS)];
-    struct cb_use *uses =
-        cb_likely(recent->key == ~leaf) ? recent->uses : cb_find_leaf_slowly(distances, leaf);
-    return cb_likely(uses) ? &uses[block % (1 << CB_USE_LEAF_BITS)] : NULL;
+    return cb_likely(recent->key == ~leaf) ? recent->uses : cb_find_leaf_slowly(distances, leaf);
 }
 
-/** Uses in order. Each step takes them all, so that no load waits for a store's address. */
+CB_FAST_PATH struct cb_use *cb_use_of(struct cb_distances *distances, uint64_t block)
+{
+    struct cb_use *uses = cb_leaf_of(distances, block);
+    return cb_likely(uses) ? &uses[block % CB_LEAF_USES] : NULL;
+}
+
+/** Uses in order. Vectors may go beyond the last. */
 struct cb_use_batch {
     size_t count;
-    struct cb_use *uses[CB_MOST_BATCH_USES];
-    /** The caller's for each use, which it gets back as that of the block's previous use. */
-    uint32_t users[CB_MOST_BATCH_USES];
-    /* The results: the stamp of each block's previous use, and the distance or CB_FIRST_USE. */
-    uint32_t previous[CB_MOST_BATCH_USES], distances[CB_MOST_BATCH_USES];
+    /** The stamp and the user of each block's previous use. */
+    uint32_t previous[CB_MOST_BATCH_USES + CB_LANES], users[CB_MOST_BATCH_USES];
+    /** Or CB_FIRST_USE. */
+    uint32_t distances[CB_MOST_BATCH_USES + CB_LANES];
 };
 
-/** Gives the uses the next stamps, for which there must be room. */
+/** Puts a use at @p index of the batch. Its stamp must be that far beyond `now`. */
+CB_FAST_PATH void cb_list_use(struct cb_use_batch *batch, size_t index, struct cb_use *block,
+                              struct cb_use use)
+{
+    batch->previous[index] = block->stamp;
+    batch->users[index] = block->user;
+    *block = use;
+}
+
+/** Finds the distances of the listed uses, for whose stamps there must be room. */
 void cb_measure_uses(struct cb_distances *distances, struct cb_use_batch *batch);
 
 /**

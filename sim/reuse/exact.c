@@ -1,6 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/* The passes of exact mode over a piece of accesses: cells, distances, scopes, and far bins. */
-#include "sim/reuse/cells.h"
+/* The worker's passes over a piece in exact mode: distances, scopes, far bins, and tickets. */
+#include "sim/reuse/piece.h"
+
+_Static_assert(CB_PIECE_ROOM <= CB_MOST_BATCH_USES, "a piece must fit in a batch of uses");
+
+struct cb_exact {
+    const struct cb_piece *piece;
+    struct cb_reuse_thread *thread;
+    struct cb_reuse_process *process;
+    unsigned size_count;
+    /** How many of the piece's marked uses fragmentation has seen. */
+    size_t marked;
+
+    struct piece_at_size {
+        struct cb_use_batch batch;
+        /** The uses that are not near, and then the piece's count. So many have their carrier. */
+        uint16_t far[CB_PIECE_ROOM + CB_LIST_SLACK];
+        size_t far_count, carried;
+        /** By use, for the far ones. */
+        uint32_t carriers[CB_PIECE_ROOM];
+    } sizes[CB_MAX_BLOCK_SIZES];
+};
+
+struct cb_exact *cb_exact_create(void)
+{
+    return calloc(1, sizeof(struct cb_exact));
+}
 
 struct stamp_keeper {
     struct cb_reuse_process *process;
@@ -20,244 +45,220 @@ static void renumber_activations(void *context, const struct cb_renumbering *ren
     }
 }
 
-CB_FAST_PATH struct cb_error *list_use(struct cb_distances *distances, uint64_t block,
-                                       uint32_t user, struct cb_use_batch *batch, size_t place)
+static struct cb_error *find_leaves(struct cb_reuse_process *process, uint64_t address,
+                                    struct cb_leaves *ret)
 {
-    CB_TRY_ALLOC(batch->uses[place] = cb_use_of(distances, block));
-    __builtin_prefetch(batch->uses[place]);
-    batch->users[place] = user;
+    ret->key = 0;
+    for (unsigned stack = 0; stack < process->reuse->options.size_count; stack++) {
+        struct cb_distances *distances = &process->stacks[stack];
+        CB_TRY_ALLOC(ret->uses[stack] = cb_leaf_of(distances, address >> distances->block_bits));
+    }
+    ret->key = ~(address >> process->stacks[0].block_bits >> CB_USE_LEAF_BITS);
     return NULL;
 }
 
-/** Lists those that straddle blocks of the least size. No other can at a greater one. */
-static void find_straddlers(struct cb_reuse_piece *piece)
+/** A constant @p size_count unrolls the inner loop, here and below. */
+CB_FAST_PATH struct cb_error *list_uses(struct cb_exact *exact, unsigned size_count)
 {
-    const struct cb_access *accesses = piece->accesses;
-    const uint64_t block = 1ULL << piece->process->stacks[0].block_bits;
-    size_t listed = 0;
+    const struct cb_piece *piece = exact->piece;
+    struct cb_reuse_process *process = exact->process;
+    unsigned bits[CB_MAX_BLOCK_SIZES] = {0};
+    uint32_t now[CB_MAX_BLOCK_SIZES] = {0};
+    for (unsigned stack = 0; stack < size_count; stack++) {
+        bits[stack] = process->stacks[stack].block_bits;
+        now[stack] = process->stacks[stack].now;
+        exact->sizes[stack].batch.count = piece->count;
+    }
     for (size_t i = 0, count = piece->count; i < count; i++) {
-        if (cb_unlikely((accesses[i].address & (block - 1)) + cb_access_size(accesses[i].info) >
-                        block))
-            piece->straddlers.items[listed++] = i;
+        uint64_t address = piece->addresses[i], leaf = address >> bits[0] >> CB_USE_LEAF_BITS;
+        struct cb_leaves *leaves = &process->recent[cb_hash_slot(leaf, CB_RECENT_LEAF_BITS)];
+        if (cb_unlikely(leaves->key != ~leaf))
+            CB_TRY(find_leaves(process, address, leaves));
+        uint32_t user = piece->cells[i]->scope_id;
+#pragma GCC unroll 2
+        for (unsigned stack = 0; stack < size_count; stack++)
+            cb_list_use(&exact->sizes[stack].batch, i,
+                        &leaves->uses[stack][(address >> bits[stack]) % CB_LEAF_USES],
+                        (struct cb_use){now[stack] + i, user});
     }
-    piece->straddlers.count = listed;
-}
-
-/** Lists a use for each block of each access. */
-static struct cb_error *list_uses(const struct cb_reuse_piece *piece,
-                                  struct cb_distances *distances, struct cb_piece_at_size *size)
-{
-    const struct cb_access *accesses = piece->accesses;
-    const struct cb_index_list *straddlers = &piece->straddlers;
-    const unsigned bits = distances->block_bits;
-    size_t listed = 0, i = 0;
-    for (size_t next = 0; next <= straddlers->count; next++) {
-        for (size_t end = next < straddlers->count ? straddlers->items[next] + 1u : piece->count;
-             i < end; i++) {
-            size->first[i] = listed;
-            CB_TRY(list_use(distances, accesses[i].address >> bits, piece->scopes[i], &size->batch,
-                            listed++));
-        }
-        if (next == straddlers->count)
-            break;
-        for (uint64_t block = accesses[i - 1].address >> bits;
-             block < cb_access_last(&accesses[i - 1]) >> bits;)
-            CB_TRY(list_use(distances, ++block, piece->scopes[i - 1], &size->batch, listed++));
-    }
-    size->first[piece->count] = size->batch.count = listed;
     return NULL;
 }
 
-/** An access that straddles blocks has the longest of their distances, as it would miss once. */
-CB_FAST_PATH size_t longest_use(const struct cb_piece_at_size *size, size_t index)
+/**
+ * An access that straddles blocks has the longest of their distances, as it would miss once. The
+ * others become 0, and are taken off that bin beforehand.
+ */
+static void void_shorter_uses(const struct cb_piece *piece, unsigned stack, uint32_t *distances)
 {
-    size_t longest = size->first[index];
-    for (size_t use = longest + 1; cb_unlikely(use < size->first[index + 1]); use++)
-        longest = size->batch.distances[use] >= size->batch.distances[longest] ? use : longest;
-    return longest;
+    for (size_t i = 0, longest = 0, last = SIZE_MAX; i < piece->extra_count; i++) {
+        size_t extra = piece->extras[i];
+        longest = extra - 1 == last ? longest : extra - 1;
+        size_t shorter = distances[extra] >= distances[longest] ? longest : extra;
+        longest += extra - shorter;
+        distances[shorter] = 0;
+        piece->cells[extra]->near[stack][0]--;
+        last = extra;
+    }
 }
 
-/** Lists the other accesses in `far`. */
-static void count_near(struct cb_reuse_piece *piece, unsigned stack)
+/** Lists the other uses in `far`. */
+CB_FAST_PATH void count_near(struct cb_exact *exact, unsigned size_count)
 {
-    struct cb_piece_at_size *size = &piece->sizes[stack];
+    const struct cb_piece *piece = exact->piece;
+    uint32_t bins[CB_MAX_BLOCK_SIZES][CB_PIECE_ROOM];
     const size_t count = piece->count;
-    const uint32_t *distances = size->batch.distances;
-    uint32_t joined[CB_MOST_BATCH_USES];
-    if (size->batch.count > count) {
-        for (size_t i = 0; i < count; i++)
-            joined[i] = distances[longest_use(size, i)];
-        distances = joined;
+    for (unsigned stack = 0; stack < size_count; stack++) {
+        struct piece_at_size *size = &exact->sizes[stack];
+        const uint32_t *distances = size->batch.distances;
+        uint16_t *far = size->far;
+        size_t i = 0;
+        for (; i + 64 <= count; i += 64)
+            far = cb_list_bits(
+                far, cb_clamp_numbers(&distances[i], 64, CB_NEAR_DISTANCES, &bins[stack][i]), i);
+        far = cb_list_bits(
+            far, cb_clamp_numbers(&distances[i], count - i, CB_NEAR_DISTANCES, &bins[stack][i]), i);
+        *far = count;
+        size->far_count = far - size->far;
+        size->carried = 0;
     }
-    size_t far = 0;
-    for (size_t start = 0; start < count; start += 64) {
-        uint64_t are_near = UINT64_MAX;
 #pragma GCC unroll 4
-        for (size_t i = CB_MIN(start + 64, count); i-- > start;) {
-            /* A branch on the distance could not be predicted. */
-            uint64_t is_near = distances[i] < CB_NEAR_DISTANCES;
-            if (cb_likely(piece->cells[i]))
-                piece->cells[i]->near[stack][distances[i] % CB_NEAR_DISTANCES] += is_near;
-            are_near = are_near * 2 + is_near;
-        }
-        for (uint64_t are_far = ~are_near; are_far; are_far &= are_far - 1) {
-            size_t i = start + __builtin_ctzll(are_far);
-            size->carriers[i] = 0;
-            if (cb_likely(piece->cells[i]))
-                size->far.items[far++] = i;
-        }
+    for (size_t i = 0; i < count; i++) {
+        struct cb_reuse_cell *cell = piece->cells[i];
+#pragma GCC unroll 2
+        for (unsigned stack = 0; stack < size_count; stack++)
+            cell->near[stack][bins[stack][i]]++;
     }
-    size->far.count = far;
-    size->far.done = 0;
 }
 
-static struct cb_error *measure(struct cb_reuse_piece *piece, unsigned stack)
+CB_FAST_PATH struct cb_error *measure(struct cb_exact *exact, unsigned size_count)
 {
-    struct cb_distances *distances = &piece->process->stacks[stack];
-    struct cb_piece_at_size *size = &piece->sizes[stack];
-    CB_TRY(cb_distances_reserve(distances, CB_MOST_BATCH_USES, renumber_activations,
-                                &(struct stamp_keeper){piece->process, stack}));
-    CB_TRY(list_uses(piece, distances, size));
-    cb_measure_uses(distances, &size->batch);
-    count_near(piece, stack);
+    struct cb_distances *stacks = exact->process->stacks;
+    for (unsigned stack = 0; stack < size_count; stack++)
+        CB_TRY(cb_distances_reserve(&stacks[stack], CB_PIECE_ROOM, renumber_activations,
+                                    &(struct stamp_keeper){exact->process, stack}));
+    CB_TRY(list_uses(exact, size_count));
+    for (unsigned stack = 0; stack < size_count; stack++) {
+        cb_measure_uses(&stacks[stack], &exact->sizes[stack].batch);
+        void_shorter_uses(exact->piece, stack, exact->sizes[stack].batch.distances);
+    }
+    count_near(exact, size_count);
     return NULL;
 }
 
-/** Does what needs the active scopes for the accesses before @p end, since those will change. */
-static struct cb_error *catch_up(struct cb_reuse_piece *piece, size_t end)
+/**
+ * Does what needs the active scopes for the uses before @p end, since those will change. Gives the
+ * next use that will need them.
+ */
+static struct cb_error *catch_up(struct cb_exact *exact, size_t end, size_t *ret)
 {
-    for (unsigned stack = 0; stack < piece->process->reuse->options.size_count; stack++) {
-        struct cb_piece_at_size *size = &piece->sizes[stack];
-        struct cb_index_list *far = &size->far;
-        for (size_t i; far->done < far->count && (i = far->items[far->done]) < end; far->done++)
-            size->carriers[i] =
-                cb_carrier_of(piece->thread, stack, size->batch.previous[longest_use(size, i)]);
-        piece->process->ahead[stack] = size->batch.count - size->first[end];
+    const struct cb_piece *piece = exact->piece;
+    size_t next = piece->count;
+    for (unsigned stack = 0; stack < exact->size_count; stack++) {
+        struct piece_at_size *size = &exact->sizes[stack];
+        const uint16_t *far = &size->far[size->carried];
+        for (; *far < end; far++)
+            size->carriers[*far] = cb_carrier_of(exact->thread, stack, size->batch.previous[*far]);
+        size->carried = far - size->far;
+        next = CB_MIN(next, *far);
     }
-    return cb_mark_bytes_before(piece, end);
-}
-
-CB_FAST_PATH bool is_mark(const struct cb_access *record)
-{
-    return !(record->info & (CB_ACCESS_READS | CB_ACCESS_WRITES));
-}
-
-static struct cb_error *change_scope(struct cb_reuse_piece *piece, size_t index,
-                                     const struct cb_access *record, struct cb_point *point)
-{
-    if (!point->scope)
-        CB_TRY(cb_find_code_scope(piece->run, piece->process->reuse, point));
-    CB_TRY(catch_up(piece, index));
-    if (is_mark(record))
-        return cb_move_to_routine(piece->process, piece->thread, point, record->address);
-    /* A basic block may run on into a loop. */
-    return cb_move_to_scope(piece->process, piece->thread, point);
-}
-
-/** Moves @p records on to the first access after the piece. */
-static struct cb_error *follow_scopes(struct cb_reuse_piece *piece,
-                                      const struct cb_access **records, const struct cb_access *end)
-{
-    const struct cb_run run = *piece->run;
-    struct cb_reuse_thread *thread = piece->thread;
-    const struct cb_access *record = *records;
-    const struct cb_code_scope *scope = thread->scope;
-    uint64_t frame = scope ? thread->active.items[thread->active.count - 1].stack_pointer : 0;
-    bool calls = thread->calls;
-    for (size_t index = 0, count = piece->count; record < end; record++) {
-        bool marks = is_mark(record);
-        if (cb_unlikely(index + !marks > count))
+    for (; exact->marked < piece->marked_count; exact->marked++) {
+        struct cb_marked_use marked = piece->marked[exact->marked];
+        if (marked.use >= end) {
+            next = CB_MIN(next, marked.use);
             break;
-        struct cb_point *point = cb_point_of(run, record);
-        if (cb_unlikely((point->scope != scope) | !scope |
-                        (marks & (calls | (record->address > frame))))) {
-            thread->calls = calls;
-            CB_TRY(change_scope(piece, index, record, point));
-            scope = thread->scope;
-            frame = thread->active.items[thread->active.count - 1].stack_pointer;
         }
-        calls = (marks & point->block.calls) | (!marks & calls);
-        index += !marks;
+        CB_TRY(cb_mark_used_bytes(exact->thread, piece->cells[marked.use],
+                                  piece->addresses[marked.use], marked.bytes));
     }
-    thread->calls = calls;
-    *records = record;
-    return catch_up(piece, piece->count);
-}
-
-/** An access that does not count is still the source of a reuse. */
-static struct cb_error *find_all_scopes(struct cb_reuse_piece *piece,
-                                        const struct cb_access *record)
-{
-    for (size_t i = 0; i < piece->count; record++) {
-        struct cb_point *point = cb_point_of(*piece->run, record);
-        if (!point->scope)
-            CB_TRY(cb_find_code_scope(piece->run, piece->process->reuse, point));
-        piece->scopes[i] = point->scope->id;
-        i += !is_mark(record);
-    }
+    *ret = next;
     return NULL;
 }
 
-CB_FAST_PATH struct cb_reuse_arc arc_of(const struct cb_piece_at_size *size, size_t index)
+static struct cb_error *follow_scopes(struct cb_exact *exact)
 {
-    size_t use = longest_use(size, index);
-    uint32_t distance = size->batch.distances[use];
-    return distance < CB_NEAR_DISTANCES
-               ? (struct cb_reuse_arc){distance, 0, 0}
-               : (struct cb_reuse_arc){distance, size->batch.users[use], size->carriers[index]};
+    const struct cb_piece *piece = exact->piece;
+    struct cb_reuse_process *process = exact->process;
+    process->lines = &exact->sizes[0].batch;
+    exact->marked = 0;
+    size_t due = 0;
+    for (size_t i = 0; i < piece->change_count; i++) {
+        const struct cb_scope_change *change = &piece->changes[i];
+        if (due < change->use)
+            CB_TRY(catch_up(exact, change->use, &due));
+        process->ahead = piece->count - change->use;
+        /* A basic block may run on into a loop. */
+        CB_TRY(change->begins_block ? cb_move_to_routine(process, exact->thread, change->step,
+                                                         change->stack_pointer, change->called)
+                                    : cb_move_to_scope(process, exact->thread, change->step));
+    }
+    process->ahead = 0;
+    return catch_up(exact, piece->count, &due);
 }
 
-static struct cb_error *count_far(const struct cb_reuse_piece *piece, unsigned stack)
+static struct cb_error *count_far(const struct cb_exact *exact, unsigned stack)
 {
-    const struct cb_piece_at_size *size = &piece->sizes[stack];
-    struct cb_histogram_entry entries[CB_MOST_BATCH_USES];
-    for (size_t i = 0; i < size->far.count; i++) {
-        size_t index = size->far.items[i];
-        struct cb_reuse_arc arc = arc_of(size, index);
-        entries[i] = (struct cb_histogram_entry){
-            {piece->cells[index]->id, stack, cb_bin_of(arc.distance), arc.source, arc.carrier},
-            arc.distance,
+    const struct piece_at_size *size = &exact->sizes[stack];
+    struct cb_histogram_entry entries[CB_PIECE_ROOM];
+    size_t listed = 0;
+    for (size_t i = 0; i < size->far_count; i++) {
+        size_t use = size->far[i];
+        uint32_t distance = size->batch.distances[use], owner = exact->piece->cells[use]->id;
+        entries[listed] = (struct cb_histogram_entry){
+            {owner, stack, cb_bin_of(distance), size->batch.users[use], size->carriers[use]},
+            distance,
             0};
+        listed += owner != 0;
     }
-    return cb_histograms_add_all(&piece->process->reuse->far, entries, size->far.count);
+    return cb_histograms_add_all(&exact->process->reuse->far, entries, listed);
 }
 
-static struct cb_error *keep_provisional(const struct cb_reuse_piece *piece)
+static struct cb_reuse_arc arc_of(const struct piece_at_size *size,
+                                  const struct cb_ticket_note *note)
 {
-    for (size_t i = 0; i < piece->provisional.count; i++) {
-        size_t index = piece->provisional.items[i];
-        struct cb_pending_reuse pending = {.cell = piece->cells[index]};
-        for (unsigned stack = 0; stack < piece->process->reuse->options.size_count; stack++)
-            pending.arcs[stack] = arc_of(&piece->sizes[stack], index);
-        CB_TRY(cb_keep_pending_reuse(piece->run, piece->thread, &pending,
-                                     piece->accesses[index].address, 1));
-    }
+    const uint32_t *distances = size->batch.distances;
+    size_t use = note->use;
+    for (size_t extra = use + 1; extra < note->use + note->use_count; extra++)
+        use = distances[extra] ? extra : use;
+    return distances[use] < CB_NEAR_DISTANCES
+               ? (struct cb_reuse_arc){distances[use], 0, 0}
+               : (struct cb_reuse_arc){distances[use], size->batch.users[use], size->carriers[use]};
+}
+
+static struct cb_error *count_pending(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
+                                      const struct cb_pending_reuse *pending, int64_t amount)
+{
+    for (unsigned stack = 0; stack < reuse->options.size_count; stack++)
+        CB_TRY(cb_count_arc(&reuse->far, cell, stack, pending->arcs[stack], amount));
     return NULL;
 }
 
-struct cb_error *cb_take_exact(struct cb_reuse_piece *piece, const struct cb_access *records,
-                               size_t record_count)
+static struct cb_error *take_note(const struct cb_exact *exact, const struct cb_ticket_note *note)
 {
-    const struct cb_reuse_options *options = &piece->process->reuse->options;
-    const struct cb_access *end = records + record_count, *last = piece->accesses + piece->count;
-    const size_t most =
-        CB_MOST_BATCH_USES / (2 + ((CB_MAX_ACCESS_SIZE - 1) >> options->block_bits[0]));
-    piece->process->lines = &piece->sizes[0].batch;
-    do {
-        piece->count = CB_MIN((size_t)(last - piece->accesses), most);
-        cb_choose_marked(piece);
-        find_straddlers(piece);
-        CB_TRY(cb_find_reuse_cells(piece));
-        if (piece->has_uncounted && options->follows_scopes)
-            CB_TRY(find_all_scopes(piece, records));
-        for (unsigned stack = 0; stack < options->size_count; stack++)
-            CB_TRY(measure(piece, stack));
-        CB_TRY(options->follows_scopes ? follow_scopes(piece, &records, end)
-                                       : cb_mark_bytes_before(piece, piece->count));
-        for (unsigned stack = 0; stack < options->size_count; stack++)
-            CB_TRY(count_far(piece, stack));
-        CB_TRY(keep_provisional(piece));
-        piece->accesses += piece->count;
-    } while (piece->accesses < last);
+    if (!note->use_count)
+        return cb_move_pending(exact->thread, note->ticket.number, note->cell, count_pending);
+    struct cb_pending_reuse *pending = cb_open_pending(exact->thread, note->ticket);
+    CB_TRY_ALLOC(pending);
+    pending->cell = exact->piece->cells[note->use];
+    pending->weight = 1;
+    for (unsigned stack = 0; stack < exact->size_count; stack++)
+        pending->arcs[stack] = arc_of(&exact->sizes[stack], note);
+    cb_keep_pending(exact->thread);
+    return NULL;
+}
+
+struct cb_error *cb_take_piece(void *context, void *item)
+{
+    struct cb_exact *exact = context;
+    const struct cb_piece *piece = exact->piece = item;
+    exact->thread = piece->thread;
+    exact->process = piece->thread->process;
+    exact->size_count = exact->process->reuse->options.size_count;
+    /* Most runs have a line and a page. */
+    CB_TRY(exact->size_count == 2 ? measure(exact, 2) : measure(exact, exact->size_count));
+    CB_TRY(follow_scopes(exact));
+    for (unsigned stack = 0; stack < exact->size_count; stack++)
+        CB_TRY(count_far(exact, stack));
+    for (size_t i = 0; i < piece->note_count; i++)
+        CB_TRY(take_note(exact, &piece->notes[i]));
     return NULL;
 }

@@ -2,7 +2,7 @@
 #include "sim/reuse/state.h"
 
 #define MOST_MASKS (1 << 16)
-#define MOST_HALVINGS 32
+#define MOST_HALVINGS (31 - CB_LINE_SAMPLE_BITS)
 /** With fewer lines in the sample, one at the end of an array would count for too much. */
 #define LEAST_LINES 12
 /** A longer line has a bit for several bytes. */
@@ -39,7 +39,7 @@ void cb_fragmentation_deinit(struct cb_fragmentation *fragmentation)
 {
     free_values(&fragmentation->masks);
     free_values(&fragmentation->sums);
-    fragmentation->halvings = 0;
+    *fragmentation = (struct cb_fragmentation){.line_bits = fragmentation->line_bits};
 }
 
 static unsigned grain_bits(const struct cb_fragmentation *fragmentation)
@@ -59,8 +59,9 @@ static void harvest(const struct cb_fragmentation *fragmentation, struct line_ma
     mask->touched = false;
 }
 
-void cb_harvest_masks(const struct cb_fragmentation *fragmentation)
+void cb_harvest_masks(struct cb_fragmentation *fragmentation)
 {
+    memset(fragmentation->recent, 0, sizeof(fragmentation->recent));
     cb_map_for_each (entry, &fragmentation->masks)
         harvest(fragmentation, entry->value);
 }
@@ -78,10 +79,10 @@ static struct cb_error *halve_sample(struct cb_fragmentation *fragmentation)
 {
     CB_CLEANUP(free_values) struct cb_map old = fragmentation->masks;
     fragmentation->masks = (struct cb_map){0};
-    fragmentation->halvings++;
+    cb_store_relaxed(&fragmentation->halvings, fragmentation->halvings + 1);
     cb_map_for_each (entry, &old) {
         struct line_mask *mask = entry->value;
-        if (cb_line_is_sampled(fragmentation, mask->line)) {
+        if (cb_line_is_sampled(cb_line_limit(fragmentation), mask->line)) {
             CB_TRY_ALLOC(cb_map_put(&fragmentation->masks, entry->first, entry->second, mask));
             entry->value = NULL;
         }
@@ -114,14 +115,13 @@ static uint64_t execution_of(const struct cb_reuse_thread *thread,
 }
 
 /** A loop's bytes count for the scopes around it too, where its peeled rounds may have gone. */
-static struct cb_error *mark_line(const struct cb_reuse_process *process,
-                                  const struct cb_reuse_thread *thread,
+static struct cb_error *mark_line(const struct cb_reuse_thread *thread,
                                   const struct cb_reuse_cell *cell, uint64_t line, uint64_t used)
 {
-    struct cb_fragmentation *fragmentation = &process->reuse->fragmentation;
+    struct cb_fragmentation *fragmentation = &thread->process->reuse->fragmentation;
     for (const struct cb_code_scope *scope = cell->scope; scope; scope = scope->parent) {
         struct line_mask *mask =
-            find_or_add(&fragmentation->masks, cb_hash_add((uintptr_t)process, line),
+            find_or_add(&fragmentation->masks, cb_hash_add((uintptr_t)thread->process, line),
                         (uint64_t)cell->object << 32 | scope->id, sizeof(*mask));
         CB_TRY_ALLOC(mask);
         uint64_t execution = execution_of(thread, scope);
@@ -145,22 +145,25 @@ static struct cb_error *mark_line(const struct cb_reuse_process *process,
     return NULL;
 }
 
-struct cb_error *cb_mark_used_bytes(const struct cb_reuse_process *process,
-                                    const struct cb_reuse_thread *thread,
-                                    const struct cb_reuse_cell *cell,
-                                    const struct cb_access *access)
+struct cb_error *cb_mark_used_bytes(const struct cb_reuse_thread *thread,
+                                    const struct cb_reuse_cell *cell, uint64_t address,
+                                    unsigned size)
 {
-    struct cb_fragmentation *fragmentation = &process->reuse->fragmentation;
-    if (fragmentation->masks.count >= MOST_MASKS && fragmentation->halvings < MOST_HALVINGS)
-        CB_TRY(halve_sample(fragmentation));
+    struct cb_fragmentation *fragmentation = &thread->process->reuse->fragmentation;
     unsigned bits = fragmentation->line_bits, grain = grain_bits(fragmentation);
-    uint64_t first = access->address, last = cb_access_last(access);
-    for (uint64_t line = first >> bits, left = (last >> bits) - line + 1; left; line++, left--) {
-        if (!cb_line_is_sampled(fragmentation, line))
-            continue;
-        uint64_t start = line << bits, from = (CB_MAX(first, start) - start) >> grain,
-                 to = CB_MIN(last - start, (1ULL << bits) - 1) >> grain;
-        CB_TRY(mark_line(process, thread, cell, line, UINT64_MAX >> (63 - (to - from)) << from));
-    }
-    return NULL;
+    if (!cb_line_is_sampled(cb_line_limit(fragmentation), address >> bits))
+        return NULL;
+    /* Within an execution a mask only gains bytes, and hot variables would bring it nothing new. */
+    uint64_t key = cb_hash_add(((uint64_t)cell->id << 32 | size) * CB_GOLDEN,
+                               address + execution_of(thread, cell->scope) * CB_GOLDEN);
+    uint64_t *known = &fragmentation->recent[key % CB_RECENT_MARKS];
+    if (*known == key + (uintptr_t)thread)
+        return NULL;
+    *known = key + (uintptr_t)thread;
+    uint64_t offset = address & ((1ULL << bits) - 1), from = offset >> grain,
+             to = (CB_MIN(offset + size, 1ULL << bits) - 1) >> grain;
+    CB_TRY(mark_line(thread, cell, address >> bits, UINT64_MAX >> (63 - (to - from)) << from));
+    return fragmentation->masks.count >= MOST_MASKS && fragmentation->halvings < MOST_HALVINGS
+               ? halve_sample(fragmentation)
+               : NULL;
 }

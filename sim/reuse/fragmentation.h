@@ -8,16 +8,15 @@
 #ifndef CB_SIM_REUSE_FRAGMENTATION_H
 #define CB_SIM_REUSE_FRAGMENTATION_H
 
-#include "base/batch.h"
 #include "base/error.h"
 #include "base/map.h"
-#include "base/vector.h"
+#include "base/ring.h"
 
 /** At first, one line in 2^this is in the sample. */
 #define CB_LINE_SAMPLE_BITS 5
+#define CB_RECENT_MARKS 1024
 
 struct cb_reuse_cell;
-struct cb_reuse_process;
 struct cb_reuse_thread;
 
 /** Zero it, and then set `line_bits`. */
@@ -27,38 +26,31 @@ struct cb_fragmentation {
     unsigned halvings;
     /** Masks by line, object and scope, and what finished ones came to by object and scope. */
     struct cb_map masks, sums;
+    /** Hashes of accesses that the masks have. */
+    uint64_t recent[CB_RECENT_MARKS];
 };
 
 /** Forgets what was measured. It may be used again. */
 void cb_fragmentation_deinit(struct cb_fragmentation *fragmentation);
 
-CB_FAST_PATH bool cb_line_is_sampled(const struct cb_fragmentation *fragmentation, uint64_t line)
+/** Any thread may ask. A limit that is out of date lets too many lines pass, which does no harm. */
+static inline uint32_t cb_line_limit(const struct cb_fragmentation *fragmentation)
 {
-    return line * CB_GOLDEN <= UINT64_MAX >> (CB_LINE_SAMPLE_BITS + fragmentation->halvings);
+    return UINT32_MAX >> (CB_LINE_SAMPLE_BITS + cb_load_relaxed(&fragmentation->halvings));
 }
 
-CB_FAST_PATH bool cb_line_or_next_is_sampled(const struct cb_fragmentation *fragmentation,
-                                             uint64_t line)
+CB_FAST_PATH bool cb_line_is_sampled(uint32_t limit, uint32_t line)
 {
-    uint64_t hash = line * CB_GOLDEN, next = hash + CB_GOLDEN;
-    return CB_MIN(hash, next) <= UINT64_MAX >> (CB_LINE_SAMPLE_BITS + fragmentation->halvings);
+    return line * CB_GOLDEN_32 <= limit;
 }
 
-struct cb_error *cb_mark_used_bytes(const struct cb_reuse_process *process,
-                                    const struct cb_reuse_thread *thread,
-                                    const struct cb_reuse_cell *cell,
-                                    const struct cb_access *access);
-
-/** Whether cb_mark_used_bytes must see the access, if it counts. */
-CB_FAST_PATH bool cb_samples_bytes(const struct cb_fragmentation *fragmentation,
-                                   const struct cb_access *access)
-{
-    return cb_line_is_sampled(fragmentation, access->address >> fragmentation->line_bits) ||
-           cb_line_is_sampled(fragmentation, cb_access_last(access) >> fragmentation->line_bits);
-}
+/** Takes those of the @p size bytes that are in the first one's line, if that is in the sample. */
+struct cb_error *cb_mark_used_bytes(const struct cb_reuse_thread *thread,
+                                    const struct cb_reuse_cell *cell, uint64_t address,
+                                    unsigned size);
 
 /** Ends the executions that are under way. */
-void cb_harvest_masks(const struct cb_fragmentation *fragmentation);
+void cb_harvest_masks(struct cb_fragmentation *fragmentation);
 /** The unused part of the lines that have been harvested, or below 0 if they are too few. */
 double cb_fragmentation_of(const struct cb_fragmentation *fragmentation, uint32_t object,
                            uint32_t scope);

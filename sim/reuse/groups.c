@@ -153,7 +153,6 @@ struct cb_error *cb_group_cells(const struct cb_reuse *reuse, const struct cb_co
     cb_vector_sort(&ret->sorted, compare_members);
     dissolve_small_groups(ret);
     cb_vector_sort(&ret->sorted, compare_members);
-    cb_harvest_masks(&reuse->fragmentation);
     return list_groups(ret, &reuse->fragmentation, tables);
 }
 

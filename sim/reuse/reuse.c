@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The life of the analysis, its processes and their threads. */
 #include "sim/reuse/cells.h"
+#include "sim/reuse/feed.h"
 #include "sim/reuse/sampled.h"
 
 /** Sampled mode has no time for the usual sample of lines. */
@@ -12,22 +13,39 @@ static void start_fragmentation(struct cb_reuse *reuse)
 
 struct cb_reuse *cb_reuse_create(const struct cb_reuse_options *options)
 {
-    struct cb_reuse *reuse = calloc(1, sizeof(*reuse));
+    CB_AUTO_FREE struct cb_reuse *reuse =
+        cb_aligned_calloc(_Alignof(struct cb_reuse), sizeof(*reuse));
     if (!reuse)
         return NULL;
     reuse->options = *options;
     start_fragmentation(reuse);
-    return reuse;
+    if (!options->sampled)
+        reuse->feed = cb_feed_create();
+    else if ((reuse->sampling = calloc(1, sizeof(*reuse->sampling))))
+        reuse->sampling->choose = cb_best_choice_kernel();
+    return reuse->feed || reuse->sampling ? CB_TAKE(reuse) : NULL;
+}
+
+static void forget_distances(struct cb_reuse *reuse)
+{
+    cb_feed_drain(reuse->feed);
+    cb_histograms_deinit(&reuse->far);
+    cb_histograms_deinit(&reuse->footprints);
+    cb_fragmentation_deinit(&reuse->fragmentation);
+    if (reuse->sampling) {
+        cb_histograms_deinit(&reuse->sampling->samples);
+        cb_vector_deinit(&reuse->sampling->checks);
+        reuse->sampling->schedule = (struct cb_burst_schedule){0};
+    }
 }
 
 void cb_reuse_destroy(struct cb_reuse *reuse)
 {
     if (!reuse)
         return;
-    cb_histograms_deinit(&reuse->far);
-    cb_histograms_deinit(&reuse->footprints);
-    cb_fragmentation_deinit(&reuse->fragmentation);
-    cb_histograms_deinit(&reuse->samples);
+    forget_distances(reuse);
+    cb_feed_destroy(reuse->feed);
+    free(reuse->sampling);
     cb_vector_deinit(&reuse->scopes);
     cb_vector_deinit(&reuse->cells);
     cb_map_deinit(&reuse->scopes_by_key);
@@ -38,13 +56,8 @@ void cb_reuse_destroy(struct cb_reuse *reuse)
 
 void cb_reuse_reset(struct cb_reuse *reuse)
 {
-    cb_histograms_deinit(&reuse->far);
-    cb_histograms_deinit(&reuse->footprints);
-    cb_fragmentation_deinit(&reuse->fragmentation);
-    cb_histograms_deinit(&reuse->samples);
-    memset(reuse->marked, 0, sizeof(reuse->marked));
+    forget_distances(reuse);
     start_fragmentation(reuse);
-    reuse->schedule = (struct cb_burst_schedule){0};
     cb_vector_for_each (cell, &reuse->cells) {
         (*cell)->accesses = 0;
         memset((*cell)->near, 0, cb_near_size(reuse));
@@ -56,7 +69,8 @@ void cb_reuse_reset(struct cb_reuse *reuse)
 struct cb_reuse_process *cb_reuse_process_create(struct cb_reuse *reuse)
 {
     struct cb_reuse_process *process =
-        calloc(1, sizeof(*process) + reuse->options.size_count * sizeof(*process->stacks));
+        cb_aligned_calloc(_Alignof(struct cb_reuse_process),
+                          sizeof(*process) + reuse->options.size_count * sizeof(*process->stacks));
     if (!process)
         return NULL;
     process->reuse = reuse;
@@ -78,6 +92,7 @@ static struct cb_error *destroy_thread(struct cb_reuse_process *process,
 
 struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t tid)
 {
+    cb_feed_drain(process->reuse->feed);
     struct cb_reuse_thread *thread = cb_map_remove(&process->threads, tid, 0);
     return thread ? destroy_thread(process, thread) : NULL;
 }
@@ -86,6 +101,7 @@ void cb_reuse_process_destroy(struct cb_reuse_process *process)
 {
     if (!process)
         return;
+    cb_feed_drain(process->reuse->feed);
     cb_map_for_each (entry, &process->threads)
         cb_error_destroy(destroy_thread(process, entry->value));
     cb_map_deinit(&process->threads);
@@ -100,31 +116,40 @@ static struct cb_error *find_thread(struct cb_reuse_process *process, uint32_t t
 {
     if ((*ret = cb_map_get(&process->threads, tid, 0)))
         return NULL;
-    CB_AUTO_FREE struct cb_reuse_thread *thread = calloc(1, sizeof(*thread));
+    /* The worker goes over the threads when it renumbers. */
+    cb_feed_drain(process->reuse->feed);
+    CB_AUTO_FREE struct cb_reuse_thread *thread =
+        cb_aligned_calloc(_Alignof(struct cb_reuse_thread), sizeof(*thread));
     CB_TRY_ALLOC(thread && cb_map_put(&process->threads, tid, 0, thread));
+    thread->process = process;
     *ret = CB_TAKE(thread);
     return NULL;
 }
 
 struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
-                               const struct cb_access *accesses, size_t count,
-                               const struct cb_access *selected, size_t selected_count)
+                               const struct cb_reuse_input *input)
 {
-    struct cb_reuse_piece *piece = &process->reuse->piece;
-    CB_TRY(find_thread(process, run->thread->tid, &piece->thread));
-    piece->process = process;
-    piece->run = run;
-    piece->accesses = selected ?: accesses;
-    piece->count = selected ? selected_count : count;
-    return process->reuse->options.sampled ? cb_take_sampled(piece)
-                                           : cb_take_exact(piece, accesses, count);
+    struct cb_reuse_run part = {process->reuse, NULL, run, input->accesses, input->count};
+    CB_TRY(find_thread(process, run->thread->tid, &part.thread));
+    return part.reuse->sampling ? cb_take_sampled(&part) : cb_feed_accesses(&part, input);
+}
+
+struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,
+                               uint32_t object)
+{
+    struct cb_reuse_cell *cell =
+        cb_sibling_cell(reuse, reuse->cells.items[sample->location - 1], object);
+    CB_TRY_ALLOC(cell);
+    return reuse->sampling
+               ? cb_move_pending(sample->counter, sample->metric, cell, cb_count_sampled)
+               : cb_feed_move(reuse->feed, sample->counter, sample->metric, cell);
 }
 
 struct cb_error *cb_reuse_settle(struct cb_reuse *reuse)
 {
-    /* The masks are about to be harvested. */
-    memset(reuse->marked, 0, sizeof(reuse->marked));
-    return reuse->options.sampled ? cb_scale_samples(reuse) : NULL;
+    cb_feed_drain(reuse->feed);
+    cb_harvest_masks(&reuse->fragmentation);
+    return reuse->sampling ? cb_scale_samples(reuse) : cb_feed_failure(reuse->feed);
 }
 
 void cb_reuse_write_notes(const struct cb_reuse *reuse, size_t threads, struct cb_writer *writer)

@@ -35,13 +35,20 @@ struct cb_reuse_process *cb_reuse_process_create(struct cb_reuse *reuse);
 void cb_reuse_process_destroy(struct cb_reuse_process *process);
 struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t tid);
 
-/**
- * Takes a thread's accesses and block marks. @p selected is null if all count; otherwise it has the
- * first few accesses again, without a point if they do not count, and the rest are left out.
- */
+/** Part of a thread's run. */
+struct cb_reuse_input {
+    /** As the tracer gave them, with any block marks. */
+    const struct cb_access *records;
+    size_t record_count;
+    /** The first few accesses again, without a point if they do not count. The rest are left out.
+     */
+    const struct cb_access *accesses;
+    size_t count;
+    bool all_count;
+};
+
 struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
-                               const struct cb_access *accesses, size_t count,
-                               const struct cb_access *selected, size_t selected_count);
+                               const struct cb_reuse_input *input);
 
 /** Moves a pending sample that cb_reuse_take made. */
 struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,

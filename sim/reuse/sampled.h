@@ -11,17 +11,91 @@
 #ifndef CB_SIM_REUSE_SAMPLED_H
 #define CB_SIM_REUSE_SAMPLED_H
 
-#include "sim/reuse/state.h"
+#include "sim/reuse/choice.h"
+#include "sim/reuse/pending.h"
+
+#define CB_WINDOW_BITS 15
+#define CB_WINDOW (1u << CB_WINDOW_BITS)
+
+/* The parts of a cell's counts. Both samples have a part for each block size. */
+#define CB_ACCESSES 0
+#define CB_BURSTS(reuse, stack) ((reuse)->options.size_count + (stack))
+#define CB_ENTRIES(reuse, stack) (2 * (reuse)->options.size_count + (stack))
+
+/** Which windows are bursts. */
+struct cb_burst_schedule {
+    uint64_t bursts, seed;
+    /** The current stretch of windows has so many, of which one was drawn. */
+    uint32_t stretch, drawn, next;
+};
+
+/** An object's entries in the bursts, which show how well the sample of its blocks was drawn. */
+struct cb_entry_check {
+    double all;
+    /** What those in the sample make of that, and the variance if each had been drawn alone. */
+    double estimate, variance;
+};
+
+struct cb_sampling {
+    /** What `far` is made from. The `stack` of a key is a part of the counts. */
+    struct cb_histograms samples;
+    struct cb_burst_schedule schedule;
+    CB_VECTOR(struct cb_entry_check) checks;
+    cb_choice_kernel *choose;
+
+    /* For the accesses at hand. */
+    struct cb_choice choice;
+    struct cb_use_batch batch;
+};
+
+static inline size_t cb_check_index(const struct cb_reuse *reuse, const struct cb_reuse_cell *cell,
+                                    unsigned stack)
+{
+    return (size_t)cell->object * reuse->options.size_count + stack;
+}
+
+CB_FAST_PATH struct cb_error *cb_add_to_part(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
+                                             uint32_t part, struct cb_reuse_arc arc, int64_t amount)
+{
+    if (part == CB_ACCESSES) {
+        cell->accesses += amount;
+        return NULL;
+    }
+    if (part < CB_ENTRIES(reuse, 0))
+        return cb_count_arc(&reuse->sampling->samples, cell, part, arc, amount);
+    return cb_histograms_add(&reuse->sampling->samples,
+                             (struct cb_bin_key){cell->id, part, 0, arc.source, 0}, arc.distance,
+                             amount);
+}
+
+/** Counts the access at @p index for @p cell, unless that is null. */
+CB_FAST_PATH struct cb_error *cb_count_sample(const struct cb_reuse_run *piece, size_t index,
+                                              struct cb_reuse_cell *cell, uint32_t part,
+                                              struct cb_reuse_arc arc, uint32_t weight)
+{
+    if (!cell)
+        return NULL;
+    arc.source = arc.distance < CB_NEAR_DISTANCES ? 0 : arc.source;
+    CB_TRY(cb_add_to_part(piece->reuse, cell, part, arc, weight));
+    if (cb_likely(!cb_object_is_provisional(cell->object)))
+        return NULL;
+    struct cb_ticket ticket;
+    CB_TRY(cb_take_ticket(piece, cell, &piece->accesses[index], &ticket));
+    struct cb_pending_reuse *pending = cb_open_pending(piece->thread, ticket);
+    CB_TRY_ALLOC(pending);
+    pending->cell = cell;
+    pending->part = part;
+    pending->arcs[0] = arc;
+    pending->weight = weight;
+    cb_keep_pending(piece->thread);
+    return NULL;
+}
 
 /** Accepts null. */
 void cb_windows_destroy(struct cb_windows *windows);
 
-/** Takes the piece's accesses, however many. */
-struct cb_error *cb_take_sampled(struct cb_reuse_piece *piece);
-
-/** Adds to @p cell what @p pending stands for. */
-struct cb_error *cb_count_sampled(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
-                                  const struct cb_pending_reuse *pending, int64_t amount);
+struct cb_error *cb_take_sampled(const struct cb_reuse_run *part);
+cb_pending_counter cb_count_sampled;
 
 /** Makes the histograms that exact mode would have afresh, from the samples so far. */
 struct cb_error *cb_scale_samples(struct cb_reuse *reuse);

@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The parts of the reuse analysis, for the files that make it up. */
+/**
+ * @file The parts of the reuse analysis, for the files that make it up.
+ *
+ * In exact mode a worker measures and counts, while the simulator's thread goes on. What only one
+ * of them may change is on cache lines of its own.
+ */
 #ifndef CB_SIM_REUSE_STATE_H
 #define CB_SIM_REUSE_STATE_H
 
+#include "base/ring.h"
 #include "sim/reuse/distances.h"
 #include "sim/reuse/fragmentation.h"
 #include "sim/reuse/histogram.h"
 #include "sim/reuse/reuse.h"
 #include "sim/run.h"
 
-#define CB_RECENT_MARKS 1024
+#define CB_RECENT_LEAF_BITS 11
 
 /** A loop, or what a routine does outside its loops. */
 struct cb_code_scope {
@@ -22,68 +28,35 @@ struct cb_code_scope {
     uint32_t loop;
     /** A loop of another function than the scope around it. */
     bool inlined;
-    /** A loop in it has run. */
-    bool has_loops;
     /** Of some code in it. */
     uint32_t location;
     struct cb_source_place place;
+    /** Takes its accesses that do not count. Null until there is one. */
+    struct cb_reuse_cell *uncounted;
+
+    /* The worker's. */
     uint64_t entries;
+    /** A loop in it has run. */
+    bool has_loops;
 };
 
 /** One instruction's accesses to one object. */
 struct cb_reuse_cell {
-    /** From 1. */
-    uint32_t id;
-    uint32_t object, location, scope_id;
+    uint32_t object, location;
     const struct cb_code_scope *scope;
     /** The cell that its instruction last went on to, or null. */
     struct cb_reuse_cell *successor;
     /** Counted in sampled mode only. */
     uint64_t accesses;
+
+    /** From 1, or 0 if its accesses do not count. */
+    _Alignas(64) uint32_t id;
+    uint32_t scope_id;
     /**
      * For each block size, the accesses at each of the least distances. In sampled mode those of
-     * the bursts follow.
+     * the bursts follow. One more entry takes what is not near, and is never read.
      */
-    uint64_t near[][CB_NEAR_DISTANCES];
-};
-
-/** Which windows are bursts, in sampled mode. */
-struct cb_burst_schedule {
-    uint64_t bursts, seed;
-    /** The current stretch of windows has so many, of which one was drawn. */
-    uint32_t stretch, drawn, next;
-};
-
-/** Some of a piece's accesses, in order. */
-struct cb_index_list {
-    size_t count, done;
-    uint16_t items[CB_MOST_BATCH_USES];
-};
-
-/** A few accesses, which go through one pass after another. */
-struct cb_reuse_piece {
-    struct cb_reuse_process *process;
-    struct cb_reuse_thread *thread;
-    const struct cb_run *run;
-    const struct cb_access *accesses;
-    size_t count;
-    /** Null for an access that does not count. */
-    struct cb_reuse_cell *cells[CB_MOST_BATCH_USES];
-    /** Their ids, or 0 for an access that does not count. */
-    uint32_t scopes[CB_MOST_BATCH_USES];
-    bool has_uncounted;
-    /** Those that fragmentation must see, and those that an allocation may yet claim. */
-    struct cb_index_list marked, provisional;
-    struct cb_index_list straddlers;
-
-    struct cb_piece_at_size {
-        struct cb_use_batch batch;
-        /** For each access, its first use. */
-        uint16_t first[CB_MOST_BATCH_USES + 1];
-        struct cb_index_list far;
-        /** By access, for the far ones. */
-        uint32_t carriers[CB_MOST_BATCH_USES];
-    } sizes[CB_MAX_BLOCK_SIZES];
+    uint64_t near[][CB_NEAR_DISTANCES + 1];
 };
 
 struct cb_reuse {
@@ -93,15 +66,14 @@ struct cb_reuse {
     CB_VECTOR(struct cb_code_scope *) scopes;
     CB_VECTOR(struct cb_reuse_cell *) cells;
     struct cb_map scopes_by_key, cells_by_key;
+    /** One of these is null, by the mode. */
+    struct cb_feed *feed;
+    struct cb_sampling *sampling;
+
     /** Their owners are cells, and loops. */
-    struct cb_histograms far, footprints;
-    /** In sampled mode, what `far` is made from. The `stack` of a key is a part of the counts. */
-    struct cb_histograms samples;
-    struct cb_burst_schedule schedule;
+    CB_OWN_LINE struct cb_histograms far;
+    struct cb_histograms footprints;
     struct cb_fragmentation fragmentation;
-    /** Hashes of what fragmentation has lately seen. */
-    uint64_t marked[CB_RECENT_MARKS];
-    struct cb_reuse_piece piece;
 };
 
 /** A scope that a thread is in. */
@@ -135,54 +107,82 @@ struct cb_reuse_arc {
     uint32_t distance, source, carrier;
 };
 
+/** Equal counts that an allocation may yet claim. */
 struct cb_pending_reuse {
     struct cb_reuse_cell *cell;
-    /** In sampled mode, the part of the counts that it is in. There is one arc then. */
-    uint64_t part;
+    /** The place of the collector's pending sample that they belong to. */
+    uint32_t ticket;
+    /** In sampled mode, the part of the counts that they are in. There is one arc then. */
+    uint32_t part;
     struct cb_reuse_arc arcs[CB_MAX_BLOCK_SIZES];
+    int64_t weight;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): two threads write it. */
 struct cb_reuse_thread {
+    struct cb_reuse_process *process;
+    /** What its latest records showed, from which those that may change the scopes are told. */
+    struct cb_trail {
+        const struct cb_code_scope *scope;
+        uint64_t stack_pointer;
+        /** The basic block ends in a call. */
+        bool calls;
+    } trail;
+
     /** The outermost first. */
-    CB_VECTOR(struct cb_activation) active;
+    CB_OWN_LINE CB_VECTOR(struct cb_activation) active;
     CB_VECTOR(struct cb_paused_loop) paused;
     /** The innermost one's, or null. */
     const struct cb_code_scope *scope;
     /** How many loop nests it has entered. */
     uint64_t nests;
-    /** Its latest basic block ends in a call. */
-    bool calls;
-    /** What the collector's pending samples stand for. */
+    /** In the order of their tickets. None before `unsettled` will be moved. */
     CB_VECTOR(struct cb_pending_reuse) pending;
+    size_t unsettled;
 };
 
 /** Its threads share the distances, as they do a last level. */
 struct cb_reuse_process {
     struct cb_reuse *reuse;
     struct cb_map threads;
-    /** Scopes are followed after the uses are measured: the latest at the least block size. */
-    const struct cb_use_batch *lines;
-    /** For each block size, how many of the latest uses the scopes have yet to come to. */
-    uint32_t ahead[CB_MAX_BLOCK_SIZES];
     /** Null except in sampled mode, where the stacks have a sample of the blocks. */
     struct cb_windows *windows;
+
+    /** Scopes are followed after the uses are measured: the latest at the least block size. */
+    CB_OWN_LINE const struct cb_use_batch *lines;
+    /** How many of the latest uses the scopes have yet to come to. */
+    uint32_t ahead;
+    /** In exact mode, for a leaf of the least size: the one of each size that has its blocks. */
+    struct cb_leaves {
+        /** The complement of the leaf's number. */
+        uint64_t key;
+        struct cb_use *uses[CB_MAX_BLOCK_SIZES];
+    } recent[1 << CB_RECENT_LEAF_BITS];
     struct cb_distances stacks[];
 };
 
-/** Takes the piece's accesses, however many. @p records are the same with the block marks. */
-struct cb_error *cb_take_exact(struct cb_reuse_piece *piece, const struct cb_access *records,
-                               size_t record_count);
+/** Some accesses of a thread, among which there are no events. */
+struct cb_reuse_run {
+    struct cb_reuse *reuse;
+    struct cb_reuse_thread *thread;
+    const struct cb_run *run;
+    const struct cb_access *accesses;
+    size_t count;
+};
 
-/* Scopes. */
-struct cb_error *cb_find_code_scope(const struct cb_run *run, struct cb_reuse *reuse,
-                                    struct cb_point *point);
-/** Leaves and enters loops, or passes to another routine without a call, until at @p point. */
+/** Where a thread has come to. */
+struct cb_step {
+    struct cb_code_scope *scope;
+    uint64_t code;
+};
+
+/** Leaves and enters loops, or passes to another routine without a call, until at @p step. */
 struct cb_error *cb_move_to_scope(const struct cb_reuse_process *process,
-                                  struct cb_reuse_thread *thread, const struct cb_point *point);
+                                  struct cb_reuse_thread *thread, struct cb_step step);
 /** Follows calls and returns, at the start of a basic block. */
 struct cb_error *cb_move_to_routine(const struct cb_reuse_process *process,
-                                    struct cb_reuse_thread *thread, const struct cb_point *point,
-                                    uint64_t stack_pointer);
+                                    struct cb_reuse_thread *thread, struct cb_step step,
+                                    uint64_t stack_pointer, bool called);
 /** Leaves the scopes beyond the outermost @p kept. */
 struct cb_error *cb_leave_scopes(const struct cb_reuse_process *process,
                                  struct cb_reuse_thread *thread, size_t kept);

@@ -3,53 +3,29 @@
  * Vectors work out the lines of a group of accesses, and compare them afterwards. In between, only
  * the exchange with the table is done one access at a time, since each may depend on the last.
  */
-#include <immintrin.h>
-
 #include "sim/filter.h"
-
-#define LANES 8
-/** The accesses come from another core's cache, far ahead of when the loop would ask for them. */
-#define PREFETCH_ACCESSES (4 * CB_FILTER_GROUP)
+#include "sim/x86_64/records_avx2.h"
 
 struct group {
     _Alignas(32) uint32_t lines[CB_FILTER_GROUP], slots[CB_FILTER_GROUP], known[CB_FILTER_GROUP];
 };
 
-/** One of the three words of eight records, given the lanes at which each vector has it. */
-#define GATHER_WORD(a, b, c, from_b, from_c, ...)                                                  \
-    _mm256_permutevar8x32_epi32(                                                                   \
-        _mm256_blend_epi32(_mm256_blend_epi32((a), (b), (from_b)), (c), (from_c)),                 \
-        _mm256_setr_epi32(__VA_ARGS__))
-
 /** Gives a bit for each access that straddles, or whose line number is too large for the table. */
 CB_FAST_PATH uint64_t find_lines(const struct cb_filter *filter, const struct cb_access *accesses,
                                  size_t count, struct group *group)
 {
-    const __m256i bits = _mm256_set1_epi32((int)filter->line_bits),
-                  rest = _mm256_set1_epi32(32 - (int)filter->line_bits);
+    const __m256i bits = _mm256_set1_epi32((int)filter->line_bits);
     const __m256i mask = _mm256_set1_epi32((int)filter->mask);
-    const __m256i extra_bytes = _mm256_setr_epi32(0, 1, 3, 7, 15, 31, 63, 127);
     const __m256i zero = _mm256_setzero_si256(), no_line = _mm256_set1_epi32(-1);
     uint64_t odd = 0;
-    for (size_t i = 0; i < count; i += LANES) {
-        const __m256i *records = (const __m256i *)&accesses[i];
-        _mm_prefetch((const char *)&accesses[i] + PREFETCH_ACCESSES * sizeof(*accesses),
-                     _MM_HINT_T0);
-        _mm_prefetch((const char *)&accesses[i] + PREFETCH_ACCESSES * sizeof(*accesses) + 64,
-                     _MM_HINT_T0);
-        __m256i a = _mm256_loadu_si256(records), b = _mm256_loadu_si256(records + 1),
-                c = _mm256_loadu_si256(records + 2);
-        __m256i low = GATHER_WORD(a, b, c, 0x92, 0x24, 0, 3, 6, 1, 4, 7, 2, 5);
-        __m256i high = GATHER_WORD(a, b, c, 0x24, 0x49, 1, 4, 7, 2, 5, 0, 3, 6);
-        __m256i info = GATHER_WORD(a, b, c, 0x49, 0x92, 2, 5, 0, 3, 6, 1, 4, 7);
-        __m256i lines =
-            _mm256_or_si256(_mm256_srlv_epi32(low, bits), _mm256_sllv_epi32(high, rest));
-        __m256i last = _mm256_add_epi32(low, _mm256_permutevar8x32_epi32(extra_bytes, info));
-        __m256i beyond =
-            _mm256_srlv_epi32(_mm256_or_si256(_mm256_xor_si256(low, last), high), bits);
+    for (size_t i = 0; i < count; i += CB_RECORD_LANES) {
+        struct cb_record_lanes records = cb_load_records(&accesses[i]);
+        __m256i lines = cb_record_blocks(records, filter->line_bits);
+        __m256i beyond = _mm256_srlv_epi32(
+            _mm256_or_si256(_mm256_xor_si256(records.low, records.last), records.high), bits);
         __m256i plain = _mm256_andnot_si256(_mm256_cmpeq_epi32(lines, no_line),
                                             _mm256_cmpeq_epi32(beyond, zero));
-        odd |= (uint64_t)(_mm256_movemask_ps(_mm256_castsi256_ps(plain)) ^ 0xff) << i;
+        odd |= (uint64_t)(cb_lane_bits(plain) ^ 0xff) << i;
         _mm256_store_si256((__m256i *)&group->lines[i], lines);
         _mm256_store_si256((__m256i *)&group->slots[i], _mm256_and_si256(lines, mask));
     }
@@ -60,19 +36,19 @@ CB_FAST_PATH uint64_t find_lines(const struct cb_filter *filter, const struct cb
 CB_FAST_PATH void exchange(uint32_t *recent, struct group *group, size_t first, size_t end,
                            size_t origin, struct cb_line_list *list)
 {
-    for (size_t i = first; i < end; i += LANES) {
+    for (size_t i = first; i < end; i += CB_RECORD_LANES) {
 #pragma GCC unroll 8
-        for (size_t lane = 0; lane < LANES; lane++) {
+        for (size_t lane = 0; lane < CB_RECORD_LANES; lane++) {
             uint32_t *slot = &recent[group->slots[i + lane]], line = group->lines[i + lane];
             group->known[i + lane] = *slot;
             *slot = line;
         }
     }
     uint64_t passed = 0;
-    for (size_t i = first; i < end; i += LANES) {
+    for (size_t i = first; i < end; i += CB_RECORD_LANES) {
         __m256i same = _mm256_cmpeq_epi32(_mm256_load_si256((const __m256i *)&group->lines[i]),
                                           _mm256_load_si256((const __m256i *)&group->known[i]));
-        passed |= (uint64_t)(_mm256_movemask_ps(_mm256_castsi256_ps(same)) ^ 0xff) << i;
+        passed |= (uint64_t)(cb_lane_bits(same) ^ 0xff) << i;
     }
     struct cb_line_list out = *list;
     for (; passed; passed &= passed - 1) {
@@ -87,13 +63,14 @@ void cb_filter_avx2(const struct cb_filter *filter, const struct cb_access *acce
                     size_t end, struct cb_line_list *list)
 {
     struct group group;
-    while (end - first >= LANES) {
-        size_t count = CB_MIN(cb_align_down(end - first, LANES), CB_FILTER_GROUP), done = 0;
+    while (end - first >= CB_RECORD_LANES) {
+        size_t count = CB_MIN(cb_align_down(end - first, CB_RECORD_LANES), CB_FILTER_GROUP),
+               done = 0;
         uint64_t odd = find_lines(filter, accesses + first, count, &group);
         while (cb_unlikely(odd)) {
-            size_t start = cb_align_down(__builtin_ctzll(odd), LANES);
+            size_t start = cb_align_down(__builtin_ctzll(odd), CB_RECORD_LANES);
             exchange(filter->recent, &group, done, start, first, list);
-            done = start + LANES;
+            done = start + CB_RECORD_LANES;
             cb_filter_scalar(filter, accesses, first + start, first + done, list);
             odd &= ~(0xffULL << start);
         }

@@ -2,6 +2,10 @@ add_executable(test_distances test_distances.c)
 target_link_libraries(test_distances PRIVATE cb_sim deps::cmocka)
 add_test(NAME reuse.distances COMMAND test_distances)
 
+add_executable(test_samples test_samples.c)
+target_link_libraries(test_samples PRIVATE cb_sim deps::cmocka)
+add_test(NAME reuse.samples COMMAND test_samples)
+
 add_executable(test_miss_model test_miss_model.c)
 target_link_libraries(test_miss_model PRIVATE cb_analyze deps::cmocka m)
 add_test(NAME reuse.miss_model COMMAND test_miss_model)

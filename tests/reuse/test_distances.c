@@ -65,9 +65,10 @@ TEST(distances_and_footprints_equal_a_naive_stack)
                 entry = enters ? distances->now + i : entry;
                 uint64_t used = enters ? UINT64_MAX : block * spacing;
                 expected[i] = naive_distance(stack, &count, used);
-                batch.uses[i] = cb_use_of(distances, used);
                 users[i] = latest_users[enters ? blocks : block];
-                batch.users[i] = latest_users[enters ? blocks : block] = done + i;
+                latest_users[enters ? blocks : block] = done + i;
+                cb_list_use(&batch, i, cb_use_of(distances, used),
+                            (struct cb_use){distances->now + i, done + i});
             }
             cb_measure_uses(distances, &batch);
             for (size_t i = 0; i < batch.count; i++) {

@@ -73,6 +73,21 @@ class Exact(ReuseTest):
         self.assertIn("during", self.beyond(64, 0))
         self.assertNotIn("before", self.beyond(64, 0))
 
+    def test_one_processor_gives_the_same(self):
+        def tables(**options):
+            self.sim("--reuse", *workload("reuse_mixture", "10"), **options)
+            # The loader's own accesses can vary from run to run.
+            return self.query(
+                "SELECT name, block, g.scope, source, carrier, least, most, count, fragmentation"
+                " FROM reuse JOIN reuse_group g ON g.id = reuse_group JOIN object o"
+                f" ON o.id = object WHERE name IN {ARRAYS}"), sorted(self.query(
+                    "SELECT f.* FROM footprint f JOIN scope s ON s.id = scope"
+                    " WHERE function IN ('sweep', 'scatter', 'straddle')"))
+
+        alone = tables(preexec_fn=harness.stay_on_one_processor)
+        self.assertTrue(all(alone))
+        self.assertEqual(tables(), alone)
+
     def test_replay(self):
         def histograms():
             """A bin keeps four bits of a distance. Carriers only split it among more groups."""

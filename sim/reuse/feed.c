@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+#include "sim/reuse/feed.h"
+
+#include "sim/reuse/cells.h"
+#include "sim/reuse/piece.h"
+
+#define PIECES 128
+
+struct cb_feed {
+    struct cb_worker *worker;
+    struct cb_exact *exact;
+    /** The one being filled, or null. */
+    struct cb_piece *piece;
+};
+
+struct cb_feed *cb_feed_create(void)
+{
+    struct cb_feed *feed = calloc(1, sizeof(*feed));
+    if (feed && (feed->exact = cb_exact_create()) &&
+        (feed->worker = cb_worker_create(&(struct cb_worker_setup){
+             "cb-reuse", cb_take_piece, feed->exact, sizeof(struct cb_piece), PIECES})))
+        return feed;
+    cb_feed_destroy(feed);
+    return NULL;
+}
+
+void cb_feed_destroy(struct cb_feed *feed)
+{
+    if (!feed)
+        return;
+    cb_worker_destroy(feed->worker);
+    free(feed->exact);
+    free(feed);
+}
+
+static struct cb_error *submit(struct cb_feed *feed)
+{
+    return CB_TAKE(feed->piece) ? cb_worker_submit(feed->worker) : NULL;
+}
+
+void cb_feed_drain(struct cb_feed *feed)
+{
+    if (!feed)
+        return;
+    /* The worker keeps its failure. */
+    cb_error_destroy(submit(feed));
+    cb_worker_drain(feed->worker);
+}
+
+struct cb_error *cb_feed_failure(const struct cb_feed *feed)
+{
+    return feed ? cb_worker_failure(feed->worker) : NULL;
+}
+
+static bool has_room(const struct cb_piece *piece)
+{
+    return piece->count < CB_PIECE_USES && piece->change_count < CB_PIECE_CHANGES &&
+           piece->note_count < CB_PIECE_USES;
+}
+
+/** Makes `piece` one of the thread's, with room for one more record or note. */
+static struct cb_error *open_piece(struct cb_feed *feed, struct cb_reuse_thread *thread)
+{
+    struct cb_piece *piece = feed->piece;
+    if (piece && piece->thread == thread && has_room(piece))
+        return NULL;
+    CB_TRY(submit(feed));
+    piece = feed->piece = cb_worker_item(feed->worker);
+    memset(piece, 0, offsetof(struct cb_piece, addresses));
+    piece->thread = thread;
+    return NULL;
+}
+
+CB_FAST_PATH bool is_mark(const struct cb_access *record)
+{
+    return !(record->info & (CB_ACCESS_READS | CB_ACCESS_WRITES));
+}
+
+/** Scopes may change in another scope than the last record's, and after a call or a return. */
+CB_FAST_PATH void follow_record(struct cb_piece *piece, size_t use, struct cb_trail *trail,
+                                const struct cb_point *point, const struct cb_access *record)
+{
+    bool marks = is_mark(record);
+    if (point->scope != trail->scope ||
+        (marks && (trail->calls || record->address > trail->stack_pointer)))
+        piece->changes[piece->change_count++] = (struct cb_scope_change){
+            {point->scope, point->code}, record->address, use, marks, trail->calls};
+    trail->scope = point->scope;
+    if (marks) {
+        trail->stack_pointer = record->address;
+        trail->calls = point->block.calls;
+    }
+}
+
+/** Adds a use for each line of the access. */
+static void add_uses(struct cb_piece *piece, const struct cb_fragmentation *fragmentation,
+                     struct cb_access access, struct cb_reuse_cell *cell, bool counts)
+{
+    const unsigned bits = fragmentation->line_bits;
+    const uint32_t limit = cb_line_limit(fragmentation);
+    const uint64_t last = cb_access_last(&access);
+    for (uint64_t address = access.address;; address = ((address >> bits) + 1) << bits) {
+        piece->marked[piece->marked_count] =
+            (struct cb_marked_use){piece->count, last - address + 1};
+        piece->marked_count += counts & cb_line_is_sampled(limit, address >> bits);
+        piece->addresses[piece->count] = address;
+        piece->cells[piece->count++] = cell;
+        if (address >> bits == last >> bits)
+            return;
+        piece->extras[piece->extra_count++] = piece->count;
+    }
+}
+
+/** @p access is the record, or a copy without its point. It is null for a block mark. */
+static struct cb_error *add_record(const struct cb_reuse_run *part, const struct cb_access *record,
+                                   const struct cb_access *access)
+{
+    struct cb_reuse *reuse = part->reuse;
+    struct cb_piece *piece = reuse->feed->piece;
+    struct cb_point *point = cb_point_of(*part->run, record);
+    if (!point->scope)
+        CB_TRY(cb_find_code_scope(part->run, reuse, point));
+    if (reuse->options.follows_scopes)
+        follow_record(piece, piece->count, &part->thread->trail, point, record);
+    if (!access)
+        return NULL;
+    struct cb_reuse_cell *cell;
+    CB_TRY(cb_reuse_cell_of(part, access, &cell));
+    const bool counts = cell;
+    /* An access that does not count is still the source of a reuse. */
+    CB_TRY_ALLOC(counts || (cell = cb_uncounted_cell(reuse, point->scope)));
+    const uint32_t first = piece->count;
+    add_uses(piece, &reuse->fragmentation, *access, cell, counts);
+    if (!counts || !cb_object_is_provisional(cell->object))
+        return NULL;
+    struct cb_ticket_note *note = &piece->notes[piece->note_count++];
+    *note = (struct cb_ticket_note){.use = first, .use_count = piece->count - first};
+    return cb_take_ticket(part, cell, access, &note->ticket);
+}
+
+/** Does what add_record would for counted records, while they are usual. Gives the next one. */
+CB_FAST_PATH const struct cb_access *add_usual_records(const struct cb_reuse_run *part,
+                                                       const struct cb_access *record,
+                                                       const struct cb_access *end,
+                                                       bool follows_scopes)
+{
+    const struct cb_run run = *part->run;
+    const unsigned bits = part->reuse->fragmentation.line_bits;
+    const uint32_t limit = cb_line_limit(&part->reuse->fragmentation);
+    struct cb_piece *piece = part->reuse->feed->piece;
+    struct cb_trail *trail = &part->thread->trail;
+    size_t count = piece->count;
+    for (; record < end; record++) {
+        const uint32_t info = record->info;
+        if (cb_unlikely(cb_access_point(info) >= run.point_count))
+            break;
+        const struct cb_point *point = &run.points[cb_access_point(info)];
+        if (is_mark(record)) {
+            if (cb_unlikely(!follows_scopes || !point->scope ||
+                            piece->change_count == CB_PIECE_CHANGES))
+                break;
+            follow_record(piece, count, trail, point, record);
+            continue;
+        }
+        uint64_t address = record->address, line = address >> bits;
+        if (cb_unlikely(follows_scopes && point->scope != trail->scope) ||
+            cb_unlikely(!cb_has_reuse_cell(run, point, record)) ||
+            cb_unlikely(cb_object_is_provisional(~point->reuse_key - 1)) ||
+            cb_unlikely((address + cb_access_size(info) - 1) >> bits != line))
+            break;
+        if (cb_unlikely(cb_line_is_sampled(limit, line)))
+            piece->marked[piece->marked_count++] =
+                (struct cb_marked_use){count, cb_access_size(info)};
+        piece->addresses[count] = address;
+        piece->cells[count++] = point->reuse_cell;
+        if (cb_unlikely(count == CB_PIECE_USES)) {
+            record++;
+            break;
+        }
+    }
+    piece->count = count;
+    return record;
+}
+
+static struct cb_error *feed_counted(const struct cb_reuse_run *part,
+                                     const struct cb_access *record, const struct cb_access *end)
+{
+    struct cb_feed *feed = part->reuse->feed;
+    while (record < end) {
+        CB_TRY(open_piece(feed, part->thread));
+        record = part->reuse->options.follows_scopes ? add_usual_records(part, record, end, true)
+                                                     : add_usual_records(part, record, end, false);
+        if (record < end && has_room(feed->piece)) {
+            CB_TRY(add_record(part, record, is_mark(record) ? NULL : record));
+            record++;
+        }
+    }
+    return NULL;
+}
+
+struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part,
+                                  const struct cb_reuse_input *input)
+{
+    const struct cb_access *records = input->records, *end = records + input->record_count;
+    if (input->all_count)
+        return feed_counted(part, records, end);
+    const struct cb_access *access = part->accesses, *last = access + part->count;
+    for (const struct cb_access *record = records;
+         record < end && (is_mark(record) || access < last); record++) {
+        CB_TRY(open_piece(part->reuse->feed, part->thread));
+        CB_TRY(add_record(part, record, is_mark(record) ? NULL : access++));
+    }
+    return NULL;
+}
+
+struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread, uint32_t ticket,
+                              struct cb_reuse_cell *cell)
+{
+    CB_TRY(open_piece(feed, thread));
+    feed->piece->notes[feed->piece->note_count++] =
+        (struct cb_ticket_note){.ticket.number = ticket, .cell = cell};
+    return NULL;
+}
