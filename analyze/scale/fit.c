@@ -19,7 +19,9 @@
 #define DEGREE_PENALTY 1.5
 #define TERM_PENALTY 1.5
 /** The same for lower terms as large as the leading one, which is how a wrong degree fits. */
-#define IMBALANCE_PENALTY 6.0
+#define IMBALANCE_PENALTY 30.0
+/** The same for a degree that the basis doubts. */
+#define SURPRISE_PENALTY 5.0
 /** A positive constant is to be expected, and counts as at most this part of the leading term. */
 #define START_UP_IMBALANCE 0.1
 /** A shifted power is preferred by this much to two terms, whose leading factor a third distorts.
@@ -201,11 +203,14 @@ struct choice {
 
 /** @p imbalance is the size of the lower terms, as a part of the leading one at the largest size.
  */
-static double penalty_of(struct cb_term leading, size_t terms, double imbalance)
+static double penalty_of(const struct cb_basis *basis, size_t index, size_t terms, double imbalance)
 {
+    struct cb_term leading = basis->terms[index];
+    bool is_expected = index >= basis->too_slow && index < basis->count - basis->too_fast;
     /* A logarithm is a small power. */
-    return pow(DEGREE_PENALTY, leading.power + leading.logs / 4.0) *
-           pow(TERM_PENALTY, (double)terms) * (1 + (IMBALANCE_PENALTY - 1) * fmin(imbalance, 1));
+    return (is_expected ? 1 : SURPRISE_PENALTY) *
+           pow(DEGREE_PENALTY, leading.power + leading.logs / 4.0) *
+           pow(TERM_PENALTY, (double)terms) * pow(IMBALANCE_PENALTY, fmin(imbalance, 1));
 }
 
 static void consider(const struct cb_sizes *sizes, const struct problem *problem,
@@ -213,7 +218,8 @@ static void consider(const struct cb_sizes *sizes, const struct problem *problem
 {
     struct cb_term leading = sizes->basis.terms[candidate.terms[0]];
     candidate.constraints = CONSTRAINTS - (leading.power < 1);
-    if (NEGLIGIBLE_ERROR * penalty_of(leading, candidate.count, 0) >= best->score ||
+    if (NEGLIGIBLE_ERROR * penalty_of(&sizes->basis, candidate.terms[0], candidate.count, 0) >=
+            best->score ||
         !solve(problem, &candidate, SIZE_MAX) || candidate.factors[0] <= 0)
         return;
     size_t last = candidate.count - 1;
@@ -227,7 +233,7 @@ static void consider(const struct cb_sizes *sizes, const struct problem *problem
         lower += fmin(fabs(candidate.factors[i]) / candidate.factors[0],
                       is_start_up ? START_UP_IMBALANCE : 1);
     }
-    double penalty = penalty_of(leading, candidate.count, lower);
+    double penalty = penalty_of(&sizes->basis, candidate.terms[0], candidate.count, lower);
     double allowed = best->score / penalty - NEGLIGIBLE_ERROR;
     /* The error of the fit itself is a cheap lower bound. */
     if (error_of(problem, candidate, false) >= allowed)
@@ -260,9 +266,10 @@ static struct cb_formula fit_shifted(const struct cb_sizes *sizes, const double 
 }
 
 /** It has the lower terms of a grid with a halo, for the price of one. */
-static void consider_shifted(const struct cb_sizes *sizes, const double *values,
-                             struct cb_term term, struct choice *best)
+static void consider_shifted(const struct cb_sizes *sizes, const double *values, size_t leading,
+                             struct choice *best)
 {
+    struct cb_term term = sizes->basis.terms[leading];
     if (term.logs || term.power <= 1 || sizes->count < 3)
         return;
     double squares = 0;
@@ -275,8 +282,8 @@ static void consider_shifted(const struct cb_sizes *sizes, const double *values,
     struct cb_formula formula = fit_shifted(sizes, values, term, SIZE_MAX);
     formula.error = sqrt(squares / (double)sizes->count);
     double imbalance = term.power * fabs(formula.shift) / sizes->values[sizes->count - 1];
-    double score =
-        (formula.error + NEGLIGIBLE_ERROR) * penalty_of(term, 2, imbalance) * SHIFT_ADVANTAGE;
+    double score = (formula.error + NEGLIGIBLE_ERROR) *
+                   penalty_of(&sizes->basis, leading, 2, imbalance) * SHIFT_ADVANTAGE;
     if (fabs(formula.shift) >= LEAST_SHIFT && score < best->score)
         *best = (struct choice){formula, score};
 }
@@ -293,11 +300,11 @@ struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, con
     struct choice best = {.score = INFINITY};
     /* One point is always spare, or nothing would show a bad fit. */
     size_t most_terms = CB_MIN(sizes->count - 1, CB_MAX_TERMS);
-    for (size_t leading = sizes->basis.first_leading; leading < sizes->basis.count; leading++) {
+    for (size_t leading = 0; leading < sizes->basis.count; leading++) {
         /* A term comes with the next lower ones, and perhaps with a constant for start-up. */
         struct candidate candidate = {.terms = {leading}, .count = 1};
         consider(sizes, &problem, candidate, &best);
-        consider_shifted(sizes, values, sizes->basis.terms[leading], &best);
+        consider_shifted(sizes, values, leading, &best);
         for (size_t next = leading; next-- > 0 && candidate.count < most_terms;) {
             candidate.terms[candidate.count++] = 0;
             consider(sizes, &problem, candidate, &best);

@@ -93,16 +93,17 @@ struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text)
 
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula)
 {
-    while (formula->error < MOST_TELLING_ERROR && basis->count > basis->first_leading + 1 &&
-           compare_terms(&basis->terms[basis->count - 1], formula->terms) > 0)
-        basis->count--;
+    while (formula->error < MOST_TELLING_ERROR && basis->too_fast + 1 < basis->count &&
+           compare_terms(&basis->terms[basis->count - basis->too_fast - 1], formula->terms) > 0)
+        basis->too_fast++;
 }
 
 void cb_basis_demand(struct cb_basis *basis, const struct cb_formula *formula)
 {
-    while (formula->error < MOST_TELLING_ERROR && basis->first_leading + 1 < basis->count &&
-           compare_terms(&basis->terms[basis->first_leading], formula->terms) < 0)
-        basis->first_leading++;
+    while (formula->error < MOST_TELLING_ERROR && basis->too_slow + 1 < basis->count &&
+           compare_terms(&basis->terms[basis->too_slow], formula->terms) < 0)
+        basis->too_slow++;
+    basis->too_fast = CB_MIN(basis->too_fast, basis->count - basis->too_slow - 1);
 }
 
 bool cb_have_same_terms(const struct cb_formula *first, const struct cb_formula *second)

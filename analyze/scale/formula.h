@@ -19,8 +19,8 @@ struct cb_term {
 struct cb_basis {
     struct cb_term terms[CB_MAX_BASIS];
     size_t count;
-    /** The terms before this one do not lead a formula. */
-    size_t first_leading;
+    /** So many at the start and at the end lead a formula only on strong evidence. */
+    size_t too_slow, too_fast;
 };
 
 /** The leading term is first. Zeroed, it is 0. */
@@ -45,9 +45,9 @@ struct cb_sizes {
 struct cb_basis cb_default_basis(void);
 /** Takes such terms as "n log n", "n^2*log(n)", "log n", "n^1.5", "n^(2/3)" and "sqrt(n)". */
 struct cb_error *cb_basis_add(struct cb_basis *basis, const char *text);
-/** Drops the terms that grow faster than @p formula, unless that fits too badly to tell. */
+/** Doubts the terms that grow faster than @p formula, unless that fits too badly to tell. */
 void cb_basis_limit(struct cb_basis *basis, const struct cb_formula *formula);
-/** With the same proviso, lets no term lead that grows more slowly. */
+/** The same for those that grow more slowly. Its own degree is then not too fast. */
 void cb_basis_demand(struct cb_basis *basis, const struct cb_formula *formula);
 
 /**

@@ -11,6 +11,12 @@
 /** A bin with less than this part of its histogram is only split at gaps. */
 #define LEAST_PART 0.01
 #define MOST_DEPTH 10
+#define LEAST_RATIO 1e-6
+/** By how much two clusters may fit worse than their sum: with no search, and at all. */
+#define GOOD_SPLIT 0.02
+#define BAD_SPLIT 0.1
+/** An error at the wanted size is about this many times smaller between the inputs. */
+#define MISMATCH_WEIGHT 0.3
 
 /** In each input, a range of the accesses in the order of their distances. */
 struct slice {
@@ -109,19 +115,28 @@ static double count_below(struct walk walk, double distance)
     return count;
 }
 
-/** The count below the gap that best separates the logarithms of the distances, or 0. */
-static double count_below_gap(struct walk walk)
+static double log_odds(double share)
+{
+    return log(share / (1 - share));
+}
+
+/**
+ * The count below a gap, or 0 if there is none. It is the gap that has most nearly the @p share
+ * below it, or if that is 0, the one that best separates the logarithms of the distances.
+ */
+static double count_below_gap(struct walk walk, double share)
 {
     double all = 0, all_logs = 0;
     for (struct walk ahead = walk; step(&ahead); all += ahead.piece.count)
         all_logs += ahead.piece.count * log(ahead.piece.mean + SLACK);
-    double below = 0, logs = 0, reached = 0, best = 0, best_variance = 0;
+    double below = 0, logs = 0, reached = 0, best = 0, best_merit = -INFINITY;
     while (step(&walk)) {
         if (below && walk.piece.least > reached * GAP + SLACK) {
             double apart = (all_logs - logs) / (all - below) - logs / below;
-            double variance = below * (all - below) * apart * apart;
-            best = variance > best_variance ? below : best;
-            best_variance = fmax(variance, best_variance);
+            double merit = share ? -fabs(log_odds(below / all) - log_odds(share))
+                                 : below * (all - below) * apart * apart;
+            best = merit > best_merit ? below : best;
+            best_merit = fmax(merit, best_merit);
         }
         below += walk.piece.count;
         logs += walk.piece.count * log(walk.piece.mean + SLACK);
@@ -177,55 +192,110 @@ static struct cb_formula times(struct cb_formula formula, double factor)
     return formula;
 }
 
-/**
- * Clusters of distances come from different kinds of reuse, whose shares may drift, as that of the
- * ends of rows does. So each gets a count of its own. False unless most inputs have a gap.
- */
-static bool split_at_gap(const struct division *division, struct slice *low, struct slice *high)
+struct halves {
+    struct slice low, high;
+};
+
+static double count_in(const struct slice *slice, size_t input)
+{
+    return slice->to[input] - slice->from[input];
+}
+
+static struct halves split_in_ratio(const struct division *division, const struct slice *slice,
+                                    double ratio)
+{
+    struct halves halves = {*slice, *slice};
+    for (size_t i = 0; i < division->inputs; i++)
+        halves.low.to[i] = halves.high.from[i] = slice->from[i] + count_in(slice, i) * ratio;
+    halves.low.count = times(slice->count, ratio);
+    halves.high.count = times(slice->count, 1 - ratio);
+    return halves;
+}
+
+/** The gaps are those of count_below_gap(). False unless most inputs have one. */
+static bool split_at_gaps(const struct division *division, const struct slice *slice, double share,
+                          struct halves *ret)
 {
     double below[CB_MAX_SIZES], ratios[CB_MAX_SIZES];
     size_t gaps = 0;
     for (size_t i = 0; i < division->inputs; i++) {
-        below[i] = count_below_gap(walk_of(division, low, i));
+        below[i] = count_below_gap(walk_of(division, slice, i), share);
         if (below[i])
-            ratios[gaps++] = below[i] / (low->to[i] - low->from[i]);
+            ratios[gaps++] = below[i] / count_in(slice, i);
     }
     if (gaps * 2 <= division->inputs)
         return false;
     double ratio = median(ratios, gaps);
+    *ret = (struct halves){*slice, *slice};
     for (size_t i = 0; i < division->inputs; i++) {
-        struct cb_piece sum = summarise(walk_of(division, low, i));
+        struct cb_piece sum = summarise(walk_of(division, slice, i));
         /* With another alignment to lines, the smaller cluster may be missing. */
         bool is_one_cluster = sum.most <= sum.least * GAP + SLACK;
         if (!below[i])
             below[i] = sum.count * (is_one_cluster ? round(ratio) : ratio);
-        low->to[i] = high->from[i] = low->from[i] + below[i];
+        ret->low.to[i] = ret->high.from[i] = slice->from[i] + below[i];
     }
-    low->count = fit_counts(&division->scaling->for_counts, low);
-    high->count = fit_counts(&division->scaling->for_counts, high);
+    ret->low.count = fit_counts(&division->scaling->for_counts, &ret->low);
+    ret->high.count = fit_counts(&division->scaling->for_counts, &ret->high);
+    return true;
+}
+
+/** How badly the counts of the halves fit, by their shares, and add up at the wanted size. */
+static double error_of(const struct division *division, const struct slice *slice,
+                       const struct halves *halves)
+{
+    size_t last = division->inputs - 1;
+    double size = division->scaling->size,
+           share = count_in(&halves->low, last) / count_in(slice, last);
+    double sum = cb_formula_at(&halves->low.count, size) + cb_formula_at(&halves->high.count, size);
+    double mismatch = fabs(log((sum + 1) / (cb_formula_at(&slice->count, size) + 1)));
+    return share * halves->low.count.error + (1 - share) * halves->high.count.error +
+           MISMATCH_WEIGHT * mismatch;
+}
+
+/**
+ * Clusters of distances come from different kinds of reuse, whose shares may drift, as that of the
+ * ends of rows does. So each gets a count of its own, if the same gap can be found in every input.
+ */
+static bool split_clusters(const struct division *division, const struct slice *slice,
+                           struct halves *ret)
+{
+    size_t last = division->inputs - 1;
+    if (!count_in(slice, last) || !split_at_gaps(division, slice, 0, ret))
+        return false;
+    double share = count_in(&ret->low, last) / count_in(slice, last);
+    double error = error_of(division, slice, ret);
+    if (error <= slice->count.error + GOOD_SPLIT || share < LEAST_RATIO || share > 1 - LEAST_RATIO)
+        return true;
+    struct halves alike;
+    if (split_at_gaps(division, slice, share, &alike) &&
+        error_of(division, slice, &alike) < error) {
+        *ret = alike;
+        error = error_of(division, slice, ret);
+    }
+    if (error > slice->count.error + BAD_SPLIT)
+        *ret = split_in_ratio(division, slice, share);
     return true;
 }
 
 /** Splits every input in the median of the ratios that the middles of their ranges give. */
-static bool split_at_median(const struct division *division, struct slice *low, struct slice *high)
+static bool split_at_median(const struct division *division, const struct slice *slice,
+                            struct halves *ret)
 {
     size_t last = division->inputs - 1, count = 0;
-    if (low->to[last] - low->from[last] < LEAST_PART * cb_pieces_count(&division->series->at[last]))
+    if (count_in(slice, last) < LEAST_PART * cb_pieces_count(&division->series->at[last]))
         return false;
     double ratios[CB_MAX_SIZES];
     for (size_t i = 0; i < division->inputs; i++) {
-        struct walk walk = walk_of(division, low, i);
+        struct walk walk = walk_of(division, slice, i);
         struct cb_piece sum = summarise(walk);
         if (sum.most - sum.least > 2 * CLOSE * sum.mean + SLACK)
             ratios[count++] = count_below(walk, (sum.least + sum.most) / 2) / sum.count;
     }
     double ratio = count * 2 >= division->inputs ? median(ratios, count) : 0;
-    if (ratio < 1e-6 || ratio > 1 - 1e-6)
+    if (ratio < LEAST_RATIO || ratio > 1 - LEAST_RATIO)
         return false;
-    for (size_t i = 0; i < division->inputs; i++)
-        low->to[i] = high->from[i] = low->from[i] + (low->to[i] - low->from[i]) * ratio;
-    low->count = times(low->count, ratio);
-    high->count = times(high->count, 1 - ratio);
+    *ret = split_in_ratio(division, slice, ratio);
     return true;
 }
 
@@ -243,11 +313,11 @@ static bool are_alike(const struct division *division, const struct slice *a, co
 /** Appends the bins in the order of their distances, and coalesces neighbours that are alike. */
 static struct cb_error *divide(struct division *division, const struct slice *slice, unsigned depth)
 {
-    struct slice low = *slice, high = *slice;
+    struct halves halves;
     if (depth < MOST_DEPTH &&
-        (split_at_gap(division, &low, &high) || split_at_median(division, &low, &high))) {
-        CB_TRY(divide(division, &low, depth + 1));
-        return divide(division, &high, depth + 1);
+        (split_clusters(division, slice, &halves) || split_at_median(division, slice, &halves))) {
+        CB_TRY(divide(division, &halves.low, depth + 1));
+        return divide(division, &halves.high, depth + 1);
     }
     size_t count = division->slices.count;
     struct slice *previous = count ? &division->slices.items[count - 1] : NULL;

@@ -7,14 +7,6 @@
 #include "analyze/scale/objects.h"
 #include "analyze/scale/reuses.h"
 
-struct cb_sizes cb_request_sizes(const struct cb_scale_request *request)
-{
-    struct cb_sizes sizes = {.count = request->count, .basis = request->basis};
-    for (size_t i = 0; i < request->count; i++)
-        sizes.values[i] = request->inputs[i]->size;
-    return sizes;
-}
-
 uint64_t cb_whole_number(double value)
 {
     return (uint64_t)round(fmin(fmax(value, 0), CB_MOST_SCALED));
@@ -29,7 +21,8 @@ void cb_scaled_deinit(struct cb_scaled *scaled)
 struct job {
     const struct cb_scale_request *request;
     const struct cb_scale_input *largest;
-    struct cb_sizes sizes;
+    /** No count is expected to outgrow the run's accesses, and no distance its first uses. */
+    struct cb_sizes for_counts, for_distances;
     /** A bit for each block size, and by that bit's number the blocks of the whole run. */
     uint32_t blocks;
     double footprints[32];
@@ -57,27 +50,19 @@ static uint64_t *entries_of(const struct cb_reuse_tables *tables, size_t row)
     return &tables->scopes.items[row].entries;
 }
 
-static struct cb_formula fit_sum(const struct job *job, struct cb_unit unit, counter_of *counter)
+/** Each member keeps its share of the unit's sum. */
+static void scale_counter(struct job *job, struct cb_unit unit, counter_of *counter)
 {
     double sums[CB_MAX_SIZES] = {0};
     cb_unit_for_each (member, unit)
         sums[member->input] +=
             (double)*counter(&job->request->inputs[member->input]->tables, member->row);
-    return cb_fit(&job->sizes, sums, NULL);
-}
-
-/** Each member keeps its share of the unit's sum. */
-static void scale_counter(struct job *job, struct cb_unit unit, counter_of *counter)
-{
-    struct cb_unit own = own_part(job, unit);
-    double before = 0;
-    cb_unit_for_each (member, own)
-        before += (double)*counter(&job->result->tables, member->row);
+    double before = sums[job->request->count - 1];
     if (!before)
         return;
-    struct cb_formula formula = fit_sum(job, unit, counter);
+    struct cb_formula formula = cb_fit(&job->for_counts, sums, NULL);
     double growth = cb_formula_at(&formula, job->request->size) / before;
-    cb_unit_for_each (member, own) {
+    cb_unit_for_each (member, own_part(job, unit)) {
         uint64_t *count = counter(&job->result->tables, member->row);
         *count = cb_whole_number((double)*count * growth);
     }
@@ -180,7 +165,7 @@ static void scale_strides(struct job *job, struct cb_unit unit)
         if (!strides[i])
             return;
     }
-    struct cb_formula formula = cb_fit(&job->sizes, strides, NULL);
+    struct cb_formula formula = cb_fit(&job->for_distances, strides, NULL);
     double growth = cb_formula_at(&formula, request->size) / strides[request->count - 1];
     cb_unit_for_each (member, own_part(job, unit)) {
         int64_t *stride = &job->result->tables.groups.items[member->row].stride;
@@ -223,13 +208,11 @@ static struct cb_error *scale_object(struct job *job, struct cb_unit groups)
     struct cb_unit own = own_part(job, groups);
     if (own.first == own.end)
         return NULL;
-    struct cb_formula accesses = fit_sum(job, groups, accesses_of);
     for (uint32_t left = job->blocks; left; left &= left - 1) {
         uint32_t block = left & -left;
         CB_CLEANUP(cb_scaled_reuses_deinit)
         struct cb_scaled_reuses reuses = {
-            .scaling = {job->sizes, job->sizes, .size = request->size}};
-        cb_basis_limit(&reuses.scaling.for_counts.basis, &accesses);
+            .scaling = {job->for_counts, job->for_distances, .size = request->size}};
         CB_TRY(cb_scale_reuses(request->inputs, groups, block, &reuses));
         cb_unit_for_each (member, own) {
             CB_TRY(add_first_uses(job, member->row, block, &reuses.scaling.pieces));
@@ -256,7 +239,7 @@ static struct cb_error *scale_footprint(struct job *job, struct cb_unit unit)
     const struct cb_scale_request *request = job->request;
     CB_CLEANUP(cb_series_deinit) struct cb_series series = {0};
     CB_CLEANUP(cb_scaling_deinit)
-    struct cb_scaling scaling = {job->sizes, job->sizes, .size = request->size};
+    struct cb_scaling scaling = {job->for_counts, job->for_distances, .size = request->size};
     cb_unit_for_each (member, unit) {
         const struct cb_reuse_tables *tables = &request->inputs[member->input]->tables;
         CB_TRY(cb_series_add(&series, member, tables->footprints.items[member->row].blocks));
@@ -334,10 +317,31 @@ static int compare_footprints(const void *left, const void *right)
     return CB_COMPARE(a->scope, b->scope) ?: CB_COMPARE(a->block, b->block) ?: CB_COMPARE(a->blocks.least, b->blocks.least);
 }
 
+static void bound_growth(struct job *job)
+{
+    const struct cb_scale_request *request = job->request;
+    struct cb_sizes sizes = {.count = request->count, .basis = request->basis};
+    double accesses[CB_MAX_SIZES] = {0}, lines[CB_MAX_SIZES] = {0};
+    for (size_t i = 0; i < request->count; i++) {
+        sizes.values[i] = request->inputs[i]->size;
+        cb_vector_for_each (object, &request->inputs[i]->objects) {
+            accesses[i] += object->measures[CB_OBJECT_ACCESSES];
+            lines[i] += object->measures[CB_OBJECT_FIRST_USES + __builtin_ctz(job->largest->line)];
+        }
+    }
+    struct cb_formula work = cb_fit(&sizes, accesses, NULL), data = cb_fit(&sizes, lines, NULL);
+    job->for_counts = job->for_distances = sizes;
+    cb_basis_limit(&job->for_counts.basis, &work);
+    cb_basis_limit(&job->for_distances.basis, &data);
+    /* Accesses vary with vectorisation, and may seem to grow more slowly than the data. */
+    job->for_counts.basis.too_fast =
+        CB_MIN(job->for_counts.basis.too_fast, job->for_distances.basis.too_fast ?: SIZE_MAX);
+}
+
 struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret)
 {
-    struct job job = {request, request->inputs[request->count - 1], cb_request_sizes(request),
-                      .result = ret};
+    struct job job = {request, request->inputs[request->count - 1], .result = ret};
+    bound_growth(&job);
     cb_vector_for_each (scope, &job.largest->tables.scopes)
         CB_TRY_ALLOC(cb_vector_push(&ret->tables.scopes, *scope));
     cb_vector_for_each (group, &job.largest->tables.groups)

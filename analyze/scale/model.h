@@ -33,8 +33,6 @@ struct cb_scaled {
 struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret);
 void cb_scaled_deinit(struct cb_scaled *scaled);
 
-struct cb_sizes cb_request_sizes(const struct cb_scale_request *request);
-
 /** Whole numbers of a profile are below this. */
 #define CB_MOST_SCALED 1e18
 

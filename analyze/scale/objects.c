@@ -29,9 +29,9 @@ struct cb_formula cb_fit_measure(const struct cb_scale_request *request,
     if (is_first_uses) {
         struct cb_formula most = cb_fit(&sizes, accesses, NULL),
                           least = cb_fit(&sizes, bytes, NULL);
+        cb_basis_limit(&sizes.basis, &most);
         if (used_whole)
             cb_basis_demand(&sizes.basis, &least);
-        cb_basis_limit(&sizes.basis, &most);
     }
     return cb_fit(&sizes, values, NULL);
 }

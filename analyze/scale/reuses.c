@@ -12,6 +12,8 @@
 /** Carriers stay apart unless their error is above this, and their union's this much less. */
 #define GOOD_ERROR 0.005
 #define UNION_ADVANTAGE 0.9
+/** Shorter reuses seldom miss, so their errors count for less. */
+#define FULL_WEIGHT_DISTANCE 512
 
 /** The key of what is modelled together. Shorter distances are their own keys, and scopes hashed.
  */
@@ -155,9 +157,10 @@ static double mean_error(const struct cb_scaling *scaling)
 {
     double all = 0, errors = 0;
     cb_vector_for_each (model, &scaling->models) {
-        double count = cb_formula_at(&model->count, scaling->size);
-        all += count;
-        errors += count * (model->count.error + model->distance.error);
+        double weight = cb_formula_at(&model->count, scaling->size) *
+                        fmin(cb_formula_at(&model->distance, scaling->size), FULL_WEIGHT_DISTANCE);
+        all += weight;
+        errors += weight * (model->count.error + model->distance.error);
     }
     return all ? errors / all : 0;
 }

@@ -64,6 +64,26 @@ static void test_exact_formulas_are_found(void **state)
     assert_fits(&sizes, with_start_up, "0.125 n^2 + 5000");
 }
 
+/** They are the reuses between the planes of a 3D stencil, and lie on a parabola by chance. */
+static void test_large_lower_terms_do_not_hide_the_degree(void **state)
+{
+    (void)state;
+    struct cb_sizes sizes = sizes_from(16, 4, 4);
+    struct cb_formula formula = cb_fit(&sizes, (double[]){1508, 3060, 5628, 9200}, NULL);
+    assert_int_equal(formula.terms[0].power, 3);
+}
+
+static void test_only_strong_evidence_passes_a_limit(void **state)
+{
+    (void)state;
+    struct cb_sizes sizes = sizes_from(10, 5, 4);
+    cb_basis_limit(&sizes.basis, &(struct cb_formula){{{.power = 3}}, {1}, .count = 1});
+    const double noisy[] = {1e4 * 1.2, 50625 * 0.8, 16e4 * 1.1, 390625 * 0.8};
+    assert_int_equal(cb_fit(&sizes, noisy, NULL).terms[0].power, 3);
+    const double exact[] = {1e4, 50625, 16e4, 390625};
+    assert_int_equal(cb_fit(&sizes, exact, NULL).terms[0].power, 4);
+}
+
 static void test_bad_terms_are_refused(void **state)
 {
     (void)state;
@@ -145,10 +165,37 @@ static void test_bins_follow_clusters_and_spreads(void **state)
     cb_series_deinit(&series);
 }
 
+/** The middle cluster starts nearer to the first, and ends nearer to the last. */
+static void test_clusters_match_when_the_widest_gap_moves(void **state)
+{
+    (void)state;
+    struct cb_sizes sizes = sizes_from(20, 10, 4);
+    struct cb_series series = {0};
+    for (size_t i = 0; i < sizes.count; i++) {
+        double n = sizes.values[i], distances[] = {20, n * n / 4, 100 * n};
+        for (size_t j = 0; j < CB_ARRAY_SIZE(distances); j++) {
+            struct cb_piece piece = {distances[j], distances[j], distances[j], n * n * n, j};
+            assert_true(cb_vector_push(&series.at[i], piece));
+        }
+    }
+    struct cb_scaling scaling = {sizes, sizes, .size = 200};
+    assert_null(cb_scale_histogram(&scaling, &series));
+    assert_int_equal(scaling.pieces.count, 3);
+    cb_vector_for_each (piece, &scaling.pieces) {
+        assert_in_range(piece->count, 7990000, 8010000);
+        assert_int_equal(round(piece->mean), ((int[]){20, 10000, 20000})[piece->row]);
+    }
+    cb_scaling_deinit(&scaling);
+    cb_series_deinit(&series);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_exact_formulas_are_found),
+        cmocka_unit_test(test_large_lower_terms_do_not_hide_the_degree),
+        cmocka_unit_test(test_only_strong_evidence_passes_a_limit),
+        cmocka_unit_test(test_clusters_match_when_the_widest_gap_moves),
         cmocka_unit_test(test_bad_terms_are_refused),
         cmocka_unit_test(test_noise_seldom_spoils_a_fit),
         cmocka_unit_test(test_no_fit_falls_or_bends_down),
