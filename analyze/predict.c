@@ -12,11 +12,15 @@ const char *const cb_set_model_names[CB_SET_MODELS] = {"density", "binomial"};
 /** The most that a count of a profile may be. */
 #define MOST_MISSES 0x1p61
 
+#define CROWDED "A strided walk crowds some sets of"
+#define NOTABLE_SHARE 0.01
+
 /** What only a simulation of the caches can give, and what is written anew. */
 static const char clear_counts[] =
     "DELETE FROM count; DELETE FROM position; DELETE FROM eviction; DELETE FROM estimate;"
     "DELETE FROM step; DELETE FROM method; DELETE FROM metric; DELETE FROM reuse;"
     "DELETE FROM reuse_point; DELETE FROM reuse_group; DELETE FROM footprint; DELETE FROM scope;"
+    "DELETE FROM note WHERE text GLOB '" CROWDED "*';"
     "DELETE FROM meta WHERE key IN ('slice_unit', 'slice_width', 'span', 'writer_pid', 'samples',"
     " 'seed', 'search', 'unfinished');";
 
@@ -63,12 +67,13 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
 
 /** Gives a value for each group, for the caller to free. The binomial model has no @p densities. */
 static struct cb_error *find_misses(const struct cb_reuse_tables *tables, const double *densities,
-                                    struct cb_cache_shape shape, double **ret)
+                                    struct cb_cache_shape shape, double **ret, double *unsure_ret)
 {
     CB_AUTO_FREE double *of_bins = NULL;
     CB_TRY(cb_find_bin_misses(tables, shape, densities, &of_bins));
+    *unsure_ret = 0;
     if (densities)
-        CB_TRY(cb_find_walk_misses(tables, shape, of_bins));
+        CB_TRY(cb_find_walk_misses(tables, shape, of_bins, unsure_ret));
     CB_TRY_ALLOC(*ret = calloc(tables->groups.count + 1, sizeof(**ret)));
     cb_vector_for_each (bin, &tables->bins)
         (*ret)[bin->group] += of_bins[bin - tables->bins.items];
@@ -119,8 +124,15 @@ static struct cb_error *write_counts(const struct cb_prediction *prediction,
     CB_AUTO_FREE double *nearer = NULL;
     for (size_t id = 0; id < prediction->level_count; id++) {
         const struct cb_predicted_level *level = &prediction->levels[id];
-        double *misses;
-        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses));
+        double *misses, unsure, all = 0;
+        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses, &unsure));
+        for (size_t group = 0; group < prediction->tables->groups.count; group++)
+            all += misses[group];
+        if (unsure > NOTABLE_SHARE * all)
+            cb_write_note(writer,
+                          CROWDED " %s. How often other data misses there depends on its "
+                                  "address, which only `cacheblame sim` knows.",
+                          level->name);
         /* Only a level's misses reach the next. */
         bool is_behind = nearer && strcmp(level->name, "TLB") != 0;
         for (size_t group = 0; is_behind && group < prediction->tables->groups.count; group++)
@@ -153,13 +165,13 @@ static struct cb_error *try_model(const struct cb_prediction *prediction, const 
         const struct cb_predicted_level *level = &prediction->simulated_levels[i];
         size_t metric;
         CB_TRY(cb_profile_find_level(base, level->name, &metric));
-        double simulated = 0, predicted = 0;
+        double simulated = 0, predicted = 0, unsure;
         CB_TRY(cb_query(base, "SELECT total(value) FROM count WHERE metric = ?1",
                         &(int64_t){(int64_t)metric}, 1, take_total, &simulated));
         if (simulated < 1 || !has_block(base, level->shape.block))
             continue;
         CB_AUTO_FREE double *misses = NULL;
-        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses));
+        CB_TRY(find_misses(prediction->tables, densities, level->shape, &misses, &unsure));
         for (size_t group = 0; group < prediction->tables->groups.count; group++)
             predicted += misses[group];
         /* Adding 0 takes the sign off a negative zero. */

@@ -36,6 +36,8 @@ struct walks {
     double blocks;
     /** There are more, or not all lie between two uses, or something there moves irregularly. */
     bool unclear;
+    /** One of them nearly fills some sets, and leaves others empty. */
+    bool crowd;
 };
 
 static void add_sets(struct walk *walk, struct cb_cache_shape cache, double sets, uint64_t blocks)
@@ -93,6 +95,8 @@ static struct cb_error *find_walks(const struct cb_reuse_tables *tables, const d
         struct walk *walk = &ret->items[ret->count++];
         CB_TRY(walk_by_stride((uint64_t)blocks, (uint64_t)fmax(stride, block), cache, walk));
         walk->group = id;
+        ret->crowd |= walk->any.chances[0] > 0 &&
+                      walk->own.chances[cache.ways] + walk->own.chances[cache.ways - 1] > 0;
         ret->blocks += blocks;
     }
     return NULL;
@@ -150,8 +154,10 @@ static void correct(const struct cb_reuse_tables *tables, const struct walks *wa
 }
 
 struct cb_error *cb_find_walk_misses(const struct cb_reuse_tables *tables,
-                                     struct cb_cache_shape cache, double *misses)
+                                     struct cb_cache_shape cache, double *misses,
+                                     double *unsure_ret)
 {
+    *unsure_ret = 0;
     if (cache.sets < 2 || cache.sets > MOST_SETS || cache.ways > MOST_WAYS)
         return NULL;
     CB_AUTO_FREE bool *has_walks = calloc(tables->scopes.count, sizeof(bool));
@@ -171,8 +177,12 @@ struct cb_error *cb_find_walk_misses(const struct cb_reuse_tables *tables,
             /* The last round of one entry and the first of the next have one walk between too. */
             bool is_carried =
                 bin->carrier == carrier || bin->carrier == tables->scopes.items[carrier].parent;
-            if (bin->block == cache.block && bin->carrier && is_carried)
+            if (bin->block == cache.block && bin->carrier && is_carried) {
+                double before = misses[i];
                 correct(tables, walks, bin, cache, &misses[i]);
+                if (walks->crowd && !tables->groups.items[bin->group].stride && misses[i] != before)
+                    *unsure_ret += misses[i];
+            }
         }
     }
     return NULL;

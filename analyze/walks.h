@@ -7,9 +7,12 @@
 
 /**
  * @p misses has a value for each bin. Replaces it where most of the blocks between the two uses are
- * those of strided walks, whose sets follow from their strides and are not random.
+ * those of strided walks, whose sets follow from their strides and are not random. @p unsure_ret
+ * gets the misses of other data that come from sets which a walk crowds, and so depend on
+ * addresses.
  */
 struct cb_error *cb_find_walk_misses(const struct cb_reuse_tables *tables,
-                                     struct cb_cache_shape cache, double *misses);
+                                     struct cb_cache_shape cache, double *misses,
+                                     double *unsure_ret);
 
 #endif

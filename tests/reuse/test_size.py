@@ -98,6 +98,15 @@ class Size(EndToEndTest):
         self.assertAlmostEqual(self.report().row("b")["value"]
                                / self.report("truth.db").row("b")["value"], 1, delta=0.1)
 
+    def test_notes_columns_that_crowd_sets(self):
+        # Rows of 28 lines reach 16 of the 64 sets.
+        self.cacheblame("predict", "-q", "--size", 224, "--cache", "L1=32K:8:64",
+                        *self.inputs("multiply"))
+        self.assertAlmostEqual(self.report().row("b")["value"] / 224 ** 3, 1, delta=0.05)
+        self.assertIn("crowds some sets of L1", " ".join(self.report()["notes"]))
+        self.cacheblame("predict", "-q", "--cache", "L1=32K:full:64")
+        self.assertNotIn("crowds", " ".join(self.report()["notes"]))
+
     def test_warns_of_a_cache_at_a_cliff(self):
         # The matrix b takes 312 KB.
         result = self.cacheblame("predict", "-q", "--size", 200, "--cache", "L1=320K:10:64",
