@@ -15,8 +15,6 @@
 /** By how much two clusters may fit worse than their sum: with no search, and at all. */
 #define GOOD_SPLIT 0.02
 #define BAD_SPLIT 0.1
-/** An error at the wanted size is about this many times smaller between the inputs. */
-#define MISMATCH_WEIGHT 0.3
 
 /** In each input, a range of the accesses in the order of their distances. */
 struct slice {
@@ -240,17 +238,12 @@ static bool split_at_gaps(const struct division *division, const struct slice *s
     return true;
 }
 
-/** How badly the counts of the halves fit, by their shares, and add up at the wanted size. */
-static double error_of(const struct division *division, const struct slice *slice,
-                       const struct halves *halves)
+/** How badly the counts of the halves fit, by their shares of the largest input. */
+static double error_of(const struct division *division, const struct halves *halves)
 {
-    size_t last = division->inputs - 1;
-    double size = division->scaling->size,
-           share = count_in(&halves->low, last) / count_in(slice, last);
-    double sum = cb_formula_at(&halves->low.count, size) + cb_formula_at(&halves->high.count, size);
-    double mismatch = fabs(log((sum + 1) / (cb_formula_at(&slice->count, size) + 1)));
-    return share * halves->low.count.error + (1 - share) * halves->high.count.error +
-           MISMATCH_WEIGHT * mismatch;
+    double low = count_in(&halves->low, division->inputs - 1);
+    double high = count_in(&halves->high, division->inputs - 1);
+    return (low * halves->low.count.error + high * halves->high.count.error) / (low + high);
 }
 
 /**
@@ -264,14 +257,13 @@ static bool split_clusters(const struct division *division, const struct slice *
     if (!count_in(slice, last) || !split_at_gaps(division, slice, 0, ret))
         return false;
     double share = count_in(&ret->low, last) / count_in(slice, last);
-    double error = error_of(division, slice, ret);
+    double error = error_of(division, ret);
     if (error <= slice->count.error + GOOD_SPLIT || share < LEAST_RATIO || share > 1 - LEAST_RATIO)
         return true;
     struct halves alike;
-    if (split_at_gaps(division, slice, share, &alike) &&
-        error_of(division, slice, &alike) < error) {
+    if (split_at_gaps(division, slice, share, &alike) && error_of(division, &alike) < error) {
         *ret = alike;
-        error = error_of(division, slice, ret);
+        error = error_of(division, ret);
     }
     if (error > slice->count.error + BAD_SPLIT)
         *ret = split_in_ratio(division, slice, share);
