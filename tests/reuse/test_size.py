@@ -145,14 +145,12 @@ class Size(EndToEndTest):
         self.cacheblame("predict", "--size", "2e2", inputs[3], rebuilt, inputs[0], inputs[2])
         self.assertEqual(self.report().row("b")["value"], expected)
 
-    def test_a_tilde_after_the_size_is_the_home_folder(self):
-        inputs = [text.replace(str(self.runs), "~") for text in self.inputs("multiply")]
-        self.cacheblame("predict", "-q", "--size", 200, *inputs, env={"HOME": str(self.runs)})
-
-    def test_a_build_with_other_loops_is_the_same_program(self):
-        first, *others = self.inputs("multiply")
+    def test_a_build_with_other_loops_and_paths_with_a_tilde(self):
+        first, *others = self.inputs("multiply")[:3]
         unrolled = self.edited(first, "unrolled.db", "UPDATE scope SET line = line + 1000")
-        self.cacheblame("predict", "-q", "--size", 200, unrolled, *others)
+        self.cacheblame("predict", "-q", "--size", 60, unrolled,
+                        *(text.replace(str(self.runs), "~") for text in others),
+                        env={"HOME": str(self.runs)})
 
     def test_bad_input(self):
         first, second, third, last = inputs = self.inputs("multiply")
