@@ -37,7 +37,11 @@ struct cb_ring {
 static inline int cb_bell_ring(struct cb_bell *bell)
 {
     __atomic_fetch_add(&bell->rings, 1, __ATOMIC_SEQ_CST);
-    return __atomic_exchange_n(&bell->sleeping, 0, __ATOMIC_SEQ_CST);
+    if (!__atomic_exchange_n(&bell->sleeping, 0, __ATOMIC_SEQ_CST))
+        return 0;
+    /* The sleeper may have listened since. It must not go to sleep now that its flag is gone. */
+    __atomic_fetch_add(&bell->rings, 1, __ATOMIC_SEQ_CST);
+    return 1;
 }
 
 /** Call before checking the condition, and give the result to the futex wait. */
