@@ -12,6 +12,8 @@
 #define MOST_COPIES 16
 /** The most accesses in one round of a loop that is searched for unrolled copies. */
 #define LONGEST_ROUND 160
+/** No loop steps further, and the search could overflow if one did. */
+#define LONGEST_STEP (1LL << 48)
 #define NARROWEST_VECTOR 16
 
 /** How one instruction has moved through one object. */
@@ -139,13 +141,18 @@ static void join_lanes(struct cb_bursts *bursts)
     bursts->count = kept;
 }
 
+static uint64_t length_of(int64_t step)
+{
+    return step < 0 ? -(uint64_t)step : (uint64_t)step;
+}
+
 /**
  * The step from each copy to the next, if other instructions between two accesses of one divide its
  * step evenly, as those of an unrolled loop do. Otherwise the step itself.
  */
 static int64_t step_of_copies(const struct cb_burst_access *from, const struct cb_burst_access *to)
 {
-    int64_t step = (int64_t)(to->address - from->address), length = llabs(step);
+    int64_t step = (int64_t)(to->address - from->address), length = (int64_t)length_of(step);
     /* For each number of copies, a mask of those that are there. */
     uint32_t present[MOST_COPIES + 1] = {0};
     for (const struct cb_burst_access *other = from + 1; other < to; other++) {
@@ -153,7 +160,7 @@ static int64_t step_of_copies(const struct cb_burst_access *from, const struct c
         /* A vector covers several fields, and its copies start in different ones. */
         if (other->counter->object != to->counter->object || other->size != to->size ||
             (other->counter->field != to->counter->field && to->size < NARROWEST_VECTOR) ||
-            llabs(distance) >= 2 * length)
+            length_of(distance) >= 2 * length_of(step))
             continue;
         int64_t rest = (distance + 2 * length) % length;
         for (int copies = 2; rest && copies <= MOST_COPIES; copies++) {
@@ -191,7 +198,8 @@ static void note_step(struct cb_bursts *bursts, struct cb_steps *steps, size_t i
     int64_t step = (int64_t)(to->address - steps->address);
     bool regular = step == steps->recent[0] || step == steps->recent[1];
     if (step == steps->recent[0] && steps->unrolled_serial != bursts->serial &&
-        llabs(step) > to->size && index - steps->index <= LONGEST_ROUND) {
+        length_of(step) > to->size && length_of(step) <= LONGEST_STEP &&
+        index - steps->index <= LONGEST_ROUND) {
         steps->unrolled_serial = bursts->serial;
         steps->unrolled = step;
         steps->single = step_of_copies(&bursts->accesses[steps->index], to);
