@@ -8,9 +8,14 @@
 /** A longer line has a bit for several bytes. */
 #define MASK_BITS 6
 
-struct line_sums {
-    /** Each line is weighted by the number that it stands for. */
+/** Each line is weighted by the number that it stands for. */
+struct line_use {
     double lines, used;
+};
+
+struct line_sums {
+    /** In the executions that have ended, and at the last cb_sum_masks in all. */
+    struct line_use ended, all;
     /** How many different lines have been in the sample. */
     uint64_t sampled;
 };
@@ -47,34 +52,46 @@ static unsigned grain_bits(const struct cb_fragmentation *fragmentation)
     return CB_MAX(fragmentation->line_bits, MASK_BITS) - MASK_BITS;
 }
 
-static void harvest(const struct cb_fragmentation *fragmentation, struct line_mask *mask)
+static void add_mask(const struct cb_fragmentation *fragmentation, const struct line_mask *mask,
+                     struct line_use *sum)
 {
-    if (mask->touched) {
-        double weight = (double)(1ULL << fragmentation->halvings);
-        uint64_t bytes = (uint64_t)__builtin_popcountll(mask->used) << grain_bits(fragmentation);
-        mask->sums->lines += weight;
-        mask->sums->used += weight * cb_ratio(bytes, 1ULL << fragmentation->line_bits);
-    }
+    double weight = (double)(1ULL << fragmentation->halvings);
+    uint64_t bytes = (uint64_t)__builtin_popcountll(mask->used) << grain_bits(fragmentation);
+    sum->lines += weight;
+    sum->used += weight * cb_ratio(bytes, 1ULL << fragmentation->line_bits);
+}
+
+static void end_execution(const struct cb_fragmentation *fragmentation, struct line_mask *mask)
+{
+    if (mask->touched)
+        add_mask(fragmentation, mask, &mask->sums->ended);
     mask->used = 0;
     mask->touched = false;
 }
 
-void cb_harvest_masks(struct cb_fragmentation *fragmentation)
+void cb_sum_masks(struct cb_fragmentation *fragmentation)
 {
-    memset(fragmentation->recent, 0, sizeof(fragmentation->recent));
-    cb_map_for_each (entry, &fragmentation->masks)
-        harvest(fragmentation, entry->value);
+    cb_map_for_each (entry, &fragmentation->sums) {
+        struct line_sums *sums = entry->value;
+        sums->all = sums->ended;
+    }
+    cb_map_for_each (entry, &fragmentation->masks) {
+        const struct line_mask *mask = entry->value;
+        if (mask->touched)
+            add_mask(fragmentation, mask, &mask->sums->all);
+    }
 }
 
 double cb_fragmentation_of(const struct cb_fragmentation *fragmentation, uint32_t object,
                            uint32_t scope)
 {
     const struct line_sums *sums = cb_map_get(&fragmentation->sums, object, scope);
-    return sums && sums->sampled >= LEAST_LINES && sums->lines > 0 ? 1 - sums->used / sums->lines
-                                                                   : -1;
+    return sums && sums->sampled >= LEAST_LINES && sums->all.lines > 0
+               ? 1 - sums->all.used / sums->all.lines
+               : -1;
 }
 
-/** The masks that go may be half filled, so they are not harvested. */
+/** The masks that go may be half filled, so they do not count. */
 static struct cb_error *halve_sample(struct cb_fragmentation *fragmentation)
 {
     CB_CLEANUP(free_values) struct cb_map old = fragmentation->masks;
@@ -127,7 +144,7 @@ static struct cb_error *mark_line(const struct cb_reuse_thread *thread,
         uint64_t execution = execution_of(thread, scope);
         /* Threads that share a line are taken to share the work of one nest. */
         if (mask->thread == thread && mask->execution != execution)
-            harvest(fragmentation, mask);
+            end_execution(fragmentation, mask);
         bool is_new = used & ~mask->used;
         mask->line = line;
         mask->used |= used;

@@ -49,9 +49,9 @@ struct cb_error *cb_mark_used_bytes(const struct cb_reuse_thread *thread,
                                     const struct cb_reuse_cell *cell, uint64_t address,
                                     unsigned size);
 
-/** Ends the executions that are under way. */
-void cb_harvest_masks(struct cb_fragmentation *fragmentation);
-/** The unused part of the lines that have been harvested, or below 0 if they are too few. */
+/** Takes the executions that are under way as far as they have come. They can still go on. */
+void cb_sum_masks(struct cb_fragmentation *fragmentation);
+/** The unused part of the lines at the last cb_sum_masks, or below 0 if they are too few. */
 double cb_fragmentation_of(const struct cb_fragmentation *fragmentation, uint32_t object,
                            uint32_t scope);
 

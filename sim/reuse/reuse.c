@@ -148,7 +148,7 @@ struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_s
 struct cb_error *cb_reuse_settle(struct cb_reuse *reuse)
 {
     cb_feed_drain(reuse->feed);
-    cb_harvest_masks(&reuse->fragmentation);
+    cb_sum_masks(&reuse->fragmentation);
     return reuse->sampling ? cb_scale_samples(reuse) : cb_feed_failure(reuse->feed);
 }
 
