@@ -180,12 +180,19 @@ struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thr
                                    const struct cb_block *blocks, size_t block_count)
 {
     struct cb_own_counts *own_counts = collector->options.own_counts;
+    struct cb_claim claims[CB_MAX_CLAIMS];
+    for (size_t i = 0; i < block_count; i++)
+        claims[i] = (struct cb_claim){blocks[i].start - HEADER_REACH,
+                                      blocks[i].size + 2 * HEADER_REACH, blocks[i].id};
+    if (thread->awaits_claims && block_count)
+        CB_TRY(own_counts->claim(own_counts, thread, claims, block_count));
+    thread->awaits_claims = false;
     cb_vector_for_each (sample, &thread->pending) {
         uint32_t id = sample->fallback;
         struct cb_extent extent = {0};
         for (size_t i = 0; i < block_count; i++) {
             const struct cb_block *block = &blocks[i];
-            if (sample->address - (block->start - HEADER_REACH) < block->size + 2 * HEADER_REACH) {
+            if (cb_claim_has(&claims[i], sample->address)) {
                 id = block->id;
                 extent = (struct cb_extent){block->start, block->start + block->size};
             }
@@ -213,8 +220,11 @@ struct cb_error *cb_add_pending(struct cb_collector *collector, struct cb_thread
 
 static void forget_counts(struct cb_collector *collector)
 {
-    cb_map_for_each (entry, &collector->tasks.threads)
-        ((struct cb_thread *)entry->value)->pending.count = 0;
+    cb_map_for_each (entry, &collector->tasks.threads) {
+        struct cb_thread *thread = entry->value;
+        thread->pending.count = 0;
+        thread->awaits_claims = false;
+    }
     cb_vector_for_each (object, &collector->objects.all) {
         (*object)->sampled = false;
         cb_footprint_deinit(&(*object)->footprint);

@@ -42,6 +42,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
 /**
  * Counts the thread's pending samples. Those in or right beside one of @p blocks were the
  * allocator's work on it: clearing, copying, or writing its header. They go to its object.
+ * There are at most CB_MAX_CLAIMS blocks.
  */
 struct cb_error *cb_settle_pending(struct cb_collector *collector, struct cb_thread *thread,
                                    const struct cb_block *blocks, size_t block_count);

@@ -42,7 +42,6 @@ struct cb_pending_sample {
     struct cb_score score;
     /** For those who do their own counting. */
     uint32_t metric;
-    bool for_reuse;
     bool precise;
     /** A page fault in the code of an allocator library. */
     bool allocator_fault;
@@ -54,6 +53,22 @@ struct cb_pending_sample {
     void *counter;
 };
 
+/** The new block, and the one that it replaces. */
+#define CB_MAX_CLAIMS 2
+
+/** Where the allocator has worked for a block of an object. It may wrap around. */
+struct cb_claim {
+    uint64_t start, size;
+    uint32_t object;
+};
+
+static inline bool cb_claim_has(const struct cb_claim *claim, uint64_t address)
+{
+    return address - claim->start < claim->size;
+}
+
+struct cb_thread;
+
 /** For a source that keeps its own counts. */
 struct cb_own_counts {
     /** Moves a pending sample from its counter to a block of another object. */
@@ -61,9 +76,10 @@ struct cb_own_counts {
                              uint32_t object, struct cb_extent block);
     /** Drops everything counted so far. */
     void (*reset)(struct cb_own_counts *counts);
+    /** For a thread that `awaits_claims`, at its next allocation. */
+    struct cb_error *(*claim)(struct cb_own_counts *counts, const struct cb_thread *thread,
+                              const struct cb_claim *claims, size_t count);
 };
-
-struct cb_thread;
 
 /** Is shown each sample with an address, in place of counting it, or each simulated last-level
  * miss. */

@@ -61,7 +61,7 @@ CB_FAST_PATH struct cb_error *put_block(struct cb_collector *collector, struct c
         cb_address_index_update(process->index, start, size, object->id, false);
     object->address = start;
     CB_TRY(cb_object_grow(&collector->objects, object, size, blocks));
-    if (cb_likely(!thread->pending.count))
+    if (cb_likely(!thread->pending.count && !thread->awaits_claims))
         return NULL;
     struct cb_block touched[] = {block, thread->moving};
     return cb_settle_pending(collector, thread, touched, thread->moving.start ? 2 : 1);

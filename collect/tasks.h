@@ -92,6 +92,8 @@ struct cb_thread {
     struct cb_block moving;
     enum cb_layer moving_layer;
     CB_VECTOR(struct cb_pending_sample) pending;
+    /** A source that keeps its own counts has some like those, without a sample for each. */
+    bool awaits_claims;
     /** Regions that end with the thread. */
     struct cb_extent stack, tls;
     uint64_t thread_pointer;

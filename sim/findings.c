@@ -111,8 +111,6 @@ struct cb_error *cb_move_count(struct cb_own_counts *hooks, const struct cb_pend
                                uint32_t object, struct cb_extent block)
 {
     struct cb_simulation *simulation = (struct cb_simulation *)hooks;
-    if (sample->for_reuse)
-        return cb_reuse_move(simulation->reuse, sample, object);
     struct cb_field_counter *from = sample->counter, *to;
     int weight = (int)sample->weight;
     if (simulation->setup.detail) {

@@ -20,12 +20,24 @@ static void reset_counts(struct cb_own_counts *hooks)
     cb_sections_reset(&simulation->sections);
     if (simulation->reuse)
         cb_reuse_reset(simulation->reuse);
-    cb_map_for_each (entry, &simulation->processes)
-        cb_machine_disown_lines(((struct cb_sim_process *)entry->value)->machine);
+    cb_map_for_each (entry, &simulation->processes) {
+        struct cb_sim_process *process = entry->value;
+        cb_machine_disown_lines(process->machine);
+        if (process->reuse)
+            cb_reuse_recount_entries(process->reuse);
+    }
     simulation->status.counted_accesses = simulation->skipped = simulation->span = 0;
     for (size_t i = 0; i < CB_MAX_SHADOWS; i++)
         simulation->shadows[i].extra_misses = 0;
     simulation->status.satisfied = false;
+}
+
+static struct cb_error *claim_reuses(struct cb_own_counts *hooks, const struct cb_thread *thread,
+                                     const struct cb_claim *claims, size_t count)
+{
+    const struct cb_sim_process *process =
+        cb_map_get(&((struct cb_simulation *)hooks)->processes, thread->process->pid, 0);
+    return process ? cb_reuse_claim(process->reuse, thread->tid, claims, count) : NULL;
 }
 
 static struct cb_geometry simulated_geometry(const struct cb_simulation_options *options)
@@ -46,7 +58,7 @@ struct cb_error *cb_simulation_create(const struct cb_simulation_options *option
 {
     struct cb_simulation *simulation = calloc(1, sizeof(*simulation));
     CB_TRY_ALLOC(simulation);
-    simulation->hooks = (struct cb_own_counts){cb_move_count, reset_counts};
+    simulation->hooks = (struct cb_own_counts){cb_move_count, reset_counts, claim_reuses};
     simulation->options = *options;
     simulation->setup.geometry = simulated_geometry(options);
     simulation->setup.detail = options->detail;

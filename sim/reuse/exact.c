@@ -232,13 +232,10 @@ static struct cb_error *count_pending(struct cb_reuse *reuse, struct cb_reuse_ce
     return NULL;
 }
 
-static struct cb_error *take_note(const struct cb_exact *exact, const struct cb_ticket_note *note)
+static struct cb_error *keep_counts(const struct cb_exact *exact, const struct cb_ticket_note *note)
 {
-    if (!note->use_count)
-        return cb_move_pending(exact->thread, note->ticket.number, note->cell, count_pending);
     struct cb_pending_reuse *pending = cb_open_pending(exact->thread, note->ticket);
     CB_TRY_ALLOC(pending);
-    pending->cell = exact->piece->cells[note->use];
     pending->weight = 1;
     for (unsigned stack = 0; stack < exact->size_count; stack++)
         pending->arcs[stack] = arc_of(&exact->sizes[stack], note);
@@ -258,7 +255,9 @@ struct cb_error *cb_take_piece(void *context, void *item)
     CB_TRY(follow_scopes(exact));
     for (unsigned stack = 0; stack < exact->size_count; stack++)
         CB_TRY(count_far(exact, stack));
+    const struct cb_pending_move *move = piece->moves;
     for (size_t i = 0; i < piece->note_count; i++)
-        CB_TRY(take_note(exact, &piece->notes[i]));
+        CB_TRY(piece->notes[i].use_count ? keep_counts(exact, &piece->notes[i])
+                                         : cb_move_pending(exact->thread, move++, count_pending));
     return NULL;
 }

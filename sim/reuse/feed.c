@@ -55,7 +55,7 @@ struct cb_error *cb_feed_failure(const struct cb_feed *feed)
 static bool has_room(const struct cb_piece *piece)
 {
     return piece->count < CB_PIECE_USES && piece->change_count < CB_PIECE_CHANGES &&
-           piece->note_count < CB_PIECE_USES;
+           piece->note_count < CB_PIECE_USES && piece->move_count < CB_PIECE_MOVES;
 }
 
 /** Makes `piece` one of the thread's, with room for one more record or note. */
@@ -213,11 +213,12 @@ struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part,
     return NULL;
 }
 
-struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread, uint32_t ticket,
-                              struct cb_reuse_cell *cell)
+struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread,
+                              const struct cb_pending_move *move)
 {
     CB_TRY(open_piece(feed, thread));
-    feed->piece->notes[feed->piece->note_count++] =
-        (struct cb_ticket_note){.ticket.number = ticket, .cell = cell};
+    struct cb_piece *piece = feed->piece;
+    piece->notes[piece->note_count++] = (struct cb_ticket_note){0};
+    piece->moves[piece->move_count++] = *move;
     return NULL;
 }

@@ -3,7 +3,7 @@
 #ifndef CB_SIM_REUSE_FEED_H
 #define CB_SIM_REUSE_FEED_H
 
-#include "sim/reuse/state.h"
+#include "sim/reuse/pending.h"
 
 /** Null if memory ran out. */
 struct cb_feed *cb_feed_create(void);
@@ -15,7 +15,7 @@ struct cb_error *cb_feed_failure(const struct cb_feed *feed);
 
 struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part,
                                   const struct cb_reuse_input *input);
-struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread, uint32_t ticket,
-                              struct cb_reuse_cell *cell);
+struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread,
+                              const struct cb_pending_move *move);
 
 #endif

@@ -1,26 +1,38 @@
 /* SPDX-License-Identifier: MIT */
 /**
  * @file Counts of accesses outside every block, which may be the allocator's work on a block that
- * it is about to return. The collector decides that for each of its pending samples.
+ * it is about to return. They are kept until the thread's next allocation, which claims its own.
+ *
+ * The simulator's thread gives each cell a ticket and finds the cells to move to. The thread that
+ * counts keeps the addresses.
  */
 #ifndef CB_SIM_REUSE_PENDING_H
 #define CB_SIM_REUSE_PENDING_H
 
 #include "sim/reuse/state.h"
 
+/** Of one access. */
 struct cb_ticket {
-    /** The place of the sample among the thread's. */
+    uint64_t address;
+    /** The cell's place among the thread's `waiting`. */
     uint32_t number;
-    bool is_new;
+    /** All that the thread has kept before is settled. */
+    bool starts_afresh;
 };
 
-/**
- * Gives the collector a pending sample for the access, unless its last one will do. The sample's
- * `counter` is the thread, its `location` the cell's id, its `weight` the bytes, and its `metric`
- * the ticket's number.
- */
-struct cb_error *cb_take_ticket(const struct cb_reuse_run *part, const struct cb_reuse_cell *cell,
+/** Where the accesses with a ticket go. The last claim on an address has it. */
+struct cb_pending_move {
+    uint32_t ticket, claim_count;
+    struct cb_claim claims[CB_MAX_CLAIMS];
+    struct cb_reuse_cell *from, *to[CB_MAX_CLAIMS];
+};
+
+struct cb_error *cb_take_ticket(const struct cb_reuse_run *part, struct cb_reuse_cell *cell,
                                 const struct cb_access *access, struct cb_ticket *ret);
+/** @p ret gets those of the claims that may have some of the ticket's accesses. */
+struct cb_error *cb_plan_move(const struct cb_reuse_thread *thread, uint32_t ticket,
+                              const struct cb_claim *claims, size_t count,
+                              struct cb_pending_move *ret);
 
 /* The rest is for the thread that counts. */
 
@@ -32,9 +44,8 @@ void cb_keep_pending(struct cb_reuse_thread *thread);
 typedef struct cb_error *cb_pending_counter(struct cb_reuse *reuse, struct cb_reuse_cell *cell,
                                             const struct cb_pending_reuse *pending, int64_t amount);
 
-/** Moves the counts of a ticket to @p cell. The collector settles them in order. */
-struct cb_error *cb_move_pending(struct cb_reuse_thread *thread, uint32_t ticket,
-                                 struct cb_reuse_cell *cell, cb_pending_counter *count);
+struct cb_error *cb_move_pending(const struct cb_reuse_thread *thread,
+                                 const struct cb_pending_move *move, cb_pending_counter *count);
 
 CB_FAST_PATH struct cb_error *cb_count_arc(struct cb_histograms *far, struct cb_reuse_cell *cell,
                                            unsigned row, struct cb_reuse_arc arc, int64_t amount)

@@ -14,6 +14,7 @@
 /** An access has one use for each block of the least size that it touches. */
 #define CB_PIECE_ROOM (CB_PIECE_USES + CB_MAX_ACCESS_SIZE)
 #define CB_PIECE_CHANGES 256
+#define CB_PIECE_MOVES 64
 
 /** A record at which the thread's scopes may change. */
 struct cb_scope_change {
@@ -32,16 +33,15 @@ struct cb_marked_use {
     uint16_t bytes;
 };
 
-/** Keeps an access's counts under a ticket, or if it has no uses moves a ticket's to `cell`. */
+/** Keeps an access's counts under a ticket, or if it has no uses stands for the next move. */
 struct cb_ticket_note {
     struct cb_ticket ticket;
     uint16_t use, use_count;
-    struct cb_reuse_cell *cell;
 };
 
 struct cb_piece {
     struct cb_reuse_thread *thread;
-    uint32_t count, extra_count, change_count, marked_count, note_count;
+    uint32_t count, extra_count, change_count, marked_count, note_count, move_count;
     uint64_t addresses[CB_PIECE_ROOM];
     struct cb_reuse_cell *cells[CB_PIECE_ROOM];
     /** The uses that belong to the same access as the one before. */
@@ -49,6 +49,7 @@ struct cb_piece {
     struct cb_marked_use marked[CB_PIECE_ROOM];
     struct cb_scope_change changes[CB_PIECE_CHANGES];
     struct cb_ticket_note notes[CB_PIECE_USES];
+    struct cb_pending_move moves[CB_PIECE_MOVES];
 };
 
 /** What the worker needs for itself. */

@@ -85,7 +85,9 @@ static struct cb_error *destroy_thread(struct cb_reuse_process *process,
     struct cb_error *error = cb_leave_scopes(process, thread, 0);
     cb_vector_deinit(&thread->active);
     cb_vector_deinit(&thread->paused);
+    cb_vector_deinit(&thread->waiting);
     cb_vector_deinit(&thread->pending);
+    cb_vector_deinit(&thread->latest_pending);
     free(thread);
     return error;
 }
@@ -95,6 +97,16 @@ struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t 
     cb_feed_drain(process->reuse->feed);
     struct cb_reuse_thread *thread = cb_map_remove(&process->threads, tid, 0);
     return thread ? destroy_thread(process, thread) : NULL;
+}
+
+void cb_reuse_recount_entries(struct cb_reuse_process *process)
+{
+    cb_map_for_each (entry, &process->threads) {
+        struct cb_reuse_thread *thread = entry->value;
+        thread->paused.count = 0;
+        cb_vector_for_each (active, &thread->active)
+            active->scope->entries++;
+    }
 }
 
 void cb_reuse_process_destroy(struct cb_reuse_process *process)
@@ -134,15 +146,18 @@ struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb
     return part.reuse->sampling ? cb_take_sampled(&part) : cb_feed_accesses(&part, input);
 }
 
-struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,
-                               uint32_t object)
+struct cb_error *cb_reuse_claim(struct cb_reuse_process *process, uint32_t tid,
+                                const struct cb_claim *claims, size_t count)
 {
-    struct cb_reuse_cell *cell =
-        cb_sibling_cell(reuse, reuse->cells.items[sample->location - 1], object);
-    CB_TRY_ALLOC(cell);
-    return reuse->sampling
-               ? cb_move_pending(sample->counter, sample->metric, cell, cb_count_sampled)
-               : cb_feed_move(reuse->feed, sample->counter, sample->metric, cell);
+    struct cb_reuse_thread *thread = cb_map_get(&process->threads, tid, 0);
+    for (uint32_t ticket = 0; thread && ticket < thread->waiting.count; ticket++) {
+        struct cb_pending_move move;
+        CB_TRY(cb_plan_move(thread, ticket, claims, count, &move));
+        if (move.claim_count)
+            CB_TRY(process->reuse->sampling ? cb_move_pending(thread, &move, cb_count_sampled)
+                                            : cb_feed_move(process->reuse->feed, thread, &move));
+    }
+    return NULL;
 }
 
 struct cb_error *cb_reuse_settle(struct cb_reuse *reuse)

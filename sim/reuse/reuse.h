@@ -34,6 +34,8 @@ struct cb_reuse_process *cb_reuse_process_create(struct cb_reuse *reuse);
 /** Its threads leave their loops. */
 void cb_reuse_process_destroy(struct cb_reuse_process *process);
 struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t tid);
+/** After cb_reuse_reset: the scopes that its threads are in have been entered. */
+void cb_reuse_recount_entries(struct cb_reuse_process *process);
 
 /** Part of a thread's run. */
 struct cb_reuse_input {
@@ -50,9 +52,9 @@ struct cb_reuse_input {
 struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
                                const struct cb_reuse_input *input);
 
-/** Moves a pending sample that cb_reuse_take made. */
-struct cb_error *cb_reuse_move(struct cb_reuse *reuse, const struct cb_pending_sample *sample,
-                               uint32_t object);
+/** Gives an allocation the accesses that the thread has made for it, as a cb_own_counts does. */
+struct cb_error *cb_reuse_claim(struct cb_reuse_process *process, uint32_t tid,
+                                const struct cb_claim *claims, size_t count);
 
 /** Brings the histograms up to date, for the next two. */
 struct cb_error *cb_reuse_settle(struct cb_reuse *reuse);

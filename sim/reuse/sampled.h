@@ -83,7 +83,6 @@ CB_FAST_PATH struct cb_error *cb_count_sample(const struct cb_reuse_run *piece, 
     CB_TRY(cb_take_ticket(piece, cell, &piece->accesses[index], &ticket));
     struct cb_pending_reuse *pending = cb_open_pending(piece->thread, ticket);
     CB_TRY_ALLOC(pending);
-    pending->cell = cell;
     pending->part = part;
     pending->arcs[0] = arc;
     pending->weight = weight;

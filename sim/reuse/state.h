@@ -48,6 +48,8 @@ struct cb_reuse_cell {
     struct cb_reuse_cell *successor;
     /** Counted in sampled mode only. */
     uint64_t accesses;
+    /** Where it last was among some thread's `waiting`. */
+    uint32_t ticket;
 
     /** From 1, or 0 if its accesses do not count. */
     _Alignas(64) uint32_t id;
@@ -107,15 +109,25 @@ struct cb_reuse_arc {
     uint32_t distance, source, carrier;
 };
 
-/** Equal counts that an allocation may yet claim. */
-struct cb_pending_reuse {
+/** A cell with accesses that an allocation may yet claim, and the bounds of their addresses. */
+struct cb_waiting_cell {
     struct cb_reuse_cell *cell;
-    /** The place of the collector's pending sample that they belong to. */
-    uint32_t ticket;
+    uint64_t least, most;
+};
+
+/** Some of those accesses, which have equal counts and lie a stride apart. */
+struct cb_pending_reuse {
+    uint64_t address;
+    int32_t stride;
+    uint32_t length, ticket;
+    /** One more than the place of the last before it with the same ticket, or 0. */
+    uint32_t previous;
+
     /** In sampled mode, the part of the counts that they are in. There is one arc then. */
     uint32_t part;
+    /** Of each access. */
+    uint32_t weight;
     struct cb_reuse_arc arcs[CB_MAX_BLOCK_SIZES];
-    int64_t weight;
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): two threads write it. */
@@ -128,6 +140,8 @@ struct cb_reuse_thread {
         /** The basic block ends in a call. */
         bool calls;
     } trail;
+    /** By ticket. */
+    CB_VECTOR(struct cb_waiting_cell) waiting;
 
     /** The outermost first. */
     CB_OWN_LINE CB_VECTOR(struct cb_activation) active;
@@ -136,9 +150,9 @@ struct cb_reuse_thread {
     const struct cb_code_scope *scope;
     /** How many loop nests it has entered. */
     uint64_t nests;
-    /** In the order of their tickets. None before `unsettled` will be moved. */
     CB_VECTOR(struct cb_pending_reuse) pending;
-    size_t unsettled;
+    /** By ticket: as a `previous`, the latest with it. */
+    CB_VECTOR(uint32_t) latest_pending;
 };
 
 /** Its threads share the distances, as they do a last level. */

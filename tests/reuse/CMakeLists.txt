@@ -6,6 +6,10 @@ add_executable(test_samples test_samples.c)
 target_link_libraries(test_samples PRIVATE cb_sim deps::cmocka)
 add_test(NAME reuse.samples COMMAND test_samples)
 
+add_executable(test_reuse_counts test_counts.c)
+target_link_libraries(test_reuse_counts PRIVATE cb_sim deps::cmocka)
+add_test(NAME reuse.counts COMMAND test_reuse_counts)
+
 add_executable(test_miss_model test_miss_model.c)
 target_link_libraries(test_miss_model PRIVATE cb_analyze deps::cmocka m)
 add_test(NAME reuse.miss_model COMMAND test_miss_model)
@@ -17,6 +21,7 @@ cb_e2e_test(curves)
 cb_e2e_test(patterns Figures Scopes Remedies)
 
 cb_workload(reuse_mixture programs/mixture.c)
+cb_workload(reuse_long_copy programs/long_copy.c)
 cb_e2e_test(modes Exact Sampled Options)
 
 add_executable(test_formula test_formula.c)

@@ -73,6 +73,18 @@ class Exact(ReuseTest):
         self.assertIn("during", self.beyond(64, 0))
         self.assertNotIn("before", self.beyond(64, 0))
 
+    def test_long_work_of_the_allocator(self):
+        command = workload("reuse_long_copy")
+        self.check_against_simulator(64, 512, 16, *command)
+        # The loop in which counting starts has been entered too.
+        self.assertEqual(self.query("SELECT entries FROM scope WHERE function = 'main'"),
+                         [(1,), (1,)])
+        exact = self.misses("L1")
+        self.sim("--reuse=sampled", *command)
+        for misses in exact, self.misses("L1"):
+            self.assertGreaterEqual(misses["copied"], 2 * 600000 // 64)
+            self.assertGreaterEqual(misses["cleared"], 600000 // 64)
+
     def test_one_processor_gives_the_same(self):
         def tables(**options):
             self.sim("--reuse", *workload("reuse_mixture", "10"), **options)
