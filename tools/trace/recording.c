@@ -163,11 +163,13 @@ static void summarize(const struct cb_measurement *measurement)
         totals->accesses
             ? cb_format(", %.3g bits each", 8 * (double)totals->bytes / (double)totals->accesses)
             : "";
-    cb_print_paragraph(&terminal, CB_PLAIN,
-                       cb_format("Wrote %s: %s accesses in %s%s (%s, %s).", measurement->path,
-                                 cb_format_amount(totals->accesses), cb_format_bytes(totals->bytes),
-                                 density, recording->codec->name,
-                                 recording->codec->lossy ? "lossy" : "lossless"));
+    cb_print_paragraph(
+        &terminal, CB_PLAIN,
+        cb_format("Wrote %s: %s %s in %s%s (%s, %s).", measurement->path,
+                  cb_format_amount(totals->accesses),
+                  recording->run.options.filtered ? "accesses past the filter" : "accesses",
+                  cb_format_bytes(totals->bytes), density, recording->codec->name,
+                  recording->codec->lossy ? "lossy" : "lossless"));
     cb_print_paragraph(&terminal, CB_DIM,
                        cb_format("To replay it: cacheblame sim --trace %s",
                                  cb_quote_words((char *[]){(char *)measurement->path, NULL})));
