@@ -56,11 +56,12 @@ struct cb_error *cb_check_predictable(const struct cb_profile *profile,
     for (size_t i = 0; i < level_count; i++) {
         const struct cb_predicted_level *level = &levels[i];
         if (!has_block(profile, level->shape.block))
-            return cb_error_create(
-                "%s needs reuse distances for blocks of %ju bytes, and %s has them only for %s; "
-                "run `cacheblame sim --reuse --reuse-block %ju`",
-                level->name, (uintmax_t)level->shape.block, profile->name,
-                cb_profile_text(profile, "reuse_blocks"), (uintmax_t)level->shape.block);
+            return cb_error_create("%s needs reuse distances for blocks of %ju bytes, and %s has "
+                                   "them only for blocks of %s; "
+                                   "run `cacheblame sim --reuse --reuse-block %ju`",
+                                   level->name, (uintmax_t)level->shape.block, profile->name,
+                                   cb_profile_text(profile, "reuse_blocks"),
+                                   (uintmax_t)level->shape.block);
     }
     return NULL;
 }

@@ -31,6 +31,7 @@ struct cb_output {
     /** Held between saves, so that those work when all other descriptors are taken. */
     int spares[SPARE_DESCRIPTORS];
     size_t spare_count;
+    bool overwrites;
 };
 
 static struct cb_error *unwritable(const struct cb_output *output, int errnum)
@@ -268,7 +269,7 @@ static struct cb_error *publish(struct cb_output *output, const void *content, s
         (*fd_ret = openat(output->folder, output->temporary, O_RDONLY | O_CLOEXEC)) < 0)
         return unwritable(output, errno);
     flock(*fd_ret, LOCK_EX | LOCK_NB);
-    if (output->fd < 0)
+    if (output->fd < 0 && !output->overwrites)
         return claim_name(output);
     if (renameat(output->folder, output->temporary, output->folder, output->file) != 0)
         return unwritable(output, errno);
@@ -287,6 +288,11 @@ struct cb_error *cb_output_store(struct cb_output *output, const void *content, 
         output->fd = fd;
     hold_spares(output);
     return error;
+}
+
+void cb_output_overwrite(struct cb_output *output)
+{
+    output->overwrites = true;
 }
 
 bool cb_output_is_stored(const struct cb_output *output)

@@ -23,6 +23,9 @@ void cb_output_destroy(struct cb_output *output);
  */
 struct cb_error *cb_output_store(struct cb_output *output, const void *content, size_t size);
 
+/** Has the first store overwrite an earlier file, and leave PATH.old as it is. */
+void cb_output_overwrite(struct cb_output *output);
+
 /** Whether some version of the content is on disk. */
 bool cb_output_is_stored(const struct cb_output *output);
 

@@ -5,6 +5,7 @@
 
 #include "sampler/import/importer.h"
 #include "tools/measurement.h"
+#include "tools/output_name.h"
 #include "tools/text.h"
 
 static const char usage[] =
@@ -44,7 +45,7 @@ static struct cb_error *write_source(struct cb_measurement *measurement, struct 
 
 static struct cb_error *check_input(FILE *stream, const char *output)
 {
-    struct stat status, output_status;
+    struct stat status;
     if (fstat(fileno(stream), &status) != 0)
         return cb_error_from_errno(errno, "cannot read it");
     if (S_ISDIR(status.st_mode))
@@ -52,8 +53,7 @@ static struct cb_error *check_input(FILE *stream, const char *output)
                                "without that, and if with --kcore, import the file `data` in it");
     if (isatty(fileno(stream)))
         return cb_error_create("it is a terminal; name a file, or pipe `perf record -o -` in");
-    if (stat(output, &output_status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_dev == output_status.st_dev && status.st_ino == output_status.st_ino)
+    if (cb_names_file(output, &status))
         return cb_error_create("it is also the output; give another with -o");
     return NULL;
 }

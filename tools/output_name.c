@@ -97,3 +97,10 @@ bool cb_names_descriptor(const char *path)
     return cb_starts_with(path, "/dev/fd/") || cb_starts_with(path, "/dev/std") ||
            cb_starts_with(path, "/proc/");
 }
+
+bool cb_names_file(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}

@@ -3,6 +3,8 @@
 #ifndef CB_TOOLS_OUTPUT_NAME_H
 #define CB_TOOLS_OUTPUT_NAME_H
 
+#include <sys/stat.h>
+
 #include "tools/job.h"
 
 /** @p given is the value of -o, or null. Adds %r where the ranks would otherwise share a file. */
@@ -22,5 +24,8 @@ const char *cb_pattern_as_wildcards(const char *pattern, const char *number);
 
 /** Whether it is a name like /dev/fd/3, for a file that the caller has opened for us. */
 bool cb_names_descriptor(const char *path);
+
+/** Whether it is a name of the regular file that has this status. */
+bool cb_names_file(const char *path, const struct stat *file);
 
 #endif

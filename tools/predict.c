@@ -6,6 +6,7 @@
 
 #include "sim/geometry.h"
 #include "tools/cli.h"
+#include "tools/output_name.h"
 #include "tools/predict_size.h"
 #include "tools/profile_files.h"
 #include "tools/report/reuse.h"
@@ -32,7 +33,8 @@ static const char usage[] =
     "                          'n log n' and n^1.5, beside the powers up to n^4\n"
     "      --level NAME        rank by this level's misses, and not by the last one's\n"
     "  -o, --output FILE       write the profile to FILE (default: " CB_DEFAULT_PROFILE ");\n"
-    "                          an earlier one is kept as FILE.old\n"
+    "                          an earlier one is kept as FILE.old, unless it is the\n"
+    "                          input and only a prediction itself\n"
     "  -q, --quiet             print no ranking\n"
     "  -h, --help              show this help\n"
     "\n"
@@ -186,8 +188,14 @@ static struct cb_error *deliver(const struct settings *settings,
 {
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
     CB_TRY(cb_predict(prediction, &profile));
+    const char *path = settings->output ?: CB_DEFAULT_PROFILE;
     struct cb_output *output = NULL;
-    CB_TRY(cb_output_create(settings->output ?: CB_DEFAULT_PROFILE, &output));
+    CB_TRY(cb_output_create(path, &output));
+    /* One prediction after another must not push the measured profile out of FILE.old. */
+    struct stat input;
+    if (cb_is_predicted(prediction->base) && stat(prediction->base->name, &input) == 0 &&
+        cb_names_file(path, &input))
+        cb_output_overwrite(output);
     struct cb_error *error = cb_profile_store(profile, output);
     if (!error && !settings->quiet)
         error = print_ranking(profile, cb_output_name(output));
@@ -202,9 +210,11 @@ static struct cb_error *predict_caches(const struct settings *settings, char **o
         return cb_error_create("%s needs --size N, the problem size to predict for",
                                settings->terms ? "--term" : cb_format("'%s'", *operands));
     if (count > 1)
-        return cb_error_create("predict reads one profile, and got %zu; join the levels of --cache "
-                               "with commas",
-                               count);
+        return cb_error_create("predict reads one profile, and got %zu; %s", count,
+                               strchr(operands[0], '=') || strchr(operands[1], '=')
+                                   ? "join the levels of --cache with commas"
+                                   : "name their folder to merge them, or give --size N and each "
+                                     "as SIZE:PROFILE");
     const char *name = count ? *operands : CB_DEFAULT_PROFILE;
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *base = NULL;
     CB_TRY(cb_open_profiles(&name, 1, (struct cb_merge_options){0}, &base));

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/thread.h"
+#include "tools/output_name.h"
 #include "trace/open.h"
 
 /** Either thread sleeps until half of these are ready for it, since waking is dear. */
@@ -98,9 +99,7 @@ struct cb_trace_source *cb_replay_input_source(const struct cb_replay_input *inp
 
 bool cb_replay_input_is_file(const struct cb_replay_input *input, const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           status.st_dev == input->status.st_dev && status.st_ino == input->status.st_ino;
+    return cb_names_file(path, &input->status);
 }
 
 static struct cb_error *fill(struct cb_trace_source *source, struct slot *slot)

@@ -65,6 +65,14 @@ class Accuracy(PredictTest):
 
 
 class Command(PredictTest):
+    def test_predicting_twice_keeps_the_measurement(self):
+        shutil.copy(self.folder / "run.db", self.folder / "cacheblame.db")
+        for cache in "zen4", "L1=16K:4:64":
+            self.cacheblame("predict", "-q", "--cache", cache)
+        self.assertEqual(self.report()["level"], "L1")
+        self.assertEqual((self.folder / "cacheblame.db.old").read_bytes(),
+                         (self.folder / "run.db").read_bytes())
+
     def test_every_view_says_predicted(self):
         shutil.copy(self.folder / "run.db", self.folder / "cacheblame.db")
         printed = self.cacheblame("predict", "--cache", "zen4,TLB=64:4:4K").stdout
