@@ -122,6 +122,9 @@ static bool fit(struct cb_source *source, const struct evidence *evidence,
     if (statement) {
         lines->place.line = statement->first;
         lines->last = statement->last;
+        /* Lines cannot tell `for (...) for (...)` apart, but the nesting of the code can. */
+        if (outer && outer->scope == lines->scope && outer->place.line == statement->first)
+            lines->rank = CB_MIN(outer->rank + 1, cb_source_loops_on(source, statement->first) - 1);
         return control.inside == branches->count;
     }
     bool tests_at_end = !is_one_line && control.first >= body.last;

@@ -11,6 +11,8 @@ struct cb_loop_lines {
     const struct cb_scope *scope;
     struct cb_place place;
     unsigned last;
+    /** How many of the loops around it begin on the same line. */
+    unsigned rank;
 };
 
 /** @p outer is what was found for the machine loop around it, or null. */

@@ -106,10 +106,15 @@ static bool in_same_function(const struct cb_loop_lines *a, const struct cb_loop
     return a->scope && a->scope == b->scope && strcmp(a->place.file, b->place.file) == 0;
 }
 
+static int compare_starts(const struct cb_loop_lines *a, const struct cb_loop_lines *b)
+{
+    return CB_COMPARE(a->place.line, b->place.line) ?: CB_COMPARE(a->rank, b->rank);
+}
+
 /** Whether the source of @p inner is in that of @p outer, or they are the same. */
 static bool lies_in(const struct cb_loop_lines *inner, const struct cb_loop_lines *outer)
 {
-    return in_same_function(inner, outer) && inner->place.line >= outer->place.line &&
+    return in_same_function(inner, outer) && compare_starts(inner, outer) >= 0 &&
            inner->place.line <= outer->last;
 }
 
@@ -124,7 +129,7 @@ static struct copy *copy_around(const struct function *function, const struct co
          i++) {
         struct copy *copy = &function->copies.items[i];
         if (lies_in(&inner->lines, &copy->lines) && !lies_in(&copy->lines, &inner->lines) &&
-            (!best || copy->lines.place.line > best->lines.place.line))
+            (!best || compare_starts(&copy->lines, &best->lines) > 0))
             best = copy;
     }
     for (struct copy *copy = inner->parent; copy && !best; copy = copy->parent) {
@@ -194,7 +199,8 @@ static struct cb_error *claim_by_line(struct cb_namer *namer, const struct funct
         struct copy *copy = &function->copies.items[i];
         unsigned line = cb_line_within(chain, &copy->lines), first = copy->lines.place.line;
         /* The first line also has what runs once, before the loop. */
-        if (!line || line < first + (first < copy->lines.last) || line > copy->lines.last)
+        if (!line || line < first + (first < copy->lines.last || copy->lines.rank) ||
+            line > copy->lines.last)
             continue;
         CB_TRY(name_copy(namer, function, copy));
         if (is_within(copy->loop, *loop))

@@ -186,6 +186,14 @@ const struct cb_source_loop *cb_source_loop_around(struct cb_source *source, uns
     return innermost;
 }
 
+unsigned cb_source_loops_on(const struct cb_source *source, unsigned line)
+{
+    unsigned count = 0;
+    cb_vector_for_each (loop, &source->loops)
+        count += loop->first == line;
+    return count;
+}
+
 void cb_source_parse(struct cb_source *source, const struct cb_call *call, struct cb_statement *ret)
 {
     if (source->is_fortran) {

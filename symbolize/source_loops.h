@@ -23,4 +23,7 @@ void cb_list_fortran_loops(const struct cb_source *source, cb_source_loop_vector
 const struct cb_source_loop *cb_source_loop_around(struct cb_source *source, unsigned first,
                                                    unsigned last);
 
+/** How many loops begin on the line, once cb_source_loop_around has listed them. */
+unsigned cb_source_loops_on(const struct cb_source *source, unsigned line);
+
 #endif

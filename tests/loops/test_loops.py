@@ -87,6 +87,25 @@ class Compilers(LoopTest):
     def test_absolute_jump_tables(self):
         self.check_marks("gcc", "shapes.c", "-O2", "-fno-pie", "-no-pie")
 
+    def test_nests_on_one_line(self):
+        (self.folder / "nests.c").write_text(
+            "volatile long a[99][99];\n"
+            "void heads(int n) {\n"
+            "    for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)\n"
+            "        a[j][i] = 1;\n"
+            "}\n"
+            "void whole(int n) { for (int i = 0; i < n; i++) { a[i][0] = 2;"
+            " for (int j = 0; j < n; j++) a[j][i] = 3; } }\n"
+            "void single(int n) { while (n) { if (a[n][0]) { a[n][1] = 4; continue; } n--; } }\n"
+            "int main(void) {}\n")
+        for compiler in "gcc", "clang":
+            with self.subTest(compiler=compiler):
+                self.build(compiler, "nests.c", "-O2", "-fno-unroll-loops")
+                self.assertEqual({(int(stored[1]), len(access.loops)) for access in self.accesses()
+                                  if access.function in ("heads", "whole", "single")
+                                  and (stored := re.match(r"movq +\$0x(\d),", access.text))},
+                                 {(1, 2), (2, 1), (3, 2), (4, 1)})
+
     def test_cxx(self):
         for compiler, level in (("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O2")):
             with self.subTest(compiler=compiler, level=level):
