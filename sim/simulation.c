@@ -24,7 +24,7 @@ static void reset_counts(struct cb_own_counts *hooks)
         struct cb_sim_process *process = entry->value;
         cb_machine_disown_lines(process->machine);
         if (process->reuse)
-            cb_reuse_recount_entries(process->reuse);
+            cb_reuse_process_reset(process->reuse);
     }
     simulation->status.counted_accesses = simulation->skipped = simulation->span = 0;
     for (size_t i = 0; i < CB_MAX_SHADOWS; i++)

@@ -43,8 +43,7 @@ static void list_uses(const struct cb_reuse_run *piece, struct cb_reuse_cell *co
     const struct cb_access *accesses = piece->accesses;
     const uint32_t now = burst->distances.now;
     for (size_t i = 0, count = batch->count = piece->count; i < count; i++) {
-        /* With blocks of one byte, the last two addresses share a key. */
-        uint64_t key = ~(accesses[i].address >> bits) ?: 1;
+        uint64_t key = ~(accesses[i].address >> bits);
         size_t place = cb_hash_slot(key, CB_WINDOW_BITS + 1);
         while (cb_unlikely(burst->slots[place].key != key)) {
             if (burst->slots[place].key)

@@ -99,8 +99,9 @@ struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t 
     return thread ? destroy_thread(process, thread) : NULL;
 }
 
-void cb_reuse_recount_entries(struct cb_reuse_process *process)
+void cb_reuse_process_reset(struct cb_reuse_process *process)
 {
+    cb_end_window(process->windows);
     cb_map_for_each (entry, &process->threads) {
         struct cb_reuse_thread *thread = entry->value;
         thread->paused.count = 0;

@@ -34,8 +34,8 @@ struct cb_reuse_process *cb_reuse_process_create(struct cb_reuse *reuse);
 /** Its threads leave their loops. */
 void cb_reuse_process_destroy(struct cb_reuse_process *process);
 struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t tid);
-/** After cb_reuse_reset: the scopes that its threads are in have been entered. */
-void cb_reuse_recount_entries(struct cb_reuse_process *process);
+/** Call after cb_reuse_reset. The scopes that its threads are in count as entered. */
+void cb_reuse_process_reset(struct cb_reuse_process *process);
 
 /** Part of a thread's run. */
 struct cb_reuse_input {

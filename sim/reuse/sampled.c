@@ -30,6 +30,12 @@ void cb_windows_destroy(struct cb_windows *windows)
     free(windows);
 }
 
+void cb_end_window(struct cb_windows *windows)
+{
+    if (windows)
+        windows->left = 0;
+}
+
 /** One window of each stretch is drawn, so that no period of the program's can hide. */
 static uint32_t weigh_next_window(struct cb_burst_schedule *schedule)
 {

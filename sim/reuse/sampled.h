@@ -93,6 +93,9 @@ CB_FAST_PATH struct cb_error *cb_count_sample(const struct cb_reuse_run *piece, 
 /** Accepts null. */
 void cb_windows_destroy(struct cb_windows *windows);
 
+/** Has the next access start a window of the schedule. Accepts null. */
+void cb_end_window(struct cb_windows *windows);
+
 struct cb_error *cb_take_sampled(const struct cb_reuse_run *part);
 cb_pending_counter cb_count_sampled;
 
