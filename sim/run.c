@@ -89,15 +89,20 @@ struct cb_error *cb_run_accesses(struct cb_simulation *simulation, struct cb_sim
         return cb_record_misses(simulation, process, thread, accesses, count);
     if (options->recorder)
         return cb_record_accesses(&run, process->pid, accesses, count);
+    const struct cb_stretch stretch = {.accesses = given,
+                                       .count = given_count,
+                                       .selected = accesses == given ? NULL : accesses,
+                                       .selected_count = count,
+                                       .all_count = all_count,
+                                       .may_end = options->limit,
+                                       .index = run.index,
+                                       .points = run.points,
+                                       .point_count = run.point_count,
+                                       .identify = cb_identify,
+                                       .context = &run};
     if (process->reuse)
-        CB_TRY(cb_reuse_take(
-            process->reuse, &run,
-            &(struct cb_reuse_input){given, given_count, accesses, count, all_count}));
+        CB_TRY(cb_reuse_take(process->reuse, &run, &stretch));
     if (cb_sections_are_in_use(&simulation->sections))
-        CB_TRY(cb_sections_take(&simulation->sections,
-                                &(struct cb_stretch){given, given_count,
-                                                     accesses == given ? NULL : accesses, count,
-                                                     options->limit, run.index, run.points,
-                                                     run.point_count, cb_identify, &run}));
+        CB_TRY(cb_sections_take(&simulation->sections, &stretch));
     return cb_simulate_accesses(&run, process, accesses, count);
 }

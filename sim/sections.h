@@ -33,9 +33,13 @@ struct cb_sections {
 struct cb_stretch {
     const struct cb_access *accesses;
     size_t count;
-    /** Null if all count. Otherwise the first few again, without a point if they do not count. */
+    /**
+     * The first few again, without block marks, and without a point if they do not count. Null if
+     * that would change nothing, though the count is set.
+     */
     const struct cb_access *selected;
     size_t selected_count;
+    bool all_count;
     /** The run may be broken off before a section is over. */
     bool may_end;
 

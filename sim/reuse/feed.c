@@ -49,7 +49,7 @@ void cb_feed_drain(struct cb_feed *feed)
 
 struct cb_error *cb_feed_failure(const struct cb_feed *feed)
 {
-    return feed ? cb_worker_failure(feed->worker) : NULL;
+    return cb_worker_failure(feed->worker);
 }
 
 static bool has_room(const struct cb_piece *piece)
@@ -198,11 +198,10 @@ static struct cb_error *feed_counted(const struct cb_reuse_run *part,
     return NULL;
 }
 
-struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part,
-                                  const struct cb_reuse_input *input)
+struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part, const struct cb_stretch *stretch)
 {
-    const struct cb_access *records = input->records, *end = records + input->record_count;
-    if (input->all_count)
+    const struct cb_access *records = stretch->accesses, *end = records + stretch->count;
+    if (stretch->all_count)
         return feed_counted(part, records, end);
     const struct cb_access *access = part->accesses, *last = access + part->count;
     for (const struct cb_access *record = records;

@@ -7,14 +7,14 @@
 
 /** Null if memory ran out. */
 struct cb_feed *cb_feed_create(void);
-/** Accepts null, as do the next two. */
+/** Accepts null, as does the next. */
 void cb_feed_destroy(struct cb_feed *feed);
 /** Waits until the worker has done everything so far. */
 void cb_feed_drain(struct cb_feed *feed);
 struct cb_error *cb_feed_failure(const struct cb_feed *feed);
 
 struct cb_error *cb_feed_accesses(const struct cb_reuse_run *part,
-                                  const struct cb_reuse_input *input);
+                                  const struct cb_stretch *stretch);
 struct cb_error *cb_feed_move(struct cb_feed *feed, struct cb_reuse_thread *thread,
                               const struct cb_pending_move *move);
 

@@ -140,11 +140,12 @@ static struct cb_error *find_thread(struct cb_reuse_process *process, uint32_t t
 }
 
 struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
-                               const struct cb_reuse_input *input)
+                               const struct cb_stretch *stretch)
 {
-    struct cb_reuse_run part = {process->reuse, NULL, run, input->accesses, input->count};
+    struct cb_reuse_run part = {process->reuse, NULL, run, stretch->selected ?: stretch->accesses,
+                                stretch->selected_count};
     CB_TRY(find_thread(process, run->thread->tid, &part.thread));
-    return part.reuse->sampling ? cb_take_sampled(&part) : cb_feed_accesses(&part, input);
+    return part.reuse->sampling ? cb_take_sampled(&part) : cb_feed_accesses(&part, stretch);
 }
 
 struct cb_error *cb_reuse_claim(struct cb_reuse_process *process, uint32_t tid,

@@ -11,6 +11,7 @@
 struct cb_reuse;
 struct cb_reuse_process;
 struct cb_run;
+struct cb_stretch;
 
 struct cb_reuse_options {
     /** log2 of the sizes of lines and pages, ascending. None turns the analysis off. */
@@ -37,20 +38,8 @@ struct cb_error *cb_reuse_end_thread(struct cb_reuse_process *process, uint32_t 
 /** Call after cb_reuse_reset. The scopes that its threads are in count as entered. */
 void cb_reuse_process_reset(struct cb_reuse_process *process);
 
-/** Part of a thread's run. */
-struct cb_reuse_input {
-    /** As the tracer gave them, with any block marks. */
-    const struct cb_access *records;
-    size_t record_count;
-    /** The first few accesses again, without a point if they do not count. The rest are left out.
-     */
-    const struct cb_access *accesses;
-    size_t count;
-    bool all_count;
-};
-
 struct cb_error *cb_reuse_take(struct cb_reuse_process *process, const struct cb_run *run,
-                               const struct cb_reuse_input *input);
+                               const struct cb_stretch *stretch);
 
 /** Gives an allocation the accesses that the thread has made for it, as a cb_own_counts does. */
 struct cb_error *cb_reuse_claim(struct cb_reuse_process *process, uint32_t tid,

@@ -84,6 +84,7 @@ static void take(size_t from, size_t to, bool counts)
                                  to - from,
                                  counts ? NULL : world.selected,
                                  to - from,
+                                 counts,
                                  world.may_end,
                                  &world.index,
                                  world.points,
