@@ -4,7 +4,16 @@
 #define CB_BASE_PAGES_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+/** Large tables are read all over, and would miss the TLB. */
+static inline void cb_prefer_huge_pages(void *table, size_t size)
+{
+    size_t offset = (uintptr_t)table % (size_t)getpagesize();
+    madvise((char *)table - offset, size + offset, MADV_HUGEPAGE);
+}
 
 /** Null if memory ran out. */
 static inline void *cb_pages_alloc(size_t size)
@@ -13,8 +22,7 @@ static inline void *cb_pages_alloc(size_t size)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         return NULL;
-    /* Large tables are read all over, and would miss the TLB. */
-    madvise(pages, size, MADV_HUGEPAGE);
+    cb_prefer_huge_pages(pages, size);
     return pages;
 }
 

@@ -53,8 +53,6 @@ static void find_traced_variable(struct cb_collector *collector, const struct cb
 struct cb_error *cb_attribute(struct cb_collector *collector, struct cb_process *process,
                               uint64_t address, struct cb_attribution *ret)
 {
-    if (process->map->nursery && process->map->nursery->count)
-        CB_TRY_ALLOC(cb_object_map_settle(process->map));
     if (collector->options.makes_ranges)
         CB_TRY(cb_extend_ranges(&collector->objects, process, address));
     struct cb_map_hit hit = cb_object_map_find(process->map, address);

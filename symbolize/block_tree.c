@@ -2,20 +2,14 @@
 #include "symbolize/block_tree.h"
 
 #include "base/hash.h"
+#include "base/pages.h"
 
-enum {
-    LEFT,
-    RIGHT
-};
-
-/** Marks a spare node. */
-#define NO_CHILD UINT32_MAX
-
-#define FEWEST_NODES_FOR_HINTS 1024
-/** Blocks seldom start closer together than this. */
-#define HINT_BYTES 16
-#define ADJACENT_HINTS 32
-#define NEIGHBOUR_HINTS 12
+#define HINT_BYTES 256
+/** Those of one heap or arena do not collide, unless it is sparse. */
+#define ADJACENT_HINTS (1 << 18)
+#define HINTS_FOR_A_LEAF 8
+#define CACHE_LINE 64
+#define LEAVES_FOR_HUGE_PAGES 16384
 
 /** Where a block ends for the purpose of overlap: an empty one takes a byte. */
 static inline uint64_t reach(const struct cb_block *block)
@@ -25,7 +19,10 @@ static inline uint64_t reach(const struct cb_block *block)
 
 void cb_block_tree_deinit(struct cb_block_tree *tree)
 {
-    cb_vector_deinit(&tree->nodes);
+    if (tree->directory)
+        cb_block_tree_deinit(tree->directory);
+    free(tree->directory);
+    cb_vector_deinit(&tree->leaves);
     free(tree->hints);
     *tree = (struct cb_block_tree){0};
 }
@@ -35,191 +32,177 @@ bool cb_block_tree_copy(const struct cb_block_tree *tree, struct cb_block_tree *
     *ret = (struct cb_block_tree){0};
     if (!tree->count)
         return true;
-    if (!cb_vector_append_all(&ret->nodes, &tree->nodes))
+    if (!cb_vector_append_all(&ret->leaves, &tree->leaves) ||
+        (tree->directory && (!(ret->directory = malloc(sizeof(*ret->directory))) ||
+                             !cb_block_tree_copy(tree->directory, ret->directory)))) {
+        cb_block_tree_deinit(ret);
         return false;
-    ret->root = tree->root;
+    }
     ret->spare = tree->spare;
     ret->count = tree->count;
     return true;
 }
 
-/** Blocks that are neighbours in the heap get hints in the same cache line. */
-static inline uint32_t *hint_for(const struct cb_block_tree *tree, uint64_t start)
+static inline uint32_t *hint_for(const struct cb_block_tree *tree, uint64_t address)
 {
-    uint64_t piece = start / HINT_BYTES;
+    uint64_t piece = address / HINT_BYTES;
     return &tree->hints[(piece + cb_hash_slot(piece / ADJACENT_HINTS, 32)) &
                         (tree->hint_count - 1)];
 }
 
-/** The node whose block starts in the same HINT_BYTES as @p address, by the hints, or 0. */
-static inline uint32_t hinted_node(const struct cb_block_tree *tree, uint64_t address)
+static void leave_hints(struct cb_block_tree *tree, uint32_t number)
 {
-    uint32_t node = tree->hints ? *hint_for(tree, address) : 0;
-    const struct cb_block_node *nodes = tree->nodes.items;
-    return node && nodes[node].block.start / HINT_BYTES == address / HINT_BYTES &&
-                   nodes[node].children[LEFT] != NO_CHILD
-               ? node
-               : 0;
-}
-
-static inline void leave_hint(struct cb_block_tree *tree, uint32_t node)
-{
-    if (tree->hints)
-        *hint_for(tree, tree->nodes.items[node].block.start) = node;
+    const struct cb_block_leaf *leaf = &tree->leaves.items[number];
+    for (uint32_t i = 0; tree->hints && i < leaf->count; i++)
+        *hint_for(tree, leaf->blocks[i].start) = number;
 }
 
 /** Hints only save time, so a lack of memory for them is no failure. */
 static void make_hints(struct cb_block_tree *tree)
 {
     free(tree->hints);
-    tree->hint_count = 4ULL << (63 - __builtin_clzll(tree->nodes.count));
+    tree->hint_count = 2ULL * HINTS_FOR_A_LEAF << (63 - __builtin_clzll(tree->leaves.count));
     tree->hints = calloc(tree->hint_count, sizeof(*tree->hints));
-    for (uint32_t node = 1; node < tree->nodes.count; node++) {
-        if (tree->nodes.items[node].children[LEFT] != NO_CHILD)
-            leave_hint(tree, node);
+    if (tree->hints && tree->leaves.count >= LEAVES_FOR_HUGE_PAGES) {
+        cb_prefer_huge_pages(tree->hints, tree->hint_count * sizeof(*tree->hints));
+        cb_prefer_huge_pages(tree->leaves.items,
+                             tree->leaves.capacity * sizeof(*tree->leaves.items));
     }
+    for (uint32_t number = 0; number < tree->leaves.count; number++)
+        leave_hints(tree, number);
 }
 
-static inline int side_of(const struct cb_block_node *nodes, uint32_t node)
+/** How many of the leaf's blocks start at or before @p address. Its loads can all overlap. */
+CB_FAST_PATH uint32_t count_up_to(const struct cb_block_leaf *leaf, uint64_t address)
 {
-    return nodes[nodes[node].parent].children[RIGHT] == node;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < leaf->count; i++)
+        count += leaf->blocks[i].start <= address;
+    return count;
 }
 
-/** Puts @p heir, which may be the leaf, in the place of @p node under its parent. */
-static void transplant(struct cb_block_tree *tree, uint32_t node, uint32_t heir)
+/** The block before @p position in the leaf, or null. */
+CB_FAST_PATH const struct cb_block *
+block_before(const struct cb_block_tree *tree, const struct cb_block_leaf *leaf, uint32_t position)
 {
-    struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t parent = nodes[node].parent;
-    if (parent)
-        nodes[parent].children[side_of(nodes, node)] = heir;
-    else
-        tree->root = heir;
-    nodes[heir].parent = parent;
-}
-
-/** Moves @p node down towards @p side. */
-static void rotate(struct cb_block_tree *tree, uint32_t node, int side)
-{
-    struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t riser = nodes[node].children[!side], inner = nodes[riser].children[side];
-    nodes[node].children[!side] = inner;
-    if (inner)
-        nodes[inner].parent = node;
-    transplant(tree, node, riser);
-    nodes[riser].children[side] = node;
-    nodes[node].parent = riser;
-}
-
-static void balance_after_insert(struct cb_block_tree *tree, uint32_t node)
-{
-    struct cb_block_node *nodes = tree->nodes.items;
-    while (nodes[nodes[node].parent].red) {
-        uint32_t parent = nodes[node].parent, grandparent = nodes[parent].parent;
-        int side = side_of(nodes, parent);
-        uint32_t uncle = nodes[grandparent].children[!side];
-        nodes[grandparent].red = true;
-        if (nodes[uncle].red) {
-            nodes[parent].red = nodes[uncle].red = false;
-            node = grandparent;
-            continue;
-        }
-        if (side_of(nodes, node) != side) {
-            rotate(tree, parent, side);
-            parent = node;
-        }
-        nodes[parent].red = false;
-        rotate(tree, grandparent, !side);
-        break;
+    if (!position && leaf->low) {
+        leaf = &tree->leaves.items[leaf->previous];
+        position = leaf->count;
     }
-    nodes[tree->root].red = false;
+    return position ? &leaf->blocks[position - 1] : NULL;
 }
 
-/** Paths through @p node, which may be the leaf, are one black node short. */
-static void balance_after_remove(struct cb_block_tree *tree, uint32_t node)
+/** The block at @p position in the leaf, or else the first after the leaf, or null. */
+CB_FAST_PATH const struct cb_block *block_from(const struct cb_block_tree *tree,
+                                               const struct cb_block_leaf *leaf, uint32_t position)
 {
-    struct cb_block_node *nodes = tree->nodes.items;
-    while (node != tree->root && !nodes[node].red) {
-        uint32_t parent = nodes[node].parent;
-        int side = side_of(nodes, node);
-        uint32_t sibling = nodes[parent].children[!side];
-        if (nodes[sibling].red) {
-            nodes[sibling].red = false;
-            nodes[parent].red = true;
-            rotate(tree, parent, side);
-            sibling = nodes[parent].children[!side];
-        }
-        uint32_t near = nodes[sibling].children[side], far = nodes[sibling].children[!side];
-        if (!nodes[near].red && !nodes[far].red) {
-            nodes[sibling].red = true;
-            node = parent;
-            continue;
-        }
-        if (!nodes[far].red) {
-            rotate(tree, sibling, !side);
-            far = sibling;
-            sibling = near;
-        }
-        nodes[sibling].red = nodes[parent].red;
-        nodes[parent].red = nodes[far].red = false;
-        rotate(tree, parent, side);
-        node = tree->root;
-    }
-    nodes[node].red = false;
+    if (position < leaf->count)
+        return &leaf->blocks[position];
+    return leaf->next ? tree->leaves.items[leaf->next].blocks : NULL;
 }
 
-static void remove_node(struct cb_block_tree *tree, uint32_t node)
+static inline bool is_in(const struct cb_block_leaf *leaf, uint64_t address)
 {
-    struct cb_block_node *nodes = tree->nodes.items;
-    if (nodes[node].children[LEFT] && nodes[node].children[RIGHT]) {
-        uint32_t successor = nodes[node].children[RIGHT];
-        while (nodes[successor].children[LEFT])
-            successor = nodes[successor].children[LEFT];
-        nodes[node].block = nodes[successor].block;
-        leave_hint(tree, node);
-        node = successor;
-    }
-    uint32_t heir = nodes[node].children[LEFT] | nodes[node].children[RIGHT];
-    transplant(tree, node, heir);
-    if (!nodes[node].red)
-        balance_after_remove(tree, heir);
-    nodes[node].children[LEFT] = NO_CHILD;
-    nodes[node].parent = tree->spare;
-    tree->spare = node;
-    tree->count--;
+    return address >= leaf->low && address <= leaf->high;
 }
 
-/** Makes sure that there is a spare node. */
-static bool reserve_node(struct cb_block_tree *tree)
+static uint32_t ask_directory(const struct cb_block_tree *tree, uint64_t address);
+
+/** The tree must have a leaf. */
+CB_FAST_PATH struct cb_block_leaf *leaf_at(const struct cb_block_tree *tree, uint64_t address)
+{
+    struct cb_block_leaf *leaves = tree->leaves.items;
+    struct cb_block_leaf *leaf = &leaves[tree->hints ? *hint_for(tree, address) : 0];
+    if (cb_likely(is_in(leaf, address)))
+        return leaf;
+    if (is_in(&leaves[tree->latest], address))
+        return &leaves[tree->latest];
+    leaf = &leaves[address < leaf->low ? leaf->previous : leaf->next];
+    return is_in(leaf, address) ? leaf : &leaves[ask_directory(tree, address)];
+}
+
+static uint32_t ask_directory(const struct cb_block_tree *tree, uint64_t address)
+{
+    const struct cb_block_leaf *leaf = leaf_at(tree->directory, address);
+    const struct cb_block *entry = block_before(tree->directory, leaf, count_up_to(leaf, address));
+    return entry ? entry->id : 0;
+}
+
+void cb_block_tree_prefetch(const struct cb_block_tree *tree, uint64_t soon, uint64_t later)
+{
+    if (!tree->hints)
+        return;
+    __builtin_prefetch(hint_for(tree, later));
+    const char *leaf = (const char *)&tree->leaves.items[*hint_for(tree, soon)];
+    if (leaf == (const char *)&tree->leaves.items[tree->latest])
+        return;
+#pragma GCC unroll 16
+    for (size_t offset = 0; offset <= sizeof(struct cb_block_leaf); offset += CACHE_LINE)
+        __builtin_prefetch(leaf + offset);
+}
+
+/** No address is in it. */
+static struct cb_block_leaf spare_leaf(uint32_t next)
+{
+    return (struct cb_block_leaf){.low = 1, .next = next};
+}
+
+/** Makes sure that there is a spare leaf, and a directory to list it in. */
+static bool reserve_leaf(struct cb_block_tree *tree)
 {
     if (tree->spare)
         return true;
-    if (!tree->nodes.count && !cb_vector_push(&tree->nodes, (struct cb_block_node){0}))
+    if (tree->leaves.count == UINT32_MAX ||
+        !(tree->directory || (tree->directory = calloc(1, sizeof(*tree->directory)))) ||
+        !cb_vector_push(&tree->leaves, spare_leaf(0)))
         return false;
-    struct cb_block_node spare = {.children = {NO_CHILD}};
-    if (tree->nodes.count == NO_CHILD || !cb_vector_push(&tree->nodes, spare))
-        return false;
-    tree->spare = tree->nodes.count - 1;
-    if (tree->nodes.count >= CB_MAX(tree->hint_count / 2, FEWEST_NODES_FOR_HINTS))
+    tree->spare = tree->leaves.count - 1;
+    if (tree->leaves.count * HINTS_FOR_A_LEAF >= tree->hint_count)
         make_hints(tree);
     return true;
 }
 
-/** The root of a small subtree in which a block from @p start to @p end belongs. */
-static uint32_t subtree_around(const struct cb_block_tree *tree, uint64_t start, uint64_t end)
+/** Makes room in a full leaf for a block at @p position. */
+static bool split(struct cb_block_tree *tree, uint32_t number, uint32_t position)
 {
-    const struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t below = 0;
-    for (uint64_t i = 1; tree->hints && !below && i <= NEIGHBOUR_HINTS; i++)
-        below = hinted_node(tree, start - i * HINT_BYTES);
-    if (!below || reach(&nodes[below].block) > start)
-        return tree->root;
-    /* The nearest ancestor that lies after the block bounds the subtree to its left. */
-    uint32_t node = below;
-    for (uint32_t parent; (parent = nodes[node].parent); node = parent) {
-        if (nodes[parent].block.start >= end)
-            break;
-    }
-    return node;
+    if (!reserve_leaf(tree))
+        return false;
+    uint32_t added = tree->spare;
+    struct cb_block_leaf *leaves = tree->leaves.items, *left = &leaves[number],
+                         *right = &leaves[added];
+    /* Heaps mostly grow one way, and so leave their leaves nearly full. */
+    uint32_t kept = CB_MIN(CB_MAX(position, CB_LEAF_BLOCKS / 4), CB_LEAF_BLOCKS - 2);
+    uint64_t low = left->blocks[kept].start;
+    if (!cb_block_tree_insert(tree->directory, &(struct cb_block){low, 0, added, 0}, NULL, NULL))
+        return false;
+    tree->spare = right->next;
+    right->low = low;
+    right->high = left->high;
+    right->previous = number;
+    right->next = left->next;
+    right->count = left->count - kept;
+    memcpy(right->blocks, left->blocks + kept, right->count * sizeof(*right->blocks));
+    leaves[left->next].previous = added;
+    left->high = low - 1;
+    left->next = added;
+    left->count = kept;
+    leave_hints(tree, added);
+    tree->latest = position > kept ? added : number;
+    return true;
+}
+
+/** Gives the addresses of an empty leaf to the one before. */
+static void drop_leaf(struct cb_block_tree *tree, struct cb_block_leaf *leaf)
+{
+    struct cb_block_leaf *leaves = tree->leaves.items;
+    struct cb_block entry;
+    cb_block_tree_remove(tree->directory, leaf->low, &entry);
+    leaves[leaf->previous].high = leaf->high;
+    leaves[leaf->previous].next = leaf->next;
+    leaves[leaf->next].previous = leaf->previous;
+    tree->latest = leaf->previous;
+    *leaf = spare_leaf(tree->spare);
+    tree->spare = leaf - leaves;
 }
 
 bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *block,
@@ -228,51 +211,54 @@ bool cb_block_tree_insert(struct cb_block_tree *tree, const struct cb_block *blo
     uint64_t start = block->start, end = reach(block);
     if (cb_unlikely(end < start))
         return true;
-    if (!reserve_node(tree))
+    if (cb_unlikely(!tree->leaves.count) &&
+        !cb_vector_push(&tree->leaves, (struct cb_block_leaf){.high = UINT64_MAX}))
         return false;
-    struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t parent = 0;
-    int side = LEFT;
-    /* The descent passes both neighbours, so it meets an overlapping block if there is one. */
-    for (uint32_t node = subtree_around(tree, start, end); node;) {
-        const struct cb_block *other = &nodes[node].block;
-        if (cb_unlikely((other->start < end) & (start < reach(other)))) {
+    for (;;) {
+        struct cb_block_leaf *leaf = leaf_at(tree, start);
+        uint32_t number = leaf - tree->leaves.items, position = count_up_to(leaf, start);
+        const struct cb_block *other = block_before(tree, leaf, position);
+        if (!other || reach(other) <= start)
+            other = position < leaf->count || end > leaf->high ? block_from(tree, leaf, position)
+                                                               : NULL;
+        if (cb_unlikely(other && other->start < end)) {
+            struct cb_block overlapped;
+            cb_block_tree_remove(tree, other->start, &overlapped);
             if (removed)
-                removed(context, other);
-            remove_node(tree, node);
-            parent = 0;
-            node = tree->root;
-            continue;
+                removed(context, &overlapped);
+        } else if (cb_unlikely(leaf->count == CB_LEAF_BLOCKS)) {
+            if (!split(tree, number, position))
+                return false;
+        } else {
+            struct cb_block *place = &leaf->blocks[position];
+            if (position < leaf->count)
+                memmove(place + 1, place, (leaf->count - position) * sizeof(*place));
+            *place = *block;
+            leaf->count++;
+            tree->count++;
+            tree->latest = number;
+            if (tree->hints)
+                *hint_for(tree, start) = number;
+            return true;
         }
-        parent = node;
-        side = start > other->start;
-        node = nodes[node].children[side];
     }
-    uint32_t node = tree->spare;
-    tree->spare = nodes[node].parent;
-    nodes[node] = (struct cb_block_node){.block = *block, .parent = parent, .red = true};
-    if (parent)
-        nodes[parent].children[side] = node;
-    else
-        tree->root = node;
-    tree->count++;
-    leave_hint(tree, node);
-    balance_after_insert(tree, node);
-    return true;
 }
 
 bool cb_block_tree_remove(struct cb_block_tree *tree, uint64_t start, struct cb_block *ret)
 {
-    const struct cb_block_node *nodes = tree->nodes.items;
-    uint32_t node = hinted_node(tree, start);
-    if (!node || nodes[node].block.start != start)
-        node = tree->root;
-    while (node && nodes[node].block.start != start)
-        node = nodes[node].children[start > nodes[node].block.start];
-    if (!node)
+    if (!tree->count)
         return false;
-    *ret = nodes[node].block;
-    remove_node(tree, node);
+    struct cb_block_leaf *leaf = leaf_at(tree, start);
+    uint32_t position = count_up_to(leaf, start);
+    if (!position || leaf->blocks[position - 1].start != start)
+        return false;
+    struct cb_block *place = &leaf->blocks[position - 1];
+    *ret = *place;
+    if (position < leaf->count)
+        memmove(place, place + 1, (leaf->count - position) * sizeof(*place));
+    tree->count--;
+    if (!--leaf->count && leaf->low)
+        drop_leaf(tree, leaf);
     return true;
 }
 
@@ -303,40 +289,36 @@ bool cb_block_tree_carve(struct cb_block_tree *tree, struct cb_extent extent,
 const struct cb_block *cb_block_tree_find(const struct cb_block_tree *tree, uint64_t address,
                                           struct cb_extent *extent)
 {
-    const struct cb_block_node *nodes = tree->nodes.items;
-    for (uint32_t node = tree->root; node;) {
-        const struct cb_block *block = &nodes[node].block;
-        uint64_t end = block->start + block->size;
-        if (address - block->start < block->size) {
-            extent->start = CB_MAX(extent->start, block->start);
-            extent->end = CB_MIN(extent->end, end);
-            return block;
-        }
-        bool after = address >= block->start;
-        extent->start = after && end > extent->start ? end : extent->start;
-        extent->end = !after && block->start < extent->end ? block->start : extent->end;
-        node = nodes[node].children[after];
+    if (!tree->count)
+        return NULL;
+    const struct cb_block_leaf *leaf = leaf_at(tree, address);
+    uint32_t position = count_up_to(leaf, address);
+    const struct cb_block *before = block_before(tree, leaf, position);
+    if (before && address - before->start < before->size) {
+        *extent = cb_extent_within(*extent, cb_block_extent(before));
+        return before;
     }
+    const struct cb_block *after = block_from(tree, leaf, position);
+    *extent = cb_extent_within(*extent, (struct cb_extent){before ? cb_block_extent(before).end : 0,
+                                                           after ? after->start : UINT64_MAX});
     return NULL;
 }
 
 const struct cb_block *cb_block_tree_next(const struct cb_block_tree *tree, uint64_t address)
 {
-    const struct cb_block *next = NULL;
-    for (uint32_t node = tree->root; node;) {
-        const struct cb_block *block = &tree->nodes.items[node].block;
-        bool before = reach(block) <= address;
-        if (!before)
-            next = block;
-        node = tree->nodes.items[node].children[before];
-    }
-    return next;
+    if (!tree->count)
+        return NULL;
+    const struct cb_block_leaf *leaf = leaf_at(tree, address);
+    uint32_t position = count_up_to(leaf, address);
+    const struct cb_block *before = block_before(tree, leaf, position);
+    return before && reach(before) > address ? before : block_from(tree, leaf, position);
 }
 
 void cb_block_tree_visit(const struct cb_block_tree *tree, cb_block_visitor *visit, void *context)
 {
-    for (size_t node = 1; node < tree->nodes.count; node++) {
-        if (tree->nodes.items[node].children[LEFT] != NO_CHILD)
-            visit(context, &tree->nodes.items[node].block);
+    for (const struct cb_block_leaf *leaf = tree->leaves.items; leaf;
+         leaf = leaf->next ? &tree->leaves.items[leaf->next] : NULL) {
+        for (uint32_t i = 0; i < leaf->count; i++)
+            visit(context, &leaf->blocks[i]);
     }
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file A red-black tree of address ranges that do not overlap. A zeroed tree is empty.
+ * @file A B+ tree of address ranges that do not overlap. A zeroed tree is empty.
  *
- * Nodes live in one array and link by index, so a tree is compact and a fork copies it at once.
+ * Leaves live in one array and link by index, so a tree is compact and a fork copies it at once.
  */
 #ifndef CB_SYMBOLIZE_BLOCK_TREE_H
 #define CB_SYMBOLIZE_BLOCK_TREE_H
@@ -16,20 +16,27 @@ struct cb_block {
     uint32_t id, owner;
 };
 
-struct cb_block_node {
-    struct cb_block block;
-    /** Index 0 is the black leaf that stands for no node. */
-    uint32_t children[2], parent;
-    bool red;
+#define CB_LEAF_BLOCKS 20
+
+/** The blocks that start from `low` to `high`, both included, in order. */
+struct cb_block_leaf {
+    uint64_t low, high;
+    /** Leaf 0 is the first and the only one that may be empty. As `next`, 0 stands for none. */
+    uint32_t previous, next;
+    uint32_t count;
+    struct cb_block blocks[CB_LEAF_BLOCKS];
 };
 
 struct cb_block_tree {
-    CB_VECTOR(struct cb_block_node) nodes;
-    uint32_t root;
-    /** Unused nodes, linked through `parent`. */
+    CB_VECTOR(struct cb_block_leaf) leaves;
+    /** The level above: an empty block at the `low` of each leaf but the first, with it as id. */
+    struct cb_block_tree *directory;
+    /** Unused leaves, linked through `next`. */
     uint32_t spare;
+    /** The leaf that changed last. New addresses have no hint, and are mostly in there. */
+    uint32_t latest;
     size_t count;
-    /** In a large tree, a hash table from a block's start to its likely node. Saves descents. */
+    /** A hash table from an address to its likely leaf. Saves descents. */
     uint32_t *hints;
     size_t hint_count;
 };
@@ -61,7 +68,9 @@ const struct cb_block *cb_block_tree_find(const struct cb_block_tree *tree, uint
                                           struct cb_extent *extent);
 /** The first block that ends after @p address, or null. */
 const struct cb_block *cb_block_tree_next(const struct cb_block_tree *tree, uint64_t address);
-/** In no particular order. */
+/** Speeds up changes at these addresses. Give each as @p later first, and then as @p soon. */
+void cb_block_tree_prefetch(const struct cb_block_tree *tree, uint64_t soon, uint64_t later);
+/** In order. */
 void cb_block_tree_visit(const struct cb_block_tree *tree, cb_block_visitor *visit, void *context);
 
 static inline struct cb_extent cb_block_extent(const struct cb_block *block)

@@ -9,6 +9,11 @@ struct cb_extent {
     uint64_t start, end;
 };
 
+static inline struct cb_extent cb_extent_within(struct cb_extent extent, struct cb_extent bounds)
+{
+    return (struct cb_extent){CB_MAX(extent.start, bounds.start), CB_MIN(extent.end, bounds.end)};
+}
+
 static inline bool cb_extents_contain(const struct cb_extent *extents, size_t count,
                                       uint64_t address)
 {

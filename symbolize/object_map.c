@@ -15,14 +15,11 @@ void cb_object_map_destroy(struct cb_object_map *map)
         return;
     for (int layer = 0; layer < CB_LAYER_COUNT; layer++)
         cb_block_tree_deinit(&map->layers[layer]);
-    free(map->nursery);
     free(map);
 }
 
 struct cb_object_map *cb_object_map_share(struct cb_object_map *map)
 {
-    if (!cb_object_map_settle(map))
-        return NULL;
     map->sharers++;
     return map;
 }
@@ -43,31 +40,6 @@ bool cb_object_map_unshare(struct cb_object_map **map)
     copy->has_announced = (*map)->has_announced;
     (*map)->sharers--;
     *map = copy;
-    return true;
-}
-
-bool cb_object_map_vacate(struct cb_object_map *map, size_t slot)
-{
-    struct cb_nursery *nursery = map->nursery;
-    if (!nursery)
-        return (map->nursery = calloc(1, sizeof(*nursery)));
-    if (!cb_block_tree_insert(&map->layers[CB_LAYER_HEAP], &nursery->blocks[slot], map->lost,
-                              map->context))
-        return false;
-    nursery->occupied[slot / 64] &= ~(1ULL << slot % 64);
-    nursery->count--;
-    return true;
-}
-
-bool cb_object_map_settle(struct cb_object_map *map)
-{
-    struct cb_nursery *nursery = map->nursery;
-    for (size_t word = 0; nursery && nursery->count; word++) {
-        while (nursery->occupied[word]) {
-            if (!cb_object_map_vacate(map, word * 64 + __builtin_ctzll(nursery->occupied[word])))
-                return false;
-        }
-    }
     return true;
 }
 

@@ -140,11 +140,6 @@ struct cb_attribution {
     bool provisional;
 };
 
-static inline struct cb_extent cb_extent_within(struct cb_extent extent, struct cb_extent bounds)
-{
-    return (struct cb_extent){CB_MAX(extent.start, bounds.start), CB_MIN(extent.end, bounds.end)};
-}
-
 /** A type that the user gave, and what has come of it. */
 struct cb_override {
     struct cb_given_type given;

@@ -234,7 +234,6 @@ struct cb_error *cb_move_announced(struct cb_process *process, struct cb_block o
         return NULL;
     uint64_t kept = start == old.start ? CB_MIN(size, old.size) : 0;
     CB_AUTO_FREE block_list contents = {0};
-    CB_TRY_ALLOC(cb_object_map_settle(process->map));
     /* Another thread may have been given some of the old bytes already, and announced them. */
     for (struct cb_extent rest = {old.start + kept, old.start + old.size}; rest.start < rest.end;) {
         struct cb_extent gap = rest;

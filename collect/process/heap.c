@@ -6,6 +6,10 @@
 #include "collect/process/thread_locals.h"
 #include "collect/state.h"
 
+/** In a heap of more blocks, changes would wait for memory. So we prefetch some events ahead. */
+#define CACHED_BLOCKS 8192
+#define PREFETCH_LEAD 16
+
 static struct cb_error *define_path(struct cb_collector *collector, struct cb_thread *thread,
                                     const struct cb_path_event *event)
 {
@@ -85,7 +89,7 @@ CB_FAST_PATH struct cb_error *allocate(struct cb_collector *collector, struct cb
 CB_FAST_PATH struct cb_block take_block(struct cb_process *process, uint64_t start)
 {
     struct cb_block block = {0};
-    if (!cb_object_map_remove_block(process->map, start, &block))
+    if (!cb_block_tree_remove(&process->map->layers[CB_LAYER_HEAP], start, &block))
         return block;
     cb_process_disown(process, &block);
     if (process->index)
@@ -234,14 +238,39 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
     }
 }
 
+struct lookout {
+    struct cb_event_span span;
+    unsigned count;
+    uint64_t addresses[PREFETCH_LEAD / 2];
+};
+
+/** Prefetches for one more event. */
+CB_FAST_PATH void look_ahead(const struct cb_block_tree *heap, struct lookout *ahead)
+{
+    if (!cb_event_is_whole(&ahead->span))
+        return;
+    const struct cb_range_event *event = (const struct cb_range_event *)ahead->span.next;
+    ahead->span.next += event->header.size;
+    if (event->header.size == sizeof(event->header))
+        return;
+    uint64_t *address = &ahead->addresses[ahead->count++ % CB_ARRAY_SIZE(ahead->addresses)];
+    cb_block_tree_prefetch(heap, *address, event->address);
+    *address = event->address;
+}
+
 struct cb_error *cb_apply_heap_events(struct cb_collector *collector, struct cb_thread *thread,
                                       struct cb_event_span *span, uint64_t until)
 {
     CB_TRY_ALLOC(cb_process_own_map(thread->process));
-    while (cb_event_is_whole(span)) {
+    const struct cb_block_tree *heap = &thread->process->map->layers[CB_LAYER_HEAP];
+    struct lookout ahead = {*span, .count = 0};
+    for (unsigned applied = 0; cb_event_is_whole(span); applied++) {
         const struct cb_event *event = (const struct cb_event *)span->next;
         if (event->time > until || !cb_is_heap_event(event))
             break;
+        /* The lead builds up slowly, since another thread's event may be next. */
+        for (int i = applied < PREFETCH_LEAD ? 2 : 1; i && heap->count > CACHED_BLOCKS; i--)
+            look_ahead(heap, &ahead);
         span->next += event->size;
         collector->objects.now = event->time;
         CB_TRY(apply(collector, thread, event));

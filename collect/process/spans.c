@@ -48,7 +48,6 @@ struct cb_error *cb_list_spans(struct cb_collector *collector, struct cb_process
 {
     spans->count = 0;
     size_t highest_small = SIZE_MAX;
-    CB_TRY_ALLOC(cb_object_map_settle(process->map));
     struct cb_map_hit hit;
     for (uint64_t address = 0; address < UINT64_MAX; address = hit.extent.end) {
         hit = cb_object_map_find(process->map, address);

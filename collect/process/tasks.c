@@ -20,8 +20,8 @@ static void destroy_process(struct cb_process *process)
         cb_address_index_deinit(process->index);
     free(CB_TAKE(process->index));
     struct cb_object_map *map = process->map;
-    /* A shared map is settled, and a process that never changed it owns nothing in it. */
-    if (map && map->context == process && cb_object_map_settle(map)) {
+    /* A process that never changed its map owns nothing in it. */
+    if (map && map->context == process) {
         for (int layer = 0; layer <= CB_LAYER_REGIONS; layer++)
             cb_block_tree_visit(&map->layers[layer], cb_process_release_visitor, process);
         map->context = NULL;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/hash.h"
 #include "symbolize/object_map.h"
 #include "tests/unit/unit.h"
 
@@ -46,31 +47,40 @@ static void model_carve(struct model *model, struct cb_extent extent)
         model->starts[at++] = extent.end;
 }
 
-/** Checks order, links and colours below @p node, and returns its black height. */
-static unsigned check_subtree(const struct cb_block_tree *tree, uint32_t node, uint32_t parent,
-                              struct cb_extent bounds, size_t *count)
+/** Checks order and links, and that each level lists the leaves of the one below. */
+static void check_leaves(const struct cb_block_tree *tree)
 {
-    if (!node)
-        return 1;
-    const struct cb_block_node *at = &tree->nodes.items[node];
-    uint64_t start = at->block.start, end = start + at->block.size;
-    assert_int_equal(at->parent, parent);
-    assert_false(at->red && (!parent || tree->nodes.items[parent].red));
-    assert_true(start >= bounds.start && end <= bounds.end);
-    ++*count;
-    unsigned left =
-        check_subtree(tree, at->children[0], node, (struct cb_extent){bounds.start, start}, count);
-    unsigned right =
-        check_subtree(tree, at->children[1], node, (struct cb_extent){end, bounds.end}, count);
-    assert_int_equal(left, right);
-    return left + !at->red;
+    size_t count = 0, listed = 0;
+    uint64_t low = 0, end = 0;
+    for (uint32_t number = 0, previous = 0; tree->leaves.count; listed++) {
+        const struct cb_block_leaf *leaf = &tree->leaves.items[number];
+        assert_int_equal(leaf->low, low);
+        if (number) {
+            assert_true(leaf->count > 0 && leaf->previous == previous);
+            assert_int_equal(cb_block_tree_next(tree->directory, low)->id, number);
+        }
+        for (const struct cb_block *block = leaf->blocks; block < leaf->blocks + leaf->count;
+             block++) {
+            assert_in_range(block->start, CB_MAX(low, end), leaf->high);
+            end = block->start + block->size;
+        }
+        count += leaf->count;
+        low = leaf->high + 1;
+        previous = number;
+        if (!(number = leaf->next))
+            break;
+    }
+    assert_int_equal(low, 0);
+    assert_int_equal(count, tree->count);
+    if (tree->directory) {
+        assert_int_equal(tree->directory->count, listed);
+        check_leaves(tree->directory);
+    }
 }
 
 static void check_tree(const struct cb_block_tree *tree, const struct model *model)
 {
-    size_t count = 0;
-    check_subtree(tree, tree->root, 0, (struct cb_extent){0, SPACE}, &count);
-    assert_int_equal(count, tree->count);
+    check_leaves(tree);
     uint64_t bytes = 0;
     cb_block_tree_visit(tree, count_removed, &bytes);
     for (uint64_t at = 0; at < SPACE;) {
@@ -88,7 +98,7 @@ static void check_tree(const struct cb_block_tree *tree, const struct model *mod
     assert_int_equal(bytes, 0);
 }
 
-TEST(tree_agrees_with_the_model_and_stays_balanced)
+TEST(tree_agrees_with_the_model)
 {
     for (uint64_t round = 1; round <= 12; round++) {
         uint64_t seed = round, bytes_removed = 0;
@@ -120,76 +130,43 @@ TEST(tree_agrees_with_the_model_and_stays_balanced)
     }
 }
 
-/* Hints begin at a size that the model above does not reach. The tree's own search is the judge. */
-TEST(hints_do_not_change_a_large_tree)
-{
-    const struct cb_extent space = {0, 400000};
-    uint64_t seed = 3;
-    struct cb_block_tree tree = {0};
-    for (uint32_t step = 1; step <= 200000; step++) {
-        struct cb_block block = {cb_random_below(&seed, space.end - 64),
-                                 1 + cb_random_below(&seed, 64), step, 0};
-        struct cb_extent extent = space;
-        const struct cb_block *there = cb_block_tree_find(&tree, block.start, &extent);
-        if (step % 3) {
-            assert_true(cb_block_tree_insert(&tree, &block, NULL, NULL));
-        } else {
-            struct cb_block wanted = there ? *there : block;
-            assert_int_equal(cb_block_tree_remove(&tree, wanted.start, &block), there != NULL);
-            assert_int_equal(block.id, wanted.id);
-            assert_false(cb_block_tree_remove(&tree, wanted.start, &block));
-        }
-        size_t count = 0;
-        if (step % 1000 == 0) {
-            check_subtree(&tree, tree.root, 0, space, &count);
-            assert_int_equal(count, tree.count);
-        }
-    }
-    assert_non_null(tree.hints);
-    cb_block_tree_deinit(&tree);
-}
-
-static uint32_t id_at(struct cb_object_map *map, uint64_t address)
-{
-    assert_true(cb_object_map_settle(map));
-    struct cb_map_hit hit = cb_object_map_find(map, address);
-    return hit.block ? hit.block->id : 0;
-}
-
-TEST(nursery_does_not_change_answers)
+TEST(a_deep_tree_grows_is_copied_and_empties)
 {
     enum {
-        CELLS = 20000,
+        CELLS = 20011,
         CELL = 32
     };
     static uint32_t ids[CELLS];
-    uint64_t seed = 7;
-    struct cb_object_map *map = cb_object_map_create(NULL, NULL);
-    for (uint32_t step = 1; step < 400000; step++) {
-        uint64_t cell = cb_random_below(&seed, CELLS);
-        struct cb_block block = {cell * CELL, CELL, step, 0};
-        if (step % 9001 == 0)
-            assert_int_equal(id_at(map, cell * CELL + 5), ids[cell]);
-        struct cb_block removed;
-        assert_int_equal(cb_object_map_remove_block(map, block.start, &removed), ids[cell] != 0);
-        if (ids[cell])
-            assert_int_equal(removed.id, ids[cell]);
-        else
-            assert_true(cb_object_map_add_block(map, block));
-        ids[cell] = ids[cell] ? 0 : step;
+    struct cb_block_tree tree = {0};
+    /* CELLS is prime, so each stride comes to every cell: upwards, downwards or scattered. */
+    const uint64_t strides[] = {1, CELLS - 1, CELLS - 1, 7919, 7919, 1, 101, 4001};
+    for (uint32_t step = 0; step < CELLS * CB_ARRAY_SIZE(strides); step++) {
+        uint64_t cell = step * strides[step / CELLS] % CELLS;
+        struct cb_block block = {cell * CELL, CELL, step + 1, 0}, removed = {0};
+        struct cb_extent extent = {0, UINT64_MAX};
+        const struct cb_block *found = cb_block_tree_find(&tree, block.start + 5, &extent);
+        assert_int_equal(found ? found->id : 0, ids[cell]);
+        assert_int_equal(cb_block_tree_remove(&tree, block.start, &removed), ids[cell] != 0);
+        assert_int_equal(removed.id, ids[cell]);
+        if ((ids[cell] = ids[cell] ? 0 : block.id))
+            assert_true(cb_block_tree_insert(&tree, &block, NULL, NULL));
+        if (step % 9001 == 0) {
+            struct cb_block_tree original = tree;
+            assert_true(cb_block_tree_copy(&original, &tree));
+            cb_block_tree_deinit(&original);
+        }
+        if (step % 500 == 0)
+            check_leaves(&tree);
     }
-    cb_object_map_destroy(map);
+    assert_int_equal(tree.count, 0);
+    assert_non_null(tree.directory->directory->directory);
+    cb_block_tree_deinit(&tree);
 }
 
-TEST(short_lived_blocks_never_reach_the_tree)
+static uint32_t id_at(const struct cb_object_map *map, uint64_t address)
 {
-    struct cb_object_map *map = cb_object_map_create(NULL, NULL);
-    struct cb_block block = {4096, 64, 1, 0};
-    assert_true(cb_object_map_add_block(map, block));
-    assert_true(cb_object_map_remove_block(map, 4096, &block));
-    assert_int_equal(id_at(map, 4096), 0);
-    assert_int_equal(map->layers[CB_LAYER_HEAP].nodes.count, 0);
-    cb_object_map_destroy(map);
+    struct cb_map_hit hit = cb_object_map_find(map, address);
+    return hit.block ? hit.block->id : 0;
 }
 
 TEST(a_child_starts_as_its_parent_and_then_differs)
@@ -199,7 +176,7 @@ TEST(a_child_starts_as_its_parent_and_then_differs)
     struct cb_object_map *child = cb_object_map_share(parent);
     struct cb_block freed;
     assert_true(cb_object_map_unshare(&parent));
-    assert_true(cb_object_map_remove_block(parent, 100, &freed));
+    assert_true(cb_block_tree_remove(&parent->layers[CB_LAYER_HEAP], 100, &freed));
     assert_int_equal(id_at(parent, 105), 0);
     assert_int_equal(id_at(child, 105), 1);
     cb_object_map_destroy(parent);
@@ -225,10 +202,8 @@ TEST(upper_layers_hide_lower_ones)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tree_agrees_with_the_model_and_stays_balanced),
-        cmocka_unit_test(hints_do_not_change_a_large_tree),
-        cmocka_unit_test(nursery_does_not_change_answers),
-        cmocka_unit_test(short_lived_blocks_never_reach_the_tree),
+        cmocka_unit_test(tree_agrees_with_the_model),
+        cmocka_unit_test(a_deep_tree_grows_is_copied_and_empties),
         cmocka_unit_test(a_child_starts_as_its_parent_and_then_differs),
         cmocka_unit_test(upper_layers_hide_lower_ones),
     };
