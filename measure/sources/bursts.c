@@ -40,6 +40,8 @@ struct cb_bursts {
     pthread_mutex_t lock;
     /* Guarded by the lock. Times are cycles in the first and nanoseconds in the second. */
     cb_event_words bursts, stops;
+    /** How many bursts were dropped, and the CPU time that they stood for. */
+    uint64_t dropped, dropped_ns;
 };
 
 struct cb_error *cb_bursts_create(const struct cb_measurement *measurement, struct cb_bursts **ret)
@@ -60,7 +62,7 @@ void cb_bursts_destroy(struct cb_bursts *bursts)
     cb_burst_tracer_destroy(bursts->tracer);
     cb_family_destroy(bursts->family);
     cb_burst_counter_destroy(bursts->counter);
-    cb_first_level_deinit(&bursts->digester.level);
+    cb_digester_deinit(&bursts->digester);
     cb_vector_deinit(&bursts->digested);
     cb_vector_deinit(&bursts->bursts);
     cb_vector_deinit(&bursts->stops);
@@ -73,8 +75,10 @@ static struct cb_error *take_burst(void *context, const struct cb_burst *burst)
     bursts->digested.count = 0;
     CB_TRY(cb_digest_burst(&bursts->digester, burst, &bursts->digested));
     pthread_mutex_lock(&bursts->lock);
-    bool fits = bursts->bursts.count > MOST_WAITING_WORDS ||
-                cb_vector_append_all(&bursts->bursts, &bursts->digested);
+    bool drops = bursts->bursts.count > MOST_WAITING_WORDS;
+    bool fits = drops || cb_vector_append_all(&bursts->bursts, &bursts->digested);
+    bursts->dropped += drops;
+    bursts->dropped_ns += drops ? burst->cpu_ns : 0;
     pthread_mutex_unlock(&bursts->lock);
     CB_TRY_ALLOC(fits);
     return NULL;
@@ -202,11 +206,13 @@ bool cb_bursts_have_processes(const struct cb_bursts *bursts)
 void cb_bursts_write(struct cb_bursts *bursts, struct cb_writer *writer)
 {
     struct cb_run_description *run = cb_writer_run(writer);
+    pthread_mutex_lock(&bursts->lock);
     struct cb_burst_news news =
         bursts->tracer ? cb_burst_tracer_news(bursts->tracer) : (struct cb_burst_news){0};
-    run->bursts = news.bursts;
-    run->covered_ns = news.covered_ns;
-    run->uncovered_ns = news.uncovered_ns;
+    run->bursts = news.bursts - bursts->dropped;
+    run->covered_ns = news.covered_ns - bursts->dropped_ns;
+    run->uncovered_ns = news.uncovered_ns + bursts->dropped_ns;
+    pthread_mutex_unlock(&bursts->lock);
     if (news.spared_reason)
         cb_write_note(writer,
                       "%s had no more bursts once it was found that it %s, so its %s missing.",

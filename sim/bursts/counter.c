@@ -18,9 +18,9 @@ static struct cb_error *find_cell(struct cb_burst_counter *counter, struct cb_co
     if (cell->counter)
         return NULL;
     cell->object = cb_map_obtain(&counter->objects, key.object, 0, arena, sizeof(*cell->object));
-    cell->timed = cb_map_obtain(&counter->timed_points, key.object, key.location, arena,
-                                sizeof(*cell->timed));
-    CB_TRY_ALLOC(cell->object && cell->timed &&
+    cell->point =
+        cb_map_obtain(&counter->points, key.object, key.location, arena, sizeof(*cell->point));
+    CB_TRY_ALLOC(cell->object && cell->point &&
                  (cell->counter = cb_arena_new(arena, struct cb_field_counter)));
     *cell->counter = (struct cb_field_counter){.object = key.object,
                                                key.thread,
@@ -97,7 +97,7 @@ static void add_timing(struct cb_burst_counter *counter, const struct cb_burst_m
     const struct cb_latencies *latencies = counter->latencies;
     struct cb_object_evidence *object = memo->cell->object;
     if (finding->flags & CB_FOUND_TIMED_MISS) {
-        cb_add_depth(memo->cell->timed, latencies, finding->excess, finding->walk);
+        cb_add_depth(&memo->cell->point->timed, latencies, finding->excess, finding->walk);
         cb_add_depth(&object->timed, latencies, finding->excess, finding->walk);
         cb_add_depth(&counter->all_timed, latencies, finding->excess, finding->walk);
         object->timings++;
@@ -233,7 +233,7 @@ void cb_burst_counter_destroy(struct cb_burst_counter *counter)
         return;
     cb_map_deinit(&counter->cells);
     cb_map_deinit(&counter->objects);
-    cb_map_deinit(&counter->timed_points);
+    cb_map_deinit(&counter->points);
     cb_map_deinit(&counter->bursts_by_process);
     cb_glimpses_deinit(&counter->glimpses);
     cb_vector_deinit(&counter->misses);

@@ -16,6 +16,9 @@
 #define DRIFT_HITS 1024
 /** With this many, an instruction's own hits count as much as all others. */
 #define TRUSTED_HITS 16
+/** Detail costs several times as much. After the first bursts, one in so many has it. */
+#define FIRST_BURSTS 48
+#define BURSTS_FOR_DETAIL 4
 #define FINDINGS_IN_AN_EVENT 1024
 
 struct digestion {
@@ -25,6 +28,7 @@ struct digestion {
     /** Misses count from this access on, one in `miss_step` of them; the glimpse begins there. */
     size_t first_counted, miss_step, first_glimpsed;
     size_t misses_to_skip;
+    bool has_detail;
     size_t count;
     union {
         struct cb_burst_event event;
@@ -97,7 +101,8 @@ static struct cb_error *add_access(struct digestion *d, size_t index,
     uint8_t flags = index >= d->first_glimpsed ? CB_FOUND_GLIMPSED : 0;
     if (miss && index >= d->first_counted && !d->misses_to_skip--) {
         d->misses_to_skip = d->miss_step - 1;
-        flags |= CB_FOUND_MISS | (miss->is_conflict ? CB_FOUND_CONFLICT : 0) |
+        flags |= CB_FOUND_MISS | (d->has_detail ? CB_FOUND_IN_DETAIL : 0) |
+                 (miss->is_conflict ? CB_FOUND_CONFLICT : 0) |
                  (miss->is_in_stream ? CB_FOUND_IN_STREAM : 0);
     }
     struct cb_burst_finding finding = describe(burst, burst->accesses[index], flags);
@@ -126,12 +131,12 @@ static struct cb_error *add_looks(struct digestion *d, uint64_t cycles)
     return send(d, cycles, true);
 }
 
-/** The first mark at which the model is warm; at the latest, about half way. */
+/** The first mark at which the model is warm; at the latest, a third of the way. */
 static const struct cb_burst_mark *find_warm_mark(const struct digestion *d)
 {
     const struct cb_first_level *level = &d->digester->level;
     size_t fills = WARM_FILLS * level->shape.size / CB_BURST_LINE,
-           start = d->burst->access_count / 2;
+           start = d->burst->access_count / 3;
     if (level->misses.count > fills)
         start = CB_MIN(start, level->misses.items[fills].access);
     const struct cb_burst_mark *mark = d->burst->marks;
@@ -170,11 +175,21 @@ static bool weigh(struct digestion *d)
     return true;
 }
 
+void cb_digester_deinit(struct cb_digester *digester)
+{
+    cb_first_level_deinit(&digester->level);
+    cb_miss_detailer_deinit(&digester->detailer);
+}
+
 struct cb_error *cb_digest_burst(struct cb_digester *digester, const struct cb_burst *burst,
                                  cb_event_words *words)
 {
     CB_TRY(cb_first_level_run(&digester->level, burst));
     struct digestion d;
+    d.has_detail = digester->bursts++ < FIRST_BURSTS ||
+                   !cb_random_below(&digester->random_state, BURSTS_FOR_DETAIL);
+    if (d.has_detail)
+        CB_TRY(cb_add_miss_detail(&digester->detailer, &digester->level, burst));
     d.digester = digester;
     d.burst = burst;
     d.words = words;

@@ -9,7 +9,7 @@
 
 #include "base/caches/latencies.h"
 #include "collect/rings/pump.h"
-#include "sim/bursts/first_level.h"
+#include "sim/bursts/miss_detail.h"
 
 enum cb_finding_flags {
     /** A miss of the first level that counts; and what cb_burst_miss says of it. */
@@ -23,6 +23,8 @@ enum cb_finding_flags {
     CB_FOUND_TIMED_MISS = 1 << 5,
     /** A stream's latest access. `excess` is that of the line `lead` bytes further. */
     CB_FOUND_AHEAD = 1 << 6,
+    /** Its burst tells of conflicts and of line use. */
+    CB_FOUND_IN_DETAIL = 1 << 7,
 };
 
 struct cb_burst_finding {
@@ -57,10 +59,13 @@ struct cb_drift {
 struct cb_digester {
     const struct cb_latencies *latencies;
     struct cb_first_level level;
+    struct cb_miss_detailer detailer;
     /** For all instructions; and for each, by a hash. */
     struct cb_drift drift, drifts[1 << CB_DRIFT_BITS];
-    uint64_t random_state;
+    uint64_t bursts, random_state;
 };
+
+void cb_digester_deinit(struct cb_digester *digester);
 
 /** Appends events whose times are readings of the cycle counter. */
 struct cb_error *cb_digest_burst(struct cb_digester *digester, const struct cb_burst *burst,

@@ -7,6 +7,7 @@
 
 /** An object's level with few timings counts as at most this many times as uncertain. */
 #define MOST_WIDENING 20
+#define REMEMBERED_MISSES 64
 
 static const struct cb_metric metrics[CB_BURST_QUANTITIES] = {
     [CB_L1_MISSES] = {.level = "L1", .unit = CB_UNIT_MISSES},
@@ -72,6 +73,28 @@ static double weigh_sharing(const struct cb_burst_counter *counter,
     return waits_ns > 0 ? fmin(event->timed_weight, (double)event->cpu_ns / waits_ns) : 0;
 }
 
+static void follow(struct cb_recent_mean *mean, double value)
+{
+    mean->count += mean->count < REMEMBERED_MISSES;
+    mean->value += (value - mean->value) / mean->count;
+}
+
+/** A miss without detail takes after the recent ones of its instruction. */
+static void judge_detail(const struct cb_placed_miss *miss, double ret[CB_BURST_QUANTITIES])
+{
+    struct cb_point_evidence *point = miss->cell->point;
+    double conflict = point->conflicts.value, used = miss->finding.used;
+    if (miss->finding.flags & CB_FOUND_IN_DETAIL)
+        follow(&point->conflicts, conflict = (miss->finding.flags & CB_FOUND_CONFLICT) != 0);
+    if (used > 0)
+        follow(&point->used, used);
+    else
+        used = point->used.value;
+    ret[CB_CONFLICTS] = conflict;
+    ret[CB_BYTES_FETCHED] = used > 0 ? CB_BURST_LINE : 0;
+    ret[CB_BYTES_USED] = used;
+}
+
 /** What one miss of the model adds to each quantity, for a weight of 1. */
 static void judge(const struct cb_burst_counter *counter, const struct cb_placed_miss *miss,
                   double ret[CB_BURST_QUANTITIES])
@@ -81,8 +104,9 @@ static void judge(const struct cb_burst_counter *counter, const struct cb_placed
     struct cb_depth_sums none = {0};
     /* Other objects are a guide only to one of which nothing at all is known. */
     bool is_known = object->timed.count > 0 || object->ahead.count > 0;
-    struct cb_depth_sums waited = cb_without_noise(cb_mean_depths(
-        miss->cell->timed, cb_mean_depths(is_known ? &object->timed : &counter->all_timed, none)));
+    struct cb_depth_sums waited = cb_without_noise(
+        cb_mean_depths(&miss->cell->point->timed,
+                       cb_mean_depths(is_known ? &object->timed : &counter->all_timed, none)));
     struct cb_depth_sums ahead =
         is_in_stream ? cb_without_noise(cb_mean_depths(&object->ahead, none)) : none;
     for (int level = CB_PAST_L2; level <= CB_PAST_L3; level++) {
@@ -91,9 +115,7 @@ static void judge(const struct cb_burst_counter *counter, const struct cb_placed
     }
     ret[CB_TLB_MISSES] = waited.of[CB_PAST_TLB];
     ret[CB_WALK_TIME] = waited.of[CB_WALK_NS];
-    ret[CB_CONFLICTS] = (miss->finding.flags & CB_FOUND_CONFLICT) != 0;
-    ret[CB_BYTES_FETCHED] = miss->finding.used ? CB_BURST_LINE : 0;
-    ret[CB_BYTES_USED] = miss->finding.used;
+    judge_detail(miss, ret);
 }
 
 /** Rounds up or down at random, so that sums of small values stay true. */
@@ -114,7 +136,7 @@ static struct cb_error *add_to_sums(struct cb_burst_counter *counter,
     struct cb_object_evidence *object = cell->object;
     if (cell->burst != counter->burst) {
         *cell =
-            (struct cb_burst_cell){.counter = cell->counter, object, cell->timed, counter->burst};
+            (struct cb_burst_cell){.counter = cell->counter, object, cell->point, counter->burst};
         CB_TRY_ALLOC(cb_vector_push(&counter->missed_cells, cell));
     }
     if (object->burst != counter->burst) {

@@ -40,12 +40,23 @@ struct cb_object_evidence {
     double sums[CB_BURST_QUANTITIES];
 };
 
+struct cb_recent_mean {
+    double value;
+    uint32_t count;
+};
+
+/** What bursts have shown of one instruction's misses in one object. */
+struct cb_point_evidence {
+    struct cb_depth_sums timed;
+    /** Of the misses of bursts with detail: the part that were conflicts, and the bytes used. */
+    struct cb_recent_mean conflicts, used;
+};
+
 /** One instruction's accesses to one field of one object in one thread. */
 struct cb_burst_cell {
     struct cb_field_counter *counter;
     struct cb_object_evidence *object;
-    /** Of the instruction's timed misses in the object. */
-    struct cb_depth_sums *timed;
+    struct cb_point_evidence *point;
     /** The latest burst in which it missed, and what that adds to each quantity. */
     uint64_t burst, misses;
     double sums[CB_BURST_QUANTITIES];
@@ -67,7 +78,7 @@ struct cb_burst_counter {
     /** The id of each quantity's metric, or 0 if the clock cannot tell it. */
     uint32_t metrics[CB_BURST_QUANTITIES];
     struct cb_arena arena;
-    struct cb_map cells, objects, timed_points, bursts_by_process;
+    struct cb_map cells, objects, points, bursts_by_process;
     struct cb_depth_sums all_timed;
     struct cb_glimpses glimpses;
     struct cb_sharers sharers;

@@ -1,5 +1,6 @@
 add_executable(malloc_pairs EXCLUDE_FROM_ALL malloc_pairs.c)
 target_compile_options(malloc_pairs PRIVATE -O2 -g)
+target_link_libraries(malloc_pairs PRIVATE Threads::Threads)
 add_executable(scale EXCLUDE_FROM_ALL scale.c)
 target_compile_options(scale PRIVATE -O2 -g)
 target_link_libraries(scale PRIVATE Threads::Threads)

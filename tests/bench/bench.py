@@ -22,6 +22,7 @@ from workloads import write_inputs
 BENCHMARKS = {
     "overhead": bench_record.overhead,
     "allocations": bench_record.allocations,
+    "allocation-patterns": bench_record.patterns,
     "memory": bench_record.memory,
     "bursts": bench_bursts.accuracy,
     "bursts-busy": bench_bursts.accuracy_when_busy,

@@ -10,7 +10,7 @@ from typing import Any, Dict, Iterator, List, Sequence
 
 from bench_sim import Choices
 from timing import print_heading, print_row, race, run, verdict
-from workloads import COMMANDS
+from workloads import LONGER_COMMANDS
 
 MAIN_SHARE = 0.05
 WALKS = ("sweep", "gather", "chase")
@@ -61,7 +61,7 @@ def beside_sim(build: Path, runs: int, choices: Choices) -> None:
     print_heading("Bursts beside sim: errors of L1 shares in points, and the rest as ratios",
                   "program", "native", "bursts", "median error", "worst", "intervals that hold",
                   "L1 total", "wall", "CPU")
-    programs = [(name, command, Path.cwd()) for name, command in COMMANDS.items()
+    programs = [(name, command, Path.cwd()) for name, command in LONGER_COMMANDS.items()
                 if shutil.which(command[0])]
     programs += [(Path(command[0]).name, command, choices.folder) for command in choices.commands]
     errors: List[float] = []

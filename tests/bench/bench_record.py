@@ -22,6 +22,18 @@ def overhead(build: Path, runs: int) -> None:
                   verdict(recorded <= native * 1.05 + 0.1) if name in ("bzip2", "xz") else "")
 
 
+def patterns(build: Path, runs: int) -> None:
+    print_heading("20 million malloc/free pairs under the default source. Goal: 3 times at most.",
+                  "Pattern", "Native", "record", "Ratio", "Goal")
+    for pattern in "one", "few", "list", "scattered", "threads":
+        command = [str(build / "tests/bench/malloc_pairs"), "20000000", pattern]
+        costs = race({"native": command,
+                      "record": [str(build / "cacheblame"), "record", "--", *command]}, runs)
+        native, recorded = costs["native"].wall, costs["record"].wall
+        print_row(pattern, f"{native:.2f}", f"{recorded:.2f}", f"{recorded / native:.1f}",
+                  verdict(recorded <= 3 * native))
+
+
 def allocations(build: Path, runs: int) -> None:
     print_heading("5 million malloc/free pairs, in wall seconds. Goal: a quarter of heaptrack.",
                   "Native", "record", "heaptrack", "record / heaptrack", "Goal")

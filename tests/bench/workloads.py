@@ -27,6 +27,14 @@ SHORTER_COMMANDS = {
     "sqlite3": ["sqlite3", ":memory:", QUERY.replace("300000", "150000")],
 }
 
+# For the benchmark of bursts, whose figures are for runs of 2 s or more.
+LONGER_COMMANDS = {
+    "bzip2": [*COMMANDS["bzip2"], "words.txt", "words.txt"],
+    "xz": ["xz", "-6", "-T1", "-c", "half.txt"],
+    "sqlite3": ["sqlite3", ":memory:", QUERY.replace("300000", "800000")],
+    "minisat": ["minisat", "-verb=0", "larger.cnf"],
+}
+
 # minisat says "satisfiable" with its status.
 GOOD_STATUSES = (0, 10)
 
@@ -46,7 +54,7 @@ def sat_problem(variables: int, rng: random.Random) -> str:
 
 
 def write_inputs(folder: Path) -> None:
-    """Writes 1.5 million skewed words, two parts of them, a 3-SAT problem and a query."""
+    """Writes 1.5 million skewed words, two parts of them, two 3-SAT problems and a query."""
     rng = random.Random(1)
     words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9)))
              for _ in range(200_000)]
@@ -56,4 +64,5 @@ def write_inputs(folder: Path) -> None:
     (folder / "half.txt").write_text(text[:len(text) // 2])
     (folder / "short.txt").write_text(text[:1_200_000])
     (folder / "random.cnf").write_text(sat_problem(100_000, rng))
+    (folder / "larger.cnf").write_text(sat_problem(200_000, rng))
     (folder / "query.sql").write_text(QUERY)

@@ -3,6 +3,11 @@
 
 /** A loop with fewer instructions would wait for its own counter. */
 #define SHORT_LOOP 24
+/** The other blocks of a loop are not counted, so its length has to tell of their accesses. */
+#define BYTES_FOR_AN_ACCESS 16
+#define MOST_GUESSED_ACCESSES 8
+/** Beside so many accesses, a counter costs little. */
+#define LONG_BLOCK 8
 #define IF_CARRY 2
 
 /** A jump to the runtime that lies out of line. */
@@ -34,15 +39,27 @@ static bool jumps_back(const struct cb_copied_instruction *last)
            last->target <= last->address;
 }
 
+static bool may_recur(const struct cb_copied_instruction *last)
+{
+    return last->transfer == CB_TRANSFER_INDIRECT_JUMP ||
+           last->transfer == CB_TRANSFER_INDIRECT_CALL ||
+           (last->transfer == CB_TRANSFER_CALL && last->target <= last->address);
+}
+
 unsigned cb_work_of(const struct cb_copied_block *block)
 {
-    /* A loop has to be counted, or it would never end the phase. */
-    if (!begins_with_dead_flags(block) && !jumps_back(cb_last_instruction(block)))
-        return 0;
+    const struct cb_copied_instruction *last = cb_last_instruction(block);
     unsigned accesses = 0;
     for (unsigned i = 0; i < block->count; i++)
         accesses += cb_count_records(&block->instructions[i]);
-    return CB_MAX(accesses, 1);
+    /* A loop has to be counted, or it would never end the phase. */
+    if (jumps_back(last))
+        return CB_MAX(accesses, CB_MIN((last->address - last->target) / BYTES_FOR_AN_ACCESS + 1,
+                                       MOST_GUESSED_ACCESSES));
+    bool is_cheap = begins_with_dead_flags(block);
+    if (is_cheap && may_recur(last))
+        return CB_MAX(accesses, MOST_GUESSED_ACCESSES);
+    return accesses >= (is_cheap ? LONG_BLOCK : 2 * LONG_BLOCK) ? accesses : 0;
 }
 
 static void emit_counter(struct emitter *emitter, const struct cb_copied_block *block)

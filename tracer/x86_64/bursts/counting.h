@@ -2,8 +2,9 @@
 /**
  * @file The copy that only counts its work, and so runs at nearly the program's own speed.
  *
- * One counter for all blocks would chain them together. So each has its own, to which it adds its
- * work. That carries once in CB_TICK_WORK on average, and only then is the runtime called.
+ * One counter for all blocks would chain them together. So each block with work has its own, to
+ * which it adds that. That carries once in CB_TICK_WORK on average, and only then is the runtime
+ * called.
  */
 #ifndef CB_TRACER_X86_64_BURSTS_COUNTING_H
 #define CB_TRACER_X86_64_BURSTS_COUNTING_H
@@ -21,7 +22,7 @@ struct cb_block_chain {
     unsigned count;
 };
 
-/** A block's accesses, and at least 1; or 0 if counting it would cost too much. */
+/** About the accesses that the block stands for. 0 for most, since counters slow the copy. */
 unsigned cb_work_of(const struct cb_copied_block *block);
 
 /** Emits and installs the blocks, and changes them. It takes counters from @p next_counter on. */

@@ -2,6 +2,7 @@
 /* The burst tracer's thread: decides when each process is due for a visit, and picks a thread. */
 #include <math.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -10,19 +11,25 @@
 #include "tracer/x86_64/bursts/state.h"
 #include "tracer/x86_64/stopped.h"
 
-/** The part of a process's time that visits may cost: at first, and once it has had enough. */
-#define EARLY_COST 0.06
-#define LATE_COST 0.02
-#define ENOUGH_BURSTS 800
-#define FIRST_COST_NS 150000
+/** What visits may cost a process, as parts of its time: its own delay, and that with our work. */
+#define DELAY_BUDGET 0.06
+#define WORK_BUDGET 0.15
+/** Once it has had so many bursts, the budgets fall, down to this part of them. */
+#define ENOUGH_BURSTS 200
+#define LATE_BUDGET 0.25
+#define FIRST_DELAY_NS 150000
+/** More work than this for a visit was in copying code, which is done only once. */
+#define MOST_WORK_NS 2000000
 /** A younger process may be about to exec a set-ID program, which must not be traced then. */
 #define LEAST_AGE_NS 3000000
+/** Long enough for the thread to get going again, and through a short system call. */
+#define RETRY_NS 100000
 #define IDLE_NS 10000000
 /** A thread in a long system call stops only at its end, and is let go when our thread ends. */
 #define LONGEST_STOPPING_NS 1000000000
 /** A burst that lasts longer is in a loop that counts nothing. */
 #define LONGEST_BURST_NS 200000000
-#define LONGEST_SPIN_NS 600000
+#define LONGEST_SPIN_NS 400000
 /** We rest this many times as long as we work. */
 #define REST_RATIO 3
 
@@ -32,31 +39,56 @@ static void destroy_process(struct cb_burst_process *process)
     free(process);
 }
 
-/** Gives one of the running threads at random, or 0. */
+static bool is_running(const struct cb_burst_process *process, pid_t tid)
+{
+    struct cb_process_stat stat;
+    return cb_read_thread_stat(process->pid, tid, &stat) && stat.state == 'R' && !stat.is_exiting;
+}
+
+/** Gives the thread to retry, or one of the running threads at random, or 0. */
 static struct cb_error *pick_thread(struct cb_burst_process *process, pid_t *ret)
 {
+    *ret = process->retries && is_running(process, process->visit.tid) ? process->visit.tid : 0;
+    if (*ret)
+        return NULL;
     CB_AUTO_FREE cb_thread_list tids = {0};
     CB_TRY_ALLOC(cb_list_threads(process->pid, &tids));
-    for (*ret = 0; tids.count && !*ret;) {
+    while (tids.count && !*ret) {
         pid_t *tid = &tids.items[cb_random_below(&process->tracer->random_state, tids.count)];
-        struct cb_process_stat stat;
-        if (cb_read_thread_stat(process->pid, *tid, &stat) && stat.state == 'R' && !stat.is_exiting)
-            *ret = *tid;
+        *ret = is_running(process, *tid) ? *tid : 0;
         *tid = tids.items[--tids.count];
     }
+    /* One thread's burst must not stand for another's time. */
+    if (*ret && *ret != process->visit.tid)
+        cb_write_off_carried_time(process);
     return NULL;
 }
 
 static void plan_next_visit(struct cb_burst_process *process, uint64_t now)
 {
     struct cb_burst_tracer *tracer = process->tracer;
-    double cost = fmax(EARLY_COST * ENOUGH_BURSTS / (double)CB_MAX(process->bursts, ENOUGH_BURSTS),
-                       LATE_COST);
-    double interval = tracer->options.interval_ns ? (double)tracer->options.interval_ns
-                                                  : (process->cost_ns ?: FIRST_COST_NS) / cost;
+    double interval = (double)tracer->options.interval_ns;
+    if (!tracer->options.interval_ns) {
+        double delay = process->delay_ns ?: FIRST_DELAY_NS;
+        double budget = ENOUGH_BURSTS / (double)CB_MAX(process->bursts, ENOUGH_BURSTS);
+        interval = fmax(delay / DELAY_BUDGET, (delay + tracer->work_ns) / WORK_BUDGET) /
+                   fmax(budget, LATE_BUDGET) * (1 + process->retries);
+    }
     /* Visits at even intervals could keep step with the program's loops. */
     interval *= 0.5 + (double)cb_random_below(&tracer->random_state, 1024) / 1024;
     process->due_ns = now + (uint64_t)(interval / fmax(process->busy_threads, 1));
+}
+
+static void follow_visit(struct cb_burst_process *process)
+{
+    uint64_t now = cb_clock_nanoseconds();
+    if (process->visit.wants_retry) {
+        process->due_ns = now + RETRY_NS;
+        process->retries++;
+        return;
+    }
+    plan_next_visit(process, now);
+    process->retries = 0;
 }
 
 static struct cb_error *look_at(struct cb_burst_process *process, uint64_t now)
@@ -130,7 +162,7 @@ static struct cb_burst_process *continue_visits(struct cb_burst_tracer *tracer)
         if (visit->state) {
             keep_error(tracer, cb_continue_visit(process));
             if (!visit->state)
-                plan_next_visit(process, cb_clock_nanoseconds());
+                follow_visit(process);
         }
         if (visit->state == CB_VISIT_IN_BURST &&
             (cb_load_relaxed(&tracer->is_stopping) ||
@@ -183,6 +215,8 @@ static void wait_for_stop(const struct cb_burst_tracer *tracer, uint64_t now, ui
 static void *visit_until_stopped(void *argument)
 {
     struct cb_burst_tracer *tracer = argument;
+    /* By default, a short sleep may last 50 microseconds more. */
+    prctl(PR_SET_TIMERSLACK, 1UL);
     keep_error(tracer, cb_lifeline_init(&tracer->lifeline));
     bool holds_lifeline = !tracer->error;
     uint64_t rested_ns = 0, worked_ns = 0;
@@ -193,7 +227,8 @@ static void *visit_until_stopped(void *argument)
         bool is_stopping = cb_load_relaxed(&tracer->is_stopping);
         if (is_stopping && (oldest == UINT64_MAX || now - oldest > LONGEST_STOPPING_NS))
             break;
-        uint64_t due = next && !is_stopping ? CB_MAX(next->due_ns, rested_ns) : UINT64_MAX;
+        uint64_t due =
+            next && !is_stopping ? CB_MAX(next->due_ns, next->retries ? 0 : rested_ns) : UINT64_MAX;
         if (due > now) {
             wait_for_stop(tracer, now, due);
             continue;
@@ -203,6 +238,8 @@ static void *visit_until_stopped(void *argument)
         uint64_t worked = cb_cpu_time(CLOCK_THREAD_CPUTIME_ID);
         if (!tracer->options.interval_ns)
             rested_ns = now + (REST_RATIO + 1) * CB_MIN(worked - worked_ns, IDLE_NS);
+        if (next->visit.state)
+            cb_update_mean(&tracer->work_ns, fmin((double)(worked - worked_ns), MOST_WORK_NS));
         worked_ns = worked;
     }
     cb_vector_for_each (process, &tracer->processes)

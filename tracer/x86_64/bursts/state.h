@@ -14,6 +14,9 @@
 /** In a process's code memory, what comes after the caches. */
 #define CB_RESTS_OFFSET ((size_t)CB_BURST_PHASES * CB_BURST_CACHE_SIZE)
 
+/** A burst ends once it has needed more code so often. */
+#define CB_MOST_REQUESTS 16
+
 /** What one program in one process has been given. */
 struct cb_burst_image {
     struct cb_shared_memory code_memory, area_memory;
@@ -36,7 +39,8 @@ enum cb_visit_state {
 struct cb_visit {
     enum cb_visit_state state;
     pid_t tid;
-    uint64_t start_ns, end_ns;
+    /** When it began, when the thread first entered the copies, and when it ended. */
+    uint64_t start_ns, entered_ns, end_ns;
     /** From when on the thread's next stop is likely. */
     uint64_t stop_due_ns;
     /** The CPU time that it stands for, and the thread's own when its burst began. */
@@ -44,6 +48,7 @@ struct cb_visit {
     /** How often its burst has needed more code, and how long that took. */
     unsigned requests;
     uint64_t copying_ns;
+    bool wants_retry;
 };
 
 struct cb_burst_process {
@@ -64,13 +69,17 @@ struct cb_burst_process {
     uint64_t seen_ns, burst_ns;
     /** By the clock: when to look at it next, and when the last visit began. */
     uint64_t due_ns, last_visit_ns;
-    /** Recent means: the time that a visit costs it, how many threads run, and their speed. */
-    double cost_ns, busy_threads, work_per_ns;
+    /** Recent means: how long a visit delays it, and how many threads run. */
+    double delay_ns, busy_threads;
     /** The part of their usual length that bursts have, since system calls end them. */
     double length;
+    /** How long we can sleep into a burst, and mostly be awake for its end. */
+    double shortest_ns;
     uint64_t bursts;
     /** How many bursts in a row we have been too late to plan looks for. */
     unsigned missed_looks;
+    /** How many visits have come to nothing since the last one that was due by the clock. */
+    unsigned retries;
 };
 
 struct cb_burst_tracer {
@@ -81,6 +90,8 @@ struct cb_burst_tracer {
     struct cb_shared_memory lifeline;
     CB_VECTOR(struct cb_burst_process *) processes;
     uint64_t random_state, oldest_ns;
+    /** The recent mean of our thread's CPU time for a visit. */
+    double work_ns;
     /** Our own number of seccomp filters. */
     long filters;
     struct cb_error *error;
@@ -126,10 +137,21 @@ struct cb_error *cb_prepare_image(struct cb_burst_process *process,
 /** Plans looks ahead of the streams that the last accesses before the timed ones belong to. */
 void cb_plan_looks_ahead(struct cb_burst_area *area, pid_t tid, uint64_t *random_state);
 
-/* visit.c */
+/* weights.c */
 
-/** Counts all its CPU time that no burst stands for as uncovered. */
+/** Readies the area for a burst. */
+void cb_plan_burst(struct cb_burst_process *process);
+/** For a thread that has been let go, after a burst that took it @p own_ns. */
+struct cb_error *cb_hand_on_burst(struct cb_burst_process *process, uint64_t own_ns);
+/** Has a retry stand for this visit's time too. A later burst would be in another phase. */
+void cb_carry_over(struct cb_burst_process *process);
+
+/* These count CPU time as uncovered: what is carried; that and the visit's; all that is left. */
+void cb_write_off_carried_time(struct cb_burst_process *process);
+void cb_write_off_visit(struct cb_burst_process *process);
 void cb_write_off_time(struct cb_burst_process *process);
+
+/* visit.c */
 
 /** Asks the thread to stop. False if it cannot be traced just now. */
 bool cb_begin_visit_to(struct cb_burst_process *process, pid_t tid);

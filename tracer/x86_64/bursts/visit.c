@@ -5,7 +5,6 @@
  * The collector may die at any moment. So no report is ever taken but a death's, which leaves a
  * signal with the kernel, and each change to a thread's registers leaves it able to go on alone.
  */
-#include <math.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -15,20 +14,8 @@
 #include "tracer/x86_64/code/rseq.h"
 #include "tracer/x86_64/stopped.h"
 
-/** The mean length of the first phase, and its bounds in ticks. */
-#define COUNTING_NS 500000
-#define FEWEST_TICKS 3
-#define MOST_TICKS 400
-#define USUAL_TURNS 12
-#define FEWEST_TURNS 3
-#define LEAST_LENGTH (1.0 / 32)
-#define MOST_REQUESTS 16
 /** Where we get no processor in time to plan looks, every so many take another stop. */
-#define MISSED_LOOKS_FOR_A_STOP 6
-/** Time that has waited this long for a burst is no longer like the next one. */
-#define MOST_CARRIED_NS 100000000
-/** A visit that seems to cost more has waited for a processor. */
-#define HIGHEST_COST_NS 1000000
+#define MISSED_LOOKS_FOR_A_STOP 3
 #define LONGEST_SILENCE_NS 20000000
 
 bool cb_begin_visit_to(struct cb_burst_process *process, pid_t tid)
@@ -51,59 +38,12 @@ static void let_go(struct cb_burst_process *process, const struct user_regs_stru
         process->visit.state = CB_NO_VISIT;
 }
 
-static void account(struct cb_burst_tracer *tracer, uint64_t covered_ns, uint64_t uncovered_ns)
-{
-    pthread_mutex_lock(&tracer->lock);
-    tracer->news.bursts += covered_ns != 0;
-    tracer->news.covered_ns += covered_ns;
-    tracer->news.uncovered_ns += uncovered_ns;
-    pthread_mutex_unlock(&tracer->lock);
-}
-
-void cb_write_off_time(struct cb_burst_process *process)
-{
-    uint64_t seen = CB_MAX(process->seen_ns, process->visited_ns);
-    account(process->tracer, 0, process->carried_ns + seen - process->visited_ns);
-    process->carried_ns = 0;
-    process->visited_ns = seen;
-}
-
-/** The next burst stands for this visit's time too. */
-static void carry_over(struct cb_burst_process *process)
-{
-    process->carried_ns += process->visit.cpu_ns;
-    if (process->carried_ns > MOST_CARRIED_NS) {
-        account(process->tracer, 0, process->carried_ns);
-        process->carried_ns = 0;
-    }
-}
-
-/** Exact while the thread is stopped. 0 if the kernel does not say. */
+/** Up to its latest stop, if that was just now. 0 if the kernel does not say. */
 static uint64_t thread_cpu_time(pid_t tid)
 {
     char text[64];
     cb_read_small_file(text, sizeof(text), "/proc/%d/task/%d/schedstat", tid, tid);
     return strtoull(text, NULL, 10);
-}
-
-static void plan_burst(struct cb_burst_process *process)
-{
-    struct cb_burst_area *area = process->image->copies.area;
-    double ticks = fmin(COUNTING_NS * process->work_per_ns / CB_TICK_WORK, MOST_TICKS);
-    /* With a length at random, the trace begins at any of the work with the same chance. */
-    uint64_t spread = (uint64_t)(2 * fmax(ticks * process->length, FEWEST_TICKS) * CB_TICK_WORK);
-    area->wanted_work =
-        2ULL * CB_TICK_WORK + cb_random_below(&process->tracer->random_state, spread);
-    area->unsteady_work = area->wanted_work / 4;
-    area->unsteady = area->steady = (struct cb_work_rate){0};
-    area->turns_left = (uint32_t)fmax(USUAL_TURNS * sqrt(process->length), FEWEST_TURNS);
-    area->phase = CB_COUNTING;
-    area->unfuelled_accesses = area->string_work = area->mark_count = 0;
-    area->look_count = area->looks_made = 0;
-    area->looking = CB_LOOKS_WANTED;
-    area->first_timed = CB_BURST_ACCESSES;
-    area->copy.fuel = UINT16_MAX;
-    area->copy.cursor = area->copy.self + offsetof(struct cb_burst_area, accesses);
 }
 
 static void enter(struct cb_burst_process *process, struct user_regs_struct registers)
@@ -118,11 +58,7 @@ static void enter(struct cb_burst_process *process, struct user_regs_struct regi
     registers.rip = area->copy.code + image->copies.entrance;
     registers.gs_base = image->area.address;
     process->visit.state = CB_VISIT_IN_BURST;
-    uint64_t counted = area->unsteady.work + area->steady.work;
-    double left = (double)(area->wanted_work - CB_MIN(counted, area->wanted_work));
-    process->visit.stop_due_ns =
-        cb_clock_nanoseconds() +
-        (process->work_per_ns > 0 ? (uint64_t)(0.6 * left / process->work_per_ns) : 0);
+    process->visit.stop_due_ns = CB_MAX(process->visit.stop_due_ns, cb_clock_nanoseconds());
     ptrace(PTRACE_SETREGS, process->visit.tid, NULL, &registers);
     ptrace(PTRACE_SYSEMU, process->visit.tid, NULL, NULL);
 }
@@ -147,6 +83,10 @@ static struct cb_error *leave_system_call(struct cb_burst_process *process,
                                           struct user_regs_struct *registers, int signal)
 {
     pid_t tid = process->visit.tid;
+    if (process->retries) {
+        process->visit.cpu_ns = 0;
+        cb_carry_over(process);
+    }
     cb_hide_interruption(registers);
     enum cb_readiness readiness = CB_UNREADY;
     struct cb_error *error =
@@ -185,9 +125,9 @@ static struct cb_error *start_burst(struct cb_burst_process *process,
     *ret = readiness == CB_READY && !is_copied ? CB_UNREADY : readiness;
     if (!is_copied)
         return NULL;
-    plan_burst(process);
-    visit->thread_ns = thread_cpu_time(visit->tid);
+    cb_plan_burst(process);
     enter(process, *registers);
+    visit->thread_ns = thread_cpu_time(visit->tid);
     return NULL;
 }
 
@@ -209,78 +149,12 @@ static struct cb_error *on_first_stop(struct cb_burst_process *process,
         if (readiness != CB_UNREADY)
             return error;
         let_go(process, registers, 0);
-        account(process->tracer, 0, process->visit.cpu_ns);
-        cb_update_mean(
-            &process->cost_ns,
-            fmin((double)(cb_clock_nanoseconds() - process->visit.start_ns), HIGHEST_COST_NS));
+        cb_write_off_visit(process);
         return error;
     }
-    carry_over(process);
+    cb_carry_over(process);
     let_go(process, registers, signal);
     return NULL;
-}
-
-/** In work for each nanosecond, or 0 if the thread did not have its processor throughout. */
-static double find_speed(const struct cb_burst_process *process, uint64_t own_ns)
-{
-    const struct cb_burst_area *area = process->image->copies.area;
-    struct cb_work_rate rate = area->steady;
-    if (rate.work < area->wanted_work / 4)
-        rate = (struct cb_work_rate){rate.work + area->unsteady.work,
-                                     rate.cycles + area->unsteady.cycles};
-    double ns = (double)rate.cycles / process->tracer->options.cycles_per_ns;
-    return !rate.cycles || (own_ns && ns > (double)own_ns) ? 0 : (double)rate.work / ns;
-}
-
-/** For a thread that has been let go, after a burst that took it @p own_ns. */
-static struct cb_error *hand_on(struct cb_burst_process *process, uint64_t own_ns)
-{
-    const struct cb_visit *visit = &process->visit;
-    const struct cb_burst_copies *copies = &process->image->copies;
-    const struct cb_burst_area *area = copies->area;
-    process->visited_ns += own_ns;
-    size_t marks = CB_MIN(cb_load_relaxed(&area->mark_count), CB_BURST_MARKS);
-    struct cb_burst_mark last = area->marks[marks ? marks - 1 : 0];
-    bool is_whole = area->phase >= CB_BURST_PHASES;
-    if (visit->requests < MOST_REQUESTS)
-        process->length =
-            is_whole ? fmin(process->length * 1.1, 1) : fmax(process->length * 0.7, LEAST_LENGTH);
-    double speed = find_speed(process, own_ns);
-    double own_work = (double)(area->unsteady.work + area->steady.work + (marks ? last.work : 0));
-    process->burst_ns = speed > 0 ? (uint64_t)(own_work / speed) : 0;
-    if (speed > 0)
-        cb_update_mean(&process->work_per_ns, speed);
-    /* Copying code is done only once, and the sooner the better. */
-    double cost = (double)(visit->end_ns - visit->start_ns) - (double)visit->copying_ns * 0.75 -
-                  (double)process->burst_ns;
-    cb_update_mean(&process->cost_ns, fmax(fmin(cost, HIGHEST_COST_NS), 1));
-    if (!(speed > 0) || marks < 2 ||
-        (!is_whole && last.accesses < FEWEST_TURNS * CB_TRACING_TURN / 2)) {
-        process->visit.cpu_ns += process->burst_ns;
-        carry_over(process);
-        return NULL;
-    }
-    uint64_t cpu_ns = visit->cpu_ns + process->carried_ns + process->burst_ns;
-    process->carried_ns = 0;
-    process->bursts++;
-    account(process->tracer, cpu_ns, 0);
-    struct cb_burst burst = {process->pid,
-                             visit->tid,
-                             visit->start_ns,
-                             cpu_ns,
-                             (double)cpu_ns * speed,
-                             area->accesses,
-                             area->times,
-                             CB_MIN(last.accesses, CB_BURST_ACCESSES),
-                             CB_MIN(area->first_timed, CB_BURST_ACCESSES),
-                             area->marks,
-                             marks,
-                             area->looks,
-                             CB_MIN(area->looks_made, CB_MOST_LOOKS_AHEAD),
-                             copies->points.items,
-                             copies->points.count};
-    const struct cb_burst_options *options = &process->tracer->options;
-    return options->take_burst(options->context, &burst);
 }
 
 static void leave_copies(const struct cb_burst_image *image, struct user_regs_struct *registers)
@@ -300,6 +174,8 @@ static struct cb_error *serve(struct cb_burst_process *process, uint64_t pc, boo
     struct cb_burst_copies *copies = &process->image->copies;
     struct cb_burst_area *area = copies->area;
     if (area->phase >= CB_BURST_PHASES) {
+        if (area->looking == CB_NOT_LOOKING)
+            return NULL;
         process->missed_looks = area->looking == CB_LOOKS_MADE ? 0 : process->missed_looks + 1;
         if (process->missed_looks < MISSED_LOOKS_FOR_A_STOP ||
             area->first_timed >= CB_BURST_ACCESSES)
@@ -310,7 +186,7 @@ static struct cb_error *serve(struct cb_burst_process *process, uint64_t pc, boo
         return NULL;
     }
     /* Code that can be entered, and was not found, has failed its witness's test. */
-    if (area->request != CB_WANTS_TRANSLATION || visit->requests == MOST_REQUESTS ||
+    if (area->request != CB_WANTS_TRANSLATION || visit->requests == CB_MOST_REQUESTS ||
         cb_can_enter_at(copies, pc))
         return NULL;
     uint64_t start = cb_clock_nanoseconds();
@@ -349,17 +225,19 @@ static struct cb_error *on_stop_in_burst(struct cb_burst_process *process,
         return NULL;
     }
     visit->end_ns = cb_clock_nanoseconds();
-    uint64_t own_ns = CB_MAX(thread_cpu_time(visit->tid), visit->thread_ns) - visit->thread_ns;
     let_go(process, registers, signal_to_pass_on(visit->tid, status));
-    return error ?: hand_on(process, own_ns);
+    uint64_t own_ns = CB_MAX(thread_cpu_time(visit->tid), visit->thread_ns) - visit->thread_ns;
+    return error ?: cb_hand_on_burst(process, own_ns);
 }
 
 static void plan_looks_if_due(struct cb_burst_process *process)
 {
     struct cb_burst_area *area = process->image->copies.area;
     if (cb_load_acquire(&area->phase) >= CB_TIMING && area->first_timed < CB_BURST_ACCESSES &&
-        cb_load_relaxed(&area->looking) == CB_LOOKS_WANTED)
+        cb_load_relaxed(&area->looking) == CB_LOOKS_WANTED) {
         cb_plan_looks_ahead(area, process->visit.tid, &process->tracer->random_state);
+        process->visit.stop_due_ns = cb_clock_nanoseconds();
+    }
 }
 
 /** A first thread never stops if it has ended, or if another has taken its id with an exec. */

@@ -3,8 +3,8 @@
  * @file What the runtime of bursts and the collector share. Needs no libc.
  *
  * A thread goes through the phases in order, each in a code cache of its own. It waits for
- * nothing but a moment for its looks ahead. It
- * asks for the collector with a system call, which ptrace stops and does not let happen.
+ * nothing but a moment for its looks ahead. It asks for the collector with a system call, which
+ * ptrace stops and does not let happen.
  */
 #ifndef CB_TRACER_X86_64_RUNTIME_BURST_PROTOCOL_H
 #define CB_TRACER_X86_64_RUNTIME_BURST_PROTOCOL_H
@@ -29,8 +29,9 @@ enum cb_burst_phase {
 #define CB_TIMED_ACCESSES 384
 /** With the accesses that take no fuel, and those of the last blocks. */
 #define CB_MOST_TIMED (2 * (CB_TIMED_ACCESSES + CB_MOST_BLOCK_RECORDS))
-#define CB_MOST_TRACING_TURNS 32
-#define CB_BURST_ACCESSES ((CB_MOST_TRACING_TURNS + 4) * CB_TRACING_TURN)
+#define CB_MOST_TRACING_TURNS 12
+/** Strings and lanes take no fuel, and can double a turn. */
+#define CB_BURST_ACCESSES (2 * (CB_MOST_TRACING_TURNS + 2) * CB_TRACING_TURN)
 #define CB_BURST_MARKS 4096
 #define CB_MOST_LOOKS_AHEAD 12
 /** Loading this far from an address has its page translated, and leaves its line alone. */
@@ -68,8 +69,12 @@ struct cb_burst_area {
     /** A cb_burst_phase, or CB_BURST_PHASES at the end; and a cb_burst_request. */
     uint32_t phase, request;
 
-    /** For counting: how much work is to be done in all, and how much before the rate is steady. */
-    uint64_t wanted_work, unsteady_work;
+    /**
+     * Counting has an unsteady part of so many cycles. The steady part then has to do so many
+     * percent of that work, and ends when it has reached either member of `wanted`.
+     */
+    uint64_t unsteady_cycles, steady_percent;
+    struct cb_work_rate wanted;
     struct cb_work_rate unsteady, steady;
     uint64_t last_tick;
 

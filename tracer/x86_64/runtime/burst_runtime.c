@@ -9,6 +9,8 @@
 
 /** A shorter string instruction is no more work than any other instruction. */
 #define LONG_STRING_LINES 64
+/** Work that takes this many times as long as expected is in another phase of the program. */
+#define MOST_SLOWING 3
 /** About as long as a stop would take. */
 #define PATIENCE_CYCLES 200000
 
@@ -30,11 +32,15 @@ static void mark(struct cb_burst_area *area)
 
 static void add_counted_work(struct cb_burst_area *area, uint64_t work)
 {
-    struct cb_work_rate *rate =
-        area->unsteady.work < area->unsteady_work ? &area->unsteady : &area->steady;
+    struct cb_work_rate *rate = area->wanted.work ? &area->steady : &area->unsteady;
     rate->cycles += __builtin_ia32_rdtsc() - area->last_tick;
     rate->work += work;
-    if (area->unsteady.work + area->steady.work >= area->wanted_work) {
+    if (!area->wanted.work) {
+        if (work && rate->cycles >= area->unsteady_cycles)
+            area->wanted =
+                (struct cb_work_rate){rate->work * area->steady_percent / 100 + 1,
+                                      MOST_SLOWING * rate->cycles * area->steady_percent / 100};
+    } else if (work && (rate->work >= area->wanted.work || rate->cycles >= area->wanted.cycles)) {
         area->phase = CB_TRACING;
         cb_set_fuel(&area->copy, CB_TRACING_TURN);
         mark(area);
@@ -70,8 +76,7 @@ static void add_unfuelled(struct cb_burst_area *area, uint32_t count)
     area->copy.cursor += count * sizeof(struct cb_access);
     area->unfuelled_accesses += count;
     if (area->unfuelled_accesses >=
-            (area->phase == CB_TIMING ? CB_TIMED_ACCESSES : CB_TRACING_TURN) ||
-        cb_burst_accesses_made(area) > CB_BURST_ACCESSES - 2 * CB_TRACING_TURN)
+        (area->phase == CB_TIMING ? CB_TIMED_ACCESSES : CB_TRACING_TURN))
         end_turn(area);
 }
 
@@ -87,8 +92,10 @@ static void take_string(struct cb_burst_area *area, const struct cb_gate *gate)
     if (area->phase == CB_COUNTING) {
         if (!is_long)
             return;
-        line = area->wanted_work - area->unsteady.work - area->steady.work;
+        line = CB_MIN(area->wanted.work - area->steady.work, lines - 1);
         add_counted_work(area, lines);
+        if (area->phase == CB_COUNTING)
+            return;
     }
     for (; line < lines && area->phase != CB_BURST_PHASES; line++) {
         struct cb_access *first = &area->accesses[cb_burst_accesses_made(area)], *next = first;
