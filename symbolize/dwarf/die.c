@@ -22,7 +22,7 @@ struct list_section {
 
 struct unit {
     uint64_t offset;
-    unsigned offset_size;
+    unsigned offset_size, language;
     struct cb_list_context context;
     struct list_section ranges;
     uint64_t location_table;
@@ -151,6 +151,7 @@ static struct unit describe_unit(struct cb_die root, unsigned version, unsigned 
 {
     const cb_die_file *file = root.file;
     struct unit unit = {.offset = cb_die_offset(root), .offset_size = offset_size};
+    unit.language = cb_die_number(root, DW_AT_language);
     unit.ranges.bytes = version < 5 ? file->ranges : file->rnglists;
     if (file->is_split) {
         unit.context = file->skeleton.context;
@@ -242,6 +243,11 @@ uint64_t cb_die_offset(struct cb_die die)
     if (!die.handle || !OK(dwarf_dieoffset(die.handle, &offset, NULL)))
         return 0;
     return die.file->supplemented ? offset | IN_SUPPLEMENT : offset;
+}
+
+unsigned cb_die_language(struct cb_die die)
+{
+    return unit_of(die)->language;
 }
 
 bool cb_die_has(struct cb_die die, unsigned attribute)

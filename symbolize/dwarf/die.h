@@ -56,6 +56,8 @@ struct cb_die cb_die_sibling(struct cb_die die);
 
 unsigned cb_die_tag(struct cb_die die);
 uint64_t cb_die_offset(struct cb_die die);
+/** What the entry's unit states. 0 in one that dwz made; see cb_dwarf_unit_language. */
+unsigned cb_die_language(struct cb_die die);
 bool cb_die_has(struct cb_die die, unsigned attribute);
 /** Lives as long as the file. */
 const char *cb_die_string(struct cb_die die, unsigned attribute);

@@ -5,6 +5,7 @@
  * They live as long as the struct cb_dwarf. Null means that the type is unknown or incomplete.
  */
 #include "symbolize/dwarf/debug_info.h"
+#include "symbolize/dwarf/rust_types.h"
 #include "symbolize/dwarf/types.h"
 
 enum {
@@ -25,7 +26,7 @@ struct piece {
 
 struct flattener {
     struct cb_dwarf *dwarf;
-    bool fortran;
+    bool fortran, rust;
     /** Records nested deeper than this stay whole. */
     unsigned deepest;
     unsigned visits;
@@ -135,6 +136,78 @@ static void add_member(struct flattener *flattener, struct cb_die member, uint64
     (void)cb_vector_push(&flattener->pieces, piece);
 }
 
+static void add_piece(struct flattener *flattener, struct cb_die type, uint64_t start,
+                      struct cb_short_text name)
+{
+    struct piece piece = {start, cb_type_size(type, false), flattener->pieces.count, name, {0}};
+    cb_type_spell(type, false, &piece.type);
+    if (piece.size)
+        (void)cb_vector_push(&flattener->pieces, piece);
+}
+
+static void add_rust_value(struct flattener *flattener, struct cb_die type, uint64_t start,
+                           struct cb_short_text path, unsigned depth, unsigned nesting)
+{
+    CB_AUTO_DIE inner = cb_rust_unwrap(flattener->dwarf, type);
+    if (depth < flattener->deepest && cb_die_tag(inner) == DW_TAG_structure_type &&
+        cb_rust_shows_members(flattener->dwarf, inner))
+        add_record(flattener, inner, start, path, depth + 1, nesting + 1);
+    else
+        add_piece(flattener, type, start, path);
+}
+
+static void add_rust_member(struct flattener *flattener, struct cb_die member, uint64_t start,
+                            struct cb_short_text path, unsigned depth, unsigned nesting)
+{
+    CB_AUTO_DIE type = cb_die_type(member);
+    cb_short_text_append(&path, path.length ? "." : "");
+    cb_short_text_append(&path, cb_rust_member_name(cb_die_name(member)) ?: "?");
+    add_rust_value(flattener, type, start, path, depth, nesting);
+}
+
+/* A variant has one member, whose record spans the enum. A lone value takes the variant's name. */
+static void add_variant(struct flattener *flattener, struct cb_die variant)
+{
+    CB_AUTO_DIE member = cb_die_child(variant);
+    CB_AUTO_DIE record = cb_die_type(member);
+    struct cb_short_text name = {0};
+    cb_short_text_append(&name, cb_die_name(member) ?: "?");
+    unsigned count = 0;
+    CB_AUTO_DIE last = {0};
+    CB_FOR_EACH_CHILD(child, record)
+    {
+        if (cb_die_tag(child) != DW_TAG_member)
+            continue;
+        count++;
+        cb_die_replace(&last, cb_die_at(child.file, cb_die_offset(child)));
+    }
+    CB_AUTO_DIE type = cb_die_type(last);
+    if (count == 1 && strcmp(cb_die_name(last) ?: "", "__0") == 0)
+        add_rust_value(flattener, type, cb_die_member_offset(last), name, 0, 0);
+    else
+        add_record(flattener, record, 0, name, 0, 0);
+}
+
+static void add_enum(struct flattener *flattener, struct cb_die variants)
+{
+    CB_FOR_EACH_CHILD(variant, variants)
+    {
+        if (cb_die_tag(variant) == DW_TAG_variant)
+            add_variant(flattener, variant);
+    }
+    /* The tag may have no bytes of its own: values that a member cannot have stand for it. */
+    CB_AUTO_DIE tag = cb_die_follow(variants, DW_AT_discr);
+    uint64_t start = cb_die_member_offset(tag);
+    cb_vector_for_each (piece, &flattener->pieces) {
+        if (start - piece->offset < piece->size)
+            return;
+    }
+    CB_AUTO_DIE type = cb_die_type(tag);
+    struct cb_short_text name = {0};
+    cb_short_text_append(&name, "(tag)");
+    add_piece(flattener, type, start, name);
+}
+
 static void add_record(struct flattener *flattener, struct cb_die record, uint64_t start,
                        struct cb_short_text prefix, unsigned depth, unsigned nesting)
 {
@@ -145,6 +218,9 @@ static void add_record(struct flattener *flattener, struct cb_die record, uint64
         unsigned tag = cb_die_tag(member);
         if (tag == DW_TAG_inheritance && cb_die_number(member, DW_AT_virtuality))
             flattener->has_virtual_base = true;
+        else if (tag == DW_TAG_member && flattener->rust)
+            add_rust_member(flattener, member, start + cb_die_member_offset(member), prefix, depth,
+                            nesting);
         else if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
                  !cb_die_has(member, DW_AT_declaration))
             add_member(flattener, member, start + cb_die_member_offset(member), prefix, depth,
@@ -236,14 +312,25 @@ static bool make_fields(struct flattener *flattener, struct cb_layout *layout)
 static bool flatten(struct cb_dwarf *dwarf, struct cb_die record, bool fortran,
                     struct cb_layout *layout)
 {
+    bool rust = cb_type_is_rust(record);
+    CB_AUTO_DIE variants = rust ? cb_rust_variants(record) : (struct cb_die){0};
+    if (rust && !variants.handle && !cb_rust_shows_members(dwarf, record))
+        return true;
     struct flattener flattener = {0};
     for (unsigned deepest = DEEPEST_RECORD;; deepest /= 2) {
         cb_vector_deinit(&flattener.pieces);
-        flattener = (struct flattener){.dwarf = dwarf, .fortran = fortran, .deepest = deepest};
-        add_record(&flattener, record, 0, (struct cb_short_text){0}, 0, 0);
+        flattener = (struct flattener){
+            .dwarf = dwarf, .fortran = fortran, .rust = rust, .deepest = deepest};
+        if (variants.handle)
+            add_enum(&flattener, variants);
+        else
+            add_record(&flattener, record, 0, (struct cb_short_text){0}, 0, 0);
         if (!deepest || (flattener.pieces.count <= MOST_FIELDS && flattener.visits <= MOST_VISITS))
             break;
     }
+    /* An `Option<Box<T>>` is a pointer and nothing more. */
+    if (variants.handle && flattener.pieces.count == 1)
+        flattener.pieces.count = 0;
     merge_pieces(&flattener, layout->size);
     bool made = flattener.visits <= MOST_VISITS &&
                 (!flattener.pieces.count || make_fields(&flattener, layout));
@@ -252,10 +339,12 @@ static bool flatten(struct cb_dwarf *dwarf, struct cb_die record, bool fortran,
 }
 
 /* The element under any arrays and typedefs. A typedef that is a record's only name is kept. */
-static struct cb_die element_of(struct cb_die type)
+static struct cb_die element_of(struct cb_dwarf *dwarf, struct cb_die type)
 {
     struct cb_die element = cb_die_at(type.file, cb_die_offset(type));
     for (unsigned i = 0; i < DEEPEST_BASE; i++) {
+        if (cb_type_is_rust(element))
+            cb_die_replace(&element, cb_rust_unwrap(dwarf, element));
         CB_AUTO_DIE bare = cb_type_strip(element);
         if (cb_die_tag(bare) == DW_TAG_array_type && !cb_die_has(bare, DW_AT_GNU_vector))
             cb_die_replace(&element, cb_die_type(bare));
@@ -277,7 +366,7 @@ static struct cb_die element_of(struct cb_die type)
 
 const struct cb_layout *cb_layout_of_type(struct cb_dwarf *dwarf, struct cb_die type)
 {
-    CB_AUTO_DIE element = element_of(type);
+    CB_AUTO_DIE element = element_of(dwarf, type);
     uint64_t offset = cb_die_offset(element);
     struct cb_layout *layout = cb_map_get(&dwarf->layouts, (uintptr_t)element.file, offset);
     if (layout || !element.handle)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/dwarf/types.h"
 
+#include "symbolize/dwarf/rust_types.h"
 #include "symbolize/elf/demangle.h"
 
 /* Damaged types can contain themselves. */
@@ -86,6 +87,10 @@ bool cb_type_append_name(struct cb_die type, bool with_keyword, struct cb_short_
     const char *name = cb_die_name(type);
     if (!name)
         return false;
+    if (cb_type_is_rust(type)) {
+        cb_rust_append_name(name, text);
+        return true;
+    }
     if (with_keyword && cb_die_tag(type) == DW_TAG_structure_type)
         cb_short_text_append(text, "struct ");
     cb_short_text_append_bytes(text, name, strcspn(name, "<"));
@@ -121,7 +126,9 @@ static void spell(struct cb_die type, bool fortran, unsigned depth, struct cb_sh
 {
     unsigned tag = cb_die_tag(type);
     const char *name = cb_die_name(type);
-    if (name) {
+    if (name && cb_type_is_rust(type)) {
+        cb_rust_append_name(name, text);
+    } else if (name) {
         CB_CLEANUP(cb_arena_deinit) struct cb_arena scratch = {0};
         cb_short_text_append(text,
                              strchr(name, '<') ? cb_simplify_name(&scratch, name) ?: name : name);
@@ -131,6 +138,11 @@ static void spell(struct cb_die type, bool fortran, unsigned depth, struct cb_sh
         cb_short_text_append(text, tag == DW_TAG_union_type ? "union {...}"
                                    : cb_is_record_tag(tag)  ? "struct {...}"
                                                             : "enum {...}");
+    } else if (tag == DW_TAG_array_type && cb_type_is_rust(type)) {
+        CB_AUTO_DIE element = cb_die_type(type);
+        cb_short_text_append(text, "[");
+        spell(element, false, depth + 1, text);
+        cb_short_text_append_number(text, "; ", element_count(type, 0), "]");
     } else if (tag == DW_TAG_subroutine_type) {
         cb_short_text_append(text, "function");
     } else if (tag == DW_TAG_string_type) {
