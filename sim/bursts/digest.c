@@ -16,9 +16,10 @@
 #define DRIFT_HITS 1024
 /** With this many, an instruction's own hits count as much as all others. */
 #define TRUSTED_HITS 16
-/** Detail costs several times as much. After the first bursts, one in so many has it. */
-#define FIRST_BURSTS 48
+/** Detail costs several times as much. Where the code is known, one burst in so many has it. */
 #define BURSTS_FOR_DETAIL 4
+/** The code is known if at most one miss in so many is at an instruction that never had detail. */
+#define MISSES_FOR_A_STRANGER 16
 #define FINDINGS_IN_AN_EVENT 1024
 
 struct digestion {
@@ -175,6 +176,28 @@ static bool weigh(struct digestion *d)
     return true;
 }
 
+static bool *sighting_of(struct cb_digester *digester, const struct cb_burst *burst,
+                         const struct cb_burst_miss *miss)
+{
+    uint64_t point = cb_access_point(burst->accesses[miss->access].info);
+    return &digester
+                ->has_had_detail[cb_hash_slot(cb_hash_add(burst->pid, point), CB_SIGHTING_BITS)];
+}
+
+/** A miss without detail takes after earlier ones of its instruction, so there have to be some. */
+static bool wants_detail(struct cb_digester *digester, const struct cb_burst *burst)
+{
+    size_t strangers = 0;
+    cb_vector_for_each (miss, &digester->level.misses)
+        strangers += !*sighting_of(digester, burst, miss);
+    if (strangers * MISSES_FOR_A_STRANGER <= digester->level.misses.count &&
+        cb_random_below(&digester->random_state, BURSTS_FOR_DETAIL))
+        return false;
+    cb_vector_for_each (miss, &digester->level.misses)
+        *sighting_of(digester, burst, miss) = true;
+    return true;
+}
+
 void cb_digester_deinit(struct cb_digester *digester)
 {
     cb_first_level_deinit(&digester->level);
@@ -186,8 +209,7 @@ struct cb_error *cb_digest_burst(struct cb_digester *digester, const struct cb_b
 {
     CB_TRY(cb_first_level_run(&digester->level, burst));
     struct digestion d;
-    d.has_detail = digester->bursts++ < FIRST_BURSTS ||
-                   !cb_random_below(&digester->random_state, BURSTS_FOR_DETAIL);
+    d.has_detail = wants_detail(digester, burst);
     if (d.has_detail)
         CB_TRY(cb_add_miss_detail(&digester->detailer, &digester->level, burst));
     d.digester = digester;

@@ -47,6 +47,7 @@ struct cb_burst_event {
 };
 
 #define CB_DRIFT_BITS 12
+#define CB_SIGHTING_BITS 16
 
 /** What the stopwatch has lately read for hits, over what it did at the start. */
 struct cb_drift {
@@ -62,7 +63,9 @@ struct cb_digester {
     struct cb_miss_detailer detailer;
     /** For all instructions; and for each, by a hash. */
     struct cb_drift drift, drifts[1 << CB_DRIFT_BITS];
-    uint64_t bursts, random_state;
+    /** By a hash of the process and the instruction. */
+    bool has_had_detail[1 << CB_SIGHTING_BITS];
+    uint64_t random_state;
 };
 
 void cb_digester_deinit(struct cb_digester *digester);

@@ -85,7 +85,6 @@ static struct cb_error *make_room(struct cb_miss_detailer *detailer, size_t uses
 {
     size_t entries = 1ULL << (64 - __builtin_clzll(uses + 1));
     CB_TRY_ALLOC(cb_vector_reserve(&detailer->lines, entries) &&
-
                  cb_vector_reserve(&detailer->is_latest, uses + 1) &&
                  cb_vector_reserve(&detailer->ways, capacity));
     if (detailer->lines.count < entries) {

@@ -56,10 +56,9 @@ unsigned cb_work_of(const struct cb_copied_block *block)
     if (jumps_back(last))
         return CB_MAX(accesses, CB_MIN((last->address - last->target) / BYTES_FOR_AN_ACCESS + 1,
                                        MOST_GUESSED_ACCESSES));
-    bool is_cheap = begins_with_dead_flags(block);
-    if (is_cheap && may_recur(last))
+    if (may_recur(last))
         return CB_MAX(accesses, MOST_GUESSED_ACCESSES);
-    return accesses >= (is_cheap ? LONG_BLOCK : 2 * LONG_BLOCK) ? accesses : 0;
+    return accesses >= (begins_with_dead_flags(block) ? LONG_BLOCK : 2 * LONG_BLOCK) ? accesses : 0;
 }
 
 static void emit_counter(struct emitter *emitter, const struct cb_copied_block *block)

@@ -11,15 +11,16 @@
 #include "tracer/x86_64/bursts/state.h"
 #include "tracer/x86_64/stopped.h"
 
-/** What visits may cost a process, as parts of its time: its own delay, and that with our work. */
-#define DELAY_BUDGET 0.06
-#define WORK_BUDGET 0.15
+/** What visits may cost a process, as parts of its time: its own delay, and that with our effort.
+ */
+#define DELAY_BUDGET 0.05
+#define EFFORT_BUDGET 0.13
 /** Once it has had so many bursts, the budgets fall, down to this part of them. */
 #define ENOUGH_BURSTS 200
 #define LATE_BUDGET 0.25
 #define FIRST_DELAY_NS 150000
-/** More work than this for a visit was in copying code, which is done only once. */
-#define MOST_WORK_NS 2000000
+/** More effort than this for a visit was in copying code, which is done only once. */
+#define MOST_EFFORT_NS 2000000
 /** A younger process may be about to exec a set-ID program, which must not be traced then. */
 #define LEAST_AGE_NS 3000000
 /** Long enough for the thread to get going again, and through a short system call. */
@@ -71,7 +72,7 @@ static void plan_next_visit(struct cb_burst_process *process, uint64_t now)
     if (!tracer->options.interval_ns) {
         double delay = process->delay_ns ?: FIRST_DELAY_NS;
         double budget = ENOUGH_BURSTS / (double)CB_MAX(process->bursts, ENOUGH_BURSTS);
-        interval = fmax(delay / DELAY_BUDGET, (delay + tracer->work_ns) / WORK_BUDGET) /
+        interval = fmax(delay / DELAY_BUDGET, (delay + tracer->effort_ns) / EFFORT_BUDGET) /
                    fmax(budget, LATE_BUDGET) * (1 + process->retries);
     }
     /* Visits at even intervals could keep step with the program's loops. */
@@ -108,6 +109,8 @@ static struct cb_error *look_at(struct cb_burst_process *process, uint64_t now)
     if (may_run && cpu_ns >= LEAST_AGE_NS)
         CB_TRY(pick_thread(process, &tid));
     if (!tid) {
+        cb_write_off_carried_time(process);
+        process->retries = 0;
         process->due_ns = CB_MAX(process->due_ns, now + (may_run ? IDLE_NS / 10 : IDLE_NS));
         return NULL;
     }
@@ -239,7 +242,7 @@ static void *visit_until_stopped(void *argument)
         if (!tracer->options.interval_ns)
             rested_ns = now + (REST_RATIO + 1) * CB_MIN(worked - worked_ns, IDLE_NS);
         if (next->visit.state)
-            cb_update_mean(&tracer->work_ns, fmin((double)(worked - worked_ns), MOST_WORK_NS));
+            cb_update_mean(&tracer->effort_ns, fmin((double)(worked - worked_ns), MOST_EFFORT_NS));
         worked_ns = worked;
     }
     cb_vector_for_each (process, &tracer->processes)

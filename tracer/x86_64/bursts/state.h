@@ -14,7 +14,7 @@
 /** In a process's code memory, what comes after the caches. */
 #define CB_RESTS_OFFSET ((size_t)CB_BURST_PHASES * CB_BURST_CACHE_SIZE)
 
-/** A burst ends once it has needed more code so often. */
+/** A burst ends once it has needed more code this many times. */
 #define CB_MOST_REQUESTS 16
 
 /** What one program in one process has been given. */
@@ -91,7 +91,7 @@ struct cb_burst_tracer {
     CB_VECTOR(struct cb_burst_process *) processes;
     uint64_t random_state, oldest_ns;
     /** The recent mean of our thread's CPU time for a visit. */
-    double work_ns;
+    double effort_ns;
     /** Our own number of seccomp filters. */
     long filters;
     struct cb_error *error;

@@ -38,7 +38,7 @@ static void let_go(struct cb_burst_process *process, const struct user_regs_stru
         process->visit.state = CB_NO_VISIT;
 }
 
-/** Up to its latest stop, if that was just now. 0 if the kernel does not say. */
+/** Exact while the thread is stopped. 0 if the kernel does not say. */
 static uint64_t thread_cpu_time(pid_t tid)
 {
     char text[64];
@@ -126,8 +126,8 @@ static struct cb_error *start_burst(struct cb_burst_process *process,
     if (!is_copied)
         return NULL;
     cb_plan_burst(process);
-    enter(process, *registers);
     visit->thread_ns = thread_cpu_time(visit->tid);
+    enter(process, *registers);
     return NULL;
 }
 
@@ -225,8 +225,8 @@ static struct cb_error *on_stop_in_burst(struct cb_burst_process *process,
         return NULL;
     }
     visit->end_ns = cb_clock_nanoseconds();
-    let_go(process, registers, signal_to_pass_on(visit->tid, status));
     uint64_t own_ns = CB_MAX(thread_cpu_time(visit->tid), visit->thread_ns) - visit->thread_ns;
+    let_go(process, registers, signal_to_pass_on(visit->tid, status));
     return error ?: cb_hand_on_burst(process, own_ns);
 }
 

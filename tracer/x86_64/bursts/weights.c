@@ -12,7 +12,7 @@
 /** Planning looks keeps us awake. After the first bursts, one in so many has them. */
 #define FIRST_BURSTS 16
 #define BURSTS_FOR_A_LOOK 3
-/** A burst that comes to nothing is tried again at once, so often, each time at this length. */
+/** A burst that comes to nothing is tried again at once, this many times, each at this length. */
 #define MOST_RETRIES 2
 #define RETRY_LENGTH 0.25
 /** A visit that seems to delay the thread more has waited for a processor. */
@@ -84,7 +84,7 @@ void cb_plan_burst(struct cb_burst_process *process)
     process->visit.entered_ns = cb_clock_nanoseconds();
     double sleep_ns = process->retries ? 0 : process->shortest_ns;
     if (looks)
-        sleep_ns = (UNSTEADY_NS + STEADY_NS / 2.0) * length;
+        sleep_ns = UNSTEADY_NS * length * (0.75 + (double)area->steady_percent / 100);
     process->visit.stop_due_ns = process->visit.entered_ns + (uint64_t)sleep_ns;
     area->phase = CB_COUNTING;
     area->unfuelled_accesses = area->string_work = area->mark_count = 0;
@@ -131,7 +131,7 @@ struct cb_error *cb_hand_on_burst(struct cb_burst_process *process, uint64_t own
             is_whole ? fmin(process->length * 1.1, 1) : fmax(process->length * 0.7, LEAST_LENGTH);
     double speed = find_speed(process, own_ns);
     double own_work = (double)(area->unsteady.work + area->steady.work + (marks ? last.work : 0));
-    process->burst_ns = speed > 0 ? (uint64_t)(own_work / speed) : 0;
+    process->burst_ns = speed > 0 ? (uint64_t)(own_work / speed) : own_ns;
     /* Copying code is done only once, and the sooner the better. */
     follow_delay(process, (double)(visit->end_ns - visit->start_ns) -
                               (double)visit->copying_ns * 0.75 -

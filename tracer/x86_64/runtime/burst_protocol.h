@@ -71,7 +71,7 @@ struct cb_burst_area {
 
     /**
      * Counting has an unsteady part of so many cycles. The steady part then has to do so many
-     * percent of that work, and ends when it has reached either member of `wanted`.
+     * percent of that work, and ends when it has reached the `wanted` work or cycles.
      */
     uint64_t unsteady_cycles, steady_percent;
     struct cb_work_rate wanted;
