@@ -41,6 +41,15 @@ struct cb_profile_type {
     uint32_t size;
 };
 
+/** Between the name of a pool and one of its types, in the name of that type's row. */
+#define CB_TYPE_SEPARATOR ": "
+
+/** How much of a row's name is left without any such type. */
+static inline int cb_pool_name_length(const char *name)
+{
+    return (int)((strstr(name, CB_TYPE_SEPARATOR) ?: name + strlen(name)) - name);
+}
+
 struct cb_profile_object {
     const char *name;
     enum cb_object_kind kind;

@@ -23,6 +23,12 @@ static bool text_matches(const char *pattern, const char *text)
 bool cb_pattern_matches(const char *pattern, const char *name, const char *file, unsigned line)
 {
     char text[1024];
+    /* The row of a pool's type goes by the pool's name too. */
+    if (name && name[cb_pool_name_length(name)]) {
+        snprintf(text, sizeof(text), "%.*s", cb_pool_name_length(name), name);
+        if (cb_pattern_matches(pattern, text, NULL, 0))
+            return true;
+    }
     for (const char *rest = name; rest; rest = strstr(rest, "::") ? strstr(rest, "::") + 2 : NULL) {
         /* Also without template arguments, and without a remark such as "(in parse)". */
         const char *remark = strstr(rest, " (") ?: rest + strlen(rest);

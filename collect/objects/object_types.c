@@ -107,8 +107,7 @@ struct cb_error *cb_object_find_type(struct cb_objects *objects, struct cb_objec
     return NULL;
 }
 
-/* Compares by content, since each DWARF unit has its own copy of a type. */
-static uint64_t hash_layout(const struct cb_layout *layout)
+uint64_t cb_hash_layout(const struct cb_layout *layout)
 {
     uint64_t hash = cb_hash_string(layout->name);
     for (size_t i = 0; i < layout->field_count; i++) {
@@ -118,8 +117,7 @@ static uint64_t hash_layout(const struct cb_layout *layout)
     return cb_hash_add(hash, layout->size);
 }
 
-/** Prefers struct types, so that the nodes of a hash table keep their type beside its buckets. */
-static const struct cb_layout *shared_layout(struct cb_object *const *members, size_t count)
+const struct cb_layout *cb_shared_layout(struct cb_object *const *members, size_t count)
 {
     bool has_records = false;
     for (size_t i = 0; i < count; i++)
@@ -130,21 +128,20 @@ static const struct cb_layout *shared_layout(struct cb_object *const *members, s
         if (!members[i]->sampled || !own || (has_records && !own->field_count))
             continue;
         if (members[i]->has_misfits ||
-            (layout && own != layout && hash_layout(own) != hash_layout(layout)))
+            (layout && own != layout && cb_hash_layout(own) != cb_hash_layout(layout)))
             return NULL;
         layout = own;
     }
     return layout;
 }
 
-struct cb_error *cb_write_type_of(struct cb_map *written, struct cb_object *const *members,
-                                  size_t count, struct cb_writer *writer, uint32_t *id_ret)
+struct cb_error *cb_write_type(struct cb_map *written, const struct cb_layout *layout,
+                               struct cb_writer *writer, uint32_t *id_ret)
 {
-    const struct cb_layout *layout = shared_layout(members, count);
     *id_ret = 0;
     if (!layout)
         return NULL;
-    uint64_t hash = hash_layout(layout);
+    uint64_t hash = cb_hash_layout(layout);
     if ((*id_ret = (uintptr_t)cb_map_get(written, hash, 0)))
         return NULL;
     *id_ret = written->count + 1;

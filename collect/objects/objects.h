@@ -251,12 +251,16 @@ static inline void cb_object_shrink(struct cb_objects *objects, uint32_t id, uin
 /** Sets the layout of an object. An allocation's path must have been named. */
 struct cb_error *cb_object_find_type(struct cb_objects *objects, struct cb_object *object);
 
+/** By content, since each DWARF unit has its own copy of a type. */
+uint64_t cb_hash_layout(const struct cb_layout *layout);
 /**
- * Writes the type that the sampled @p members share, unless it is among the @p written, a map that
- * starts empty. The id is 0 if they share none.
+ * The type that the sampled @p members share, or null. Records are preferred, so that the nodes of
+ * a hash table keep their type beside its buckets.
  */
-struct cb_error *cb_write_type_of(struct cb_map *written, struct cb_object *const *members,
-                                  size_t count, struct cb_writer *writer, uint32_t *id_ret);
+const struct cb_layout *cb_shared_layout(struct cb_object *const *members, size_t count);
+/** Writes a type, unless it is among the @p written, a map that starts empty. Null has the id 0. */
+struct cb_error *cb_write_type(struct cb_map *written, const struct cb_layout *layout,
+                               struct cb_writer *writer, uint32_t *id_ret);
 
 /** Says which of the user's overrides had no effect, and why. */
 void cb_write_override_notes(const struct cb_objects *objects, struct cb_writer *writer);

@@ -5,6 +5,7 @@
 #include "collect/results/rows.h"
 #include "collect/results/tally.h"
 #include "symbolize/code/loops.h"
+#include "symbolize/naming/access_type.h"
 
 /** Writes a loop and those around it, unless they are among the @p written. */
 static struct cb_error *write_loops(struct cb_namer *namer, const struct cb_loop *loop,
@@ -83,6 +84,7 @@ struct cb_error *cb_ask_for_location(struct cb_namer *namer, struct cb_frame fra
     struct cb_place place;
     CB_TRY(cb_name_code(namer, frame, &place));
     cb_source_line(namer, frame.module, &place);
+    CB_TRY(cb_access_type_at(namer, frame, &(struct cb_access_type){0}));
     struct cb_loop_membership member;
     CB_TRY(cb_loop_at(namer, frame, &member));
     for (const struct cb_loop *loop = member.loop; loop; loop = loop->parent)

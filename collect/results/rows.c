@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/results/rows.h"
 
+#include "collect/results/accessed_types.h"
 #include "profile/selection.h"
+#include "symbolize/naming/block_clues.h"
 
 /** How many callers out a site's blocks may be told apart. */
 #define MAX_CONTEXT_DEPTH 6
@@ -21,6 +23,7 @@ struct row_writer {
     struct cb_profile_object *described;
     struct cb_arena names;
     struct cb_map types;
+    struct cb_accessed_types accessed;
 };
 
 typedef CB_VECTOR(struct cb_object *) object_list;
@@ -29,6 +32,7 @@ static void row_writer_deinit(struct row_writer *out)
 {
     cb_map_deinit(&out->types);
     cb_arena_deinit(&out->names);
+    cb_accessed_types_deinit(&out->accessed);
 }
 
 static struct cb_error *find_hit_footprint(const struct row_writer *out,
@@ -57,6 +61,31 @@ static struct cb_error *find_hit_footprint(const struct row_writer *out,
     return NULL;
 }
 
+static struct cb_error *write_typed_rows(struct row_writer *out, struct cb_object *const *members,
+                                         size_t count, struct cb_profile_object whole)
+{
+    const struct cb_layout *layout = cb_shared_layout(members, count);
+    struct cb_typed_rows typed = {0};
+    if (cb_is_raw_bytes(layout))
+        CB_TRY(cb_type_by_accesses(&out->accessed, members, count, out->rows, &typed));
+    if (typed.count)
+        whole.address = 0;
+    else
+        typed.items[typed.count++].layout = layout;
+    for (const struct cb_typed_row *at = typed.items; at < typed.items + typed.count; at++) {
+        struct cb_profile_object row = whole;
+        if (at->suffix) {
+            CB_TRY_ALLOC(row.name = cb_arena_printf(&out->names, "%s" CB_TYPE_SEPARATOR "%s",
+                                                    whole.name, at->suffix));
+            /* How much of a pool each type has is not known. */
+            row.bytes = row.blocks = row.allocated = 0;
+        }
+        CB_TRY(cb_write_type(&out->types, at->layout, out->writer, &row.type));
+        cb_write_row_with_id(out->writer, out->rows++, &row);
+    }
+    return NULL;
+}
+
 static struct cb_error *write_row(struct row_writer *out, struct cb_object *const *members,
                                   size_t count, struct cb_profile_object row)
 {
@@ -77,9 +106,7 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
     if (!sampled)
         return NULL;
     CB_TRY(find_hit_footprint(out, members, count, &row));
-    CB_TRY(cb_write_type_of(&out->types, members, count, out->writer, &row.type));
-    cb_write_row_with_id(out->writer, out->rows++, &row);
-    return NULL;
+    return write_typed_rows(out, members, count, row);
 }
 
 static struct cb_error *describe_lone_object(struct row_writer *out, const struct cb_object *object,
@@ -324,11 +351,16 @@ static struct cb_error *write_all(struct row_writer *out)
     return NULL;
 }
 
-struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
-                               struct cb_writer *writer, uint32_t *row_ids)
+struct cb_error *cb_rows_write(struct cb_tally *tally, uint64_t hit_capacity,
+                               struct cb_writer *writer)
 {
+    struct cb_objects *objects = tally->objects;
+    cb_map_deinit(&tally->redirections);
+    free(tally->row_ids);
+    CB_TRY_ALLOC(tally->row_ids = calloc(objects->all.count, sizeof(*tally->row_ids)));
     CB_CLEANUP(row_writer_deinit)
-    struct row_writer out = {objects, hit_capacity, writer, row_ids, .rows = 0};
+    struct row_writer out = {objects, hit_capacity, writer, tally->row_ids,
+                             .accessed.tally = tally};
     struct cb_error *error = write_all(&out);
     cb_write_override_notes(objects, writer);
     return error;

@@ -3,11 +3,11 @@
 #ifndef CB_COLLECT_RESULTS_ROWS_H
 #define CB_COLLECT_RESULTS_ROWS_H
 
-#include "collect/objects/objects.h"
+#include "collect/results/tally.h"
 
-/** Writes the rows that have samples. @p row_ids gets the row of each sampled object, by its id. */
-struct cb_error *cb_rows_write(struct cb_objects *objects, uint64_t hit_capacity,
-                               struct cb_writer *writer, uint32_t *row_ids);
+/** Writes the rows that have samples, and tells the tally which counts go to each. */
+struct cb_error *cb_rows_write(struct cb_tally *tally, uint64_t hit_capacity,
+                               struct cb_writer *writer);
 
 /** In place of writing them: gives each sampled object its row in @p rows, by its id. */
 struct cb_error *cb_rows_describe(struct cb_objects *objects, struct cb_profile_object *rows);

@@ -5,11 +5,6 @@
 #define GENERATED_CODE_PIECE (1 << 20)
 #define NARROWEST_SLICE_NS 250000
 
-struct count {
-    struct cb_count_key key;
-    struct cb_amount amount;
-};
-
 void cb_tally_clear(struct cb_tally *tally)
 {
     cb_vector_deinit(&tally->evictions);
@@ -28,6 +23,7 @@ void cb_tally_deinit(struct cb_tally *tally)
     cb_tally_clear(tally);
     cb_vector_deinit(&tally->locations);
     cb_map_deinit(&tally->location_ids);
+    cb_map_deinit(&tally->redirections);
     free(tally->row_ids);
 }
 
@@ -59,14 +55,14 @@ static uint64_t second_half(struct cb_count_key key)
 
 struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key key)
 {
-    struct count *count = cb_map_get(&tally->counts, first_half(key), second_half(key));
+    struct cb_profile_count *count = cb_map_get(&tally->counts, first_half(key), second_half(key));
     if (count)
         return &count->amount;
     count = tally->spare_counts.count ? tally->spare_counts.items[--tally->spare_counts.count]
-                                      : cb_arena_new(&tally->arena, struct count);
+                                      : cb_arena_new(&tally->arena, struct cb_profile_count);
     if (!count || !cb_map_put(&tally->counts, first_half(key), second_half(key), count))
         return NULL;
-    *count = (struct count){.key = key};
+    *count = (struct cb_profile_count){.key = key};
     return &count->amount;
 }
 
@@ -91,7 +87,7 @@ static struct cb_error *merge_slices(struct cb_tally *tally)
     tally->counts = (struct cb_map){0};
     tally->timeline.width *= 2;
     cb_map_for_each (entry, &narrow) {
-        struct count count = *(struct count *)entry->value;
+        struct cb_profile_count count = *(struct cb_profile_count *)entry->value;
         count.key.slice = (count.key.slice + 1) / 2;
         CB_TRY_ALLOC(cb_vector_push(&tally->spare_counts, entry->value));
         struct cb_amount *amount = cb_tally_amount(tally, count.key);
@@ -127,6 +123,21 @@ uint64_t *cb_tally_positions(struct cb_tally *tally, uint32_t metric, uint32_t o
                          sizeof(uint64_t[CB_POSITIONS]));
 }
 
+/* A redirection is one more than the row, and the field in its upper half. */
+struct cb_error *cb_tally_redirect(struct cb_tally *tally, uint32_t object, uint32_t location,
+                                   uint32_t row, uint32_t field)
+{
+    CB_TRY_ALLOC(cb_map_put(&tally->redirections, object, location,
+                            (void *)((uintptr_t)field << 32 | (row + 1))));
+    return NULL;
+}
+
+uint32_t cb_tally_row(const struct cb_tally *tally, uint32_t object, uint32_t location)
+{
+    uint32_t number = (uintptr_t)cb_map_get(&tally->redirections, object, location);
+    return number ? number - 1 : tally->row_ids[object];
+}
+
 static void write_timeline(const struct cb_timeline *timeline, struct cb_writer *writer)
 {
     if (!timeline->unit)
@@ -139,27 +150,30 @@ static void write_timeline(const struct cb_timeline *timeline, struct cb_writer 
 
 static int compare_counts(const void *left, const void *right)
 {
-    struct cb_count_key a = ((const struct count *)left)->key,
-                        b = ((const struct count *)right)->key;
+    struct cb_count_key a = ((const struct cb_profile_count *)left)->key,
+                        b = ((const struct cb_profile_count *)right)->key;
     int order = CB_COMPARE(a.metric, b.metric) ?: CB_COMPARE(first_half(a), first_half(b));
     order = order ?: CB_COMPARE(a.thread, b.thread);
     return order ?: CB_COMPARE(second_half(a), second_half(b));
 }
 
 /** In the table's order, which SQLite takes fastest. Marks the locations in @p used. */
-static struct cb_error *write_counts(const struct cb_tally *tally, const uint32_t *row_ids,
-                                     bool *used, struct cb_writer *writer)
+static struct cb_error *write_counts(const struct cb_tally *tally, bool *used,
+                                     struct cb_writer *writer)
 {
-    CB_AUTO_VECTOR(struct count) counts = {0};
+    CB_AUTO_VECTOR(struct cb_profile_count) counts = {0};
     cb_map_for_each (entry, &tally->counts) {
-        struct count count = *(struct count *)entry->value;
-        count.key.object = row_ids[count.key.object];
+        struct cb_profile_count count = *(struct cb_profile_count *)entry->value;
+        uintptr_t redirection =
+            (uintptr_t)cb_map_get(&tally->redirections, count.key.object, count.key.location);
+        count.key.field = redirection ? redirection >> 32 : count.key.field;
+        count.key.object = cb_tally_row(tally, count.key.object, count.key.location);
         used[count.key.location] = true;
         CB_TRY_ALLOC(cb_vector_push(&counts, count));
     }
     cb_vector_sort(&counts, compare_counts);
     cb_vector_for_each (count, &counts)
-        cb_write_row(writer, &(struct cb_profile_count){count->key, count->amount});
+        cb_write_row(writer, count);
     return NULL;
 }
 
@@ -172,13 +186,12 @@ static int compare_strides(const void *left, const void *right)
 }
 
 /** Of the objects in one row, the one with the most steps gives an instruction's stride. */
-static struct cb_error *write_strides(const struct cb_tally *tally, const uint32_t *row_ids,
-                                      struct cb_writer *writer)
+static struct cb_error *write_strides(const struct cb_tally *tally, struct cb_writer *writer)
 {
     CB_AUTO_VECTOR(struct cb_stride) strides = {0};
     cb_vector_for_each (seen, &tally->strides) {
         struct cb_stride stride = *seen;
-        stride.object = row_ids[stride.object];
+        stride.object = cb_tally_row(tally, stride.object, stride.location);
         CB_TRY_ALLOC(cb_vector_push(&strides, stride));
     }
     cb_vector_sort(&strides, compare_strides);
@@ -200,13 +213,13 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *
     const uint32_t *row_ids = tally->row_ids;
     CB_AUTO_FREE bool *used = calloc(tally->locations.count + 1, sizeof(*used));
     CB_TRY_ALLOC(used);
-    CB_TRY(write_counts(tally, row_ids, used, writer));
-    CB_TRY(write_strides(tally, row_ids, writer));
+    CB_TRY(write_counts(tally, used, writer));
+    CB_TRY(write_strides(tally, writer));
     cb_vector_for_each (counted, &tally->streams) {
         if (!tally->objects->all.items[counted->object]->sampled)
             continue;
         struct cb_stream_counts streams = *counted;
-        streams.object = row_ids[streams.object];
+        streams.object = cb_tally_row(tally, streams.object, streams.location);
         used[streams.location] = true;
         cb_write_streams(writer, &streams);
     }
@@ -218,8 +231,8 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *
                                                    estimate->value});
     cb_vector_for_each (counted, &tally->evictions) {
         struct cb_eviction eviction = *counted;
-        eviction.object = row_ids[eviction.object];
-        eviction.by_object = row_ids[eviction.by_object];
+        eviction.object = cb_tally_row(tally, eviction.object, eviction.location);
+        eviction.by_object = cb_tally_row(tally, eviction.by_object, eviction.by_location);
         cb_write_row(writer, &eviction);
     }
     return cb_locations_write(tally, used, tally->objects->namer, writer);

@@ -22,6 +22,8 @@ struct cb_tally {
     struct cb_objects *objects;
     /** By object, its row in the profile that is being written. */
     uint32_t *row_ids;
+    /** By object and location, for rows that were typed by their accesses: the row and field. */
+    struct cb_map redirections;
     struct cb_arena arena;
     /** Indexed by id. */
     CB_VECTOR(struct cb_location) locations;
@@ -34,6 +36,7 @@ struct cb_tally {
     /** Code outside all modules is a trace's, and each instruction of it is told apart. */
     bool has_bare_code;
     struct cb_timeline timeline;
+    /** The values of `counts` are each a cb_profile_count. */
     struct cb_map location_ids, counts, positions;
     /** Left over when slices were merged. */
     CB_VECTOR(void *) spare_counts;
@@ -66,6 +69,12 @@ static inline unsigned cb_position_in(uint64_t offset, uint64_t size)
 {
     return offset * CB_POSITIONS / size;
 }
+
+/** Has the counts of an instruction in an object written to this row and field. */
+struct cb_error *cb_tally_redirect(struct cb_tally *tally, uint32_t object, uint32_t location,
+                                   uint32_t row, uint32_t field);
+/** The row of an instruction's counts in an object, once there are `row_ids`. */
+uint32_t cb_tally_row(const struct cb_tally *tally, uint32_t object, uint32_t location);
 
 /** Writes the counts and their locations, once there are `row_ids`. */
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *writer);

@@ -26,10 +26,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
 {
     struct cb_tally *tally = &collector->tally;
     CB_TRY(publish(collector));
-    free(tally->row_ids);
-    CB_TRY_ALLOC(tally->row_ids = calloc(collector->objects.all.count, sizeof(*tally->row_ids)));
-    CB_TRY(cb_rows_write(&collector->objects, collector->options.hit_capacity, writer,
-                         tally->row_ids));
+    CB_TRY(cb_rows_write(tally, collector->options.hit_capacity, writer));
     CB_TRY(cb_tally_write(tally, writer));
     cb_tasks_write(&collector->tasks, writer);
     if (!collector->options.imported && !collector->options.makes_ranges)

@@ -198,8 +198,11 @@ static struct cb_error *write_sampled_profile(struct cb_profile *profile, uint32
     cb_write_row_with_id(writer, id, &row);
     uint64_t matched = 0;
     cb_vector_for_each (object, &ranking.rows) {
-        if (object->amount.value && cb_write_estimate_by_name(writer, id, object->name,
-                                                              &object->place, object->amount.value))
+        /* This run's pools are not split by type. */
+        const char *pool = cb_format("%.*s", cb_pool_name_length(object->name), object->name);
+        uint64_t value = object->amount.value;
+        if (value && (cb_write_estimate_by_name(writer, id, object->name, &object->place, value) ||
+                      cb_write_estimate_by_name(writer, id, pool, &object->place, value)))
             matched += object->amount.value;
     }
     if (ranking.metric->unit != CB_UNIT_MISSES)

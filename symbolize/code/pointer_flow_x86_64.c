@@ -3,6 +3,7 @@
 
 #include "base/words.h"
 #include "symbolize/code/code_reader.h"
+#include "symbolize/code/registers_x86_64.h"
 #include "symbolize/elf/unwind_table.h"
 
 enum {
@@ -10,8 +11,8 @@ enum {
     RDI = 5,
     RBP = CB_DWARF_RBP,
     RSP = CB_DWARF_RSP,
-    XMM0 = 17,
-    REGISTER_COUNT = 32,
+    XMM0 = CB_DWARF_XMM0,
+    REGISTER_COUNT = CB_DWARF_REGISTERS,
     /* rbx, rbp, rsp and r12 to r15. */
     PRESERVED_BY_CALLS = 0xf0c8,
     /* The most that a wrapper is thought to keep in front of the block that it hands out. */
@@ -19,23 +20,6 @@ enum {
     MOST_SPILLS = 4,
     MOST_PENDING_PATHS = 8,
 };
-
-static unsigned dwarf_register(ZydisRegister reg)
-{
-    static const uint8_t general[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-    reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-    if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15)
-        return general[reg - ZYDIS_REGISTER_RAX];
-    if (reg >= ZYDIS_REGISTER_ZMM0 && reg < ZYDIS_REGISTER_ZMM0 + REGISTER_COUNT - XMM0)
-        return XMM0 + reg - ZYDIS_REGISTER_ZMM0;
-    return CB_NO_REGISTER;
-}
-
-static unsigned operand_register(const ZydisDecodedOperand *operand)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_register(operand->reg.value)
-                                                        : CB_NO_REGISTER;
-}
 
 static uint32_t bit_of(unsigned reg)
 {
@@ -68,7 +52,7 @@ static struct cb_pointer_access address_of(const struct cb_code_reader *reader,
                                            const ZydisDecodedOperand *operand, bool traced)
 {
     struct cb_pointer_access access = {.at = path->address,
-                                       .reg = dwarf_register(operand->mem.base)};
+                                       .reg = cb_dwarf_register(operand->mem.base)};
     if (operand->mem.base == ZYDIS_REGISTER_RIP)
         access.offsets[0] = reader->next;
     else if (traced && access.reg != CB_NO_REGISTER)
@@ -146,7 +130,7 @@ static bool apply_move(const struct cb_code_reader *reader, struct path *path,
 {
     const ZydisDecodedOperand *to = &reader->current.operands[0],
                               *from = &reader->current.operands[1];
-    unsigned target = operand_register(to), source = operand_register(from);
+    unsigned target = cb_operand_register(to), source = cb_operand_register(from);
     if (cb_zydis_visible_operands(&reader->current.info) != 2)
         return false;
     bool fills_register = target != CB_NO_REGISTER && to->size >= 64 && from->size >= 64;
@@ -170,11 +154,12 @@ static bool apply_move(const struct cb_code_reader *reader, struct path *path,
 static bool apply_pairing(const struct cb_code_reader *reader, struct path *path)
 {
     bool has_three = reader->current.info.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY;
-    unsigned target = operand_register(&reader->current.operands[0]);
+    unsigned target = cb_operand_register(&reader->current.operands[0]);
     if (target == CB_NO_REGISTER)
         return false;
-    bool lower = path->holders & bit_of(operand_register(&reader->current.operands[has_three]));
-    bool upper = path->holders & bit_of(operand_register(&reader->current.operands[has_three + 1]));
+    bool lower = path->holders & bit_of(cb_operand_register(&reader->current.operands[has_three]));
+    bool upper =
+        path->holders & bit_of(cb_operand_register(&reader->current.operands[has_three + 1]));
     forget(path, target, reader->next);
     path->holders |= lower ? bit_of(target) : 0;
     path->upper_holders |= upper ? bit_of(target) : 0;
@@ -184,14 +169,14 @@ static bool apply_pairing(const struct cb_code_reader *reader, struct path *path
 static bool apply_addition(const struct cb_code_reader *reader, struct path *path)
 {
     const ZydisDecodedOperand *from = &reader->current.operands[1];
-    unsigned target = operand_register(&reader->current.operands[0]), base = target;
+    unsigned target = cb_operand_register(&reader->current.operands[0]), base = target;
     if (target == CB_NO_REGISTER || target == RSP || reader->current.operands[0].size != 64)
         return false;
     struct cb_pointer_access value = path->values[target];
     uint64_t distance = UINT64_MAX;
     if (reader->current.info.mnemonic == ZYDIS_MNEMONIC_LEA) {
         value = address_of(reader, path, from, true);
-        base = dwarf_register(from->mem.base);
+        base = cb_dwarf_register(from->mem.base);
         distance =
             from->mem.index == ZYDIS_REGISTER_NONE ? (uint64_t)from->mem.disp.value : distance;
     } else if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
@@ -199,7 +184,7 @@ static bool apply_addition(const struct cb_code_reader *reader, struct path *pat
         value.offsets[value.loads] += distance;
     } else {
         /* In a sum of an array and an index, the array is the one that took more loads. */
-        unsigned other = operand_register(from);
+        unsigned other = cb_operand_register(from);
         if (other != CB_NO_REGISTER && path->values[other].loads > value.loads)
             value = path->values[other];
         value.indexed |= 1U << value.loads;
@@ -272,8 +257,8 @@ static bool tests_result(const struct cb_code_reader *reader, struct path *path)
         return find_spill(path, &slot);
     }
     bool with_itself = reader->current.info.mnemonic == ZYDIS_MNEMONIC_TEST &&
-                       operand_register(left) == operand_register(right);
-    return (with_zero || with_itself) && (path->holders & bit_of(operand_register(left)));
+                       cb_operand_register(left) == cb_operand_register(right);
+    return (with_zero || with_itself) && (path->holders & bit_of(cb_operand_register(left)));
 }
 
 static void apply_instruction(const struct cb_code_reader *reader, struct path *path,
@@ -284,7 +269,7 @@ static void apply_instruction(const struct cb_code_reader *reader, struct path *
     if (apply_known(reader, path, step))
         return;
     for (unsigned i = 0; i < reader->current.info.operand_count; i++) {
-        unsigned reg = operand_register(&reader->current.operands[i]);
+        unsigned reg = cb_operand_register(&reader->current.operands[i]);
         if (reg != CB_NO_REGISTER &&
             (reader->current.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             forget(path, reg, reader->next);

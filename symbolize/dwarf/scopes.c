@@ -3,6 +3,7 @@
 
 #include "symbolize/dwarf/types.h"
 #include "symbolize/elf/demangle.h"
+#include "symbolize/elf/unwind_table.h"
 
 enum {
     DEEPEST_SCOPE = 256,
@@ -25,6 +26,11 @@ static struct cb_dwarf_scope *scope_create(struct cb_dwarf *dwarf, struct cb_die
     scope->ranges =
         cb_arena_copy(&dwarf->arena, ranges.items, ranges.count * sizeof(*ranges.items));
     scope->range_count = scope->ranges ? ranges.count : 0;
+    CB_AUTO_FREE cb_dwarf_location_vector bases = {0};
+    if (!parent)
+        cb_die_locations(die, DW_AT_frame_base, &bases);
+    if (bases.count == 1)
+        scope->frame_base = cb_arena_copy(&dwarf->arena, bases.items, sizeof(*bases.items));
     return scope;
 }
 
@@ -167,6 +173,25 @@ const struct cb_local *cb_dwarf_scope_locals(struct cb_dwarf *dwarf, struct cb_d
         append_locals(dwarf, scope, &scope->locals, 0);
     }
     return scope ? scope->locals : NULL;
+}
+
+bool cb_locate_in_memory(struct cb_module *module, const struct cb_dwarf_scope *scope,
+                         const struct cb_dwarf_location *location, uint64_t at,
+                         unsigned *register_ret, uint64_t *offset_ret)
+{
+    while (scope->parent)
+        scope = scope->parent;
+    const struct cb_dwarf_location *base = scope->frame_base;
+    *register_ret = location->reg;
+    *offset_ret = location->offset;
+    if (location->kind != CB_AT_FRAME_BASE || !base)
+        return location->kind == CB_AT_REGISTER;
+    struct cb_unwind_rule rule = {true, base->reg, .offset = base->offset};
+    if (base->kind == CB_AT_CALL_FRAME)
+        cb_unwind_rule_at(module, at, &rule);
+    *register_ret = rule.base;
+    *offset_ret += rule.offset;
+    return rule.known;
 }
 
 static const char *mangled_name(struct cb_die die)

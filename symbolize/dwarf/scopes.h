@@ -4,6 +4,7 @@
 #define CB_SYMBOLIZE_DWARF_SCOPES_H
 
 #include "symbolize/dwarf/debug_info.h"
+#include "symbolize/module.h"
 
 /** A DWARF scope: an out-of-line function, an inlined call or a lexical block. */
 struct cb_dwarf_scope {
@@ -16,6 +17,8 @@ struct cb_dwarf_scope {
     /* These load on first use. */
     bool loaded_children, loaded_locals;
     const struct cb_local *locals;
+    /** Of an out-of-line function that has a single one, or null. */
+    const struct cb_dwarf_location *frame_base;
 };
 
 /** A variable or parameter. */
@@ -63,6 +66,11 @@ static inline struct cb_die cb_local_type(const struct cb_local *local)
 
 /** The locals of a function or inlined call and of its blocks, but not of the calls in it. */
 const struct cb_local *cb_dwarf_scope_locals(struct cb_dwarf *dwarf, struct cb_dwarf_scope *scope);
+
+/** Restates a location in memory, of a local of @p scope, as a register plus an offset at @p at. */
+bool cb_locate_in_memory(struct cb_module *module, const struct cb_dwarf_scope *scope,
+                         const struct cb_dwarf_location *location, uint64_t at,
+                         unsigned *register_ret, uint64_t *offset_ret);
 
 /** The readable, qualified name of a function or inlined call, or null. */
 const char *cb_function_name(struct cb_dwarf *dwarf, struct cb_die function);

@@ -3,15 +3,12 @@
 #include "base/words.h"
 #include "symbolize/dwarf/types.h"
 #include "symbolize/elf/demangle.h"
-#include "symbolize/elf/unwind_table.h"
 #include "symbolize/module_private.h"
 #include "symbolize/naming/inline_level.h"
 
 struct search {
     struct cb_module *module;
     const struct cb_local *locals;
-    /** The function's frame base, if it has a single one. */
-    const struct cb_dwarf_location *frame_base;
     uint64_t call;
     unsigned line;
     /** "." or Fortran's "%". */
@@ -37,23 +34,6 @@ static bool is_visible(const struct search *search, const struct cb_local *local
     return !local->scope->is_block || !local->scope->range_count ||
            cb_dwarf_scope_contains(local->scope, address) ||
            cb_dwarf_scope_contains(local->scope, search->call);
-}
-
-/* Restates a location in memory as a register plus an offset. */
-static bool locate(const struct search *search, const struct cb_dwarf_location *location,
-                   uint64_t at, unsigned *register_ret, uint64_t *offset_ret)
-{
-    const struct cb_dwarf_location *base = search->frame_base;
-    *register_ret = location->reg;
-    *offset_ret = location->offset;
-    if (location->kind != CB_AT_FRAME_BASE || !base)
-        return location->kind == CB_AT_REGISTER;
-    struct cb_unwind_rule rule = {true, base->reg, .offset = base->offset};
-    if (base->kind == CB_AT_CALL_FRAME)
-        cb_unwind_rule_at(search->module, at, &rule);
-    *register_ret = rule.base;
-    *offset_ret += rule.offset;
-    return rule.known;
 }
 
 /* Extends @p name through a pointer of @p type, and returns the type of the pointer found there. */
@@ -149,7 +129,8 @@ static bool name_store_by(const struct search *search, const struct cb_local *lo
     uint64_t start;
     /* A variable may be said to be in its slot only once the store is done. */
     if (!(covers(location, access->at) || covers(location, after)) ||
-        !locate(search, location, access->at, &reg, &start) || reg != access->reg)
+        !cb_locate_in_memory(search->module, local->scope, location, access->at, &reg, &start) ||
+        reg != access->reg)
         return false;
     uint64_t offset = access->offsets[0] - start;
     if (!location->indirect)
@@ -215,15 +196,9 @@ struct cb_holder cb_find_holder(struct cb_module *module, struct cb_dwarf_scope 
                                 unsigned line, const struct cb_pointer_flow *flow)
 {
     struct search search = {.module = module, .line = line, .separator = "."};
-    CB_AUTO_FREE cb_dwarf_location_vector bases = {0};
     if (scope && flow->step_count) {
         search.call = flow->steps[0].address - 1;
         search.locals = cb_dwarf_scope_locals(module->dwarf, scope);
-        while (scope->parent)
-            scope = scope->parent;
-        CB_AUTO_DIE function = cb_dwarf_scope_die(scope);
-        cb_die_locations(function, DW_AT_frame_base, &bases);
-        search.frame_base = bases.count == 1 ? bases.items : NULL;
         if (cb_dwarf_scope_is_fortran(module->dwarf, scope))
             search.separator = "%";
     }

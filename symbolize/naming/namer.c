@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "symbolize/elf/demangle.h"
+#include "symbolize/naming/access_type.h"
 #include "symbolize/naming/known_code.h"
 #include "symbolize/transcript/question.h"
 
@@ -38,6 +39,7 @@ void cb_namer_destroy(struct cb_namer *namer)
     cb_map_deinit(&namer->loops);
     cb_map_deinit(&namer->memberships);
     cb_map_deinit(&namer->layouts);
+    cb_access_typer_destroy(namer->access_typer);
     cb_source_cache_deinit(&namer->sources);
     cb_vector_deinit(&namer->wrappers);
     cb_arena_deinit(&namer->arena);

@@ -15,6 +15,8 @@ struct cb_namer {
     /** Caches, keyed by a module or another pointer, and an address or a number. */
     struct cb_map chains, functions, variables, lines, verdicts, descriptions;
     struct cb_map loop_functions, loops, memberships, layouts;
+    /** Null until it is needed. */
+    struct cb_access_typer *access_typer;
 };
 
 /** An inline chain: the functions around one instruction, innermost first. */

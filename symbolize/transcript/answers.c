@@ -88,6 +88,14 @@ static void code_clues(struct cb_answer_coder *coder, union cb_answer *answer)
     answer->clues = (struct cb_block_clues){clues, count};
 }
 
+static void code_access(struct cb_answer_coder *coder, union cb_answer *answer)
+{
+    struct cb_access_type *access = &answer->access;
+    access->layout = cb_code_entry(coder, CB_TABLE_LAYOUTS, access->layout, &coder->last_type);
+    access->label = cb_code_entry(coder, CB_TABLE_STRINGS, access->label, &coder->last_name);
+    access->field = cb_code_number(coder, access->field, INT32_MAX);
+}
+
 #define SIZE_OF(member) sizeof(__typeof__(((union cb_answer *)NULL)->member))
 
 static const struct cb_answer_format formats[CB_QUESTION_KINDS_END] = {
@@ -105,6 +113,7 @@ static const struct cb_answer_format formats[CB_QUESTION_KINDS_END] = {
     [CB_ASK_SITE] = {code_site, .size = SIZE_OF(site), .on_path = true, .never_empty = true},
     [CB_ASK_ALLOCATOR] = {code_allocator, .size = SIZE_OF(allocator), .on_path = true},
     [CB_ASK_BLOCK_CLUES] = {code_clues, .size = SIZE_OF(clues), .on_path = true},
+    [CB_ASK_ACCESS_TYPE] = {code_access, .size = SIZE_OF(access)},
 };
 
 const struct cb_answer_format *cb_answer_format(uint64_t kind)

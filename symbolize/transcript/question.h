@@ -10,6 +10,7 @@
 
 #include "symbolize/code/loops.h"
 #include "symbolize/elf/unwind_table.h"
+#include "symbolize/naming/access_type.h"
 #include "symbolize/naming/block_clues.h"
 #include "symbolize/naming/frame_variables.h"
 
@@ -28,6 +29,7 @@ enum cb_question_kind {
     CB_ASK_SITE = 26,            /* site */
     CB_ASK_ALLOCATOR = 27,       /* allocator */
     CB_ASK_BLOCK_CLUES = 28,     /* clues */
+    CB_ASK_ACCESS_TYPE = 29,     /* access */
     CB_QUESTION_KINDS_END,
 };
 
@@ -44,6 +46,7 @@ union cb_answer {
     struct cb_site_name site;
     enum cb_allocator allocator;
     struct cb_block_clues clues;
+    struct cb_access_type access;
 };
 
 struct cb_question {

@@ -63,8 +63,8 @@ class CGcc(FieldTest):
         self.assert_hot(report, {**{name: ("struct record", "hot.mark") for name in self.ARRAYS},
                                  "nested": ("outer_t", "inner.hot.mark"),
                                  "link": ("struct node", "hot.mark")})
-        self.assert_types(report, {"scalars": "double", "table->opaque": None, "too_odd": None,
-                                   "behind_header": None, "shifted": None, "varying": None})
+        self.assert_types(report, {"scalars": "double", "too_odd": None, "behind_header": None,
+                                   "shifted": None, "varying": None})
         self.assertEqual(report.row("varying")["field"], None)
         self.assertEqual(self.layout(report, "mixed"), [
             (0, 1, "tag"), (1, 7, None), (8, 8, "weight"), (16, 2, "low|high"), (18, 2, None),

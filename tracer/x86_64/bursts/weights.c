@@ -135,7 +135,7 @@ struct cb_error *cb_hand_on_burst(struct cb_burst_process *process, uint64_t own
     /* Copying code is done only once, and the sooner the better. */
     follow_delay(process, (double)(visit->end_ns - visit->start_ns) -
                               (double)visit->copying_ns * 0.75 -
-                              (double)process->burst_ns * USUAL_COPY_SPEED);
+                              (speed > 0 ? (double)process->burst_ns * USUAL_COPY_SPEED : 0));
     if (!(speed > 0) || marks < 2 ||
         (!is_whole && last.accesses < FEWEST_TURNS * CB_TRACING_TURN / 2)) {
         process->visit.cpu_ns += process->burst_ns;
