@@ -35,6 +35,18 @@ static inline bool cb_layout_fits(const struct cb_layout *layout, uint64_t size)
     return size <= 1 || (size >= layout->lead && (size - layout->lead) % layout->size == 0);
 }
 
+/**
+ * The record's last field if it is an array of one element, as flexible arrays were written before
+ * C99, or null.
+ */
+static inline const struct cb_field *cb_last_array_of_one(const struct cb_layout *layout)
+{
+    size_t count = layout->field_count;
+    count -= count && !layout->fields[count - 1].type;
+    const struct cb_field *last = count ? &layout->fields[count - 1] : NULL;
+    return last && last->type && cb_ends_with(last->type, "[1]") ? last : NULL;
+}
+
 /** The field at @p offset from the block's start, or null. Accepts a null layout. */
 static inline const struct cb_field *cb_layout_field_at(const struct cb_layout *layout,
                                                         uint64_t offset)

@@ -117,6 +117,9 @@ void cb_dwarf_common_members(struct cb_dwarf *dwarf, cb_symbol_vector *members);
 /** The layout of one element of @p type, which may be an array of any rank. */
 const struct cb_layout *cb_layout_of_type(struct cb_dwarf *dwarf, struct cb_die type);
 
+/** Whether it is one such as std::string, whose members the user can neither name nor reorder. */
+bool cb_is_library_record(struct cb_dwarf *dwarf, struct cb_die record);
+
 enum cb_name_kind {
     CB_NAME_OF_TYPE,
     CB_NAME_OF_VARIABLE,

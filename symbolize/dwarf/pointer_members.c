@@ -14,6 +14,8 @@ struct descent {
     struct cb_short_text *label;
     /** The offset lies past the type, and so can only be in an array at its end. */
     bool may_overrun;
+    /** The label is the pointer's typedef, which all members of that type share. */
+    bool has_typedef;
     unsigned visits;
 };
 
@@ -26,15 +28,32 @@ static bool erases_element_type(struct cb_die record)
     return cb_starts_with(cb_die_name(record) ?: "", "RawVec<");
 }
 
+static void label_typedef(struct descent *descent, struct cb_die pointer)
+{
+    CB_AUTO_DIE qualified = cb_die_type(pointer);
+    struct cb_die named = cb_die_tag(pointer) == DW_TAG_const_type ? qualified : pointer;
+    const char *name = cb_die_tag(named) == DW_TAG_typedef ? cb_die_name(named) : NULL;
+    *descent->label = (struct cb_short_text){0};
+    if ((descent->has_typedef = name && !cb_is_reserved_name(name)))
+        cb_short_text_append(descent->label, name);
+}
+
+/** The outermost member counts. Those of a library mean nothing to the user. */
 static void label_member(struct descent *descent, struct cb_die record, struct cb_die member)
 {
     const char *name = cb_die_name(member);
+    bool is_hidden =
+        cb_is_library_record(descent->dwarf, record) || (name && cb_is_reserved_name(name));
+    descent->has_typedef &= !is_hidden;
     struct cb_short_text label = {0};
-    if (!name || cb_is_reserved_name(name) || !cb_type_append_name(record, false, &label))
+    if (descent->has_typedef ||
+        (!is_hidden && (!name || !cb_type_append_name(record, false, &label))))
         return;
-    cb_short_text_append(&label, ".");
-    cb_short_text_append(&label, name);
-    cb_short_text_append(&label, "[]");
+    if (!is_hidden) {
+        cb_short_text_append(&label, ".");
+        cb_short_text_append(&label, name);
+        cb_short_text_append(&label, "[]");
+    }
     *descent->label = label;
 }
 
@@ -92,12 +111,9 @@ static struct cb_die descend(struct descent *descent, struct cb_die type, uint64
             cb_die_replace(&found, cb_type_first_argument(bare));
         return found;
     }
-    const char *name = cb_die_tag(type) == DW_TAG_typedef ? cb_die_name(type) : NULL;
     struct cb_die pointee = offset ? none : cb_type_pointee(bare);
-    if (pointee.handle && name && !depth) {
-        *descent->label = (struct cb_short_text){0};
-        cb_short_text_append(descent->label, name);
-    }
+    if (pointee.handle)
+        label_typedef(descent, type);
     return pointee;
 }
 

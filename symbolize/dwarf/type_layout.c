@@ -39,12 +39,13 @@ struct flattener {
 static void add_record(struct flattener *flattener, struct cb_die record, uint64_t start,
                        struct cb_short_text prefix, unsigned depth, unsigned nesting);
 
-/* The user cannot reorder the members of a class such as std::string, so it is one field. */
-static bool is_library_class(struct flattener *flattener, struct cb_die record)
+bool cb_is_library_record(struct cb_dwarf *dwarf, struct cb_die record)
 {
+    if (cb_type_is_rust(record))
+        return !cb_rust_shows_members(dwarf, record);
     if (cb_starts_with(cb_die_name(record) ?: "", "pair<"))
         return false;
-    CB_AUTO_DIE outer = cb_dwarf_parent(flattener->dwarf, record);
+    CB_AUTO_DIE outer = cb_dwarf_parent(dwarf, record);
     const char *name = cb_die_tag(outer) == DW_TAG_namespace ? cb_die_name(outer) : NULL;
     return name && (strcmp(name, "std") == 0 || cb_starts_with(name, "__"));
 }
@@ -99,7 +100,7 @@ static void add_member(struct flattener *flattener, struct cb_die member, uint64
     bool is_record = cb_is_record_tag(cb_die_tag(bare));
     bool opens = is_record &&
                  (!name || (depth < flattener->deepest && cb_die_tag(bare) != DW_TAG_union_type &&
-                            (is_hidden || !is_library_class(flattener, bare))));
+                            (is_hidden || !cb_is_library_record(flattener->dwarf, bare))));
     if (opens)
         cb_die_replace(&bare, cb_type_define(flattener->dwarf, bare));
     if (is_record && !has_data(bare) && (!opens || name))

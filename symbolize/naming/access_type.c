@@ -66,14 +66,22 @@ void cb_access_typer_destroy(struct cb_access_typer *typer)
     free(typer);
 }
 
+static bool is_array(const struct cb_field *field)
+{
+    return field && field->type && strchr(field->type, '[');
+}
+
 /** Where @p pointer is within one element, or -1 if it has left its type. */
 static int64_t offset_in_element(const struct pointer *pointer, const struct cb_layout *layout)
 {
     int64_t offset = pointer->offset, size = layout->size;
-    bool has_tail = layout->open_ended ||
-                    (layout->field_count &&
-                     cb_ends_with(layout->fields[layout->field_count - 1].type ?: "", "[1]"));
-    if (offset >= 0 && (offset < size || has_tail))
+    const struct cb_field *tail = layout->open_ended ? &layout->fields[layout->field_count - 1]
+                                                     : cb_last_array_of_one(layout);
+    /* Such records make no arrays, so an index is the tail's, with some elements folded into it. */
+    if (tail && pointer->is_indexed && offset < tail->offset &&
+        !is_array(offset >= 0 ? cb_layout_field_at(layout, offset) : NULL))
+        return tail->offset + (tail->size - (tail->offset - offset) % tail->size) % tail->size;
+    if (offset >= 0 && (offset < size || tail))
         return offset;
     bool is_in_array = pointer->is_indexed || pointer->has_moved || !layout->field_count;
     return is_in_array ? (offset % size + size) % size : -1;
@@ -327,14 +335,11 @@ static uint32_t field_key(const struct cb_layout *layout, const struct pointer *
                           int64_t offset)
 {
     const struct cb_field *field =
-        layout->field_count
-            ? cb_layout_field_at(layout, CB_MIN(offset, layout->size - !layout->open_ended))
-            : NULL;
+        cb_layout_field_at(layout, CB_MIN(offset, layout->size - !layout->open_ended));
     if (!field || !field->type)
         return 0;
-    for (size_t i = 0; pointer->is_indexed && !strchr(field->type, '[') && i < layout->field_count;
-         i++) {
-        if (strchr(layout->fields[i].type ?: "", '['))
+    for (size_t i = 0; pointer->is_indexed && !is_array(field) && i < layout->field_count; i++) {
+        if (is_array(&layout->fields[i]))
             return 0;
     }
     return field->offset + 1;

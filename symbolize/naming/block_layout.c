@@ -36,18 +36,6 @@ static const struct cb_layout *with_lead(struct cb_namer *namer, const struct cb
 }
 
 /**
- * The record's last field if it is an array of one element, as flexible arrays were written before
- * C99, or null.
- */
-static const struct cb_field *last_array(const struct cb_layout *layout)
-{
-    size_t count = layout->field_count;
-    count -= count && !layout->fields[count - 1].type;
-    const struct cb_field *last = count ? &layout->fields[count - 1] : NULL;
-    return last && last->type && cb_ends_with(last->type, "[1]") ? last : NULL;
-}
-
-/**
  * A copy of a record's layout for a block that has more bytes after one element. They go to its
  * last field if that is an array of one, and otherwise to a field of their own.
  */
@@ -56,7 +44,7 @@ static const struct cb_layout *with_open_end(struct cb_namer *namer, const struc
     const struct cb_layout *known = cb_map_get(&namer->layouts, (uintptr_t)layout, 0);
     if (known)
         return known;
-    const struct cb_field *array = last_array(layout);
+    const struct cb_field *array = cb_last_array_of_one(layout);
     size_t kept = array ? (size_t)(array - layout->fields) : layout->field_count;
     struct cb_field *fields = cb_arena_alloc(&namer->arena, (kept + 1) * sizeof(*fields));
     if (!fields)
@@ -100,8 +88,9 @@ static const struct cb_layout *conclude(const struct cb_layout *layout, unsigned
         return fit(layout, block);
     bool several = flags & CB_CLUE_SEVERAL;
     if (block.size >= layout->size &&
-        ((flags & CB_CLUE_HEADED) || (last_array(layout) && !several && block.size % layout->size &&
-                                      block.allocator != CB_ALLOCATOR_NEW_ARRAY)))
+        ((flags & CB_CLUE_HEADED) ||
+         (cb_last_array_of_one(layout) && !several && block.size % layout->size &&
+          block.allocator != CB_ALLOCATOR_NEW_ARRAY)))
         return with_open_end(block.namer, layout);
     /* One element of another size is of a derived class, which the pointer's type does not tell. */
     if (block.size != layout->size && !several &&
