@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Walks an array of a given size in a given way, so that it is known where its lines come from.
- * Usage: levels sweep|gather|chase KILOBYTES MILLISECONDS
+ * Usage: levels sweep|gather|chase|recurse KILOBYTES MILLISECONDS
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -60,6 +60,16 @@ static const struct line *chase(const struct line *line)
     return line;
 }
 
+/** Has no loop, and sets no flags but in its first test. */
+static __attribute__((noinline)) const struct line *recurse(const struct line *line, int depth)
+{
+    if (!depth)
+        return line->next;
+    line = recurse(recurse(line, depth - 1), depth - 1);
+    __asm__ volatile("" : "+r"(line));
+    return line;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4)
@@ -81,6 +91,8 @@ int main(int argc, char **argv)
             sum += gather(lines, count);
         else if (strcmp(argv[1], "chase") == 0)
             sum += (at = chase(at))->words[0];
+        else if (strcmp(argv[1], "recurse") == 0)
+            sum += (at = recurse(at, 24))->words[0];
         else
             for (size_t done = 0; done < STEPS; done += count)
                 sum += sweep(lines, count);

@@ -48,6 +48,9 @@ class Levels(BurstTest):
             hidden[walk] = levels["L3"]["prefetched"] / levels["L3"]["misses"]
         self.assertGreater(hidden["sweep"], hidden["gather"])
 
+    def test_recursion_has_misses_as_loops_do(self):
+        self.assertGreater(self.levels("recurse", 128, 1)["L1"]["misses"], 2 ** 24 / 8)
+
     def test_what_fits_l1_is_set_apart(self):
         self.record(workload("bursts_levels", "chase", 8, 300), DENSE)
         self.assertTrue(self.report().row("lines")["likely_hits"])
