@@ -190,6 +190,8 @@ struct cb_error *cb_path_resolve(struct cb_objects *objects, struct cb_call_path
     uint64_t where = name.names_variable && name.place.line
                          ? cb_hash_add(name.place.line, cb_hash_string(name.place.file))
                          : frame.address;
+    if (strcmp(name.name, CB_OWN_HEAP) == 0)
+        where = 0;
     struct cb_site *site = cb_map_get(&objects->sites_by_key, key, where);
     if (!site) {
         site = cb_arena_new(&objects->arena, struct cb_site);

@@ -303,6 +303,9 @@ static struct cb_error *write_site(struct row_writer *out, struct cb_site *site)
     }
     if (!sampled)
         return NULL;
+    if (out->row_ids && strcmp(site->name.name, CB_OWN_HEAP) == 0)
+        cb_write_note(out->writer, "The program has its own allocator, whose blocks are not seen. "
+                                   "It can name them through cacheblame.h.");
     cb_site_count_large(site, out->objects->now, 0);
     struct cb_profile_object whole = {.name = site->name.name,
                                       .kind = site->paths->kind,

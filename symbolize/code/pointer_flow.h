@@ -41,6 +41,8 @@ struct cb_flow_step {
 struct cb_pointer_flow {
     /** Whether the function returns the result, or a pointer just inside it. */
     bool returned;
+    /** On some path it is the latter. */
+    bool returned_inside;
     size_t step_count;
     /** The path on which the result is not null comes first. */
     struct cb_flow_step steps[CB_LONGEST_FLOW];

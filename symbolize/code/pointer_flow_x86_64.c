@@ -323,6 +323,7 @@ static void follow_path(struct search *search, struct path path)
         if (reader->control == CB_RETURNS || reader->control == CB_STOPS) {
             flow->returned |=
                 reader->control == CB_RETURNS && ((path.holders | path.interior) & bit_of(RAX));
+            flow->returned_inside |= reader->control == CB_RETURNS && (path.interior & bit_of(RAX));
             return;
         }
         if (reader->control == CB_BRANCHES) {
@@ -340,7 +341,7 @@ static void follow_path(struct search *search, struct path path)
 void cb_follow_result(struct cb_module *module, uint64_t return_address,
                       struct cb_pointer_flow *ret)
 {
-    ret->returned = false;
+    ret->returned = ret->returned_inside = false;
     ret->step_count = 0;
     struct search search = {.reader.module = module, .flow = ret, .pending_count = 1};
     if (!cb_module_function_bounds(module, return_address - 1, &search.function_start,

@@ -174,7 +174,7 @@ static void add_common_members(struct walk *walk, struct cb_die block)
     {
         CB_AUTO_DIE type = cb_die_type(child);
         struct cb_symbol member = {cb_die_static_address(child), cb_type_size(type, true),
-                                   cb_die_name(child), 0};
+                                   cb_die_name(child), .rank = 0};
         if (member.name && member.address && member.address + member.size > member.address &&
             !cb_vector_push(walk->members, member))
             break;

@@ -57,6 +57,8 @@ struct cb_symbol {
     const char *name;
     /** Among aliases the lowest rank wins. */
     unsigned rank;
+    /** An unrelated symbol has the same bytes, as after identical code folding. */
+    bool is_folded;
 };
 typedef CB_VECTOR(struct cb_symbol) cb_symbol_vector;
 

@@ -36,7 +36,8 @@ static bool read_symbol_table(struct cb_module *module, const struct cb_elf_file
         if (entry.st_shndx == SHN_UNDEF || entry.st_shndx == SHN_ABS || !entry.st_size ||
             entry.st_value + entry.st_size < entry.st_value)
             continue;
-        struct cb_symbol symbol = {entry.st_value, entry.st_size, name, alias_rank(&entry, name)};
+        struct cb_symbol symbol = {entry.st_value, entry.st_size, name,
+                                   .rank = alias_rank(&entry, name)};
         unsigned type = GELF_ST_TYPE(entry.st_info);
         bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC;
         if (type == STT_TLS && !cb_vector_push(&module->tls_objects, symbol))
@@ -62,12 +63,24 @@ static int compare_symbols(const void *left, const void *right)
                                               ?: strcmp(a->name, b->name);
 }
 
+/* Such as `malloc` and `je_malloc`, or the variants C1 and C2 of one constructor. */
+static bool are_related(const char *a, const char *b)
+{
+    size_t same = 0;
+    while (a[same] && a[same] == b[same])
+        same++;
+    return strstr(a, b) || strstr(b, a) || (same && strchr("CD.", a[same - 1]));
+}
+
 static void sort_and_drop_overlaps(cb_symbol_vector *symbols)
 {
     cb_vector_sort(symbols, compare_symbols);
     size_t kept = 0;
     uint64_t end = 0;
     cb_vector_for_each (symbol, symbols) {
+        struct cb_symbol *last = kept ? &symbols->items[kept - 1] : NULL;
+        if (last && last->address == symbol->address && !are_related(last->name, symbol->name))
+            last->is_folded = true;
         if (symbol->address < end)
             continue;
         end = symbol->address + symbol->size;
@@ -150,7 +163,7 @@ static void read_sections(const struct cb_elf_file *file, cb_symbol_vector *sect
             (header.sh_flags & SHF_TLS) || header.sh_addr + header.sh_size <= header.sh_addr)
             continue;
         const char *name = cb_elf_section_name(file, &header);
-        struct cb_symbol extent = {header.sh_addr, header.sh_size, name, 0};
+        struct cb_symbol extent = {header.sh_addr, header.sh_size, .name = name};
         if (name && !cb_vector_push(sections, extent))
             break;
     }

@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "symbolize/code/calls.h"
 #include "symbolize/dwarf/types.h"
+#include "symbolize/naming/classes.h"
 #include "symbolize/naming/namer_private.h"
 #include "symbolize/transcript/question.h"
 
@@ -64,7 +65,7 @@ static const struct cb_layout *held_by(struct cb_dwarf *dwarf, const struct cb_r
 
 static struct clue ask_program(struct cb_dwarf *dwarf, const struct cb_receiver *receiver)
 {
-    struct clue clue = {held_by(dwarf, receiver, receiver->name),
+    struct clue clue = {receiver->is_container ? NULL : held_by(dwarf, receiver, receiver->name),
                         .flags = (receiver->single ? CB_CLUE_SINGLE : 0) |
                                  (receiver->headed ? CB_CLUE_HEADED : 0)};
     if (cb_is_raw_bytes(clue.layout))
@@ -78,6 +79,10 @@ static struct clue ask_program(struct cb_dwarf *dwarf, const struct cb_receiver 
         receiver->padded || (is_pointer && !pointee.handle && !cb_is_raw_bytes(clue.layout));
     if (hides_start && !receiver->is_site && cb_is_raw_bytes(returned) &&
         (receiver->returned || cb_is_raw_bytes(clue.layout)))
+        return (struct clue){.final = true};
+    /* A pool of bytes holds whatever is asked of it. */
+    if (receiver->is_carved &&
+        (cb_is_raw_bytes(clue.layout) || clue.layout->open_ended || receiver->headed))
         return (struct clue){.final = true};
     if (cb_is_raw_bytes(clue.layout))
         clue.layout = returned ?: clue.layout;
@@ -151,24 +156,103 @@ enum cb_allocator cb_allocator_of(const struct cb_frame *frames, size_t count)
     return CB_ANSWER(question, allocator_called_at(frames[caller]));
 }
 
+/* A bucket of Rust's hash tables. It gets no fields, since all control bytes follow the last one.
+ */
+static const struct cb_layout *as_bucket(struct cb_namer *namer, const struct cb_layout *element)
+{
+    struct cb_layout *bucket = element ? cb_arena_new(&namer->arena, struct cb_layout) : NULL;
+    if (!bucket)
+        return NULL;
+    bucket->name = cb_arena_printf(&namer->arena, "bucket of %s", element->name);
+    bucket->size = element->size + 1;
+    return bucket->name ? bucket : NULL;
+}
+
+/* In Rust's library, the innermost box, vector or table has the type as its first parameter. */
+static struct clue ask_rust_library(struct cb_namer *namer, struct cb_dwarf *dwarf,
+                                    const struct cb_receiver *receiver)
+{
+    bool is_box = strstr(receiver->function, "boxed::Box<");
+    bool is_table = strstr(receiver->function, "raw::RawTable<");
+    if (!is_box && !is_table && !strstr(receiver->function, "raw_vec::RawVec<"))
+        return (struct clue){.final = receiver->in_element};
+    CB_AUTO_DIE function = cb_dwarf_scope_die(receiver->scope);
+    CB_AUTO_DIE type = cb_template_argument(function, 0);
+    const struct cb_layout *layout = cb_layout_of_type(dwarf, type);
+    if (is_table)
+        return (struct clue){as_bucket(namer, layout), CB_CLUE_BUCKETS, .final = true};
+    return (struct clue){layout, is_box ? CB_CLUE_SINGLE : CB_CLUE_SEVERAL, .final = true};
+}
+
+/* The element of the vector that the function names, or null. */
+static const struct cb_layout *vector_element(struct cb_dwarf *dwarf,
+                                              const struct cb_receiver *receiver)
+{
+    if (!receiver->name || receiver->in_element)
+        return NULL;
+    CB_AUTO_DIE type = cb_type_of_path(dwarf, receiver->scope, receiver->address, receiver->name);
+    if (cb_type_pointer_kind(type))
+        cb_die_replace(&type, cb_type_pointee(type));
+    const char *name = cb_record_name(type) ?: "";
+    if (!cb_find_word(name, strcspn(name, "<"), "vector Vec VecDeque", strncmp))
+        return NULL;
+    CB_AUTO_DIE element = cb_type_first_argument(type);
+    return cb_layout_of_type(dwarf, element);
+}
+
+/*
+ * Compilers and linkers keep one copy of a vector's code for all elements of one size, and leave no
+ * sign of it. So the type of the program's variable overrules what a frame of the library said.
+ */
+static struct cb_error *check_element(struct cb_namer *namer, struct cb_question *question,
+                                      size_t *index, const struct cb_frame_verdict *verdict,
+                                      struct cb_block_clue *clue)
+{
+    for (size_t first = *index;;) {
+        const struct cb_receiver *at = verdict->receivers;
+        while (at && at->in_library)
+            at = at->next;
+        if (at && at->scope && *index > first) {
+            const struct cb_layout *element =
+                vector_element(cb_module_dwarf(question->frames[*index].module), at);
+            if (element && (!clue->held || element->size == clue->held->size))
+                clue->held = element;
+        }
+        if (at || verdict->is_site || ++*index == question->frame_count)
+            return NULL;
+        CB_TRY(cb_verdict_on(namer, question->frames[*index], verdict, &verdict));
+    }
+}
+
+static struct cb_block_clue ask(struct cb_namer *namer, struct cb_dwarf *dwarf,
+                                const struct cb_receiver *receiver, bool *is_final_ret)
+{
+    struct clue clue = !receiver->in_library         ? ask_program(dwarf, receiver)
+                       : cb_is_rust(receiver->scope) ? ask_rust_library(namer, dwarf, receiver)
+                                                     : ask_library(dwarf, receiver);
+    *is_final_ret = clue.final;
+    if (!receiver->is_folded)
+        return with_statement(dwarf, receiver, clue);
+    *is_final_ret &= receiver->in_library;
+    return (struct cb_block_clue){.flags = clue.flags};
+}
+
 static struct cb_error *gather(struct cb_namer *namer, struct cb_question *question,
                                clue_list *clues)
 {
     const struct cb_frame *frames = question->frames;
-    unsigned out_argument = 0;
+    const struct cb_frame_verdict *verdict = NULL;
     size_t i = count_operators(frames, question->frame_count);
     for (; i < question->frame_count && frames[i].module && !frames[i].module->is_runtime; i++) {
-        const struct cb_frame_verdict *verdict;
-        CB_TRY(cb_verdict_on(namer, frames[i], out_argument, &verdict));
-        out_argument = verdict->out_argument;
+        CB_TRY(cb_verdict_on(namer, frames[i], verdict, &verdict));
         struct cb_dwarf *dwarf = cb_module_dwarf(frames[i].module);
-        struct clue clue = {0};
-        for (const struct cb_receiver *at = verdict->receivers; at && at->scope && !clue.final;
-             at = at->next) {
-            clue = at->in_library ? ask_library(dwarf, at) : ask_program(dwarf, at);
-            CB_TRY_ALLOC(cb_vector_push(clues, with_statement(dwarf, at, clue)));
-        }
-        if (clue.final || verdict->is_site)
+        bool is_final = false;
+        for (const struct cb_receiver *at = verdict->receivers; at && at->scope && !is_final;
+             at = at->next)
+            CB_TRY_ALLOC(cb_vector_push(clues, ask(namer, dwarf, at, &is_final)));
+        if (is_final && (clues->items[clues->count - 1].flags & CB_CLUE_SEVERAL))
+            CB_TRY(check_element(namer, question, &i, verdict, &clues->items[clues->count - 1]));
+        if (is_final || verdict->is_site)
             break;
     }
     set_deciding_frame(question, i);

@@ -26,7 +26,9 @@ enum {
     CB_CLUE_STATES_SINGLE = 8,
     /** The statement's type has the name of the type that the pointer refers to. */
     CB_CLUE_STATES_HELD = 16,
-    CB_CLUE_ALL_FLAGS = 31,
+    /** The block is a hash table, which has some bytes after its last bucket. */
+    CB_CLUE_BUCKETS = 32,
+    CB_CLUE_ALL_FLAGS = 63,
 };
 
 /** What one of the functions that the block passes through says of its type. */

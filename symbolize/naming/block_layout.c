@@ -84,6 +84,8 @@ const struct cb_layout *cb_layout_fit(struct cb_namer *namer, const struct cb_la
 static const struct cb_layout *conclude(const struct cb_layout *layout, unsigned flags,
                                         struct block block)
 {
+    if (flags & CB_CLUE_BUCKETS)
+        return layout;
     if (!layout || !layout->field_count || layout->open_ended)
         return fit(layout, block);
     bool several = flags & CB_CLUE_SEVERAL;

@@ -3,6 +3,7 @@
 
 #include "symbolize/code/calls.h"
 #include "symbolize/elf/demangle.h"
+#include "symbolize/naming/classes.h"
 #include "symbolize/naming/known_code.h"
 
 const struct cb_local *cb_local_named(const struct cb_inline_level *level, const char *name,
@@ -22,9 +23,43 @@ const struct cb_local *cb_local_named(const struct cb_inline_level *level, const
     return found;
 }
 
+const struct cb_local *cb_plain_local(const struct cb_inline_level *level, const char *name)
+{
+    name += *name == '*';
+    const struct cb_local *local = cb_local_named(level, name, strlen(name));
+    return local && !local->is_static ? local : NULL;
+}
+
+const struct cb_local *cb_root_local(const struct cb_inline_level *level, const char *path)
+{
+    size_t length = cb_root_of_path(&path);
+    return cb_local_named(level, path, length);
+}
+
+enum cb_pointer_kind cb_local_pointer_kind(const struct cb_local *local)
+{
+    CB_AUTO_DIE type = cb_local_type(local);
+    return cb_type_pointer_kind(type);
+}
+
+enum cb_pointer_kind cb_returned_kind(const struct cb_inline_level *level)
+{
+    CB_AUTO_DIE function = cb_dwarf_scope_die(level->scope);
+    CB_AUTO_DIE type = cb_die_type(function);
+    return cb_type_pointer_kind(type);
+}
+
+bool cb_points_to_bytes(struct cb_die type)
+{
+    CB_AUTO_DIE pointee = cb_type_pointee(type);
+    enum cb_pointer_kind kind = cb_type_pointer_kind(type);
+    return kind == CB_POINTS_TO_VOID ||
+           (kind == CB_POINTS_TO_OTHER && cb_type_size(pointee, false) == 1);
+}
+
 struct cb_holder cb_result_holder(const struct cb_inline_level *level)
 {
-    if (level->call.out_argument)
+    if (level->call.out_argument || level->given.pool_growth)
         return (struct cb_holder){0};
     return cb_find_holder(level->frame.module, level->scope, level->place->line, level->flow);
 }
@@ -42,6 +77,20 @@ static bool is_same_statement(const struct cb_inline_level *level, uint64_t retu
     return chain->scopes[index] == level->scope &&
            chain->places[index].line == level->place->line &&
            chain->columns[index] == level->call.column;
+}
+
+/* Whether the call is inside an inlined method of another class than the level's callee has. */
+static bool is_for_other_class(const struct cb_inline_level *level, uint64_t return_address,
+                               size_t depth)
+{
+    const struct cb_chain *chain;
+    struct cb_frame frame = {level->frame.module, return_address - 1};
+    struct cb_error *error = cb_chain_at(level->namer, frame, &chain);
+    cb_error_destroy(error);
+    if (error || chain->count <= depth || !level->given.class_name)
+        return false;
+    CB_AUTO_DIE other = cb_class_of(frame.module->dwarf, chain->scopes[chain->count - depth - 1]);
+    return strcmp(cb_die_name(other) ?: "", level->given.class_name) != 0;
 }
 
 /*
@@ -78,7 +127,7 @@ static size_t count_later_calls(const struct cb_inline_level *level)
             const char *other = cb_called_symbol(module, calls[n]);
             if (!other || cb_never_returns(other))
                 continue;
-            bool counts = strcmp(other, callee) == 0;
+            bool counts = strcmp(other, callee) == 0 && !is_for_other_class(level, calls[n], depth);
             queue[queued].address = calls[n];
             queue[queued++].distance = queue[i].distance + counts;
             farthest = CB_MAX(farthest, queue[i].distance + counts);
@@ -101,9 +150,41 @@ static bool is_same_path(const char *a, const char *b)
     }
 }
 
-const struct cb_target *cb_choose_target(const struct cb_inline_level *level,
-                                         const struct cb_statement *statement)
+/*
+ * Compilers place the construction of a member at a neighbour's initialiser, or at the heading. So
+ * the targets become the members of the class whose constructor was called, in the order in which
+ * they are constructed. A member without an initialiser counts only if there is no other.
+ */
+static void match_initializers(const struct cb_inline_level *level, struct cb_statement *statement)
 {
+    const char *names[CB_MOST_TARGETS], *class_name = level->given.class_name;
+    size_t count = cb_members_of_class(level->class_type, class_name, names, CB_MOST_TARGETS);
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_listed = count == 1;
+        for (size_t j = 0; j < statement->count; j++)
+            is_listed |= strcmp(statement->targets[j].name.chars, names[i]) == 0;
+        if (is_listed)
+            names[listed++] = names[i];
+    }
+    if (!count && cb_is_or_extends(level->class_type, class_name)) {
+        statement->count = 1;
+        statement->targets[0] = (struct cb_target){.on_self = true};
+    } else if (count || statement->count > 1) {
+        statement->count = listed ?: count;
+        for (size_t i = 0; i < statement->count; i++) {
+            statement->targets[i] = (struct cb_target){0};
+            cb_short_text_append(&statement->targets[i].name, names[i]);
+        }
+    }
+}
+
+const struct cb_target *cb_choose_target(const struct cb_inline_level *level,
+                                         struct cb_statement *statement)
+{
+    if (statement->in_heading && level->is_constructor && level->class_type.handle &&
+        level->given.class_name)
+        match_initializers(level, statement);
     const struct cb_target *first = statement->targets;
     if (!statement->count || (statement->count == 1 && !first->guessed))
         return statement->count ? first : NULL;

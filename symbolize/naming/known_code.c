@@ -131,6 +131,46 @@ bool cb_is_growth_method(const char *function)
            cb_is_word_in(method, "operator= operator[] operator+= capacity init");
 }
 
+bool cb_is_named_like_pool(const char *type)
+{
+    bool is_pool = false;
+    const char *end = type + strcspn(type, "<");
+    for (size_t length; (length = next_word(&type)) && type < end; type += length) {
+        if (cb_find_word(type, length, "thread worker connection", strncasecmp))
+            return false;
+        if (length > 1)
+            is_pool = cb_find_word(type, length, "pool mempool arena slab", strncasecmp);
+    }
+    return is_pool;
+}
+
+bool cb_is_container_code(const char *function)
+{
+    return (cb_is_growth_method(function) && !cb_is_named_like_allocator(function)) ||
+           strstr(function, "basic_string") || strstr(function, "raw_vec::") ||
+           strstr(function, "hashbrown::") || strstr(function, "collections::");
+}
+
+bool cb_takes_in_elements(const char *unqualified)
+{
+    return cb_is_word_in(unqualified,
+                         "construct _Construct construct_at __construct_at extend extend_with "
+                         "extend_trusted extend_desugared from_iter from_elem to_vec clone_subtree "
+                         "clone_from_impl or_insert_with");
+}
+
+bool cb_is_rust_allocation(const char *function)
+{
+    return strstr(function, "alloc::alloc::") || strstr(function, "raw_vec::");
+}
+
+bool cb_makes_rust_pointer(const char *function)
+{
+    return strcmp(cb_unqualified(function), "new") == 0 &&
+           has_any_prefix(function + (*function == '<'),
+                          "alloc::boxed::Box alloc::rc::Rc alloc::sync::Arc");
+}
+
 bool cb_hands_block_to_caller(const char *function)
 {
     return cb_is_system_allocator(function) ||

@@ -28,6 +28,19 @@ bool cb_is_named_like_allocator(const char *function);
 bool cb_is_growth_method(const char *function);
 bool cb_is_constructor(const char *function);
 
+/** Whether the last word of a type's name is "Pool", "arena" or the like. */
+bool cb_is_named_like_pool(const char *type);
+
+/* These judge functions of the standard libraries. */
+/** A block that passes through it is the storage of a container. */
+bool cb_is_container_code(const char *function);
+/** It puts values that were made further in, by a constructor or a closure, into a container. */
+bool cb_takes_in_elements(const char *unqualified);
+/** Rust's layers between the allocator and its containers. */
+bool cb_is_rust_allocation(const char *function);
+/** `new` of Box, Rc or Arc. */
+bool cb_makes_rust_pointer(const char *function);
+
 /** A function of the C library, such as strdup, whose block is the caller's to name. */
 bool cb_hands_block_to_caller(const char *function);
 /** Whether the function with this symbol never comes back to its caller. */

@@ -27,12 +27,15 @@ struct cb_place {
     unsigned line;
 };
 
+/** The name of the memory that a program's replacement for the allocator maps and carves up. */
+#define CB_OWN_HEAP "heap of the program's own allocator"
+
 struct cb_site_name {
     /** Never null: "SD.index_grid", "qsort scratch", "BZ2_bzCompressInit (libbz2.so.1+0xc2a3)". */
     const char *name;
     /** Whether `name` is a variable's, and not a description of where the block came from. */
     bool names_variable;
-    /** The allocating statement. */
+    /** The allocating statement. For a pool, a place that all its requests share. */
     struct cb_place place;
     /** The frame that holds the statement. With its return address, this identifies the site. */
     size_t frame_index;

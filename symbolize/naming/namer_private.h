@@ -36,10 +36,35 @@ struct cb_error *cb_chain_at(struct cb_namer *namer, struct cb_frame frame,
 /** Whether a place is in a system header or a standard library. */
 bool cb_is_system_place(const struct cb_place *place);
 
+/** What a function tells its caller about a block that it hands on. Zeroed at the allocator. */
+struct cb_handover {
+    /** The function, and for a constructor or a pool's borrower its class's full name, or null. */
+    const char *function, *class_name;
+    enum cb_route route;
+    /** The parameter, counted from 1, through which the caller gets the block, or 0. */
+    unsigned out_argument;
+    struct cb_part part;
+    /** The type, if the block is one record: "struct node". */
+    const char *record;
+    /** The block is a container's storage, and not what a pointer of the program points to. */
+    bool in_container;
+    /** It is in a finished value, or the first half of a pair, that a container may take in. */
+    bool in_value, in_first;
+    /** It is an inner node of one of Rust's B-trees, whose leaves have another type. */
+    bool is_inner_node;
+    /** It comes from mmap. */
+    bool is_mapped;
+    /** If a pool carves it up: the statement that made the pool grow, and the pool's class. */
+    const struct cb_place *pool_growth;
+    const char *pool_class;
+    /** `class_name` only points to that pool, so the pool's owner is still sought. */
+    bool is_borrowed;
+};
+
 /** What one function, inlined or not, does with a block. The block's type follows from these. */
 struct cb_receiver {
     /** The function into which this one is inlined, if the block goes on to it. */
-    const struct cb_receiver *next;
+    struct cb_receiver *next;
     /** Null without debug information. */
     struct cb_dwarf_scope *scope;
     uint64_t address;
@@ -49,6 +74,13 @@ struct cb_receiver {
     bool in_library, is_site;
     /** The caller gets the block through a parameter. */
     bool gives_out;
+    /** `name` is a container. The block is its storage, or with `in_element` an element's. */
+    bool is_container, in_element;
+    /** A pool carves the block up. */
+    bool is_carved;
+    /** The linker gave the function the code of another, whose types these may be. */
+    bool is_folded;
+    const char *function;
 };
 
 /** What one frame of an allocation's stack says, whichever stack it is in. */
@@ -62,17 +94,17 @@ struct cb_frame_verdict {
     const char *label;
     /** The function that the frame calls, or null. */
     const char *callee;
-    /** The parameter, counted from 1, through which the caller gets the block, or 0. */
-    unsigned out_argument;
-    const struct cb_receiver *receivers;
+    struct cb_handover handover;
+    struct cb_receiver *receivers;
 };
 
-/** Judges a return address. @p out_argument comes from the verdict on the frame that it called. */
+/** Judges a return address. @p given comes from the verdict on the frame that it called. */
 struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
-                                unsigned out_argument, struct cb_frame_verdict *ret);
+                                const struct cb_handover *given, struct cb_frame_verdict *ret);
 
-/** The same, remembered. */
-struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame, unsigned out_argument,
+/** The same, remembered. @p inner is the verdict on the frame that it called, or null. */
+struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame,
+                               const struct cb_frame_verdict *inner,
                                const struct cb_frame_verdict **ret);
 
 #endif

@@ -6,19 +6,39 @@
 #include "symbolize/naming/namer_private.h"
 #include "symbolize/transcript/question.h"
 
-/* User-space pointers leave their top bits free for the argument's number. */
-enum {
-    ARGUMENT_SHIFT = 56
-};
+static uint64_t hash_handover(const struct cb_handover *given)
+{
+    const uint64_t words[] = {(uintptr_t)given->function,
+                              (uintptr_t)given->class_name,
+                              given->route,
+                              given->out_argument,
+                              given->part.depth,
+                              given->part.is_key,
+                              cb_hash_string(given->record ?: ""),
+                              given->in_container,
+                              given->in_value,
+                              given->in_first,
+                              given->is_inner_node,
+                              given->is_mapped,
+                              (uintptr_t)given->pool_growth,
+                              (uintptr_t)given->pool_class,
+                              given->is_borrowed};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < CB_ARRAY_SIZE(words); i++)
+        hash = cb_hash_add(hash, words[i]);
+    return hash;
+}
 
-struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame, unsigned out_argument,
+struct cb_error *cb_verdict_on(struct cb_namer *namer, struct cb_frame frame,
+                               const struct cb_frame_verdict *inner,
                                const struct cb_frame_verdict **ret)
 {
-    uint64_t key = (uintptr_t)frame.module ^ (uint64_t)out_argument << ARGUMENT_SHIFT;
+    const struct cb_handover *given = inner ? &inner->handover : &(struct cb_handover){0};
+    uint64_t key = cb_hash_add(hash_handover(given), (uintptr_t)frame.module);
     struct cb_frame_verdict *verdict = cb_map_get(&namer->verdicts, key, frame.address);
     if (!verdict) {
         CB_TRY_ALLOC(verdict = cb_arena_new(&namer->arena, struct cb_frame_verdict));
-        CB_TRY(cb_judge_frame(namer, frame, out_argument, verdict));
+        CB_TRY(cb_judge_frame(namer, frame, given, verdict));
         CB_TRY_ALLOC(cb_map_put(&namer->verdicts, key, frame.address, verdict));
     }
     *ret = verdict;
@@ -68,6 +88,8 @@ static struct cb_error *describe(struct cb_namer *namer, const struct cb_frame_v
         place->line ? cb_arena_printf(arena, "%s:%u", cb_base_name(place->file), place->line)
                     : cb_arena_printf(arena, "%s+0x%" PRIx64, module, frame.address);
     *ret = where && function ? cb_arena_printf(arena, "%s (%s)", function, where) : where;
+    if (*ret && verdict->handover.record)
+        *ret = cb_arena_printf(arena, "%s from %s", verdict->handover.record, *ret);
     CB_TRY_ALLOC(*ret && cb_map_put(&namer->descriptions, (uintptr_t)verdict, (uintptr_t)function,
                                     (void *)*ret));
     return NULL;
@@ -97,14 +119,11 @@ static struct cb_error *find_site(struct cb_namer *namer, struct cb_question *qu
 {
     const struct cb_frame *frames = question->frames;
     const char *label = NULL;
-    const struct cb_frame_verdict *chosen = NULL;
+    const struct cb_frame_verdict *chosen = NULL, *verdict = NULL;
     size_t index = 0;
-    unsigned out_argument = 0;
     bool chosen_is_runtime = true;
     for (size_t i = 0; i < CB_MIN(question->frame_count, question->deciding); i++) {
-        const struct cb_frame_verdict *verdict;
-        CB_TRY(cb_verdict_on(namer, frames[i], out_argument, &verdict));
-        out_argument = verdict->out_argument;
+        CB_TRY(cb_verdict_on(namer, frames[i], verdict, &verdict));
         label = verdict->label ?: label;
         bool is_runtime = is_in_runtime(frames[i]);
         if (!label && !is_runtime && i && is_in_c_library(frames[i - 1]) && chosen_is_runtime)

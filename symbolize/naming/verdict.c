@@ -10,6 +10,7 @@
 #include "symbolize/code/calls.h"
 #include "symbolize/dwarf/types.h"
 #include "symbolize/elf/demangle.h"
+#include "symbolize/naming/classes.h"
 #include "symbolize/naming/inline_level.h"
 #include "symbolize/naming/known_code.h"
 
@@ -18,122 +19,49 @@ enum {
     SMALL_FUNCTION_BYTES = 320,
 };
 
-/** What a function does with the block. */
-struct finding {
-    bool hands_on;
-    unsigned out_argument;
-    struct cb_short_text name;
-};
-
-/* The local that @p name is, or with a leading star points through. Null for a longer path. */
-static const struct cb_local *plain_local(const struct cb_inline_level *level, const char *name)
+static const char *keep(struct cb_arena *arena, const struct cb_short_text *text)
 {
-    name += *name == '*';
-    const struct cb_local *local = cb_local_named(level, name, strlen(name));
-    return local && !local->is_static ? local : NULL;
+    return text->length ? cb_arena_strdup(arena, text->chars) : NULL;
 }
 
-static enum cb_pointer_kind pointer_kind_of(const struct cb_local *local)
+static bool is_number(struct cb_die type)
 {
-    CB_AUTO_DIE type = cb_local_type(local);
-    return cb_type_pointer_kind(type);
-}
-
-static enum cb_pointer_kind returned_kind(const struct cb_inline_level *level)
-{
-    CB_AUTO_DIE function = cb_dwarf_scope_die(level->scope);
-    CB_AUTO_DIE type = cb_die_type(function);
-    return cb_type_pointer_kind(type);
-}
-
-static bool is_number(const struct cb_local *local)
-{
-    CB_AUTO_DIE type = cb_local_type(local);
     CB_AUTO_DIE bare = cb_type_strip(type);
     return cb_die_tag(bare) == DW_TAG_base_type;
 }
 
-static bool is_reference(const struct cb_local *local)
+/* Notes the block's type if it is one record: as `new` states it, or as the local points to it. */
+static void note_record(struct cb_inline_level *level, const struct cb_local *local)
 {
-    CB_AUTO_DIE type = cb_local_type(local);
-    CB_AUTO_DIE pointee = cb_type_pointee(type);
-    return pointee.handle && !cb_type_pointer_kind(type);
-}
-
-/*
- * A class that owns one block is a container, and the block is named after the variable of that
- * class. With several, each is named after its member.
- */
-static bool is_container_method(const struct cb_inline_level *level)
-{
-    if (!cb_is_growth_method(level->function))
-        return false;
-    CB_AUTO_DIE self = cb_local_type(cb_local_named(level, "this", strlen("this")));
-    CB_AUTO_DIE record = cb_type_pointee(self);
-    if (!record.handle)
-        return !cb_is_constructor(level->function);
-    bool is_template = strchr(cb_die_name(record) ?: "", '<');
-    return cb_type_count_owners(record) <= 1 ||
-           (is_template && !cb_is_constructor(level->function));
-}
-
-/* `n` means nothing in a table, but "n (struct node)" does. */
-static void add_type_to_name(const struct cb_inline_level *level, const struct cb_local *local,
-                             struct cb_short_text *name)
-{
+    if (level->handover.record || level->given.in_container || level->given.pool_growth)
+        return;
+    struct cb_short_text name = {0};
     CB_AUTO_DIE type = cb_local_type(local);
     CB_AUTO_DIE record = cb_type_pointee(type);
     if (cb_die_tag(record) == DW_TAG_const_type)
         cb_die_replace(&record, cb_die_type(record));
-    struct cb_short_text longer = *name;
-    cb_short_text_append(&longer, " (");
-    if (!cb_type_append_name(record,
-                             cb_ends_with(level->place->file ?: "", ".c") ||
-                                 cb_ends_with(level->place->file ?: "", ".h"),
-                             &longer))
-        return;
-    cb_short_text_append(&longer, ")");
-    *name = longer;
+    const char *file = level->place->file ?: "", *stated = level->target.request.type.chars;
+    if (*stated && cb_starts_with(level->call.callee ?: "", "operator new")) {
+        char plain[CB_LONGEST_FUNCTION];
+        cb_strip_templates(stated, plain, sizeof(plain));
+        cb_short_text_append(&name, cb_unqualified(plain));
+    } else if (cb_type_pointer_kind(type) == CB_POINTS_TO_RECORD && !level->target.is_receiver &&
+               !level->is_rust && !level->is_fortran) {
+        cb_type_append_name(record, cb_ends_with(file, ".c") || cb_ends_with(file, ".h"), &name);
+    }
+    /* Lack of memory only lowers the detail of the name. */
+    level->handover.record = keep(&level->namer->arena, &name);
 }
 
-/** The evidence about a block, from the source file or from the code. */
-struct evidence {
-    struct cb_short_text name;
-    bool returned, passed, is_small, may_be_single;
-};
-
-static struct finding weigh(const struct cb_inline_level *level, const struct evidence *evidence)
+/* A string that is returned under a typedef, such as `sds`, is of that type to the author. */
+static void note_returned_string(struct cb_inline_level *level)
 {
-    struct finding finding = {.name = evidence->name};
-    const char *name = evidence->name.chars;
-    const struct cb_local *local = plain_local(level, name);
-    bool is_named_wrapper = level->has_name && cb_is_named_like_allocator(level->function);
-    bool is_generic = cb_is_generic_name(name + (*name == '*'));
-
-    if (local && local->parameter_number &&
-        (*name == '*' || (evidence->passed && !evidence->returned) ||
-         (evidence->is_small && (is_reference(local) || level->is_fortran)))) {
-        finding.hands_on = true;
-        finding.out_argument = local->parameter_number;
-    } else if (!*name) {
-        finding.hands_on = evidence->returned || is_named_wrapper || is_container_method(level) ||
-                           returned_kind(level) == CB_POINTS_TO_VOID;
-    } else if (!local) {
-        finding.hands_on = is_container_method(level);
-    } else if (pointer_kind_of(local) == CB_POINTS_TO_RECORD && evidence->may_be_single &&
-               returned_kind(level) != CB_POINTS_TO_VOID) {
-        /* The nodes of a list or tree are one data structure, whoever asks for each. */
-        if (is_generic || evidence->name.length == 1)
-            add_type_to_name(level, local, &finding.name);
-    } else {
-        finding.hands_on = is_named_wrapper || is_container_method(level) ||
-                           (evidence->returned && (evidence->is_small || is_generic ||
-                                                   returned_kind(level) == CB_POINTS_TO_VOID));
-    }
-    if (finding.hands_on && (is_generic || is_named_wrapper || *name == '*' || evidence->passed ||
-                             returned_kind(level) == CB_POINTS_TO_VOID))
-        finding.name = (struct cb_short_text){0};
-    return finding;
+    CB_AUTO_DIE function = cb_dwarf_scope_die(level->scope);
+    CB_AUTO_DIE result = cb_die_type(function);
+    if (!level->handover.record && level->handover.route == CB_ROUTE_RESULT &&
+        cb_die_tag(result) == DW_TAG_typedef && cb_points_to_bytes(result) &&
+        cb_type_pointer_kind(result) != CB_POINTS_TO_VOID)
+        level->handover.record = cb_die_name(result);
 }
 
 static bool stores_outside_stack(const struct cb_pointer_flow *flow)
@@ -160,30 +88,66 @@ static bool is_early_call(struct cb_frame frame, uint64_t from, unsigned calls_b
     return false;
 }
 
-static struct finding judge_by_code(struct cb_inline_level *level)
+static struct cb_finding judge_by_code(struct cb_inline_level *level)
 {
-    struct evidence evidence = {.name = cb_result_holder(level).name, .may_be_single = true};
+    struct cb_evidence evidence = {.name = cb_result_holder(level).name, .may_be_single = true};
     uint64_t start = 0, end;
     evidence.is_small =
         level->is_inlined ||
         (cb_module_function_bounds(level->frame.module, level->frame.address - 1, &start, &end) &&
          end - start <= SMALL_FUNCTION_BYTES);
     if (level->scope)
-        evidence.returned = returned_kind(level) && (level->is_inlined || level->flow->returned);
+        evidence.returned = cb_returned_kind(level) && (level->is_inlined || level->flow->returned);
     else
         evidence.returned = evidence.is_small && level->flow->returned &&
                             !stores_outside_stack(level->flow) &&
                             is_early_call(level->frame, start, 1);
     /* The code after an inlined wrapper is its caller's, and so is any global that it stores to. */
-    if (level->is_inlined && evidence.returned && !plain_local(level, evidence.name.chars) &&
+    if (level->is_inlined && evidence.returned && !cb_plain_local(level, evidence.name.chars) &&
         !strpbrk(evidence.name.chars, "-"))
         evidence.name = (struct cb_short_text){0};
     level->target.name = evidence.name;
     level->target.returned = evidence.returned;
-    return weigh(level, &evidence);
+    /* The code does not tell one record from an array, so only a name that says nothing gets it. */
+    if (evidence.name.length == 1 || cb_is_generic_name(evidence.name.chars))
+        note_record(level, cb_plain_local(level, evidence.name.chars));
+    return cb_find_owner(level, &evidence);
 }
 
-static bool judge_by_source(struct cb_inline_level *level, struct finding *ret)
+/* Moves the evidence on to where a later statement puts the block, if that is its real place. */
+static void follow_local(struct cb_inline_level *level, const struct cb_local *local,
+                         struct cb_evidence *evidence)
+{
+    struct cb_target *target = &level->target;
+    enum cb_pointer_kind kind = cb_local_pointer_kind(local);
+    bool is_node = evidence->may_be_single && kind == CB_POINTS_TO_RECORD;
+    const char *name = target->name.chars, *copy = target->copied_to.chars;
+    bool is_temporary =
+        !target->returned &&
+        (cb_is_generic_name(name) || kind == CB_POINTS_TO_VOID || cb_starts_with(name, "new_"));
+    const struct cb_local *through = *copy == '*' ? cb_root_local(level, copy) : NULL;
+    /* Without std::move, a container of C++ gets a copy of anything but a pointer. */
+    bool is_put = target->put_in.length && !target->returned && !local->parameter_number &&
+                  !level->given.pool_growth &&
+                  (target->wrapped_in.length ? is_temporary && kind
+                                             : target->moved || level->is_rust || (kind && !*copy));
+    /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
+    if (!is_node && *copy && (is_temporary || (through && through->parameter_number))) {
+        evidence->name = target->copied_to;
+        evidence->passed = false;
+    } else if (is_put) {
+        evidence->name = target->put_in;
+        evidence->passed = evidence->may_be_single = false;
+        target->is_receiver = true;
+        level->handover.part = cb_part_within(target->put_at, level->handover.part);
+        if (target->wrapped_in.length) {
+            level->handover.in_container = true;
+            level->handover.record = keep(&level->namer->arena, &target->wrapped_in);
+        }
+    }
+}
+
+static bool judge_by_source(struct cb_inline_level *level, struct cb_finding *ret)
 {
     struct cb_module *module = level->frame.module;
     struct cb_source_file *source =
@@ -198,6 +162,8 @@ static bool judge_by_source(struct cb_inline_level *level, struct finding *ret)
         return false;
 
     struct cb_statement statement;
+    statement.function_allocations = 0;
+    statement.in_heading = false;
     cb_source_parse(source, &level->call, &statement);
     const struct cb_target *target = cb_choose_target(level, &statement);
     if (target && cb_source_contradicts_dwarf(level, source, target)) {
@@ -206,31 +172,30 @@ static bool judge_by_source(struct cb_inline_level *level, struct finding *ret)
     }
     if (target)
         level->target = (struct cb_target){.single = target->single, .request = target->request};
-    if (!target || (!target->name.length && !target->returned))
+    if (!target || (!target->name.length && !target->returned && !target->on_self))
         return false;
 
-    struct evidence evidence = {
+    struct cb_evidence evidence = {
         .name = target->name,
         .returned = target->returned,
         .passed = target->passed,
         .is_small = statement.function_lines && statement.function_lines <= SMALL_FUNCTION_LINES,
-        .may_be_single = target->single,
+        .may_be_single = target->single || (level->is_rust && level->given.record),
+        .is_only_allocation = statement.function_allocations == 1,
     };
-    const struct cb_local *local = plain_local(level, target->name.chars);
+    const struct cb_local *local = cb_plain_local(level, target->name.chars);
     /* In `total = sum(copy_of_vector)`, the block is an argument's. */
-    if (is_number(local) && !level->is_fortran)
+    CB_AUTO_DIE type = local ? cb_local_type(local)
+                             : cb_member_type(module->dwarf, level->class_type, target->name.chars);
+    if (is_number(type) && !level->is_fortran)
         return false;
-    /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
-    bool is_node = target->single && pointer_kind_of(local) == CB_POINTS_TO_RECORD;
-    bool is_temporary = !target->returned && (cb_is_generic_name(target->name.chars) ||
-                                              pointer_kind_of(local) == CB_POINTS_TO_VOID);
-    if (local && !is_node && target->copied_to.length &&
-        (is_temporary || target->copied_to.chars[0] == '*')) {
-        evidence.name = target->copied_to;
-        evidence.passed = false;
-    }
     level->target = *target;
-    *ret = weigh(level, &evidence);
+    level->handover.part = cb_part_within(target->part, level->handover.part);
+    if (target->single || target->request.headed)
+        note_record(level, local);
+    if (local)
+        follow_local(level, local, &evidence);
+    *ret = cb_find_owner(level, &evidence);
     return true;
 }
 
@@ -245,36 +210,75 @@ static bool is_listed_wrapper(const struct cb_inline_level *level)
     return false;
 }
 
-static struct finding judge_level(struct cb_inline_level *level, struct cb_frame_verdict *verdict)
+static void find_class(struct cb_inline_level *level)
 {
-    struct finding finding = {.hands_on = true};
-    if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
-        level->in_library = true;
-        verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
+    struct cb_dwarf *dwarf = level->frame.module->dwarf;
+    level->class_type = cb_class_of(dwarf, level->scope);
+    level->is_constructor = cb_is_constructor(level->function);
+    if (level->is_rust && !level->class_type.handle &&
+        cb_is_word_in(cb_unqualified(level->function), "new with_capacity default")) {
+        CB_AUTO_DIE function = cb_dwarf_scope_die(level->scope);
+        CB_AUTO_DIE result = cb_die_type(function);
+        level->class_type = cb_type_strip(result);
+        level->is_constructor = true;
+    }
+    if (level->is_constructor)
+        level->handover.class_name = cb_die_name(level->class_type);
+}
+
+/* Whether the function is the program's replacement for Rust's allocator, and keeps the mapping. */
+static bool keeps_own_heap(const struct cb_inline_level *level)
+{
+    return level->handover.is_mapped && strstr(level->place->function, "GlobalAlloc>::") &&
+           !level->flow->returned;
+}
+
+static struct cb_finding judge_program(struct cb_inline_level *level, bool is_folded)
+{
+    struct cb_finding finding = {.hands_on = true};
+    /* A function that announces a block through cacheblame.h is a pool allocator. */
+    if (cb_starts_with(level->call.callee ?: "", "cacheblame_announce_") ||
+        cb_is_system_allocator(level->function) || is_listed_wrapper(level)) {
+        level->handover = (struct cb_handover){.function = level->handover.function};
         return finding;
     }
-    /* A function that announces a block through cacheblame.h is a pool allocator. */
-    if (cb_starts_with(level->call.callee ?: "", "cacheblame_announce_"))
-        return finding;
-    if (cb_is_system_allocator(level->function) || is_listed_wrapper(level) ||
-        judge_by_source(level, &finding))
-        return finding;
-    return judge_by_code(level);
+    find_class(level);
+    if (level->given.is_borrowed)
+        return cb_find_lender(level);
+    if (!judge_by_source(level, &finding))
+        finding = judge_by_code(level);
+    note_returned_string(level);
+    level->handover.in_value = !level->handover.pool_growth || level->is_constructor;
+    /* The names and types may be those of the other function. A global is the same in both. */
+    if (is_folded && (!finding.name.length || level->class_type.handle ||
+                      cb_root_local(level, finding.name.chars))) {
+        level->handover.record = NULL;
+        return (struct cb_finding){.hands_on = true};
+    }
+    return finding;
 }
 
-static const char *keep(struct cb_arena *arena, const struct cb_short_text *text)
+/* All requests to a pool are one site: the pool's declaration, or else where it grows. */
+static struct cb_place place_of_owner(const struct cb_inline_level *level, const char *name)
 {
-    return text->length ? cb_arena_strdup(arena, text->chars) : NULL;
+    struct cb_place place = *level->place;
+    if (!level->handover.pool_growth)
+        return place;
+    const struct cb_local *root = cb_root_local(level, name);
+    if (!root || !root->line || root->parameter_number)
+        return *level->handover.pool_growth;
+    place.line = root->line;
+    return place;
 }
 
-static struct cb_error *add_receiver(const struct cb_inline_level *level,
-                                     const struct finding *finding,
-                                     const struct cb_receiver ***link)
+static struct cb_receiver *make_receiver(const struct cb_inline_level *level,
+                                         const struct cb_finding *finding, bool is_folded)
 {
     struct cb_arena *arena = &level->namer->arena;
     const struct cb_target *target = &level->target;
     struct cb_receiver *receiver = cb_arena_new(arena, struct cb_receiver);
-    CB_TRY_ALLOC(receiver);
+    if (!receiver)
+        return NULL;
     *receiver = (struct cb_receiver){
         .scope = level->scope,
         .address = level->frame.address - 1,
@@ -288,35 +292,92 @@ static struct cb_error *add_receiver(const struct cb_inline_level *level,
         .returned = target->returned,
         .in_library = level->in_library,
         .is_site = !finding->hands_on,
-        .gives_out = finding->out_argument,
+        .gives_out = level->handover.out_argument,
+        .is_container = level->given.in_container || cb_is_inner_part(target->part),
+        .in_element = cb_is_inner_part(level->handover.part),
+        .is_carved = level->handover.pool_growth,
+        .is_folded = is_folded,
+        .function = level->place->function,
     };
-    **link = receiver;
-    *link = &receiver->next;
+    /* The statement's types are then those of the container, and not of its storage. */
+    if (level->given.in_container) {
+        receiver->copied_to = receiver->stated_type = NULL;
+        receiver->returned = false;
+    }
+    return receiver;
+}
+
+/* The callee's handover, less what only its own caller needs. */
+static struct cb_handover carry_over(const struct cb_inline_level *level)
+{
+    struct cb_handover handover = level->given;
+    handover.function = level->place->function;
+    handover.class_name = NULL;
+    handover.route = CB_ROUTE_UNKNOWN;
+    handover.out_argument = 0;
+    handover.is_borrowed = false;
+    handover.is_mapped |= cb_starts_with(level->call.callee ?: "", "mmap");
+    return handover;
+}
+
+static struct cb_error *judge_level(struct cb_inline_level *level, bool is_folded,
+                                    struct cb_frame_verdict *verdict, struct cb_finding *ret)
+{
+    level->handover = carry_over(level);
+    if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
+        level->in_library = true;
+        verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
+        /* Unless the library constructs the pool, the variables further out are its clients. */
+        *ret = (struct cb_finding){.hands_on = !level->given.pool_growth || level->given.in_value};
+        return cb_pass_library(level);
+    }
+    *ret = judge_program(level, is_folded);
+    if (keeps_own_heap(level)) {
+        verdict->label = CB_OWN_HEAP;
+        level->handover.pool_growth = level->place;
+        *ret = (struct cb_finding){0};
+    }
+    if (ret->name.length || (!ret->hands_on && !verdict->name))
+        verdict->place = place_of_owner(level, ret->name.chars);
+    CB_TRY_ALLOC(!ret->name.length ||
+                 (verdict->name = cb_arena_strdup(&level->namer->arena,
+                                                  cb_spell_owner(level, ret->name.chars).chars)));
     return NULL;
 }
 
+/* A size that is a sum suggests a header, but the code may show that the block's start goes on. */
+static void clear_padding(struct cb_receiver *first, const struct cb_receiver *end)
+{
+    for (struct cb_receiver *receiver = first; receiver != end; receiver = receiver->next)
+        receiver->padded = false;
+}
+
 struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
-                                unsigned out_argument, struct cb_frame_verdict *ret)
+                                const struct cb_handover *given, struct cb_frame_verdict *ret)
 {
     const struct cb_chain *chain;
     CB_TRY(cb_chain_at(namer, (struct cb_frame){frame.module, frame.address - 1}, &chain));
-    *ret = (struct cb_frame_verdict){.is_site = !frame.module,
-                                     .place = chain->places[chain->count - 1]};
+    *ret = (struct cb_frame_verdict){
+        .is_site = !frame.module, .place = chain->places[chain->count - 1], .handover = *given};
     if (!frame.module)
         return NULL;
 
     struct cb_pointer_flow flow;
-    flow.returned = false;
+    flow.returned = flow.returned_inside = false;
     flow.step_count = 0;
-    char callee[CB_LONGEST_FUNCTION] = "";
+    bool is_folded = false;
     if (!frame.module->is_runtime) {
         cb_follow_result(frame.module, frame.address, &flow);
         const char *symbol = cb_called_symbol(frame.module, frame.address);
         CB_TRY_ALLOC(!symbol || (ret->callee = cb_readable_symbol(&namer->arena, symbol)));
-        cb_strip_templates(ret->callee ?: "", callee, sizeof(callee));
+        const struct cb_symbol *own = cb_module_function_at(frame.module, frame.address - 1);
+        is_folded = own && own->is_folded;
     }
+    char callee[CB_LONGEST_FUNCTION];
+    cb_strip_templates(ret->callee ?: given->function ?: "", callee, sizeof(callee));
     bool is_fortran = cb_dwarf_scope_is_fortran(frame.module->dwarf, chain->scopes[0]);
-    const struct cb_receiver **link = &ret->receivers;
+    bool is_rust = cb_is_rust(chain->scopes[0]), is_padded = false;
+    struct cb_receiver **link = &ret->receivers;
     for (size_t i = 0; i < chain->count && !ret->is_site; i++) {
         struct cb_inline_level level = {
             .namer = namer,
@@ -327,21 +388,30 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
             .call = {.line = chain->places[i].line,
                      .column = chain->columns[i],
                      .callee = *callee ? cb_unqualified(callee) : NULL,
-                     .out_argument = out_argument},
+                     .out_argument = ret->handover.out_argument,
+                     .route = ret->handover.route,
+                     .in_closure = is_rust && strstr(chain->places[i].function, "{closure")},
             .is_inlined = i + 1 < chain->count,
             .has_name = chain->has_name,
             .is_fortran = is_fortran,
+            .is_rust = is_rust,
+            .given = ret->handover,
         };
         cb_strip_templates(level.place->function, level.function, sizeof(level.function));
-        struct finding finding = judge_level(&level, ret);
-        CB_TRY(add_receiver(&level, &finding, &link));
+        struct cb_finding finding;
+        struct cb_error *error = judge_level(&level, is_folded, ret, &finding);
+        cb_die_deinit(&level.class_type);
+        CB_TRY(error);
+        CB_TRY_ALLOC(*link = make_receiver(&level, &finding, is_folded));
         ret->is_site = !finding.hands_on;
-        if (finding.name.length || (ret->is_site && !ret->name))
-            ret->place = *level.place;
-        if (finding.name.length)
-            CB_TRY_ALLOC(ret->name = cb_arena_strdup(&namer->arena, finding.name.chars));
-        ret->out_argument = out_argument = finding.out_argument;
+        ret->handover = level.handover;
+        if (is_padded && ret->is_site && cb_result_holder(&level).name.length)
+            clear_padding(ret->receivers, *link);
+        is_padded |= (*link)->padded;
+        link = &(*link)->next;
         memcpy(callee, level.function, sizeof(callee));
     }
+    if (flow.returned && !flow.returned_inside)
+        clear_padding(ret->receivers, NULL);
     return NULL;
 }

@@ -111,9 +111,10 @@ static bool name_left_side(const struct parser *parser, int equals, struct cb_sh
 
 static void assign_to(const struct parser *parser, int equals)
 {
-    *parser->target =
-        (struct cb_target){.single = parser->target->single, .request = parser->target->request};
-    parser->target->declared = name_left_side(parser, equals, &parser->target->name);
+    struct cb_target *target = parser->target;
+    *target = (struct cb_target){
+        .single = target->single, .part = target->part, .request = target->request};
+    target->declared = name_left_side(parser, equals, &target->name);
 }
 
 /* The first token of an argument, counted from 1, or -1. */
@@ -133,7 +134,7 @@ static bool name_argument(const struct parser *parser, int first, bool needs_add
         return false;
     first = cb_skip_casts(parser->tokens, first);
     bool is_address = IS(first, "&");
-    first += is_address;
+    first += is_address + (is_address && IS(first + 1, "mut"));
     int last = cb_expression_end(parser->tokens, first);
     if ((needs_address && !is_address) || !IS(last + 1, ", )") ||
         IS(first, "char short int long float double unsigned size_t") ||
@@ -193,44 +194,103 @@ static int find_new(const struct parser *parser, int first)
     return -1;
 }
 
-/* Whether the expression names the block's owner: a method's object, declarator or argument. */
-static bool name_within(const struct parser *parser, int first, int last, unsigned out_argument)
+/* Names the container that a method is called on. `v.back()` and the like are parts of `v`. */
+static bool name_receiver(const struct parser *parser, int first, int last,
+                          struct cb_short_text *name, struct cb_part *part)
 {
-    struct cb_short_text *name = &parser->target->name;
+    for (int end = last; IS(last, ")") && IS(LEFT(last) - 1, ". ->") && LEFT(last) - 2 >= first;
+         last = LEFT(last) - 2) {
+        int method = LEFT(last);
+        if (IS(method, "at back front get_mut last_mut first_mut") ||
+            (IS(method, "entry") && last != end))
+            part->depth++;
+        else if (!IS(method, "entry or_default or_insert or_insert_with unwrap as_mut borrow_mut "
+                             "lock"))
+            break;
+    }
+    return name_range(parser, first, last, name);
+}
+
+static bool target_receiver(const struct parser *parser, int first, int last)
+{
+    struct cb_target *target = parser->target;
+    if (first == last && IS(first, "this self"))
+        return target->on_self = true;
+    return target->is_receiver = name_receiver(parser, first, last, &target->name, &target->part);
+}
+
+/* Where a container puts the argument that starts at @p first, given to its method @p method. */
+static struct cb_part part_for_argument(const struct parser *parser, int method, int first)
+{
+    int opener = TOKEN(first)->parent;
+    bool leads = find_argument(parser, opener, 2) > first;
+    if (IS(method, "entry") || (leads && IS(method, "insert emplace try_emplace insert_or_assign")))
+        return (struct cb_part){.is_key = true};
+    return (struct cb_part){
+        .depth = IS(method, "push push_back push_front emplace emplace_back emplace_front insert "
+                            "emplace_hint try_emplace insert_or_assign or_insert resize")};
+}
+
+/* Whether the call that @p opener opens, in the expression at @p first, constructs a variable. */
+static bool name_constructed(const struct parser *parser, int first, int opener)
+{
+    bool is_member = is_member_initializer(parser, first);
+    if (!is_member && !is_declarator(parser, first))
+        return false;
+    parser->target->declared = IS_NAME(first) && !is_member;
+    return name_range(parser, first, opener >= 0 ? opener - 1 : first, &parser->target->name);
+}
+
+static bool is_growing_call(const struct parser *parser, int function)
+{
+    return IS(function - 1, ". ->") && is_growth_word(parser, function) &&
+           !mentions_alloc(parser, function);
+}
+
+/* Whether the allocating call names the block's owner: its object, declarator or argument. */
+static bool name_within(const struct parser *parser, int first, int last)
+{
+    const struct cb_call *call = parser->call;
     int opener = find_call(parser, first, last);
     int function = cb_skip_template_left(parser->tokens, opener - 1);
     if (callee_is(parser, "operator[]")) {
         for (int i = first; i <= last; i = RIGHT(i)) {
             if (IS(i, "["))
-                return name_range(parser, first, i - 1, name);
+                return target_receiver(parser, first, i - 1);
         }
     }
     if (IS(function, "posix_memalign getline getdelim asprintf vasprintf"))
         return name_argument(parser, opener + 1, false);
-    if (opener >= 0 && out_argument && is_callee(parser, function))
-        return name_argument(parser, find_argument(parser, opener, out_argument), false);
-    if (IS(function - 1, ". ->") && is_growth_word(parser, function) &&
-        !mentions_alloc(parser, function))
-        return name_range(parser, first, function - 2, name);
-    if (is_member_initializer(parser, first) || is_declarator(parser, first)) {
-        parser->target->declared = IS_NAME(first) && !is_member_initializer(parser, first);
-        return name_range(parser, first, opener >= 0 ? opener - 1 : first, name);
+    if (opener < 0)
+        return name_constructed(parser, first, opener);
+    if (call->out_argument &&
+        (is_callee(parser, function) || !cb_token_is_macro(parser->tokens, function)))
+        return name_argument(parser, find_argument(parser, opener, call->out_argument), false);
+    if (call->route == CB_ROUTE_RECEIVER && !cb_starts_with(call->callee ?: "", "operator")) {
+        if (IS(function - 1, ". ->"))
+            return target_receiver(parser, first, function - 2);
+        return parser->target->on_self = is_callee(parser, function);
     }
-    return false;
+    if (call->route != CB_ROUTE_RESULT && is_growing_call(parser, function))
+        return target_receiver(parser, first, function - 2);
+    return name_constructed(parser, first, opener);
 }
 
 /* Guesses the name for a call whose value is neither assigned nor returned. */
 static void guess_within(const struct parser *parser, int first, int last)
 {
-    struct cb_target *target = parser->target;
     int opener = find_call(parser, first, last);
     int function = cb_skip_template_left(parser->tokens, opener - 1);
-    target->guessed = true;
+    parser->target->guessed = true;
     if (opener < 0)
         return;
-    if (IS(function - 1, ". ->") && name_range(parser, first, function - 2, &target->name))
+    /* If the value is dropped, only the method's object can have kept the block. */
+    if (IS(function - 1, ". ->") && IS(first - 1, "; { } ) else") && IS(last + 1, ";") &&
+        !parser->call->out_argument && target_receiver(parser, first, function - 2))
         return;
     bool is_macro = cb_token_is_macro(parser->tokens, function);
+    if (!is_macro && parser->call->route != CB_ROUTE_UNKNOWN)
+        return;
     unsigned arguments = is_macro || mentions_alloc(parser, function) ? 2 : 1;
     for (unsigned number = 1; number <= arguments; number++) {
         int argument = find_argument(parser, opener, number);
@@ -257,35 +317,74 @@ static bool passes_through(const struct parser *parser, int first, int opener)
     return opener == first || IS(opener, "{") || function != opener - 1 ||
            cb_token_is_macro(parser->tokens, function) || find_new(parser, first) >= 0 ||
            mentions_alloc(parser, function) ||
-           IS(function, "memset memcpy strcpy move unique_ptr shared_ptr Some Ok");
+           IS(function, "memset memcpy strcpy move unique_ptr shared_ptr make_pair Some Ok");
 }
 
-/* Finds what keeps the value of the expression that starts at @p first. */
-static bool name_outside(const struct parser *parser, int first, unsigned depth)
+static bool name_outside(const struct parser *parser, int first, int value, unsigned depth);
+
+/* For a value in the brackets that @p opener opens: a subscript, or Rust's `vec![...]`. */
+static bool name_around_brackets(const struct parser *parser, int opener, unsigned depth)
 {
+    struct cb_target *target = parser->target;
+    int outer = cb_expression_start(parser->tokens, opener);
+    if (IS(opener - 1, "!")) {
+        target->part.depth++;
+        return name_outside(parser, outer, outer, depth + 1);
+    }
+    target->part.is_key = name_range(parser, outer, opener - 1, &target->name);
+    return target->part.is_key;
+}
+
+/*
+ * Finds what keeps the value of the expression that starts at @p first. The block's own expression
+ * starts at @p value, which may be further in, as in `{key, other}`.
+ */
+static bool name_outside(const struct parser *parser, int first, int value, unsigned depth)
+{
+    struct cb_target *target = parser->target;
     int i = first - 1;
     while (i >= 0 && i > first - LONGEST_WALK && !IS(i, "= += return co_return ; , ( [ { }") &&
-           !(IS(i, ":") && IS_NAME(i - 1) && IS(i - 2, "{ ,")))
+           !(IS(i, ":") && IS_NAME(i - 1) && IS(i - 2, "{ ,")) &&
+           !(IS(i, "| ||") && parser->call->in_closure))
         i = LEFT(cb_skip_template_left(parser->tokens, i));
-    if (IS(i, ":"))
-        return name_range(parser, i - 1, i - 1, &parser->target->name);
+    if (IS(i, ":")) {
+        int type = TOKEN(i)->parent - 1;
+        if (!IS(type, "Self"))
+            name_range(parser, type, type, &target->field_of);
+        return name_range(parser, i - 1, i - 1, &target->name);
+    }
     if (IS(i, "= +=")) {
         assign_to(parser, i);
         return true;
     }
-    if (IS(i, "return co_return"))
-        return parser->target->returned = true;
+    if (IS(i, "return co_return | ||"))
+        return target->returned = true;
 
     int opener = TOKEN(first)->parent;
-    if (!IS(i, ", ( {") || !IS(opener, "( {") || depth == DEEPEST_NESTING ||
-        IS(opener - 1, "if while for switch") ||
-        (IS(opener, "{") && !opens_initializer(parser, opener)))
+    if (!IS(i, ", ( [ {") || opener < 0 || depth == DEEPEST_NESTING ||
+        IS(opener - 1, "if while for switch"))
+        return false;
+    if (IS(opener, "["))
+        return name_around_brackets(parser, opener, depth);
+    if (IS(opener, "{") && !opens_initializer(parser, opener))
         return false;
     int outer = cb_expression_start(parser->tokens, opener);
-    if (outer != opener && find_new(parser, outer) < 0 &&
-        name_within(parser, outer, TOKEN(opener)->partner, 0))
-        return true;
-    return passes_through(parser, outer, opener) && name_outside(parser, outer, depth + 1);
+    int function = cb_skip_template_left(parser->tokens, opener - 1);
+    if (outer != opener && find_new(parser, outer) < 0) {
+        if (is_growing_call(parser, function)) {
+            struct cb_part inner =
+                cb_part_within(part_for_argument(parser, function, value), target->part);
+            target->part = (struct cb_part){0};
+            bool named = target_receiver(parser, outer, function - 2);
+            target->part = cb_part_within(target->part, inner);
+            return named;
+        }
+        if (name_constructed(parser, outer, opener))
+            return true;
+    }
+    bool makes_pair = outer == opener || IS(function, "make_pair");
+    return passes_through(parser, outer, opener) &&
+           name_outside(parser, outer, makes_pair ? value : outer, depth + 1);
 }
 
 /* Whether the size is `sizeof` of something, with no factor other than calloc's 1. */
@@ -314,20 +413,21 @@ static void parse_at(const struct parser *parser, int anchor)
         for (int i = keyword; i <= last + 2; i = RIGHT(i))
             parser->target->single &= !IS(i, "[");
         parser->target->request = cb_read_new(parser->tokens, keyword);
-        name_outside(parser, keyword, 0);
+        name_outside(parser, keyword, keyword, 0);
         return;
     }
     int opener = find_call(parser, first, last);
     parser->target->single = opener >= 0 && allocates_one(parser, opener);
     parser->target->request = cb_read_size(parser->tokens, opener);
-    if (name_within(parser, first, last, parser->call->out_argument))
+    if (name_within(parser, first, last))
         return;
     if (opener < 0 && IS(last + 1, "= +="))
         assign_to(parser, last + 1);
-    else if (parser->call->out_argument || !name_outside(parser, first, 0))
+    else if (parser->call->out_argument || !name_outside(parser, first, first, 0))
         guess_within(parser, first, last);
     /* In Rust, the last expression of a block is its value. */
-    if (!parser->target->name.length && IS(last + 1, "}") && IS(first - 1, "; { }"))
+    if (!parser->target->name.length && !parser->target->on_self && IS(last + 1, "}") &&
+        IS(first - 1, "; { }"))
         parser->target->returned = true;
 }
 
@@ -344,18 +444,56 @@ static int find_body(const struct parser *parser, int index)
     return body;
 }
 
-/* Looks through the rest of the function for `return name;` and `other = name;`. */
+/* Notes the container, if the name at @p index is an argument, as in `v.push_back(name)`. */
+static void follow_into_container(const struct parser *parser, int index)
+{
+    struct cb_target *target = parser->target;
+    bool moved = IS(index - 1, "(") && IS(index - 2, "move");
+    int first = moved ? cb_expression_start(parser->tokens, index - 2) : index;
+    int method = TOKEN(first)->parent - 1;
+    if (target->put_in.length || !IS(first - 1, "( ,") || !IS(index + 1, ") ,") ||
+        !is_growing_call(parser, method))
+        return;
+    struct cb_part inner = part_for_argument(parser, method, first), outer = {0};
+    if (cb_is_inner_part(inner) &&
+        name_receiver(parser, cb_expression_start(parser->tokens, method), method - 2,
+                      &target->put_in, &outer)) {
+        target->put_at = cb_part_within(outer, inner);
+        target->moved = moved;
+    }
+}
+
+/* Notes where the object goes, if the name at @p index is an argument, as in `x = new T(name)`. */
+static void follow_into_object(const struct parser *parser, int index)
+{
+    int opener = TOKEN(index)->parent;
+    if (IS(opener - 1, ">") &&
+        IS(cb_skip_template_left(parser->tokens, opener - 1), "static_cast reinterpret_cast"))
+        opener = TOKEN(opener)->parent;
+    int keyword = IS(opener, "(") ? find_new(parser, opener - 1) : -1;
+    if (keyword < 0 || keyword == opener - 1 || !IS(keyword - 1, "=") || !IS(index + 1, ") ,") ||
+        parser->target->put_in.length)
+        return;
+    name_left_side(parser, keyword - 1, &parser->target->put_in);
+    if (parser->target->put_in.length)
+        parser->target->wrapped_in = cb_read_new(parser->tokens, keyword).type;
+}
+
+/* Looks through the rest of the function for what becomes of the name, such as `return name;`. */
 static void follow_name(const struct parser *parser, int from, int end)
 {
     struct cb_target *target = parser->target;
-    if (!target->name.length || strpbrk(target->name.chars, "*.-[( "))
-        return;
     for (int i = from; i < CB_MIN(end, from + LONGEST_LOOKAHEAD); i++) {
-        if (IS(i, target->name.chars) && IS(i + 1, "}") && i + 1 == end)
-            target->returned = true;
+        if (IS(i, target->name.chars)) {
+            target->returned |= IS(i + 1, "}") && i + 1 == end;
+            follow_into_container(parser, i);
+            follow_into_object(parser, i);
+        }
         if (!IS(i, "return ="))
             continue;
         int value = cb_skip_casts(parser->tokens, i + 1);
+        if (IS(i, "return") && IS(value, target->advanced_to.chars) && IS(value + 1, "; )"))
+            target->returned = target->request.padded = true;
         if (!IS(value, target->name.chars))
             continue;
         target->request.padded |= IS(i, "return") && IS(value + 1, "+");
@@ -363,27 +501,63 @@ static void follow_name(const struct parser *parser, int from, int end)
             target->returned |= IS(value + 1, "; ) + ?");
         else if (IS(value + 1, "; )") && !target->copied_to.length)
             name_left_side(parser, i, &target->copied_to);
+        else if (IS(value + 1, "+") && !target->advanced_to.length)
+            name_left_side(parser, i, &target->advanced_to);
     }
+}
+
+/* Looks for the name's declaration, from the function's heading at @p first up to @p end. */
+static void find_declaration(const struct parser *parser, int first, int body, int end)
+{
+    struct cb_target *target = parser->target;
+    const char *name = target->name.chars + (target->name.chars[0] == '*');
+    target->is_local = target->declared;
+    for (int i = CB_MAX(first, end - LONGEST_LOOKAHEAD); i < end; i++) {
+        if (!IS(i, name) || !IS(i + 1, "; , = )") || !ends_type(parser, i - 1))
+            continue;
+        target->is_local = true;
+        for (unsigned number = 1; i < body && number < CB_MOST_TARGETS; number++) {
+            int argument = find_argument(parser, TOKEN(i)->parent, number);
+            if (argument < 0 || argument > i)
+                break;
+            target->parameter_number = number;
+        }
+        return;
+    }
+}
+
+static bool allocates(const struct parser *parser, int index)
+{
+    return IS(index, "new") || (mentions_alloc(parser, index) && IS(index + 1, "( <"));
 }
 
 static void add_target(struct parser *parser, int anchor, struct cb_statement *statement)
 {
     if (statement->count == CB_MOST_TARGETS)
         return;
-    parser->target = &statement->targets[statement->count++];
-    *parser->target = (struct cb_target){0};
+    struct cb_target *target = parser->target = &statement->targets[statement->count++];
+    *target = (struct cb_target){0};
     parse_at(parser, anchor);
-    int body = find_body(parser, anchor);
-    if (TOKEN(body)->partner < 0)
+    int body = find_body(parser, anchor), end = TOKEN(body)->partner;
+    statement->in_heading = parser->call->function_line && body < 0;
+    if (end < 0)
         return;
-    statement->function_lines = TOKEN(TOKEN(body)->partner)->line - parser->call->function_line + 1;
-    follow_name(parser, anchor, TOKEN(body)->partner);
+    int heading = cb_first_token_from(parser->tokens, parser->call->function_line);
+    statement->function_lines = TOKEN(end)->line - parser->call->function_line + 1;
+    statement->function_allocations = 0;
+    for (int i = heading; end - heading < LONGEST_LOOKAHEAD && i < end; i++)
+        statement->function_allocations +=
+            allocates(parser, i) && (i > body || IS(TOKEN(i)->parent, "("));
+    if (!target->name.length || strpbrk(target->name.chars, ".-[( "))
+        return;
+    find_declaration(parser, heading, body, anchor);
+    if (target->name.chars[0] != '*')
+        follow_name(parser, anchor, end);
 }
 
 static bool looks_like_allocation(const struct parser *parser, int index)
 {
-    return IS(index, "new") || ((mentions_alloc(parser, index) || is_growth_word(parser, index)) &&
-                                IS(index + 1, "( <"));
+    return allocates(parser, index) || (is_growth_word(parser, index) && IS(index + 1, "( <"));
 }
 
 static bool looks_like_call(const struct parser *parser, int index)
@@ -419,7 +593,8 @@ static void parse_at_column(struct parser *parser, int anchor, struct cb_stateme
     if (anchor == last && IS(last + 1, "{") && is_member_initializer(parser, first)) {
         while (IS(first - 1, ","))
             first = cb_expression_start(parser->tokens, first - 2);
-        add_targets(parser, first, last, is_initializer_name, statement);
+        if (!add_targets(parser, first, last, is_callee, statement))
+            add_targets(parser, first, last, is_initializer_name, statement);
         return;
     }
     add_target(parser, anchor, statement);
@@ -429,7 +604,8 @@ void cb_parse_c_statement(const struct cb_tokens *tokens, const struct cb_call *
                           struct cb_statement *ret)
 {
     struct parser *parser = &(struct parser){.tokens = tokens, .call = call};
-    ret->count = ret->function_lines = 0;
+    ret->count = ret->function_lines = ret->function_allocations = 0;
+    ret->in_heading = false;
     int first = cb_first_token_from(tokens, call->line), last = first - 1, anchor = -1;
     while (TOKEN(last + 1)->kind && TOKEN(last + 1)->line == call->line) {
         if (TOKEN(++last)->column == call->column)

@@ -7,6 +7,8 @@ struct scanner {
     const char *text;
     size_t size, next, line_start;
     uint32_t line;
+    /** Between Rust's `let` and its `=`, where `>=` is the end of a type and then that `=`. */
+    bool in_let;
 };
 
 static char peek(const struct scanner *scanner, size_t ahead)
@@ -87,6 +89,7 @@ static enum cb_token_kind scan_token(struct scanner *scanner)
                (is_digit(first) && peek(scanner, 0) == '\'' && is_word_byte(peek(scanner, 1))))
             scanner->next++;
         size_t length = scanner->text + scanner->next - start;
+        scanner->in_let |= cb_find_word(start, length, "let", strncmp);
         if (peek(scanner, 0) != '"' || !cb_find_word(start, length, "R LR uR UR u8R", strncmp))
             return is_digit(first) ? CB_TOKEN_LITERAL : CB_TOKEN_WORD;
         scan_raw_string(scanner);
@@ -102,6 +105,8 @@ static enum cb_token_kind scan_token(struct scanner *scanner)
     char second = peek(scanner, 1);
     bool is_pair = (second == '=' && strchr("=!<>+-*/%&|^", first)) ||
                    (second == first && strchr(":&|+-", first)) || (first == '-' && second == '>');
+    is_pair &= !(scanner->in_let && first == '>');
+    scanner->in_let &= !strchr("={;", first);
     scanner->next += is_pair ? 2 : 1;
     return CB_TOKEN_MARK;
 }

@@ -62,15 +62,17 @@ class CGcc(FieldTest):
     def check(self, report):
         self.assert_hot(report, {**{name: ("struct record", "hot.mark") for name in self.ARRAYS},
                                  "nested": ("outer_t", "inner.hot.mark"),
-                                 "link": ("struct node", "hot.mark")})
+                                 "link (struct node)": ("struct node", "hot.mark")})
         self.assert_types(report, {"scalars": "double", "too_odd": None, "behind_header": None,
                                    "shifted": None, "varying": None})
+        if IS_X86_64:
+            self.assert_hot(report, {"guarded": ("struct record", "hot.mark")})
         self.assertEqual(report.row("varying")["field"], None)
         self.assertEqual(self.layout(report, "mixed"), [
             (0, 1, "tag"), (1, 7, None), (8, 8, "weight"), (16, 2, "low|high"), (18, 2, None),
             (20, 4, "whole|real"), (24, 8, "either"), (32, 4, "position.x"), (36, 4, "position.y"),
             (40, 8, "compare"), (48, 12, "grid"), (60, 4, None)])
-        for name, end in ("message", "samples"), ("old", "text"), ("with_payload",
+        for name, end in ("message", "samples"), ("old (struct old_message)", "text"), ("with_payload",
                                                                    "(rest of block)"):
             self.assertEqual(self.layout(report, name)[-1][2], end)
             self.assertEqual(report.rows(name)[0]["field"], end)
@@ -143,6 +145,23 @@ class Fortran(FieldTest):
                 self.assert_types(report, {"grid%weights": "real(kind=8)"})
                 self.assertEqual(self.layout(report, "local")[:4], [
                     (0, 4, "id"), (4, 6, "label"), (10, 6, None), (16, 4096, "hot%before")])
+
+
+class Rust(FieldTest):
+    def test_elements(self):
+        self.build("rustc", ["collections.rs"], "-O -g")
+        report = self.count_misses()
+        for name, wanted in {"plain": "Body$", "*boxes[] (Body)": "Body$",
+                             "*counted[]": r"Rc(Box|Inner)<", "sorted": "LeafNode<",
+                             "sorted inner nodes": "InternalNode<",
+                             "hashed": r"bucket of \(u32, "}.items():
+            self.assertRegex(report.rows(name)[0]["type"], "^" + wanted)
+
+    def test_own_allocator(self):
+        self.build("rustc", ["collections.rs"], "-O -g --cfg own")
+        report = self.count_misses()
+        self.assertEqual(report.row("heap of the program's own allocator")["type"], None)
+        self.assertIn("cacheblame.h", " ".join(report["notes"]))
 
 
 class Overrides(FieldTest):

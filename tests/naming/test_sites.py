@@ -73,6 +73,26 @@ class Rust(SiteTest):
         self.check("rustc", "sites.rs", "-g", "-g -O")
 
 
+class Owners(SiteTest):
+    def names(self, compiler, flags):
+        _, executable = self.build(compiler, "twins.c", flags)
+        return [site.name for site in name_sites(record_stacks(executable))]
+
+    def test_pools_and_wrappers_in_c(self):
+        for compiler, flags in ("gcc", "-g -O0"), ("gcc", "-g -O2"), ("clang", "-g -O2"):
+            with self.subTest(compiler=compiler, flags=flags):
+                _, executable = self.build(compiler, "owners.c", flags)
+                self.assert_names(record_stacks(executable), "owners.c", WITH_SOURCE)
+
+    def test_folded_functions_leave_the_name_to_their_callers(self):
+        names = self.names("gcc", "-g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all")
+        self.assertEqual(names, ["home", "bakery", "heat", "counts"])
+
+    def test_wrappers_without_variables_in_the_debug_information(self):
+        self.assertEqual(self.names("gcc", "-g1 -O1"),
+                         ["team->players", "shop->prices", "heat", "counts"])
+
+
 class Supplements(SiteTest):
     def check_shared(self, compiler, program, *dwz_options):
         """With a twin, dwz moves every entry that has no address into the supplement."""

@@ -56,6 +56,10 @@ static const struct example c_examples[] = {
     {"total += @counts[word];", "operator[]", "counts"},
     {"A::A(int n) : x(n), @y(n), z{n} {}", "vector", "y"},
     {"A::A(int n) : x(@new int[n]) {}", "operator new[]", "x"},
+    {"let v:Vec<u8>=@vec![0; n];", "from_elem", "v"},
+    {"consume(maker.@make(n));", "make", ""},
+    {"m.entry(k).or_default().@push(x);", "push", "m"},
+    {"A::A(int n) : x(new int[n]), k(n@) {}", "operator new[]", "x"},
     {"fn f<'a>() { let mut v: Vec<&'a u8> = @vec![0; n]; }", "from_elem", "v"},
 };
 

@@ -50,13 +50,13 @@ static long walk_lists(int interleaved)
     struct node *lists[2] = {NULL, NULL};
     for (int i = 0; i < 2 * NODES; i++) {
         if (interleaved ? i % 2 : i < NODES) {
-            struct node *busy = malloc(sizeof(*busy));
-            busy->next = lists[0];
-            lists[0] = busy;
+            struct node *busy_node = malloc(sizeof(*busy_node));
+            busy_node->next = lists[0];
+            lists[0] = busy_node;
         } else {
-            struct node *quiet = calloc(1, sizeof(*quiet));
-            quiet->next = lists[1];
-            lists[1] = quiet;
+            struct node *quiet_node = calloc(1, sizeof(*quiet_node));
+            quiet_node->next = lists[1];
+            lists[1] = quiet_node;
         }
     }
     long length = 0;

@@ -140,7 +140,7 @@ class Heap(StudyTest):
     seconds = 10
 
     def test_a_site_is_one_object(self):
-        self.assert_found(self.study("compare", "lists"), ["busy", "quiet"], 0.01)
+        self.assert_found(self.study("compare", "lists"), ["busy_node", "quiet_node"], 0.01)
 
     def test_sampling_every_miss_is_exact(self):
         report = self.study("compare", "lists", "--period", "1")
@@ -148,15 +148,16 @@ class Heap(StudyTest):
 
     def test_interleaved_sites_are_told_apart_by_blocks_picked_at_random(self):
         report = self.study("compare", "interleaved")
-        self.assert_found(report, ["busy", "quiet"], 0.1)
+        self.assert_found(report, ["busy_node", "quiet_node"], 0.1)
         self.assertIn("picked at random", report.notes)
 
     def test_interleaved_sites_are_not_guessed_at(self):
         # A search with two ways has too few readings to pick enough blocks.
         report = self.study("search", "interleaved", "--ways", "2")
         self.assertFalse(report["finished"])
-        self.assertRegex(report.notes, "interleaved: (busy, quiet|quiet, busy)")
-        self.assertEqual(report.rows("busy"), [])
+        self.assertRegex(report.notes,
+                         "interleaved: (busy_node, quiet_node|quiet_node, busy_node)")
+        self.assertEqual(report.rows("busy_node"), [])
 
     def test_the_stack_and_a_block_that_moves(self):
         # After each move, the counter is aimed at the old place until the next reading.

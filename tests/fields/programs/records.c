@@ -7,6 +7,7 @@
 #define PAGE 4096
 #define COUNT 40
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+#define GUARD 0
 #define NOINLINE __attribute__((noinline))
 
 /* The marked byte has a page to itself, wherever the record starts. */
@@ -95,6 +96,15 @@ static NOINLINE void *xmalloc(size_t size)
     return block;
 }
 
+/* Its size is a sum, but it returns the block's start. */
+static NOINLINE void *guarding_malloc(size_t size)
+{
+    void *block = malloc(size + GUARD);
+    if (!block)
+        abort();
+    return block;
+}
+
 static NOINLINE void *counting_malloc(size_t size)
 {
     struct header *header = malloc(size + sizeof(*header));
@@ -140,6 +150,8 @@ static NOINLINE void make_arrays(void)
     touch(plain);
     struct record *wrapped = (struct record *)xmalloc(bytes);
     touch(wrapped);
+    struct record *guarded = guarding_malloc(bytes);
+    touch(guarded);
     struct record *aligned;
     if (posix_memalign((void **)&aligned, PAGE, bytes))
         abort();

@@ -100,8 +100,146 @@ APART void owners()
     work();
 }
 
+template <typename T> class Array
+{
+  public:
+    explicit Array(size_t count)
+    {
+        low = new T[count];
+        high = low + count;
+    }
+    Array(size_t count, T value) : Array(count)
+    {
+        *low = value;
+    }
+    APART void Double()
+    {
+        low = new T[2 * (high - low)];
+    }
+    void Add(T value)
+    {
+        Double();
+        *low = value;
+    }
+
+  private:
+    T *low, *high;
+};
+
+class Bump
+{
+  public:
+    char *Take(size_t bytes)
+    {
+        return bytes <= left ? cursor + (left -= bytes) : Refill(bytes);
+    }
+
+  private:
+    APART char *Refill(size_t bytes)
+    {
+        cursor = new char[size]; // => Table::memory
+        left = size - bytes;
+        return cursor + left;
+    }
+    char *cursor = nullptr;
+    size_t left = 0;
+};
+
+struct Index {
+    APART void Link()
+    {
+        char *cell = borrowed->Take(size);
+        KEEP(cell);
+    }
+    Bump *borrowed;
+};
+
+struct Table {
+    APART void Put()
+    {
+        char *record = memory.Take(size);
+        KEEP(record);
+        index.Link();
+    }
+    Bump memory;
+    Index index{&memory};
+};
+
+struct Factory {
+    APART virtual int Open(int flags, Large **out)
+    {
+        *out = new Large;
+        return flags;
+    }
+};
+
+struct View {
+    explicit View(char *bytes) : bytes(bytes)
+    {
+    }
+    char *bytes;
+};
+
+APART void open_view(View **out)
+{
+    void *base = malloc(size);
+    *out = new View(static_cast<char *>(base));
+}
+
+struct Mixed {
+    APART Mixed(size_t n) : rows(n), heights(n), ids(n + n + n), count(n) // => rows | heights | ids
+    {
+    }
+    std::vector<char> rows;
+    std::vector<short> heights;
+    std::vector<char> ids;
+    size_t count;
+};
+
+APART void own_classes(Factory *factory)
+{
+    Array<float> rank(size, 1); // => rank
+    KEEP(rank);
+    rank.Add(2); // => rank
+    KEEP(rank);
+    Bump pool; // => pool
+    char *text = pool.Take(size);
+    KEEP(text);
+    Table table;
+    table.Put();
+    Large *journal;
+    int status = factory->Open(0, &journal); // => journal
+    KEEP(status);
+    View *log;
+    open_view(&log); // => log (View)
+    KEEP(log);
+    Buffer b(size); // => b (Buffer)
+    KEEP(b);
+    Mixed mixed(size);
+    KEEP(mixed);
+}
+
+APART void elements()
+{
+    std::vector<std::unique_ptr<Large>> orders;
+    orders.push_back(std::make_unique<Large>()); // => *orders[]
+    auto later = std::make_unique<Large>();      // => *orders[]
+    orders.push_back(std::move(later));
+    KEEP(orders);
+    std::vector<char> word(size); // => word
+    std::map<std::vector<char>, int> by_word;
+    by_word[word] = 1; // => by_word keys
+    KEEP(by_word);
+    std::vector<std::vector<char>> grid(2, word); // => grid[]
+    KEEP(grid);
+}
+
 int main()
 {
+    Factory factory, *unknown = &factory;
+    KEEP(unknown);
+    own_classes(unknown);
+    elements();
     Mesh mesh(size);
     mesh.AllocateNodes(size);
     mesh.AllocateGradients(size);
