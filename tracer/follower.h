@@ -80,6 +80,6 @@ struct cb_follower_status {
 const struct cb_follower_status *cb_follower_status(const struct cb_follower *follower);
 
 #define CB_NEVER_STARTED_NOTE "Nothing was counted: --skip start found no CACHEBLAME_START."
-#define CB_NEVER_ENTERED_NOTE "No function named %s ran. If it was inlined, compile with -g."
+#define CB_NEVER_ENTERED_NOTE "No function named %s ran. An inlined one is found only through debug information."
 
 #endif

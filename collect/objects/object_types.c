@@ -166,7 +166,7 @@ void cb_write_override_notes(const struct cb_objects *objects, struct cb_writer 
         else if (!override->found)
             cb_write_note(writer,
                           "--type %s=%s had no effect: the debug information defines no such type, "
-                          "or several. Compile with -g, or add the namespace.",
+                          "or several. Check that the program uses it, or add the namespace.",
                           site, type);
         else if (override->odd_size)
             cb_write_note(writer,

@@ -98,6 +98,8 @@ struct cb_object {
     struct cb_frame frame;
     const struct cb_variable *variable;
     const char *label;
+    /** Null, or what the report says of the object if it has counts. */
+    const char *note;
     /** The declaration of a stack or thread-local variable, whose name is the label. */
     struct cb_place place;
     /** A circular list of the ranges that have met. All but one of them are `absorbed`. */

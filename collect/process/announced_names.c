@@ -121,7 +121,7 @@ void cb_write_announcement_notes(const struct cb_objects *objects, struct cb_wri
     if (objects->missing_type)
         cb_write_note(writer,
                       "The program gave the type \"%s\" through cacheblame.h, but the debug "
-                      "information defines no such type, or several. Compile with -g, or add the "
-                      "namespace.",
+                      "information defines no such type, or several. Check that the program uses "
+                      "it, or add the namespace.",
                       objects->missing_type);
 }

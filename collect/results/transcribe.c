@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /** @file Asks ahead what a replay may ask, so that the transcript has the answers. */
+#include "collect/objects/object_notes.h"
 #include "collect/results/rows.h"
 #include "collect/state.h"
 
@@ -62,6 +63,7 @@ static struct cb_error *ask_about_object(struct cb_collector *collector, struct 
     } else {
         CB_TRY(cb_ask_for_lone_name(objects, object));
     }
+    cb_object_debug_gap(object, name.frame_index);
     return object->layout_sought ? NULL : ask_for_type(objects, *object, name);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Gathers the counters' results, and writes the collector's part of the profile. */
+#include "collect/objects/object_notes.h"
 #include "collect/preload/protocol.h"
 #include "collect/process/announced.h"
 #include "collect/results/rows.h"
@@ -31,6 +32,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     cb_tasks_write(&collector->tasks, writer);
     if (!collector->options.imported && !collector->options.makes_ranges)
         cb_tasks_write_notes(&collector->tasks, writer);
+    cb_write_object_notes(&collector->objects, writer);
     cb_write_announcement_notes(&collector->objects, writer);
     struct cb_run_description *run = cb_writer_run(writer);
     run->marked = collector->marked;

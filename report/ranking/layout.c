@@ -219,19 +219,23 @@ static void print_layout(const struct cb_report *report, const struct cb_typed_o
 
 static void print_hint(const struct cb_report *report, const struct cb_terminal *terminal)
 {
-    double untyped = 0;
+    double untyped = 0, without_lines = 0;
     bool has_fields = false;
     cb_vector_for_each (row, &report->ranking->rows) {
-        untyped +=
-            !row->type && (row->blocks || row->kind == CB_KIND_GLOBAL) ? row->share.value : 0;
+        bool lacks_type = !row->type && (row->blocks || row->kind == CB_KIND_GLOBAL);
+        untyped += lacks_type ? row->share.value : 0;
+        without_lines += lacks_type && row->place.module && !row->place.line ? row->share.value : 0;
         has_fields |= row->field.size;
     }
     const char *hint = NULL;
     if (cb_is_searched(report->profile))
         hint = "A search finds objects, not fields. Use `record` or `sim`.";
+    else if (without_lines >= 0.5)
+        hint = "Objects without a known type are not divided into fields. Types come from debug "
+               "information, and none was found for most of these.";
     else if (untyped >= 0.5 || !report->layouts.count)
-        hint = "Objects without a known type are not divided into fields. Compile with -g, or "
-               "measure again with --type SITE=TYPE, as in --type 'nodes=struct node'.";
+        hint = "Objects without a known type are not divided into fields. Measure again with "
+               "--type SITE=TYPE, as in --type 'nodes=struct node'.";
     else if (!has_fields)
         hint =
             "No counts could be placed in the fields of a record, so each row is a whole object.";

@@ -138,13 +138,14 @@ static void print_naming_hint(const struct cb_report *report, const struct cb_te
 {
     double unnamed = 0;
     cb_vector_for_each (row, &report->ranking->rows)
-        unnamed += row->blocks && !row->place.line ? row->share.value : 0;
+        unnamed += row->blocks && row->place.module && !row->place.line ? row->share.value : 0;
     if (unnamed < 0.5)
         return;
     fputc('\n', terminal->out);
-    cb_print_paragraph(terminal, CB_DIM,
-                       "These blocks come from code without debug information. With -g they get "
-                       "their variables' names.");
+    cb_print_paragraph(
+        terminal, CB_DIM,
+        "These blocks come from code without debug information, which would give their "
+        "variables' names. It was built without -g, or stripped and its debug file was not found.");
 }
 
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal)

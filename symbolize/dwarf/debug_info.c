@@ -38,15 +38,13 @@ const struct cb_die_extent *cb_die_extent_at(const cb_die_extent_vector *extents
 
 static void list_units(struct cb_dwarf *dwarf, cb_die_file *file, cb_dwarf_unit_vector *units)
 {
-    for (;;) {
-        struct cb_dwarf_unit unit = {0};
-        CB_AUTO_DIE root = cb_die_next_unit(file, &unit.split_id);
-        unit.offset = cb_die_offset(root);
-        if (!root.handle || !cb_vector_push(units, unit))
+    const struct cb_unit_header *header;
+    for (size_t i = 0; (header = cb_die_file_unit(file, i)); i++) {
+        struct cb_dwarf_unit unit = {header->offset, header->split_id, header->size,
+                                     .is_type_unit = header->is_type_unit};
+        if (!cb_vector_push(units, unit))
             break;
-        if (units->count > 1)
-            units->items[units->count - 2].size =
-                unit.offset - units->items[units->count - 2].offset;
+        CB_AUTO_DIE root = cb_die_at(file, unit.offset);
         if (file == dwarf->file)
             cb_add_die_extents(&dwarf->unit_ranges, root, units->count - 1);
     }
@@ -56,7 +54,7 @@ static void attach_supplement(struct cb_dwarf *dwarf, const struct cb_elf_file *
 {
     if (!cb_find_supplement(file, dwarf->module_path, &dwarf->supplement_elf))
         return;
-    dwarf->supplement = cb_die_file_create(&dwarf->supplement_elf, (struct cb_die){0});
+    dwarf->supplement = cb_die_file_create(&dwarf->supplement_elf);
     if (dwarf->supplement && cb_die_file_set_supplement(dwarf->file, dwarf->supplement))
         list_units(dwarf, dwarf->supplement, &dwarf->shared_units);
     else
@@ -68,7 +66,7 @@ struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *mod
     struct cb_dwarf *dwarf = cb_elf_has_dwarf(file) ? calloc(1, sizeof(*dwarf)) : NULL;
     if (!dwarf)
         return NULL;
-    dwarf->file = cb_die_file_create(file, (struct cb_die){0});
+    dwarf->file = cb_die_file_create(file);
     if (!dwarf->file) {
         free(dwarf);
         return NULL;
@@ -79,6 +77,10 @@ struct cb_dwarf *cb_dwarf_create(const struct cb_elf_file *file, const char *mod
     attach_supplement(dwarf, file);
     list_units(dwarf, dwarf->file, &dwarf->units);
     cb_sort_die_extents(&dwarf->unit_ranges);
+    cb_vector_for_each (unit, &dwarf->units) {
+        if (unit->is_type_unit && !dwarf->first_type_unit)
+            dwarf->first_type_unit = unit;
+    }
     return dwarf;
 }
 
@@ -105,6 +107,7 @@ void cb_dwarf_destroy(struct cb_dwarf *dwarf)
     }
     cb_die_file_destroy(dwarf->file);
     cb_elf_file_deinit(&dwarf->supplement_elf);
+    cb_elf_file_deinit(&dwarf->package);
     cb_vector_deinit(&dwarf->split_files);
     cb_vector_deinit(&dwarf->unit_ranges);
     cb_map_deinit(&dwarf->files);
@@ -139,32 +142,62 @@ struct cb_dwarf_unit *cb_dwarf_unit_of(struct cb_dwarf *dwarf, struct cb_die die
     return NULL;
 }
 
-/* A .dwo file that another build left has another id, and is refused. */
-static bool attach_split_file(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit, const char *path)
+/* A package keeps one copy of each type unit, with the first unit that had it. */
+static struct cb_die find_packaged_type(void *context, uint64_t signature)
 {
-    struct cb_elf_file elf;
-    if (!cb_elf_file_init(&elf, cb_open_regular_file(path)))
-        return false;
-    CB_AUTO_DIE skeleton = cb_die_at(dwarf->file, unit->offset);
-    cb_die_file *file = cb_die_file_create(&elf, skeleton);
-    uint64_t root_offset = 0;
-    while (file && !root_offset) {
-        uint64_t id;
-        CB_AUTO_DIE root = cb_die_next_unit(file, &id);
-        if (!root.handle)
-            break;
-        if (id == unit->split_id)
-            root_offset = cb_die_offset(root);
+    struct cb_dwarf *dwarf = context;
+    uint64_t id = dwarf->package.elf ? cb_package_unit_with_type(&dwarf->package, signature) : 0;
+    cb_vector_for_each (unit, &dwarf->units) {
+        if (!id || unit->split_id != id)
+            continue;
+        CB_AUTO_DIE root = cb_dwarf_unit_root(dwarf, unit);
+        return cb_die_file_type(unit->file, signature);
     }
-    if (!root_offset || !cb_vector_push(&dwarf->split_files, (struct cb_split_file){elf, file})) {
+    return (struct cb_die){0};
+}
+
+/* Takes @p elf. What another build left has another id, and is refused. */
+static bool attach_split_unit(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
+                              struct cb_dwarf_sections sections, struct cb_elf_file elf)
+{
+    CB_AUTO_DIE skeleton = cb_die_at(dwarf->file, unit->offset);
+    cb_die_file *file =
+        sections.of[CB_DEBUG_INFO].left
+            ? cb_die_file_create_split(&sections, skeleton,
+                                       (struct cb_type_finder){find_packaged_type, dwarf})
+            : NULL;
+    const struct cb_unit_header *header;
+    size_t index = 0;
+    while ((header = cb_die_file_unit(file, index)) &&
+           (header->is_type_unit || header->split_id != unit->split_id))
+        index++;
+    if (!header || !cb_vector_push(&dwarf->split_files, (struct cb_split_file){elf, file})) {
         cb_die_file_destroy(file);
         cb_elf_file_deinit(&elf);
         return false;
     }
-    unit->size += elf.size;
+    unit->size += sections.of[CB_DEBUG_INFO].left + sections.of[CB_DEBUG_TYPES].left;
     unit->file = file;
-    unit->root_offset = root_offset;
+    unit->root_offset = header->offset;
     return true;
+}
+
+static bool attach_split_file(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit, const char *path)
+{
+    struct cb_elf_file elf;
+    return cb_elf_file_init(&elf, cb_open_regular_file(path)) &&
+           attach_split_unit(dwarf, unit, cb_dwo_sections(&elf, &dwarf->arena), elf);
+}
+
+static bool attach_from_package(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit)
+{
+    if (!dwarf->sought_package)
+        cb_find_package(dwarf->module_path, &dwarf->package);
+    dwarf->sought_package = true;
+    return dwarf->package.elf &&
+           attach_split_unit(dwarf, unit,
+                             cb_package_sections(&dwarf->package, unit->split_id, &dwarf->arena),
+                             (struct cb_elf_file){0});
 }
 
 static const char *resolve_path(struct cb_dwarf *dwarf, struct cb_die root, const char *path)
@@ -182,11 +215,13 @@ struct cb_die cb_dwarf_unit_root(struct cb_dwarf *dwarf, struct cb_dwarf_unit *u
         const char *name =
             cb_die_string(root, DW_AT_dwo_name) ?: cb_die_string(root, DW_AT_GNU_dwo_name);
         const char *module = dwarf->module_path;
-        if (name && !attach_split_file(dwarf, unit, resolve_path(dwarf, root, name)))
-            attach_split_file(dwarf, unit,
-                              cb_arena_printf(&dwarf->arena, "%.*s%s",
-                                              (int)(cb_base_name(module) - module), module,
-                                              cb_base_name(name)));
+        if (name && !attach_from_package(dwarf, unit) &&
+            !attach_split_file(dwarf, unit, resolve_path(dwarf, root, name)) &&
+            !attach_split_file(dwarf, unit,
+                               cb_arena_printf(&dwarf->arena, "%.*s%s",
+                                               (int)(cb_base_name(module) - module), module,
+                                               cb_base_name(name))))
+            unit->missing_file = resolve_path(dwarf, root, name) ?: name;
     }
     return cb_die_at(unit->file, unit->root_offset);
 }

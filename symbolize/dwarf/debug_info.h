@@ -28,14 +28,21 @@ struct cb_dwarf_unit {
     /** Its root entry in the module's own DWARF, where a split unit has only a skeleton. */
     uint64_t offset;
     uint64_t split_id;
-    /** What it costs a search's budget: its bytes, plus its .dwo file's once that is open. */
+    /** What it costs a search's budget: its bytes, plus its split unit's once that is open. */
     uint64_t size;
+    bool is_type_unit;
+    /** Null, or the name of its .dwo file if neither that nor a package with it was found. */
+    const char *missing_file;
+    /** Null, or what cb_debug_info_gap has said of it. */
+    const char *gap;
     /** For a partial unit, which states no language: that of a unit that imports it, or 0. */
     unsigned language;
     /** Where its entries are. Set by cb_dwarf_unit_root. */
     cb_die_file *file;
     uint64_t root_offset;
     bool loaded_lines, loaded_functions, loaded_variables, loaded_names;
+    /** The answer of cb_dwarf_unit_has_types, once it has been asked. */
+    bool sought_types, has_types;
     struct cb_line_table lines;
     cb_die_extent_vector functions, variables;
 };
@@ -43,6 +50,7 @@ struct cb_dwarf_unit {
 typedef CB_VECTOR(struct cb_dwarf_unit) cb_dwarf_unit_vector;
 
 struct cb_split_file {
+    /** Closed if the unit came from the package. */
     struct cb_elf_file elf;
     cb_die_file *file;
 };
@@ -52,6 +60,8 @@ struct cb_dwarf {
     const char *module_path;
     cb_die_file *file;
     cb_dwarf_unit_vector units;
+    /** Among the `units`, or null. */
+    struct cb_dwarf_unit *first_type_unit;
     /**
      * The file into which dwz moved shared entries. Its units have no addresses, and count where
      * they are imported.
@@ -63,6 +73,9 @@ struct cb_dwarf {
     /** Here `offset` is an index into `units`. */
     cb_die_extent_vector unit_ranges;
     CB_VECTOR(struct cb_split_file) split_files;
+    /** The .dwp file, which is sought when the first split unit is needed. */
+    struct cb_elf_file package;
+    bool sought_package;
     /** How many more bytes of units may be read only to look for variables. */
     int64_t search_budget;
     /** The same, to look for the name of a type or variable. */
@@ -108,8 +121,10 @@ struct cb_die cb_dwarf_function_at(struct cb_dwarf *dwarf, uint64_t address);
 struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address);
 /** The same, but a thread-local variable that has no location is sought by its @p symbol. */
 struct cb_die cb_dwarf_variable_of(struct cb_dwarf *dwarf, uint64_t address, const char *symbol);
-/** The entry that has @p die as a child. */
+/** The entry that has @p die as a child. For a type, the one that has its declaration. */
 struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die);
+/** False for a unit that has only functions and lines, as with -g1. */
+bool cb_dwarf_unit_has_types(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit);
 
 /** Appends the members of every Fortran COMMON block, once for each routine that declares it. */
 void cb_dwarf_common_members(struct cb_dwarf *dwarf, cb_symbol_vector *members);
@@ -132,7 +147,7 @@ enum cb_name_kind {
 struct cb_die cb_dwarf_find_name(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
                                  enum cb_name_kind kind, const char *name);
 
-/** The same for a type, in @p unit alone. */
+/** The same for a type, in @p unit and the module's type units alone. */
 struct cb_die cb_dwarf_unit_find_type(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
                                       const char *name);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "symbolize/dwarf/die.h"
 
+#include "base/map.h"
 #include "symbolize/dwarf/libdwarf_open.h"
 
 #define OK(call) ((call) == DW_DLV_OK)
@@ -8,6 +9,8 @@
 
 /** Added to the offsets of a supplement's entries, so that an offset alone finds any entry. */
 #define IN_SUPPLEMENT (UINT64_C(1) << 62)
+/** The same for the entries of .debug_types, where DWARF 4 has its type units. */
+#define IN_TYPES (UINT64_C(1) << 61)
 
 /* Damaged references can form a cycle. */
 enum {
@@ -21,7 +24,7 @@ struct list_section {
 };
 
 struct unit {
-    uint64_t offset;
+    struct cb_unit_header header;
     unsigned offset_size, language;
     struct cb_list_context context;
     struct list_section ranges;
@@ -33,43 +36,23 @@ struct unit {
 struct cb_die_file {
     struct cb_libdwarf *reader;
     Dwarf_Debug debug;
+    /** Closed for a split unit. A module's location lists are read from it on first use. */
     struct cb_elf_file elf;
+    struct cb_dwarf_sections sections;
     bool is_split;
     /** Each of these two points to the other. */
     cb_die_file *supplement, *supplemented;
     struct unit skeleton;
     CB_VECTOR(struct unit) units;
-    struct cb_cursor entries, addresses, ranges, rnglists, lines;
-    /** The location lists of DWARF 4 and 5. Large and seldom needed, they load on first use. */
-    struct cb_cursor locations[2];
+    /** From a signature to the offset of its type. */
+    struct cb_map types;
+    struct cb_type_finder finder;
 };
 
 static const struct unit *unit_of(struct cb_die die)
 {
     static const struct unit none;
     return (die.handle ? cb_vector_floor(&die.file->units, cb_die_offset(die)) : NULL) ?: &none;
-}
-
-cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die skeleton)
-{
-    cb_die_file *file = calloc(1, sizeof(*file));
-    if (!file)
-        return NULL;
-    bool is_split = file->is_split = skeleton.handle;
-    file->reader = cb_libdwarf_create(elf, is_split);
-    if (!file->reader) {
-        free(file);
-        return NULL;
-    }
-    file->debug = cb_libdwarf_handle(file->reader);
-    file->skeleton = *unit_of(skeleton);
-    file->entries = cb_elf_contents(elf, ".debug_info");
-    file->addresses = cb_elf_contents(elf, ".debug_addr");
-    file->lines = cb_elf_contents(elf, ".debug_line");
-    file->ranges = cb_elf_contents(elf, ".debug_ranges");
-    file->rnglists = cb_elf_contents(elf, is_split ? ".debug_rnglists.dwo" : ".debug_rnglists");
-    file->elf = *elf;
-    return file;
 }
 
 bool cb_die_file_set_supplement(cb_die_file *file, cb_die_file *supplement)
@@ -79,6 +62,8 @@ bool cb_die_file_set_supplement(cb_die_file *file, cb_die_file *supplement)
         return false;
     file->supplement = supplement;
     supplement->supplemented = file;
+    cb_vector_for_each (unit, &supplement->units)
+        unit->header.offset |= IN_SUPPLEMENT;
     return true;
 }
 
@@ -89,6 +74,7 @@ void cb_die_file_destroy(cb_die_file *file)
     cb_libdwarf_destroy(file->reader);
     cb_die_file_destroy(file->supplement);
     cb_vector_deinit(&file->units);
+    cb_map_deinit(&file->types);
     free(file);
 }
 
@@ -150,9 +136,10 @@ static bool read_address(struct cb_die die, const struct cb_list_context *contex
 static struct unit describe_unit(struct cb_die root, unsigned version, unsigned offset_size)
 {
     const cb_die_file *file = root.file;
-    struct unit unit = {.offset = cb_die_offset(root), .offset_size = offset_size};
+    const struct cb_cursor *sections = file->sections.of;
+    struct unit unit = {.header.offset = cb_die_offset(root), .offset_size = offset_size};
     unit.language = cb_die_number(root, DW_AT_language);
-    unit.ranges.bytes = version < 5 ? file->ranges : file->rnglists;
+    unit.ranges.bytes = sections[version < 5 ? CB_DEBUG_RANGES : CB_DEBUG_RNGLISTS];
     if (file->is_split) {
         unit.context = file->skeleton.context;
         unit.context.is_split = true;
@@ -161,12 +148,12 @@ static struct unit describe_unit(struct cb_die root, unsigned version, unsigned 
         /* The tables follow the headers of the sections. */
         unit.ranges.table = unit.location_table = offset_size == 4 ? 12 : 20;
     } else {
-        unit.context.addresses =
-            cb_cursor_from(file->addresses, section_offset(root, version < 5 ? DW_AT_GNU_addr_base
-                                                                             : DW_AT_addr_base));
+        unit.context.addresses = cb_cursor_from(
+            sections[CB_DEBUG_ADDR],
+            section_offset(root, version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base));
         read_address(root, &unit.context, DW_AT_low_pc, &unit.context.base_address);
         unit.split_ranges =
-            cb_cursor_from(file->ranges, section_offset(root, DW_AT_GNU_ranges_base));
+            cb_cursor_from(sections[CB_DEBUG_RANGES], section_offset(root, DW_AT_GNU_ranges_base));
         unit.ranges.table = section_offset(root, DW_AT_rnglists_base);
         unit.location_table = section_offset(root, DW_AT_loclists_base);
     }
@@ -174,25 +161,75 @@ static struct unit describe_unit(struct cb_die root, unsigned version, unsigned 
     return unit;
 }
 
-struct cb_die cb_die_next_unit(cb_die_file *file, uint64_t *id_ret)
+/* Adds the units of .debug_info, or else of .debug_types. */
+static void list_units(cb_die_file *file, bool is_info)
 {
-    Dwarf_Unsigned length, type_offset, next;
-    Dwarf_Half version, address_size, offset_size, extension_size, type;
-    Dwarf_Off abbreviations;
-    Dwarf_Sig8 id = {0};
-    Dwarf_Die root;
-    if (!OK(dwarf_next_cu_header_d(file->debug, true, &length, &version, &abbreviations,
-                                   &address_size, &offset_size, &extension_size, &id, &type_offset,
-                                   &next, &type, NULL)) ||
-        !OK(dwarf_siblingof_b(file->debug, NULL, true, &root, NULL)))
-        return (struct cb_die){0};
-    struct cb_die die = {file, root};
-    memcpy(id_ret, id.signature, sizeof(*id_ret));
-    if (version < 5)
-        *id_ret = cb_die_number(die, DW_AT_GNU_dwo_id);
-    if (!cb_vector_push(&file->units, describe_unit(die, version, offset_size)))
-        cb_die_deinit(&die);
-    return die;
+    for (Dwarf_Unsigned start = 0, next;; start = next) {
+        Dwarf_Unsigned length, type_offset = 0;
+        Dwarf_Half version, address_size, offset_size, extension_size, kind;
+        Dwarf_Off abbreviations;
+        Dwarf_Sig8 signature = {0};
+        Dwarf_Die handle;
+        if (!OK(dwarf_next_cu_header_d(file->debug, is_info, &length, &version, &abbreviations,
+                                       &address_size, &offset_size, &extension_size, &signature,
+                                       &type_offset, &next, &kind, NULL)) ||
+            !OK(dwarf_siblingof_b(file->debug, NULL, is_info, &handle, NULL)))
+            return;
+        CB_AUTO_DIE root = {file, handle};
+        struct unit unit = describe_unit(root, version, offset_size);
+        uint64_t id;
+        memcpy(&id, signature.signature, sizeof(id));
+        unit.header.size = length;
+        unit.header.is_type_unit = cb_die_tag(root) == DW_TAG_type_unit;
+        if (!unit.header.is_type_unit)
+            unit.header.split_id = version < 5 ? cb_die_number(root, DW_AT_GNU_dwo_id) : id;
+        uintptr_t type = (start + type_offset) | (is_info ? 0 : IN_TYPES);
+        if (!cb_vector_push(&file->units, unit) ||
+            (unit.header.is_type_unit && !cb_map_put(&file->types, id, 0, (void *)type)))
+            return;
+    }
+}
+
+static cb_die_file *create_file(cb_die_file initial)
+{
+    cb_die_file *file = malloc(sizeof(*file));
+    if (!file || !(initial.reader = cb_libdwarf_create(&initial.sections, initial.is_split))) {
+        free(file);
+        return NULL;
+    }
+    *file = initial;
+    file->debug = cb_libdwarf_handle(file->reader);
+    list_units(file, true);
+    if (file->sections.of[CB_DEBUG_TYPES].left)
+        list_units(file, false);
+    return file;
+}
+
+cb_die_file *cb_die_file_create(const struct cb_elf_file *elf)
+{
+    return create_file((cb_die_file){.elf = *elf, .sections = cb_module_sections(elf)});
+}
+
+cb_die_file *cb_die_file_create_split(const struct cb_dwarf_sections *sections,
+                                      struct cb_die skeleton, struct cb_type_finder finder)
+{
+    return create_file((cb_die_file){
+        .sections = *sections, .is_split = true, .skeleton = *unit_of(skeleton), .finder = finder});
+}
+
+const struct cb_unit_header *cb_die_file_unit(const cb_die_file *file, size_t index)
+{
+    return file && index < file->units.count ? &file->units.items[index].header : NULL;
+}
+
+struct cb_die cb_die_file_type(cb_die_file *file, uint64_t signature)
+{
+    return cb_die_at(file, (uintptr_t)cb_map_get(&file->types, signature, 0));
+}
+
+uint64_t cb_die_root_offset(struct cb_die die)
+{
+    return unit_of(die)->header.offset;
 }
 
 struct cb_die cb_die_at(cb_die_file *file, uint64_t offset)
@@ -201,9 +238,10 @@ struct cb_die cb_die_at(cb_die_file *file, uint64_t offset)
         file = file->supplemented ? file : file->supplement;
     else if (file && file->supplemented)
         file = file->supplemented;
-    offset &= ~IN_SUPPLEMENT;
+    bool is_info = !(offset & IN_TYPES);
+    offset &= ~(IN_SUPPLEMENT | IN_TYPES);
     Dwarf_Die found;
-    bool exists = file && offset && OK(dwarf_offdie_b(file->debug, offset, true, &found, NULL));
+    bool exists = file && offset && OK(dwarf_offdie_b(file->debug, offset, is_info, &found, NULL));
     return (struct cb_die){file, exists ? found : NULL};
 }
 
@@ -224,7 +262,8 @@ struct cb_die cb_die_sibling(struct cb_die die)
 {
     Dwarf_Die next;
     bool exists =
-        die.handle && OK(dwarf_siblingof_b(die.file->debug, die.handle, true, &next, NULL));
+        die.handle && OK(dwarf_siblingof_b(die.file->debug, die.handle,
+                                           dwarf_get_die_infotypes_flag(die.handle), &next, NULL));
     struct cb_die sibling = {die.file, exists ? next : NULL};
     if (cb_die_offset(sibling) <= cb_die_offset(die))
         cb_die_deinit(&sibling);
@@ -237,12 +276,19 @@ unsigned cb_die_tag(struct cb_die die)
     return die.handle && OK(dwarf_tag(die.handle, &tag, NULL)) ? tag : 0;
 }
 
+/* What is added to the offsets in the section that holds @p die. */
+static uint64_t section_mark(struct cb_die die)
+{
+    return (die.file->supplemented ? IN_SUPPLEMENT : 0) |
+           (dwarf_get_die_infotypes_flag(die.handle) ? 0 : IN_TYPES);
+}
+
 uint64_t cb_die_offset(struct cb_die die)
 {
     Dwarf_Off offset;
     if (!die.handle || !OK(dwarf_dieoffset(die.handle, &offset, NULL)))
         return 0;
-    return die.file->supplemented ? offset | IN_SUPPLEMENT : offset;
+    return offset | section_mark(die);
 }
 
 unsigned cb_die_language(struct cb_die die)
@@ -302,28 +348,54 @@ static uint64_t supplement_offset(struct cb_die die, Dwarf_Attribute attribute, 
         return OK(dwarf_global_formref(attribute, &offset, NULL)) ? offset : 0;
     if (!OK(dwarf_attr_offset(die.handle, attribute, &offset, NULL)))
         return 0;
-    struct cb_cursor value = cb_cursor_from(die.file->entries, offset);
+    struct cb_cursor value = cb_cursor_from(die.file->sections.of[CB_DEBUG_INFO], offset);
     return form == DW_FORM_ref_sup4 ? cb_cursor_u32(&value) : cb_cursor_u64(&value);
 }
 
-struct cb_die cb_die_follow(struct cb_die die, unsigned attribute)
+static struct cb_die follow_signature(cb_die_file *file, Dwarf_Attribute attribute)
+{
+    Dwarf_Sig8 bytes;
+    if (!OK(dwarf_formsig8(attribute, &bytes, NULL)))
+        return (struct cb_die){file, NULL};
+    uint64_t signature;
+    memcpy(&signature, bytes.signature, sizeof(signature));
+    struct cb_die type = cb_die_file_type(file, signature);
+    return type.handle || !file->finder.find ? type
+                                             : file->finder.find(file->finder.context, signature);
+}
+
+static struct cb_die follow(struct cb_die die, unsigned attribute)
 {
     AUTO_ATTRIBUTE found = find_attribute(die, attribute);
     unsigned form = form_of(found);
     if (form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8)
         return cb_die_at(die.file, supplement_offset(die, found, form) | IN_SUPPLEMENT);
+    if (form == DW_FORM_ref_sig8)
+        return follow_signature(die.file, found);
     Dwarf_Off offset;
-    /* The other forms point into type units. */
     if (form < DW_FORM_ref_addr || form > DW_FORM_ref_udata ||
         !OK(dwarf_global_formref(found, &offset, NULL)))
         return (struct cb_die){die.file, NULL};
-    return cb_die_at(die.file, die.file->supplemented ? offset | IN_SUPPLEMENT : offset);
+    return cb_die_at(die.file, offset | section_mark(die));
+}
+
+struct cb_die cb_die_follow(struct cb_die die, unsigned attribute)
+{
+    struct cb_die target = follow(die, attribute);
+    /* A unit may refer to a stub of its own, which has the signature. */
+    struct cb_die defined =
+        attribute == DW_AT_type ? follow(target, DW_AT_signature) : (struct cb_die){0};
+    if (defined.handle)
+        cb_die_replace(&target, defined);
+    return target;
 }
 
 static struct cb_die origin_of(struct cb_die die)
 {
     struct cb_die origin = cb_die_follow(die, DW_AT_abstract_origin);
-    return origin.handle ? origin : cb_die_follow(die, DW_AT_specification);
+    if (!origin.handle)
+        origin = cb_die_follow(die, DW_AT_specification);
+    return origin.handle ? origin : cb_die_follow(die, DW_AT_signature);
 }
 
 struct cb_die cb_die_source_of(struct cb_die die, unsigned attribute)
@@ -392,11 +464,10 @@ void cb_die_ranges(struct cb_die die, cb_range_vector *ranges)
 
 static struct cb_cursor location_section(cb_die_file *file, unsigned version)
 {
-    static const char *const names[2][2] = {{".debug_loc", ".debug_loc.dwo"},
-                                            {".debug_loclists", ".debug_loclists.dwo"}};
-    struct cb_cursor *section = &file->locations[version >= 5];
-    if (!section->left)
-        *section = cb_elf_contents(&file->elf, names[version >= 5][file->is_split]);
+    enum cb_dwarf_section kind = version < 5 ? CB_DEBUG_LOC : CB_DEBUG_LOCLISTS;
+    struct cb_cursor *section = &file->sections.of[kind];
+    if (!section->left && !file->is_split)
+        *section = cb_elf_contents(&file->elf, cb_dwarf_section_name(kind, false));
     return *section;
 }
 
@@ -445,8 +516,9 @@ void cb_die_line_table(struct cb_die unit, struct cb_arena *arena, struct cb_lin
 {
     if (!cb_die_has(unit, DW_AT_stmt_list))
         return;
-    size_t first = cb_run_line_program(
-        cb_cursor_from(unit.file->lines, section_offset(unit, DW_AT_stmt_list)), table);
+    size_t first = cb_run_line_program(cb_cursor_from(unit.file->sections.of[CB_DEBUG_LINE],
+                                                      section_offset(unit, DW_AT_stmt_list)),
+                                       table);
     char **paths;
     Dwarf_Signed count;
     if (!OK(dwarf_srcfiles(unit.handle, &paths, &count, NULL)))

@@ -12,7 +12,7 @@
 
 #include "symbolize/dwarf/line_program.h"
 #include "symbolize/dwarf/lists.h"
-#include "symbolize/elf/elf_file.h"
+#include "symbolize/dwarf/sections.h"
 
 typedef struct cb_die_file cb_die_file;
 
@@ -22,19 +22,40 @@ struct cb_die {
     struct Dwarf_Die_s *handle;
 };
 
-/** Borrows what @p elf has open. For a .dwo file @p skeleton is its unit's, otherwise empty. */
-cb_die_file *cb_die_file_create(const struct cb_elf_file *elf, struct cb_die skeleton);
+/** For a module's own DWARF or its supplement. Borrows what @p elf has open. */
+cb_die_file *cb_die_file_create(const struct cb_elf_file *elf);
+
+/** Finds the type with a signature that no type unit of the asking file has. */
+struct cb_type_finder {
+    struct cb_die (*find)(void *context, uint64_t signature);
+    void *context;
+};
+
+/** For the split unit of @p skeleton. Borrows the sections' bytes. */
+cb_die_file *cb_die_file_create_split(const struct cb_dwarf_sections *sections,
+                                      struct cb_die skeleton, struct cb_type_finder finder);
 /**
  * Lets references lead into the file that dwz made, which @p file owns if this succeeds. Offsets
  * then tell the entries of the two files apart, and cb_die_at finds them from either.
  */
 bool cb_die_file_set_supplement(cb_die_file *file, cb_die_file *supplement);
 void cb_die_file_destroy(cb_die_file *file);
-/**
- * The root of the next unit. A unit has addresses only once it has been reached this way.
- * @p id_ret is what ties a split unit to its skeleton, or 0.
- */
-struct cb_die cb_die_next_unit(cb_die_file *file, uint64_t *id_ret);
+
+struct cb_unit_header {
+    /** Of its root entry. Offsets rise from each unit to the next. */
+    uint64_t offset, size;
+    /** What ties a split unit to its skeleton, or 0. */
+    uint64_t split_id;
+    /** It defines one type, which other units refer to by a signature. */
+    bool is_type_unit;
+};
+
+/** The file's unit with this @p index, or null past the last. */
+const struct cb_unit_header *cb_die_file_unit(const cb_die_file *file, size_t index);
+/** The type that a type unit of @p file defines under this @p signature. */
+struct cb_die cb_die_file_type(cb_die_file *file, uint64_t signature);
+/** The offset of the root of the unit that holds @p die, or 0. */
+uint64_t cb_die_root_offset(struct cb_die die);
 
 struct cb_die cb_die_at(cb_die_file *file, uint64_t offset);
 void cb_die_deinit(struct cb_die *die);
@@ -64,6 +85,7 @@ const char *cb_die_string(struct cb_die die, unsigned attribute);
 uint64_t cb_die_number(struct cb_die die, unsigned attribute);
 /** Where a member or a base class that is not virtual starts in its record. */
 uint64_t cb_die_member_offset(struct cb_die member);
+/** A reference to a type that is defined in a type unit gives the definition. */
 struct cb_die cb_die_follow(struct cb_die die, unsigned attribute);
 
 /** The entry that has @p attribute: @p die itself, its abstract origin or its declaration. */

@@ -107,7 +107,7 @@ struct cb_die cb_dwarf_variable_at(struct cb_dwarf *dwarf, uint64_t address)
     }
     for (size_t i = 0; !die.handle && i < dwarf->units.count && dwarf->search_budget > 0; i++) {
         struct cb_dwarf_unit *unit = &dwarf->units.items[i];
-        if (unit->loaded_variables)
+        if (unit->loaded_variables || unit->is_type_unit)
             continue;
         die = variable_in_unit(dwarf, unit, address);
         dwarf->search_budget -= unit->size;
@@ -152,11 +152,13 @@ static const struct child_list *children_of(struct cb_dwarf *dwarf, cb_die_file 
 
 struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die)
 {
-    struct cb_dwarf_unit *unit = cb_dwarf_unit_of(dwarf, die);
-    uint64_t wanted = cb_die_offset(die), parent = 0;
-    if (unit)
-        parent = die.file == dwarf->file || die.file == dwarf->supplement ? unit->offset
-                                                                          : unit->root_offset;
+    /* In a type unit, GCC defines the type at the top, and declares it in its namespace. */
+    CB_AUTO_DIE declared = cb_is_record_tag(cb_die_tag(die))
+                               ? cb_die_follow(die, DW_AT_specification)
+                               : (struct cb_die){0};
+    if (declared.handle && cb_die_offset(declared) < cb_die_offset(die))
+        die = declared;
+    uint64_t wanted = cb_die_offset(die), parent = cb_die_root_offset(die);
     for (unsigned depth = 0; parent && depth < DEEPEST_NESTING; depth++) {
         const struct child_list *list = children_of(dwarf, die.file, parent);
         size_t before =
@@ -166,6 +168,27 @@ struct cb_die cb_dwarf_parent(struct cb_dwarf *dwarf, struct cb_die die)
         parent = before ? list->offsets[before - 1] : 0;
     }
     return (struct cb_die){0};
+}
+
+static bool mentions_type(struct cb_die parent, unsigned depth)
+{
+    CB_FOR_EACH_CHILD(child, parent)
+    {
+        if (cb_die_has(child, DW_AT_type) || cb_die_tag(child) == DW_TAG_imported_unit ||
+            (depth < DEEPEST_NESTING && mentions_type(child, depth + 1)))
+            return true;
+    }
+    return false;
+}
+
+bool cb_dwarf_unit_has_types(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit)
+{
+    if (!unit->sought_types) {
+        CB_AUTO_DIE root = cb_dwarf_unit_root(dwarf, unit);
+        unit->has_types = mentions_type(root, 0);
+        unit->sought_types = true;
+    }
+    return unit->has_types;
 }
 
 static void add_common_members(struct walk *walk, struct cb_die block)

@@ -33,7 +33,7 @@ typedef Dwarf_Half section_number;
 #define UNUSED __attribute__((unused))
 
 enum {
-    MOST_SECTIONS = 8
+    MOST_SECTIONS = 1 + CB_ENTRY_SECTIONS
 };
 
 struct cb_libdwarf {
@@ -110,21 +110,17 @@ static void ignore_error(Dwarf_Error error UNUSED, Dwarf_Ptr argument UNUSED)
 {
 }
 
-struct cb_libdwarf *cb_libdwarf_create(const struct cb_elf_file *elf, bool is_split)
+struct cb_libdwarf *cb_libdwarf_create(const struct cb_dwarf_sections *sections, bool is_split)
 {
-    static const char *const needed[2][MOST_SECTIONS] = {
-        {".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets", ".debug_line",
-         ".debug_line_str", ".debug_addr"},
-        {".debug_info.dwo", ".debug_abbrev.dwo", ".debug_str.dwo", ".debug_str_offsets.dwo"},
-    };
     CB_AUTO_FREE struct cb_libdwarf *reader = calloc(1, sizeof(*reader));
     if (!reader)
         return NULL;
     reader->names[reader->count++] = "";
-    for (const char *const *name = needed[is_split]; *name; name++) {
-        reader->names[reader->count] = *name;
-        reader->contents[reader->count] = cb_elf_contents(elf, *name);
-        reader->count += reader->contents[reader->count].left != 0;
+    for (unsigned i = 0; i < CB_ENTRY_SECTIONS; i++) {
+        if (!sections->of[i].left)
+            continue;
+        reader->names[reader->count] = cb_dwarf_section_name(i, is_split);
+        reader->contents[reader->count++] = sections->of[i];
     }
     reader->interface = (access_interface){reader, &methods};
     Dwarf_Error error = NULL;

@@ -10,12 +10,12 @@
 
 #include <libdwarf.h>
 
-#include "symbolize/elf/elf_file.h"
+#include "symbolize/dwarf/sections.h"
 
 struct cb_libdwarf;
 
-/** Borrows what @p elf has open. Null on any failure. Later calls may pass null for errors. */
-struct cb_libdwarf *cb_libdwarf_create(const struct cb_elf_file *elf, bool is_split);
+/** Borrows the sections' bytes. Null on any failure. Later calls may pass null for errors. */
+struct cb_libdwarf *cb_libdwarf_create(const struct cb_dwarf_sections *sections, bool is_split);
 void cb_libdwarf_destroy(struct cb_libdwarf *reader);
 
 Dwarf_Debug cb_libdwarf_handle(const struct cb_libdwarf *reader);

@@ -53,6 +53,20 @@ static bool is_in_library(const struct entry *outer)
     return outer && (strcmp(outer->name, "std") == 0 || cb_starts_with(outer->name, "__"));
 }
 
+/* The namespaces and records around @p die, for a definition that stands outside them. */
+static const struct entry *outer_of(struct cb_dwarf *dwarf, struct cb_die die, unsigned depth)
+{
+    CB_AUTO_DIE parent = cb_dwarf_parent(dwarf, die);
+    unsigned tag = cb_die_tag(parent);
+    if (depth > DEEPEST_NESTING || (tag != DW_TAG_namespace && !cb_is_record_tag(tag)))
+        return NULL;
+    const struct entry *outer = outer_of(dwarf, parent, depth + 1);
+    struct entry *scope = cb_die_name(parent) ? cb_arena_new(&dwarf->arena, struct entry) : NULL;
+    if (scope)
+        *scope = (struct entry){.name = cb_die_name(parent), .outer = outer};
+    return scope ?: outer;
+}
+
 static void index_children(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit, struct cb_die parent,
                            const struct entry *outer, bool in_function, unsigned depth)
 {
@@ -78,14 +92,17 @@ static void index_children(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit, s
         if (!is_variable && tag != DW_TAG_namespace && !is_named_type(tag))
             continue;
         struct entry entry = {cb_die_name(child), outer, NULL, cb_die_offset(child), true};
+        if (cb_is_record_tag(tag) && cb_die_has(child, DW_AT_specification))
+            entry.outer = outer_of(dwarf, child, 0);
         if (is_variable && entry.name) {
             CB_AUTO_DIE external = cb_die_source_of(child, DW_AT_external);
             entry.is_external = external.handle;
             add_entry(dwarf, unit, CB_NAME_OF_VARIABLE, entry);
-        } else if (entry.name && is_named_type(tag) && !cb_die_has(child, DW_AT_declaration)) {
+        } else if (entry.name && is_named_type(tag) && !cb_die_has(child, DW_AT_declaration) &&
+                   !cb_die_has(child, DW_AT_signature)) {
             add_entry(dwarf, unit, CB_NAME_OF_TYPE, entry);
         }
-        if (tag != DW_TAG_namespace && (!cb_is_record_tag(tag) || is_in_library(outer)))
+        if (tag != DW_TAG_namespace && (!cb_is_record_tag(tag) || is_in_library(entry.outer)))
             continue;
         struct entry *scope = entry.name ? cb_arena_new(&dwarf->arena, struct entry) : NULL;
         if (scope)
@@ -137,15 +154,31 @@ static uint64_t meaning_of(const struct query *query, struct cb_dwarf_unit *unit
     return cb_die_offset(die);
 }
 
+/*
+ * A split unit has its type units in its own file. Those of the module's file may serve any unit,
+ * so they are indexed together, under the first of them.
+ */
+static void index_unit(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit)
+{
+    unit->loaded_names = true;
+    CB_AUTO_DIE root = cb_dwarf_unit_root(dwarf, unit);
+    if (!unit->is_type_unit)
+        index_children(dwarf, unit, root, NULL, false, 0);
+    if (unit->is_type_unit ? unit != dwarf->first_type_unit : unit->file == dwarf->file)
+        return;
+    const struct cb_unit_header *header;
+    for (size_t i = 0; (header = cb_die_file_unit(unit->file, i)); i++) {
+        CB_AUTO_DIE types = cb_die_at(unit->file, header->is_type_unit ? header->offset : 0);
+        index_children(dwarf, unit, types, NULL, false, 0);
+    }
+}
+
 /** Returns whether the unit has the name at all. The offset is 0 if it is ambiguous. */
 static bool find_in_unit(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
                          const struct query *query, bool from_outside, uint64_t *offset_ret)
 {
-    if (!unit->loaded_names) {
-        unit->loaded_names = true;
-        CB_AUTO_DIE root = cb_dwarf_unit_root(dwarf, unit);
-        index_children(dwarf, unit, root, NULL, false, 0);
-    }
+    if (!unit->loaded_names)
+        index_unit(dwarf, unit);
     const struct entry *best = NULL;
     bool best_is_whole = false, rivalled = false;
     for (const struct entry *entry =
@@ -169,17 +202,34 @@ static bool find_in_unit(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
     return best;
 }
 
+/** Looks in @p unit, which may be null, and for a type in the type units too. */
+static bool find_near(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit, const struct query *query,
+                      struct cb_die *ret)
+{
+    struct cb_dwarf_unit *near[] = {unit,
+                                    query->kind == CB_NAME_OF_TYPE ? dwarf->first_type_unit : NULL};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(near); i++) {
+        uint64_t offset;
+        if (near[i] && find_in_unit(dwarf, near[i], query, false, &offset)) {
+            *ret = cb_die_at(near[i]->file, offset);
+            return true;
+        }
+    }
+    return false;
+}
+
 struct cb_die cb_dwarf_find_name(struct cb_dwarf *dwarf, struct cb_dwarf_unit *unit,
                                  enum cb_name_kind kind, const char *name)
 {
     struct query query = {.kind = kind};
     split_name(name, &query);
+    struct cb_die die;
+    if (find_near(dwarf, unit, &query, &die))
+        return die;
     uint64_t offset;
-    if (unit && find_in_unit(dwarf, unit, &query, false, &offset))
-        return cb_die_at(unit->file, offset);
     cb_vector_for_each (other, &dwarf->units) {
         bool is_new = !other->loaded_names;
-        if (is_new && dwarf->name_budget <= 0)
+        if (other->is_type_unit || (is_new && dwarf->name_budget <= 0))
             continue;
         bool found = find_in_unit(dwarf, other, &query, true, &offset);
         dwarf->name_budget -= is_new ? other->size : 0;
@@ -194,9 +244,8 @@ struct cb_die cb_dwarf_unit_find_type(struct cb_dwarf *dwarf, struct cb_dwarf_un
 {
     struct query query = {.kind = CB_NAME_OF_TYPE};
     split_name(name, &query);
-    uint64_t offset;
-    return unit && find_in_unit(dwarf, unit, &query, false, &offset) ? cb_die_at(unit->file, offset)
-                                                                     : (struct cb_die){0};
+    struct cb_die die;
+    return find_near(dwarf, unit, &query, &die) ? die : (struct cb_die){0};
 }
 
 static size_t qualify(struct cb_dwarf *dwarf, struct cb_die die, unsigned depth,

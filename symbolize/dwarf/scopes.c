@@ -257,6 +257,8 @@ const char *cb_function_name(struct cb_dwarf *dwarf, struct cb_die function)
     const char *name = cb_map_get(&dwarf->functions, (uintptr_t)function.file, key);
     if (name)
         return name;
+    if (cb_die_language(function) == DW_LANG_Go)
+        return cb_die_name(function);
     name = qualified_name(dwarf, function, 0);
     if (name && cb_starts_with(name, ".omp"))
         name = region_owner(dwarf, function) ?: name;

@@ -14,6 +14,8 @@ struct search {
     const char *id;
     bool has_crc;
     uint32_t crc;
+    /** The caller checks the file, which has neither. */
+    bool takes_any;
     /** A file without DWARF will do if it has this section. */
     const char *useful_section;
     struct cb_elf_file *found;
@@ -75,7 +77,7 @@ static bool try_descriptor(struct search *search, int fd)
         return false;
     bool useful = cb_elf_has_dwarf(file) ||
                   (search->useful_section && cb_elf_has_section(file, search->useful_section));
-    if (useful && matches(search, file))
+    if (useful && (search->takes_any || matches(search, file)))
         return true;
     cb_elf_file_deinit(file);
     return false;
@@ -162,4 +164,13 @@ bool cb_find_supplement(const struct cb_elf_file *file, const char *path, struct
     return try_supplement_name(&search, file, link.name) || try_build_id(&search) ||
            try_debug_folders(&search, strstr(link.name, ".dwz/") ?: cb_base_name(link.name)) ||
            try_servers(&search, path);
+}
+
+bool cb_find_package(const char *path, struct cb_elf_file *ret)
+{
+    CB_CLEANUP(search_deinit)
+    struct search search = {.takes_any = true, .useful_section = ".debug_cu_index", .found = ret};
+    const char *name = cb_arena_printf(&search.scratch, "%s.dwp", path);
+    return name && (try_path(&search, name) || try_debug_folders(&search, name) ||
+                    try_debug_folders(&search, cb_base_name(name)));
 }

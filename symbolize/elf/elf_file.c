@@ -79,9 +79,11 @@ const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr 
     return elf_strptr(file->elf, names, header->sh_name);
 }
 
-Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_Shdr *header_ret)
+/* The first with that name after @p section, which may be null. */
+static Elf_Scn *next_section(const struct cb_elf_file *file, Elf_Scn *section, const char *name,
+                             GElf_Shdr *header_ret)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    while ((section = elf_nextscn(file->elf, section))) {
         if (!gelf_getshdr(section, header_ret) || header_ret->sh_type == SHT_NOBITS)
             continue;
         const char *found = cb_elf_section_name(file, header_ret);
@@ -91,6 +93,11 @@ Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_S
             return section;
     }
     return NULL;
+}
+
+Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_Shdr *header_ret)
+{
+    return next_section(file, NULL, name, header_ret);
 }
 
 /* libelf knows zstd only from 0.189 on, and only if it was built so. */
@@ -114,12 +121,10 @@ static bool expand_zstd(const struct cb_elf_file *file, Elf_Scn *section, GElf_S
     return true;
 }
 
-struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name)
+static struct cb_cursor read_section(const struct cb_elf_file *file, Elf_Scn *section,
+                                     GElf_Shdr header)
 {
-    GElf_Shdr header;
-    Elf_Scn *section = cb_elf_section(file, name, &header);
-    if (!section || !cb_elf_is_intact(file) ||
-        ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0 &&
+    if (((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0 &&
          !expand_zstd(file, section, &header)))
         return (struct cb_cursor){0};
     /* This fails, and does no harm, if the section has been expanded before. */
@@ -127,6 +132,23 @@ struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *nam
         elf_compress_gnu(section, 0, 0);
     Elf_Data *data = elf_getdata(section, NULL);
     return data && data->d_buf ? cb_cursor_over(data->d_buf, data->d_size) : (struct cb_cursor){0};
+}
+
+struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = cb_elf_section(file, name, &header);
+    return section && cb_elf_is_intact(file) ? read_section(file, section, header)
+                                             : (struct cb_cursor){0};
+}
+
+void cb_elf_list_contents(const struct cb_elf_file *file, const char *name, cb_cursor_vector *parts)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, name, &header));) {
+        if (!cb_elf_is_intact(file) || !cb_vector_push(parts, read_section(file, section, header)))
+            return;
+    }
 }
 
 const char *cb_hexadecimal(struct cb_arena *arena, const unsigned char *bytes, size_t size)

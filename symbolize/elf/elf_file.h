@@ -36,6 +36,10 @@ const char *cb_elf_section_name(const struct cb_elf_file *file, const GElf_Shdr 
 Elf_Scn *cb_elf_section(const struct cb_elf_file *file, const char *name, GElf_Shdr *header_ret);
 /** The decompressed contents of a section, which live as long as the file. Empty if missing. */
 struct cb_cursor cb_elf_contents(const struct cb_elf_file *file, const char *name);
+typedef CB_VECTOR(struct cb_cursor) cb_cursor_vector;
+/** Appends the contents of every section with that name. An object file may have several. */
+void cb_elf_list_contents(const struct cb_elf_file *file, const char *name,
+                          cb_cursor_vector *parts);
 /** In hexadecimal, or null. */
 const char *cb_elf_build_id(const struct cb_elf_file *file, struct cb_arena *arena);
 bool cb_elf_has_section(const struct cb_elf_file *file, const char *name);
@@ -50,6 +54,9 @@ bool cb_find_debug_file(const struct cb_elf_file *file, const char *path, bool m
 
 /** The file into which dwz moved what @p file shares with others. @p path is the module's. */
 bool cb_find_supplement(const struct cb_elf_file *file, const char *path, struct cb_elf_file *ret);
+
+/** The .dwp package of the module at @p path. The ids of its units tell whether it is stale. */
+bool cb_find_package(const char *path, struct cb_elf_file *ret);
 
 /** A named range of a module's addresses. */
 struct cb_symbol {

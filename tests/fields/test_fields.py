@@ -288,4 +288,4 @@ class Layouts(FieldTest):
     def test_hint(self):
         self.build("gcc", RECORDS, "-O2")
         self.assertEqual(self.count_faults()["types"], [])
-        self.assertIn("with -g", unwrapped(self.text("--by", "field")))
+        self.assertIn("come from debug information", unwrapped(self.text("--by", "field")))
