@@ -24,4 +24,7 @@ static inline const char *cb_kind_name(unsigned kind)
     return kind && kind < CB_KINDS ? cb_kind_names[kind] : 0;
 }
 
+/** The name of the row for the heap between live blocks. */
+#define CB_ALLOCATOR_ROW "allocator headers and free blocks"
+
 #endif

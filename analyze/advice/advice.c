@@ -232,6 +232,12 @@ static bool is_mixture(const struct cb_row *row)
     return row->kind == CB_KIND_UNKNOWN || (row->kind == CB_KIND_STACK && !row->type);
 }
 
+/** The program cannot arrange the allocator's free lists. */
+static bool is_allocators_own(const struct cb_row *row)
+{
+    return !row->blocks && strcmp(row->name, CB_ALLOCATOR_ROW) == 0;
+}
+
 /** Advice on a selected object also needs the other objects, so it comes from the whole profile. */
 static struct cb_error *advise_on_all(struct cb_profile *profile, size_t metric,
                                       cb_advice_list *ret)
@@ -258,7 +264,7 @@ struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *
         struct cb_evidence evidence = {
             profile, ranking, row, levels, level_count ?: 1, &reuse, .has_levels = level_count};
         bool is_notable = row->share.value >= NOTABLE_SHARE || cb_is_contended(&evidence);
-        if (is_mixture(row) || row->hit_footprint ||
+        if (is_mixture(row) || is_allocators_own(row) || row->hit_footprint ||
             !(is_notable || cb_may_be_contended(&evidence)))
             continue;
         CB_TRY_ALLOC(cb_vector_push(ret, (struct cb_object_advice){.object = row->object}));

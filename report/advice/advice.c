@@ -86,31 +86,34 @@ static bool same_fix(const struct cb_advice_words *a, const struct cb_advice_wor
     return strcmp(a->suggestion, b->suggestion) == 0 && strcmp(a->check ?: "", b->check ?: "") == 0;
 }
 
-/** The rank of the first row above @p row that has the same fix, or 0. */
-static size_t find_same_fix(const struct cb_report *report, const struct cb_row *row,
-                            const struct cb_advice_words *words)
+/** A reference to the first row above @p row that has the same fix, or null. */
+static const char *find_same_fix(const struct cb_report *report, const struct cb_row *row,
+                                 const struct cb_advice_words *words)
 {
+    static const char *const ordinals[] = {"first", "second", "third", "fourth"};
     const struct cb_row *rows = report->ranking->rows.items;
     for (const struct cb_row *other = rows; other < row; other++) {
-        cb_vector_for_each (piece, &cb_advice_of(report, other)->pieces) {
-            struct cb_advice_words others = cb_word_advice(report->profile, other, piece);
+        const struct cb_object_advice *advice = cb_advice_of(report, other);
+        for (size_t i = 0; i < CB_MIN(advice->pieces.count, CB_ARRAY_SIZE(ordinals)); i++) {
+            struct cb_advice_words others =
+                cb_word_advice(report->profile, other, &advice->pieces.items[i]);
             if (same_fix(words, &others))
-                return other - rows + 1;
+                return advice->pieces.count == 1
+                           ? cb_format("As for %td.", other - rows + 1)
+                           : cb_format("As the %s advice for %td.", ordinals[i], other - rows + 1);
         }
     }
-    return 0;
+    return NULL;
 }
 
-static void print_piece(const struct cb_advice_words *words, size_t same_as,
+static void print_piece(const struct cb_advice_words *words, const char *same_as,
                         const struct cb_terminal *terminal)
 {
     /* The objects of one conflict share their evidence. */
     if (!same_as || !words->check)
         cb_print_labelled(terminal, "   why  ", words->evidence);
     cb_print_labelled(terminal, "   try  ",
-                      cb_format("%s %s",
-                                same_as ? cb_format("As for %zu.", same_as) : words->suggestion,
-                                words->saving));
+                      cb_format("%s %s", same_as ?: words->suggestion, words->saving));
     /* On one line, so that it can be copied. */
     if (words->check && !same_as)
         fprintf(terminal->out, "        To check before editing:\n        %s\n",
@@ -163,7 +166,7 @@ static void print_best(const struct cb_report *report, const struct cb_terminal 
     for (size_t i = 0; i < candidates.count && i < SUMMARY_PIECES; i++) {
         if (!i || candidates.items[i].row != candidates.items[i - 1].row)
             print_heading(report, candidates.items[i].row, terminal);
-        print_piece(&candidates.items[i].words, 0, terminal);
+        print_piece(&candidates.items[i].words, NULL, terminal);
     }
 }
 
