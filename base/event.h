@@ -38,15 +38,15 @@ enum cb_event_type {
     CB_EVENT_REALLOC_END,   /**< as ALLOC: the new block */
     CB_EVENT_RESIZE_FAILED, /**< cb_address_event: realloc or mremap left things as they were */
     CB_EVENT_MAP,           /**< as ALLOC */
-    CB_EVENT_UNMAP,         /**< cb_range_event */
-    CB_EVENT_REMAP_BEGIN,   /**< cb_range_event: the old pages */
-    CB_EVENT_REMAP_END,     /**< as ALLOC: the new pages */
-    CB_EVENT_REGION,        /**< cb_region_event; `value` is a cb_region_kind */
-    CB_EVENT_MARK,          /**< cb_event; `value` is 1 to start counting and 0 to stop */
-    CB_EVENT_ANNOUNCE,      /**< cb_announce_event; for `value` see base/announcement.h */
-    CB_EVENT_NEW_THREAD,    /**< cb_caller_event: the thread calls pthread_create */
-    CB_EVENT_STACK_MOVE,    /**< cb_stack_move_event, from a tracer; `value` is 1 if constant */
-    CB_EVENT_SETUP,         /**< cb_event; `value` is a cb_setup_stage */
+    CB_EVENT_UNMAP,       /**< cb_range_event; a size of 0 is that of the mapping at the address */
+    CB_EVENT_REMAP_BEGIN, /**< cb_range_event: the old pages */
+    CB_EVENT_REMAP_END,   /**< as ALLOC: the new pages */
+    CB_EVENT_REGION,      /**< cb_region_event; `value` is a cb_region_kind */
+    CB_EVENT_MARK,        /**< cb_event; `value` is 1 to start counting and 0 to stop */
+    CB_EVENT_ANNOUNCE,    /**< cb_announce_event; for `value` see base/announcement.h */
+    CB_EVENT_NEW_THREAD,  /**< cb_caller_event: the thread calls pthread_create */
+    CB_EVENT_STACK_MOVE,  /**< cb_stack_move_event, from a tracer; `value` is 1 if constant */
+    CB_EVENT_SETUP,       /**< cb_event; `value` is a cb_setup_stage */
 
     /* From the kernel or the tracer. */
     CB_EVENT_FORK,      /**< cb_task_event: a new thread or process; `value` 1 if it may be known */

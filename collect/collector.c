@@ -20,6 +20,7 @@ struct cb_error *cb_collector_create(const struct cb_collector_options *options,
     collector->modules.started = time(NULL);
     collector->tally.has_bare_code = options->makes_ranges;
     collector->tally.objects = collector->tasks.objects = &collector->objects;
+    collector->tally.perf_maps = &collector->tasks.perf_maps;
     collector->tasks.modules = &collector->modules;
     collector->sample_counter = cb_sample_counter(collector);
     collector->sample_taker = &collector->sample_counter;

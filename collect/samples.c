@@ -143,7 +143,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
     struct cb_attribution found = {0};
     if (!in_profiler && event->address) {
         CB_TRY(cb_attribute(collector, process, event->address, &found));
-    } else if (!in_profiler && finder && code.module) {
+    } else if (!in_profiler && finder && (code.module || cb_processes_are_live(collector))) {
         struct cb_address_guess guess = {.code = code.address};
         CB_TRY(finder->find(finder, event, code, &guess));
         code.address = guess.code;

@@ -52,6 +52,7 @@ struct cb_error *cb_module_create(const char *path, int fd, struct cb_module **r
     }
     module->file = file;
     module->is_runtime = cb_is_runtime_library(path);
+    module->is_go = cb_elf_has_section(&file, ".go.buildinfo");
     module->path = cb_arena_strdup(&module->arena, path);
     struct cb_error *error = module->path ? read_program_headers(module) : &cb_out_of_memory;
     if (error)

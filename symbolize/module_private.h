@@ -26,6 +26,8 @@ struct cb_module {
     unsigned machine;
     /** The C library, a language runtime or an allocator. Its DWARF is never read. */
     bool is_runtime;
+    /** Go's symbols, such as `main.lookup`, are readable as they are. */
+    bool is_go;
     /** The address of .eh_frame_hdr, or 0. */
     uint64_t unwind_index_address;
     uint64_t tls_size, tls_alignment;

@@ -80,6 +80,7 @@ struct cb_follower_status {
 const struct cb_follower_status *cb_follower_status(const struct cb_follower *follower);
 
 #define CB_NEVER_STARTED_NOTE "Nothing was counted: --skip start found no CACHEBLAME_START."
-#define CB_NEVER_ENTERED_NOTE "No function named %s ran. An inlined one is found only through debug information."
+#define CB_NEVER_ENTERED_NOTE                                                                      \
+    "No function named %s ran. An inlined one is found only through debug information."
 
 #endif

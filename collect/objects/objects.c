@@ -28,7 +28,7 @@ struct cb_error *cb_objects_init(struct cb_objects *objects, struct cb_namer *na
         [CB_OBJECT_PROFILER] = {"profiler", CB_KIND_UNKNOWN},
         [CB_OBJECT_MAIN_STACK] = {"stack", CB_KIND_STACK},
         [CB_OBJECT_TLS] = {"thread-local storage", CB_KIND_TLS},
-        [CB_OBJECT_ALLOCATOR] = {"allocator headers and free blocks", CB_KIND_HEAP},
+        [CB_OBJECT_ALLOCATOR] = {CB_ALLOCATOR_ROW, CB_KIND_HEAP},
         [CB_OBJECT_UNTRACKED_HEAP] = {"untracked heap", CB_KIND_HEAP},
         [CB_OBJECT_UNTRACKED_ANONYMOUS] = {"untracked anonymous memory", CB_KIND_MMAP},
     };
@@ -133,8 +133,12 @@ struct cb_object *cb_objects_mapped_file(struct cb_objects *objects, const char 
     const char *const rest = "other mapped files";
     if (objects->all.count >= MAX_OBJECTS_FOR_FILES && strcmp(path, rest) != 0)
         return cb_objects_mapped_file(objects, rest);
-    const char *label =
-        cb_arena_printf(&objects->arena, "%s%s", *path == '/' ? "file " : "", cb_base_name(path));
+    const char *name = cb_base_name(path), *const deleted = " (deleted)";
+    int length = (int)(strlen(name) - (cb_ends_with(name, deleted) ? strlen(deleted) : 0));
+    const char *sort = cb_starts_with(path, "/SYSV") ? "shared memory "
+                       : *path == '/'                ? CB_FILE_LABEL
+                                                     : "";
+    const char *label = cb_arena_printf(&objects->arena, "%s%.*s", sort, length, name);
     return label ? add_keyed(objects, hash, UINT64_MAX,
                              (struct cb_object){
                                  .origin = CB_ORIGIN_LABEL, .kind = CB_KIND_MMAP, .label = label})

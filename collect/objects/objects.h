@@ -20,6 +20,9 @@
 /** Naming reads DWARF, so a path is named only once it has a sample or this many live bytes. */
 #define CB_BYTES_WORTH_A_NAME 4096
 
+/** The label of a mapped file starts so. */
+#define CB_FILE_LABEL "file "
+
 struct cb_usage {
     uint64_t live, peak, blocks;
 };

@@ -48,11 +48,12 @@ bool cb_session_join(const char *id)
     long number = strtol(id, &end, 10);
     if (end == id || *end)
         return false;
-    struct cb_session_memory *session = shmat((int)number, NULL, 0);
+    /* Not through the hook: the session is no data of the program. */
+    struct cb_session_memory *session = (void *)syscall(SYS_shmat, (int)number, NULL, 0);
     if (session == (void *)-1)
         return false;
     if (session->magic != CB_SESSION_MAGIC || !make_process_state()) {
-        shmdt(session);
+        syscall(SYS_shmdt, session);
         return false;
     }
     madvise(session, cb_channel_offset(CB_CHANNELS), MADV_DONTDUMP);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Mappings that the program makes itself. */
+#include <errno.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "collect/preload/record.h"
 
@@ -46,8 +48,8 @@ CB_EXPORT int munmap(void *addr, size_t len)
 {
     struct cb_caller caller = CB_CALLER();
     if (enter_unless_allocator(&caller)) {
-        /* The kernel refuses an address inside a page. */
-        if ((uintptr_t)addr % getpagesize() == 0)
+        /* The kernel refuses an address inside a page, and a length of 0. */
+        if (len && (uintptr_t)addr % getpagesize() == 0)
             cb_record_range(CB_EVENT_UNMAP, addr, whole_pages(len));
         cb_leave();
     }
@@ -72,4 +74,31 @@ CB_EXPORT void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ..
         cb_record_new(CB_EVENT_REMAP_END, pages, whole_pages(new_len), &caller);
     cb_leave();
     return pages;
+}
+
+CB_EXPORT void *shmat(int shmid, const void *shmaddr, int shmflg)
+{
+    struct cb_caller caller = CB_CALLER();
+    bool tracking = enter_unless_allocator(&caller);
+    void *pages = cb_real.shmat ? cb_real.shmat(shmid, shmaddr, shmflg)
+                                : (void *)syscall(SYS_shmat, shmid, shmaddr, shmflg);
+    if (tracking) {
+        int saved = errno;
+        struct shmid_ds segment;
+        if (pages != MAP_FAILED && shmctl(shmid, IPC_STAT, &segment) == 0)
+            cb_record_new(CB_EVENT_MAP, pages, whole_pages(segment.shm_segsz), &caller);
+        errno = saved;
+        cb_leave();
+    }
+    return pages;
+}
+
+CB_EXPORT int shmdt(const void *shmaddr)
+{
+    struct cb_caller caller = CB_CALLER();
+    if (enter_unless_allocator(&caller)) {
+        cb_record_range(CB_EVENT_UNMAP, shmaddr, 0);
+        cb_leave();
+    }
+    return cb_real.shmdt ? cb_real.shmdt(shmaddr) : (int)syscall(SYS_shmdt, shmaddr);
 }

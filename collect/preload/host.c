@@ -148,6 +148,8 @@ void cb_host_resolve(void)
     RESOLVE(mmap);
     RESOLVE(munmap);
     RESOLVE(mremap);
+    RESOLVE(shmat);
+    RESOLVE(shmdt);
     RESOLVE(dlopen);
     RESOLVE(dlmopen);
     RESOLVE(dlclose);

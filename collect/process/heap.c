@@ -2,6 +2,8 @@
 #include "collect/process/heap.h"
 
 #include "collect/process/announced.h"
+#include "collect/process/overlays.h"
+#include "collect/process/runtime_heaps.h"
 #include "collect/process/stack_variables.h"
 #include "collect/process/thread_locals.h"
 #include "collect/state.h"
@@ -20,8 +22,10 @@ static struct cb_error *define_path(struct cb_collector *collector, struct cb_th
         frames[i] = cb_return_frame_at(thread->process, event->return_addresses[i]);
     CB_TRY_ALLOC(thread->paths || (thread->paths = calloc(CB_PATH_SLOTS, sizeof(*thread->paths))));
     struct cb_call_path *path = cb_objects_path(&collector->objects, frames, CB_MAX(count, 1));
-    CB_TRY_ALLOC(thread->paths[event->header.value % CB_PATH_SLOTS] = path);
+    CB_TRY_ALLOC(path);
     path->tls_module = cb_tls_module_of(path);
+    CB_TRY(cb_divert_python_path(&collector->objects, &path));
+    thread->paths[event->header.value % CB_PATH_SLOTS] = path;
     return NULL;
 }
 
@@ -37,6 +41,14 @@ static struct cb_error *unmap(struct cb_process *process, uint64_t start, uint64
 {
     CB_TRY(cb_end_announced(process, start, size));
     return carve_regions(process, start, size);
+}
+
+/** shmdt does not say how large the segment was. */
+static uint64_t unmapped_size(const struct cb_process *process, const struct cb_range_event *event)
+{
+    const struct cb_block *region =
+        cb_block_tree_next(&process->map->layers[CB_LAYER_REGIONS], event->address);
+    return event->size ?: region && region->start == event->address ? region->size : 0;
 }
 
 static struct cb_error *put_region(struct cb_process *process, struct cb_block block)
@@ -78,11 +90,28 @@ CB_FAST_PATH struct cb_error *allocate(struct cb_collector *collector, struct cb
     if (cb_unlikely(!path || event->address + event->size < event->address))
         return NULL;
     struct cb_object *object = path->parts[0];
-    if (cb_unlikely(!object || event->size >= CB_LEAST_LARGE_BLOCK))
+    if (cb_unlikely(!object || event->size >= CB_LEAST_LARGE_BLOCK) && !path->has_given_name)
         CB_TRY_ALLOC(object = cb_path_part(&collector->objects, path,
                                            layer == CB_LAYER_HEAP ? CB_KIND_HEAP : CB_KIND_MMAP,
                                            event->size));
     return put_block(collector, thread, layer, object, event->address, event->size, 1);
+}
+
+static struct cb_error *apply_map(struct cb_collector *collector, struct cb_thread *thread,
+                                  const struct cb_range_event *event)
+{
+    struct cb_call_path **path =
+        thread->paths ? &thread->paths[event->header.value % CB_PATH_SLOTS] : NULL;
+    struct cb_extent extent = {event->address, event->address + event->size};
+    CB_TRY(cb_end_announced(thread->process, event->address, event->size));
+    if (!path || !*path || extent.end < extent.start)
+        return NULL;
+    CB_TRY(cb_divert_mapping_path(&collector->objects, path));
+    /* The kind tells sites apart, so it is needed before the path is named. */
+    (*path)->kind = (*path)->kind ?: CB_KIND_MMAP;
+    bool is_named;
+    CB_TRY(cb_keeps_name_under_mapping(thread->process, *path, extent, &is_named));
+    return is_named ? NULL : allocate(collector, thread, CB_LAYER_REGIONS, event);
 }
 
 /** Returns the block, whose start is 0 if it was not known. */
@@ -134,6 +163,16 @@ static struct cb_error *end_resize(struct cb_collector *collector, struct cb_thr
         cb_process_note_change(thread->process, event->address, event->size);
     thread->moving.start = 0;
     return error;
+}
+
+static struct cb_error *end_remap(struct cb_collector *collector, struct cb_thread *thread,
+                                  const struct cb_range_event *event)
+{
+    struct cb_extent extent = {event->address, event->address + event->size};
+    if (!cb_keeps_name_under_move(thread->process, thread->moving, extent))
+        return end_resize(collector, thread, event);
+    /* As if the moved pages were freed. */
+    return end_resize(collector, thread, &(struct cb_range_event){0});
 }
 
 struct cb_error *cb_add_region(struct cb_collector *collector, struct cb_thread *thread,
@@ -211,15 +250,15 @@ CB_FAST_PATH struct cb_error *apply(struct cb_collector *collector, struct cb_th
     case CB_EVENT_REMAP_BEGIN:
         return begin_remap(collector, thread, range);
     case CB_EVENT_REALLOC_END:
-    case CB_EVENT_REMAP_END:
         return end_resize(collector, thread, range);
+    case CB_EVENT_REMAP_END:
+        return end_remap(collector, thread, range);
     case CB_EVENT_RESIZE_FAILED:
         return end_resize(collector, thread, NULL);
     case CB_EVENT_MAP:
-        CB_TRY(cb_end_announced(thread->process, address, range->size));
-        return allocate(collector, thread, CB_LAYER_REGIONS, range);
+        return apply_map(collector, thread, range);
     case CB_EVENT_UNMAP:
-        return unmap(thread->process, address, range->size);
+        return unmap(thread->process, address, unmapped_size(thread->process, range));
     case CB_EVENT_ANNOUNCE:
         return cb_apply_announcement(collector, thread, (const struct cb_announce_event *)event);
     case CB_EVENT_MARK:

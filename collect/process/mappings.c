@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "collect/preload/protocol.h"
 #include "collect/process/announced.h"
+#include "collect/process/runtime_heaps.h"
 #include "symbolize/naming/known_code.h"
 
 /** Where allocations are not seen, an anonymous mapping of this size is an object. */
@@ -27,7 +28,8 @@ static void unload(const struct cb_modules *modules, struct cb_process *process,
 
 /**
  * Nothing announces that a library is unloaded, but another mapping in its place shows it. Only the
- * file's part counts: the kernel reports a .bss merged with its anonymous neighbours.
+ * file's part counts: the kernel reports a .bss merged with its anonymous neighbours. A mapping
+ * over a permanent module is a copy of it, as on huge pages.
  */
 static void unload_overwritten(const struct cb_modules *modules, struct cb_process *process,
                                struct cb_extent extent, const char *unless_path)
@@ -39,6 +41,7 @@ static void unload_overwritten(const struct cb_modules *modules, struct cb_proce
         at = block->start + CB_MAX(block->size, 1);
         uint64_t file_size = cb_segment_of(modules, block)->file_size;
         if (!unless_path || (file_size && block->start + file_size > extent.start &&
+                             !cb_segment_is_permanent(process, block) &&
                              strcmp(cb_module_path(modules->all.items[block->id]), unless_path)))
             unload(modules, process, block);
     }
@@ -83,9 +86,11 @@ static struct cb_error *load(struct cb_modules *modules, struct cb_thread *threa
     /* A search of the replay walks the variables, even if the program touched none. */
     if (modules->transcript && !profiler)
         cb_module_variable_at(modules->all.items[number - 1], 0);
+    uint32_t flags = (profiler ? CB_PROFILER_SEGMENT : 0) |
+                     (process->tracking == CB_TRACKS_NOTHING ? CB_STARTUP_SEGMENT : 0);
     for (size_t i = 0; i < count; i++) {
         struct cb_block block = {bias + segments[i].address, segments[i].memory_size, number - 1,
-                                 i | (profiler ? CB_PROFILER_SEGMENT : 0)};
+                                 i | flags};
         struct cb_extent extent = {block.start, block.start + block.size};
         unload_overwritten(modules, process, extent, NULL);
         cb_process_note_change(process, block.start, block.size);
@@ -144,8 +149,10 @@ static struct cb_error *single_out_anonymous(struct cb_process *process, struct 
     return NULL;
 }
 
-static struct cb_object *object_for(struct cb_objects *objects, const struct cb_mapping *mapping)
+static struct cb_object *object_for(const struct cb_process *process,
+                                    const struct cb_mapping *mapping)
 {
+    struct cb_objects *objects = process->tasks->objects;
     const char *path = mapping->path;
     /* The session, or the copies of code that bursts run. */
     if (cb_starts_with(path, "/SYSV00000000") &&
@@ -155,6 +162,8 @@ static struct cb_object *object_for(struct cb_objects *objects, const struct cb_
         return objects->all.items[CB_OBJECT_MAIN_STACK];
     if (strcmp(path, "[heap]") == 0)
         return objects->all.items[CB_OBJECT_UNTRACKED_HEAP];
+    if (cb_is_go_arena(process, mapping))
+        return cb_go_heap(objects, mapping);
     if (!*path || cb_starts_with(path, "/dev/zero") || cb_starts_with(path, "/anon_hugepage"))
         return objects->all.items[CB_OBJECT_UNTRACKED_ANONYMOUS];
     return cb_objects_mapped_file(objects, path);
@@ -168,11 +177,17 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
     struct cb_extent extent = {mapping->address, mapping->address + mapping->size};
     unload_overwritten(modules, process, extent, mapping->path);
     cb_process_note_change(process, mapping->address, mapping->size);
-    if (mapping->flags & CB_MAPPING_EXECUTABLE && mapping->path[0] == '/')
+    if (mapping->flags & CB_MAPPING_EXECUTABLE && mapping->path[0] == '/' &&
+        !cb_overlaps_permanent_segment(process, extent))
         CB_TRY(load(modules, thread, mapping));
 
-    struct cb_object *object = object_for(process->tasks->objects, mapping);
+    struct cb_object *object = object_for(process, mapping);
     CB_TRY_ALLOC(object);
+    if (mapping->flags & CB_MAPPING_EXECUTABLE && mapping->path[0] != '[' &&
+        object->id != CB_OBJECT_PROFILER && !cb_frame_at(process, mapping->address, NULL).module &&
+        !modules->opener && !cb_transcript_is_read(modules->transcript))
+        CB_TRY(
+            cb_perf_maps_expect(&process->tasks->perf_maps, (pid_t)process->pid, modules->started));
     struct cb_block_tree *layer = &process->map->layers[CB_LAYER_MAPPINGS];
     /* In this layer a block has its flags in place of an owner. */
     struct cb_block block = {mapping->address, mapping->size, object->id, mapping->flags};

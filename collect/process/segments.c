@@ -6,12 +6,24 @@ bool cb_segment_is_profiler(const struct cb_block *segment)
     return segment->owner & CB_PROFILER_SEGMENT;
 }
 
+bool cb_segment_is_permanent(const struct cb_process *process, const struct cb_block *segment)
+{
+    return segment->owner & CB_STARTUP_SEGMENT && process->tracking != CB_TRACKS_NOTHING;
+}
+
+bool cb_overlaps_permanent_segment(const struct cb_process *process, struct cb_extent extent)
+{
+    const struct cb_block *segment =
+        cb_block_tree_next(&process->map->layers[CB_LAYER_MODULES], extent.start);
+    return segment && segment->start < extent.end && cb_segment_is_permanent(process, segment);
+}
+
 const struct cb_segment *cb_segment_of(const struct cb_modules *modules,
                                        const struct cb_block *block)
 {
     size_t count;
     return &cb_module_segments(modules->all.items[block->id],
-                               &count)[block->owner & ~CB_PROFILER_SEGMENT];
+                               &count)[block->owner & ~(CB_PROFILER_SEGMENT | CB_STARTUP_SEGMENT)];
 }
 
 struct cb_frame cb_segment_frame(const struct cb_modules *modules, const struct cb_block *segment,

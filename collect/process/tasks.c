@@ -118,6 +118,7 @@ void cb_tasks_deinit(struct cb_tasks *tasks)
         cb_thread_destroy(cb_map_next(&tasks->threads, NULL)->value);
     cb_map_deinit(&tasks->threads);
     cb_map_deinit(&tasks->processes);
+    cb_perf_maps_deinit(&tasks->perf_maps);
     cb_vector_deinit(&tasks->process_rows);
     cb_vector_deinit(&tasks->thread_rows);
 }

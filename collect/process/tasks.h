@@ -8,6 +8,7 @@
 #include "collect/objects/objects.h"
 #include "collect/process/address_index.h"
 #include "collect/process/modules.h"
+#include "collect/process/perf_maps.h"
 #include "symbolize/object_map.h"
 
 #define CB_TASK_NAME_SIZE 16
@@ -115,6 +116,7 @@ struct cb_thread {
 struct cb_tasks {
     struct cb_objects *objects;
     struct cb_modules *modules;
+    struct cb_perf_maps perf_maps;
     struct cb_map processes, threads;
     CB_VECTOR(struct cb_task_row) process_rows, thread_rows;
     uint32_t serials, greetings;

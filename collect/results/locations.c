@@ -31,13 +31,17 @@ static const char *describe_access(struct cb_location at)
     return at.writes ? (at.reads ? "modify" : "write") : (at.reads ? "read" : NULL);
 }
 
-static struct cb_error *write_location(struct cb_namer *namer, uint32_t id, struct cb_location at,
-                                       struct cb_map *written_loops, struct cb_writer *writer)
+static struct cb_error *write_location(const struct cb_tally *tally, struct cb_namer *namer,
+                                       uint32_t id, struct cb_map *written_loops,
+                                       struct cb_writer *writer)
 {
+    struct cb_location at = tally->locations.items[id];
     struct cb_frame frame = at.frame;
     struct cb_place place = {0};
     if (frame.module || frame.address)
         CB_TRY(cb_name_code(namer, frame, &place));
+    if (!frame.module && frame.address % CB_GENERATED_CODE_PIECE)
+        place.function = cb_perf_maps_name(tally->perf_maps, frame.address) ?: place.function;
     struct cb_loop_membership member;
     CB_TRY(cb_loop_at(namer, frame, &member));
     CB_TRY(write_loops(namer, member.loop, written_loops, writer));
@@ -74,7 +78,7 @@ struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *us
         if (tally->has_bare_code)
             write_bare_location(id, tally->locations.items[id], writer);
         else
-            CB_TRY(write_location(namer, id, tally->locations.items[id], &written_loops, writer));
+            CB_TRY(write_location(tally, namer, id, &written_loops, writer));
     }
     return NULL;
 }

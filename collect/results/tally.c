@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/results/tally.h"
 
-/** Generated code has ever new addresses, so it is counted in pieces of this size. */
-#define GENERATED_CODE_PIECE (1 << 20)
+/** Generated code has ever new addresses, so only this many get a location of their own. */
+#define MOST_GENERATED_LOCATIONS 8192
 #define NARROWEST_SLICE_NS 250000
 
 void cb_tally_clear(struct cb_tally *tally)
@@ -29,8 +29,10 @@ void cb_tally_deinit(struct cb_tally *tally)
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret)
 {
-    if (!frame.module && !tally->has_bare_code)
-        frame.address = cb_align_down(frame.address, GENERATED_CODE_PIECE);
+    if (!frame.module && !tally->has_bare_code &&
+        !cb_map_get(&tally->location_ids, 0, frame.address) &&
+        tally->generated_locations++ >= MOST_GENERATED_LOCATIONS)
+        frame.address = cb_align_down(frame.address, CB_GENERATED_CODE_PIECE);
     uintptr_t number =
         (uintptr_t)cb_map_get(&tally->location_ids, (uintptr_t)frame.module, frame.address);
     if (!number) {

@@ -4,6 +4,7 @@
 #define CB_COLLECT_RESULTS_TALLY_H
 
 #include "collect/objects/objects.h"
+#include "collect/process/perf_maps.h"
 
 struct cb_location {
     struct cb_frame frame;
@@ -18,8 +19,13 @@ struct cb_timeline {
     uint64_t start, span, width;
 };
 
+/** Where there is too much generated code, it is counted in pieces of this size, without names. */
+#define CB_GENERATED_CODE_PIECE (1 << 20)
+
 struct cb_tally {
     struct cb_objects *objects;
+    const struct cb_perf_maps *perf_maps;
+    uint64_t generated_locations;
     /** By object, its row in the profile that is being written. */
     uint32_t *row_ids;
     /** By object and location, for rows that were typed by their accesses: the row and field. */

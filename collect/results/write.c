@@ -28,6 +28,7 @@ struct cb_error *cb_collector_write(struct cb_collector *collector, struct cb_wr
     struct cb_tally *tally = &collector->tally;
     CB_TRY(publish(collector));
     CB_TRY(cb_rows_write(tally, collector->options.hit_capacity, writer));
+    CB_TRY(cb_perf_maps_update(&collector->tasks.perf_maps));
     CB_TRY(cb_tally_write(tally, writer));
     cb_tasks_write(&collector->tasks, writer);
     if (!collector->options.imported && !collector->options.makes_ranges)

@@ -5,9 +5,14 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "base/process.h"
 #include "sampler/x86_64/arrival.h"
 
 #define MAX_FUNCTION_SIZE (16 << 20)
+/** Generated code has no known bounds, so this much is decoded on each side of a sample. */
+#define WINDOW_REACH 256
+#define PAGE 4096
+#define MAX_GENERATED_PLACES 65536
 
 /* The kernel stores the registers in the order of its own numbers. */
 enum {
@@ -27,11 +32,21 @@ enum {
 const uint64_t cb_timer_registers =
     ((1ULL << PERF_REG_X86_IP) - 1) | 1ULL << PERF_REG_X86_FLAGS | 0xffULL << PERF_REG_X86_R8;
 
+/** A sampled instruction of generated code. */
+struct generated_place {
+    /** Of the bytes around it, which the program may replace. */
+    uint64_t hash;
+    struct cb_arrivals arrivals;
+};
+
 struct timer_finder {
     struct cb_address_finder finder;
     struct cb_arena arena;
     /** Both by module and address. */
     struct cb_map functions, arrivals;
+    /** By process and address. */
+    struct cb_map generated;
+    struct cb_arena generated_arena;
     uint64_t random_state;
 };
 
@@ -66,6 +81,71 @@ static struct cb_error *find_arrivals(struct timer_finder *timer, struct cb_fram
     return NULL;
 }
 
+struct window {
+    uint64_t start;
+    size_t size;
+    unsigned char bytes[2 * WINDOW_REACH];
+};
+
+/** The pages before and after that of @p address need not be mapped. */
+static bool read_window(pid_t pid, uint64_t address, struct window *ret)
+{
+    struct cb_extent whole = {address - WINDOW_REACH, address + WINDOW_REACH};
+    uint64_t page = cb_align_down(address, PAGE);
+    const struct cb_extent tries[] = {
+        whole, cb_extent_within(whole, (struct cb_extent){page, page + PAGE})};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(tries) && whole.start < whole.end; i++) {
+        ret->start = tries[i].start;
+        ret->size = tries[i].end - tries[i].start;
+        if (cb_read_process_memory(pid, ret->start, ret->bytes, ret->size))
+            return true;
+    }
+    return false;
+}
+
+/**
+ * A sweep that starts inside an instruction falls into step within a few. So take the earliest
+ * start from which one reaches the sampled instruction.
+ */
+static struct cb_error *decode_window(const struct window *window, uint64_t address,
+                                      struct cb_arrivals *ret)
+{
+    *ret = (struct cb_arrivals){0};
+    for (size_t skipped = 0; window->start + skipped <= address; skipped++) {
+        CB_CLEANUP(cb_code_deinit) struct cb_code code = {0};
+        CB_TRY(cb_code_init(&code, window->start + skipped, window->bytes + skipped,
+                            window->size - skipped));
+        if (cb_code_index(&code, address) != CB_NO_INSTRUCTION) {
+            cb_find_arrivals(&code, address, ret);
+            break;
+        }
+    }
+    return NULL;
+}
+
+/** Once the process has ended, the code is taken to be as it last was. */
+static struct cb_error *find_generated_arrivals(struct timer_finder *timer,
+                                                const struct cb_sample_event *sample,
+                                                struct cb_arrivals **ret)
+{
+    if (timer->generated.count == MAX_GENERATED_PLACES) {
+        cb_map_deinit(&timer->generated);
+        cb_arena_deinit(&timer->generated_arena);
+    }
+    struct generated_place *place = cb_map_obtain(&timer->generated, sample->pid, sample->code,
+                                                  &timer->generated_arena, sizeof(*place));
+    CB_TRY_ALLOC(place);
+    *ret = &place->arrivals;
+    struct window window;
+    if (!read_window((pid_t)sample->pid, sample->code, &window))
+        return NULL;
+    uint64_t hash = cb_hash_bytes(window.bytes, window.size);
+    if (hash == place->hash)
+        return NULL;
+    place->hash = hash;
+    return decode_window(&window, sample->code, *ret);
+}
+
 static struct cb_error *find(struct cb_address_finder *finder, const struct cb_sample_event *sample,
                              struct cb_frame at, struct cb_address_guess *ret)
 {
@@ -73,7 +153,8 @@ static struct cb_error *find(struct cb_address_finder *finder, const struct cb_s
     if (sample->header.size < sizeof(*sample) + SAMPLED_REGISTERS * sizeof(uint64_t))
         return NULL;
     struct cb_arrivals *arrivals;
-    CB_TRY(find_arrivals(timer, at, &arrivals));
+    CB_TRY(at.module ? find_arrivals(timer, at, &arrivals)
+                     : find_generated_arrivals(timer, sample, &arrivals));
     const uint64_t *sampled = sample->registers;
     struct cb_machine_state state = {
         .inputs = {sampled[AX], sampled[CX], sampled[DX], sampled[BX], sampled[SP], sampled[BP],
@@ -105,6 +186,8 @@ void cb_timer_finder_destroy(struct cb_address_finder *finder)
         cb_code_deinit(entry->value);
     cb_map_deinit(&timer->functions);
     cb_map_deinit(&timer->arrivals);
+    cb_map_deinit(&timer->generated);
+    cb_arena_deinit(&timer->generated_arena);
     cb_arena_deinit(&timer->arena);
     free(timer);
 }

@@ -66,7 +66,7 @@ bool cb_is_system_allocator(const char *function)
     return cb_starts_with(function, "operator new") ||
            cb_is_word_in(function + strspn(function, "_"),
                          "malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign "
-                         "valloc pvalloc mmap mmap64 mremap strdup strndup mm_malloc");
+                         "valloc pvalloc mmap mmap64 mremap shmat strdup strndup mm_malloc");
 }
 
 /* Splits at underscores, digits and the humps of camel case. Returns the next word's length. */

@@ -64,6 +64,8 @@ static const char *name_from_symbols(struct cb_namer *namer, struct cb_frame fra
     const char *name = cb_map_get(&namer->functions, (uintptr_t)frame.module, start);
     if (name)
         return name;
+    if (symbol && frame.module->is_go)
+        return symbol->name;
     name = symbol ? cb_readable_symbol(&namer->arena, symbol->name)
                   : cb_arena_printf(&namer->arena, "%s+0x%" PRIx64,
                                     cb_base_name(frame.module->path), start);
@@ -194,6 +196,8 @@ static struct cb_variable_name describe_variable(struct cb_namer *namer, struct 
     else if (result.place.function && cb_die_name(die))
         result.name =
             cb_arena_printf(&namer->arena, "%s (in %s)", cb_die_name(die), result.place.function);
+    else if (module->is_go)
+        result.name = variable->symbol;
     else
         result.name = cb_readable_variable(&namer->arena, variable->symbol);
     return result;

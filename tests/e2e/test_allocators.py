@@ -17,6 +17,15 @@ class Calls(harness.PitfallTest):
     def test_munmap_of_a_middle(self):
         self.check_counts(workload("pages", "holed"))
 
+    def test_shared_memory_segment(self):
+        self.check_counts(workload("pages", "segments"))
+
+    def test_mappings_over_a_reservation_and_copies_moved_into_place(self):
+        self.check_counts(workload("pages", "overlaid"))
+
+    def test_mapping_without_a_telling_name_has_that_of_its_file(self):
+        self.check_counts(workload("pages", "mapped_file"))
+
     def test_block_freed_by_another_thread_and_reused(self):
         self.check_counts(workload("pages", "handover"))
 

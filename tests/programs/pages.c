@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes a known number of page faults in each kind of memory. */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/shm.h>
 
 #include "tests/programs/workload.h"
 
@@ -106,6 +108,58 @@ static void holed(void)
     char *overlay = mmap(outer + 2 * third, third, READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0);
     expect("overlay", fault_in(overlay, 11));
     expect("outer", faults + fault_in(outer, 5));
+}
+
+static void segments(void)
+{
+    int id = shmget(IPC_PRIVATE, room_for(70), 0600);
+    char *buffer_pool = shmat(id, NULL, 0);
+    CHECK(shmctl(id, IPC_RMID, NULL) == 0);
+    expect("buffer_pool", fault_in(buffer_pool, 70));
+    CHECK(shmdt(buffer_pool) == 0);
+    /* Had the segment stayed, this would count as a part of it. */
+    char *p = mmap(buffer_pool, room_for(20), READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0);
+    fault_in(p, 20);
+}
+
+NOINLINE static void commit(char *start, size_t size)
+{
+    CHECK(mmap(start, size, READ_WRITE, ANONYMOUS | MAP_FIXED, -1, 0) == start);
+}
+
+/** As the helpers do that put a program's code and data on huge pages. */
+NOINLINE static void replace_by_copy(char *start, size_t size, int protection)
+{
+    char *copy = mmap(NULL, size, READ_WRITE, ANONYMOUS, -1, 0);
+    CHECK(copy != MAP_FAILED && mprotect(memcpy(copy, start, size), size, protection) == 0);
+    CHECK(mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == start);
+}
+
+static void overlaid(void)
+{
+    char *reserved = mmap(NULL, 3 * room_for(30), PROT_NONE, ANONYMOUS, -1, 0);
+    commit(reserved, room_for(30));
+    commit(reserved + room_for(30), room_for(30));
+    expect("reserved", fault_in(reserved, 30) + fault_in(reserved + room_for(30), 12));
+
+    char *original = mmap(NULL, room_for(25), READ_WRITE, ANONYMOUS | MAP_POPULATE, -1, 0);
+    replace_by_copy(original, room_for(25), READ_WRITE);
+    expect("original", fault_in(original, 25));
+
+    char *code = (char *)overlaid - (uintptr_t)overlaid % PAGE, *table = second_page(global_table);
+    replace_by_copy(code, PAGE, PROT_READ | PROT_EXEC);
+    commit(table, room_for(40));
+    expect("global_table", fault_in(table, 40));
+}
+
+static void mapped_file(void)
+{
+    int file = open("data.bin", O_RDWR | O_CREAT, 0600);
+    CHECK(ftruncate(file, (off_t)room_for(35)) == 0);
+    void *p = mmap(NULL, room_for(35), READ_WRITE, MAP_PRIVATE, file, 0);
+    expect("file data.bin", fault_in(p, 35));
+    char *index = mmap(NULL, room_for(15), READ_WRITE, MAP_PRIVATE, file, 0);
+    expect("index", fault_in(index, 15));
 }
 
 #define TURNS 2000
@@ -266,6 +320,9 @@ int main(int argc, char **argv)
         {"edge_cases", edge_cases},
         {"remapped", remapped},
         {"holed", holed},
+        {"segments", segments},
+        {"overlaid", overlaid},
+        {"mapped_file", mapped_file},
         {"turns", turns},
         {"zeroed_turns", zeroed_turns},
         {"mapped_turns", mapped_turns},

@@ -1,2 +1,5 @@
 cb_workload(software_server programs/server.c)
 cb_workload(software_tree programs/tree.cpp)
+if(CB_X86_64)
+  cb_workload(software_jit programs/jit.c)
+endif()
