@@ -73,7 +73,7 @@ bool cb_is_generic_name(const char *name);
 struct cb_error *cb_pass_library(struct cb_inline_level *level);
 
 /** What a function of the program does with the block. */
-struct cb_finding {
+struct cb_ownership {
     /** If so, the level's handover says how. */
     bool hands_on;
     /** If it hands the block on, a caller's name is preferred to this one. */
@@ -81,15 +81,16 @@ struct cb_finding {
 };
 
 /** The evidence about a block, from the source file or from the code. */
-struct cb_evidence {
+struct cb_block_evidence {
     struct cb_short_text name;
     bool returned, passed, is_small, may_be_single, is_only_allocation;
 };
 
 /** Decides whether the function owns the block, and if not, how its caller gets it. */
-struct cb_finding cb_find_owner(struct cb_inline_level *level, const struct cb_evidence *evidence);
+struct cb_ownership cb_find_owner(struct cb_inline_level *level,
+                                  const struct cb_block_evidence *evidence);
 /** The same for a block of a pool that the callee's class only points to. */
-struct cb_finding cb_find_lender(struct cb_inline_level *level);
+struct cb_ownership cb_find_lender(struct cb_inline_level *level);
 
 /** The local that @p name is, or with a leading star points through. Null for a longer path. */
 const struct cb_local *cb_plain_local(const struct cb_inline_level *level, const char *name);

@@ -57,7 +57,8 @@ struct cb_error *cb_pass_library(struct cb_inline_level *level)
     } else if (cb_is_word_in(method, "clone to_string to_owned format from")) {
         handover->in_value = true;
     } else if (handover->in_value && cb_takes_in_elements(method)) {
-        struct cb_part part = {.depth = !handover->in_first, .is_key = handover->in_first};
+        struct cb_container_part part = {.depth = !handover->in_first,
+                                         .is_key = handover->in_first};
         handover->part = cb_part_within(part, handover->part);
         handover->in_value = handover->in_first = false;
     } else if (cb_is_word_in(method, "make_shared")) {

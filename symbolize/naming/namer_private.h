@@ -43,7 +43,7 @@ struct cb_handover {
     enum cb_route route;
     /** The parameter, counted from 1, through which the caller gets the block, or 0. */
     unsigned out_argument;
-    struct cb_part part;
+    struct cb_container_part part;
     /** The type, if the block is one record: "struct node". */
     const char *record;
     /** The block is a container's storage, and not what a pointer of the program points to. */

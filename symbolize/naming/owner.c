@@ -47,7 +47,7 @@ static unsigned argument_number(const struct cb_inline_level *level, const struc
  * filled by an ordinary method, since such a class is a part of the program and not a wrapper.
  */
 static bool is_container_method(const struct cb_inline_level *level,
-                                const struct cb_evidence *evidence)
+                                const struct cb_block_evidence *evidence)
 {
     const char *name = evidence->name.chars;
     struct cb_die record = level->class_type;
@@ -58,6 +58,10 @@ static bool is_container_method(const struct cb_inline_level *level,
                (!level->is_constructor || cb_is_generic_member(name) ||
                 strchr(level->place->function, '<'));
     bool wraps = is_member(level, name) && (is_template(record) || cb_is_generic_member(name));
+    /* A template that links a new node to a member is a list or tree. */
+    if (is_template(record) && evidence->may_be_single && !level->is_constructor &&
+        is_member(level, level->target.copied_to.chars))
+        return true;
     if (!grows && !wraps)
         return false;
     return cb_type_count_owners(record) <= 1 ||
@@ -65,7 +69,7 @@ static bool is_container_method(const struct cb_inline_level *level,
            (evidence->is_only_allocation && cb_has_one_kind_of_pointer(record));
 }
 
-static struct cb_finding hand_to_object(struct cb_inline_level *level, struct cb_short_text name)
+static struct cb_ownership hand_to_object(struct cb_inline_level *level, struct cb_short_text name)
 {
     level->handover.route = level->is_constructor      ? CB_ROUTE_RESULT
                             : level->class_type.handle ? CB_ROUTE_RECEIVER
@@ -73,7 +77,7 @@ static struct cb_finding hand_to_object(struct cb_inline_level *level, struct cb
     level->handover.in_container |= !cb_is_inner_part(level->handover.part);
     /* All variables of the class would share the member's name. */
     bool is_shared = is_template(level->class_type) || cb_is_generic_member(name.chars);
-    return (struct cb_finding){true, is_shared ? (struct cb_short_text){0} : name};
+    return (struct cb_ownership){true, is_shared ? (struct cb_short_text){0} : name};
 }
 
 /* Whether the function looks as if it handed out a piece of memory of a size that it is given. */
@@ -95,8 +99,8 @@ static bool hands_out_memory(const struct cb_inline_level *level)
 }
 
 /* Whether @p path is in a pool: the method's object, or a record that a parameter points to. */
-static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_evidence *evidence,
-                          const char *path, struct cb_finding *ret)
+static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_block_evidence *evidence,
+                          const char *path, struct cb_ownership *ret)
 {
     const struct cb_local *root = cb_root_local(level, path);
     unsigned argument = cb_plain_local(level, path) ? 0 : argument_number(level, root);
@@ -106,7 +110,7 @@ static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_evidenc
     if (!pool || !(argument || is_member(level, path)) ||
         !(hands_out_memory(level) || (evidence->is_only_allocation && cb_is_named_like_pool(pool))))
         return false;
-    *ret = (struct cb_finding){.hands_on = true};
+    *ret = (struct cb_ownership){.hands_on = true};
     cb_short_text_append_bytes(&ret->name, pool, strcspn(pool, "<"));
     level->handover = (struct cb_handover){
         .function = level->handover.function,
@@ -120,8 +124,8 @@ static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_evidenc
 }
 
 /* A block that is returned whole is the caller's, even if a pool keeps a list of such blocks. */
-static bool grows_pool(struct cb_inline_level *level, const struct cb_evidence *evidence,
-                       struct cb_finding *ret)
+static bool grows_pool(struct cb_inline_level *level, const struct cb_block_evidence *evidence,
+                       struct cb_ownership *ret)
 {
     const struct cb_target *target = &level->target;
     if (level->given.in_container && !level->handover.part.depth)
@@ -133,41 +137,42 @@ static bool grows_pool(struct cb_inline_level *level, const struct cb_evidence *
 }
 
 /* The evidence names the pool that the callee made grow, and not what was asked of it. */
-static struct cb_finding find_pool_owner(struct cb_inline_level *level,
-                                         const struct cb_evidence *evidence)
+static struct cb_ownership find_pool_owner(struct cb_inline_level *level,
+                                           const struct cb_block_evidence *evidence)
 {
     const char *name = evidence->name.chars;
     level->handover.out_argument = argument_number(level, cb_plain_local(level, name));
     if (level->handover.out_argument)
-        return (struct cb_finding){true, evidence->name};
+        return (struct cb_ownership){true, evidence->name};
     CB_AUTO_DIE member = member_type(level, name);
     CB_AUTO_DIE pointee = cb_type_pointee(member);
     if (pointee.handle) {
         level->handover.is_borrowed = true;
         level->handover.class_name = cb_die_name(level->class_type);
-        return (struct cb_finding){level->handover.class_name, evidence->name};
+        return (struct cb_ownership){level->handover.class_name, evidence->name};
     }
     if (member.handle && is_container_method(level, evidence))
         return hand_to_object(level, evidence->name);
-    return (struct cb_finding){.name = evidence->name};
+    return (struct cb_ownership){.name = evidence->name};
 }
 
-struct cb_finding cb_find_lender(struct cb_inline_level *level)
+struct cb_ownership cb_find_lender(struct cb_inline_level *level)
 {
     const char *borrower = level->given.class_name, *names[2];
-    struct cb_finding finding = {.hands_on = cb_is_or_extends(level->class_type, borrower)};
-    level->handover.is_borrowed = finding.hands_on;
+    struct cb_ownership ownership = {.hands_on = cb_is_or_extends(level->class_type, borrower)};
+    level->handover.is_borrowed = ownership.hands_on;
     level->handover.class_name = borrower;
     /* The class that holds both the borrower and one such pool has lent it. */
-    if (!finding.hands_on && cb_members_of_class(level->class_type, borrower, names, 1) &&
+    if (!ownership.hands_on && cb_members_of_class(level->class_type, borrower, names, 1) &&
         cb_members_of_class(level->class_type, level->given.pool_class, names, 2) == 1)
-        cb_short_text_append(&finding.name, names[0]);
-    return finding;
+        cb_short_text_append(&ownership.name, names[0]);
+    return ownership;
 }
 
 /* The argument through which the caller gets the block, or 0. */
 static unsigned find_out_argument(const struct cb_inline_level *level,
-                                  const struct cb_evidence *evidence, const struct cb_local *local)
+                                  const struct cb_block_evidence *evidence,
+                                  const struct cb_local *local)
 {
     const char *name = evidence->name.chars;
     bool fills_container = level->target.is_receiver && cb_local_pointer_kind(local);
@@ -183,7 +188,7 @@ static unsigned find_out_argument(const struct cb_inline_level *level,
 }
 
 /* The nodes of a list or tree are one data structure, whoever asks for each. */
-static bool is_node(const struct cb_inline_level *level, const struct cb_evidence *evidence,
+static bool is_node(const struct cb_inline_level *level, const struct cb_block_evidence *evidence,
                     const struct cb_local *local)
 {
     return cb_local_pointer_kind(local) == CB_POINTS_TO_RECORD && evidence->may_be_single &&
@@ -198,15 +203,16 @@ static bool makes_own_kind(const struct cb_inline_level *level)
            cb_find_word(own, strcspn(own, "<"), level->handover.record, strncmp);
 }
 
-struct cb_finding cb_find_owner(struct cb_inline_level *level, const struct cb_evidence *evidence)
+struct cb_ownership cb_find_owner(struct cb_inline_level *level,
+                                  const struct cb_block_evidence *evidence)
 {
-    struct cb_finding finding = {.name = evidence->name};
+    struct cb_ownership ownership = {.name = evidence->name};
     if (level->target.on_self)
         return hand_to_object(level, evidence->name);
     if (level->given.pool_growth)
         return find_pool_owner(level, evidence);
-    if (grows_pool(level, evidence, &finding))
-        return finding;
+    if (grows_pool(level, evidence, &ownership))
+        return ownership;
 
     const char *name = evidence->name.chars;
     const struct cb_local *local = cb_plain_local(level, name);
@@ -218,21 +224,22 @@ struct cb_finding cb_find_owner(struct cb_inline_level *level, const struct cb_e
     bool in_container = is_container_method(level, evidence) && !makes_own_kind(level);
 
     if ((level->handover.out_argument = find_out_argument(level, evidence, local))) {
-        finding.hands_on = true;
+        ownership.hands_on = true;
     } else if (is_node(level, evidence, local)) {
         if (in_container && level->class_type.handle && !evidence->returned)
             return hand_to_object(level, (struct cb_short_text){0});
     } else if (evidence->returned && (!*name || is_local)) {
-        finding.hands_on = !*name || is_named_wrapper || in_container || evidence->is_small ||
-                           is_generic || returns_bytes;
+        ownership.hands_on = !*name || is_named_wrapper || in_container || evidence->is_small ||
+                             is_generic || returns_bytes;
         level->handover.route = CB_ROUTE_RESULT;
     } else if (in_container) {
-        finding = hand_to_object(level, evidence->name);
+        ownership = hand_to_object(level, evidence->name);
     } else {
-        finding.hands_on = *name ? is_local && is_named_wrapper : is_named_wrapper || returns_bytes;
+        ownership.hands_on =
+            *name ? is_local && is_named_wrapper : is_named_wrapper || returns_bytes;
     }
-    if (finding.hands_on &&
+    if (ownership.hands_on &&
         (is_generic || is_named_wrapper || *name == '*' || evidence->passed || returns_bytes))
-        finding.name = (struct cb_short_text){0};
-    return finding;
+        ownership.name = (struct cb_short_text){0};
+    return ownership;
 }

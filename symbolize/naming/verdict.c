@@ -88,9 +88,10 @@ static bool is_early_call(struct cb_frame frame, uint64_t from, unsigned calls_b
     return false;
 }
 
-static struct cb_finding judge_by_code(struct cb_inline_level *level)
+static struct cb_ownership judge_by_code(struct cb_inline_level *level)
 {
-    struct cb_evidence evidence = {.name = cb_result_holder(level).name, .may_be_single = true};
+    struct cb_block_evidence evidence = {.name = cb_result_holder(level).name,
+                                         .may_be_single = true};
     uint64_t start = 0, end;
     evidence.is_small =
         level->is_inlined ||
@@ -116,7 +117,7 @@ static struct cb_finding judge_by_code(struct cb_inline_level *level)
 
 /* Moves the evidence on to where a later statement puts the block, if that is its real place. */
 static void follow_local(struct cb_inline_level *level, const struct cb_local *local,
-                         struct cb_evidence *evidence)
+                         struct cb_block_evidence *evidence)
 {
     struct cb_target *target = &level->target;
     enum cb_pointer_kind kind = cb_local_pointer_kind(local);
@@ -147,7 +148,7 @@ static void follow_local(struct cb_inline_level *level, const struct cb_local *l
     }
 }
 
-static bool judge_by_source(struct cb_inline_level *level, struct cb_finding *ret)
+static bool judge_by_source(struct cb_inline_level *level, struct cb_ownership *ret)
 {
     struct cb_module *module = level->frame.module;
     struct cb_source_file *source =
@@ -175,7 +176,7 @@ static bool judge_by_source(struct cb_inline_level *level, struct cb_finding *re
     if (!target || (!target->name.length && !target->returned && !target->on_self))
         return false;
 
-    struct cb_evidence evidence = {
+    struct cb_block_evidence evidence = {
         .name = target->name,
         .returned = target->returned,
         .passed = target->passed,
@@ -233,29 +234,29 @@ static bool keeps_own_heap(const struct cb_inline_level *level)
            !level->flow->returned;
 }
 
-static struct cb_finding judge_program(struct cb_inline_level *level, bool is_folded)
+static struct cb_ownership judge_program(struct cb_inline_level *level, bool is_folded)
 {
-    struct cb_finding finding = {.hands_on = true};
+    struct cb_ownership ownership = {.hands_on = true};
     /* A function that announces a block through cacheblame.h is a pool allocator. */
     if (cb_starts_with(level->call.callee ?: "", "cacheblame_announce_") ||
         cb_is_system_allocator(level->function) || is_listed_wrapper(level)) {
         level->handover = (struct cb_handover){.function = level->handover.function};
-        return finding;
+        return ownership;
     }
     find_class(level);
     if (level->given.is_borrowed)
         return cb_find_lender(level);
-    if (!judge_by_source(level, &finding))
-        finding = judge_by_code(level);
+    if (!judge_by_source(level, &ownership))
+        ownership = judge_by_code(level);
     note_returned_string(level);
     level->handover.in_value = !level->handover.pool_growth || level->is_constructor;
     /* The names and types may be those of the other function. A global is the same in both. */
-    if (is_folded && (!finding.name.length || level->class_type.handle ||
-                      cb_root_local(level, finding.name.chars))) {
+    if (is_folded && (!ownership.name.length || level->class_type.handle ||
+                      cb_root_local(level, ownership.name.chars))) {
         level->handover.record = NULL;
-        return (struct cb_finding){.hands_on = true};
+        return (struct cb_ownership){.hands_on = true};
     }
-    return finding;
+    return ownership;
 }
 
 /* All requests to a pool are one site: the pool's declaration, or else where it grows. */
@@ -272,7 +273,7 @@ static struct cb_place place_of_owner(const struct cb_inline_level *level, const
 }
 
 static struct cb_receiver *make_receiver(const struct cb_inline_level *level,
-                                         const struct cb_finding *finding, bool is_folded)
+                                         const struct cb_ownership *ownership, bool is_folded)
 {
     struct cb_arena *arena = &level->namer->arena;
     const struct cb_target *target = &level->target;
@@ -291,7 +292,7 @@ static struct cb_receiver *make_receiver(const struct cb_inline_level *level,
         .single = target->single,
         .returned = target->returned,
         .in_library = level->in_library,
-        .is_site = !finding->hands_on,
+        .is_site = !ownership->hands_on,
         .gives_out = level->handover.out_argument,
         .is_container = level->given.in_container || cb_is_inner_part(target->part),
         .in_element = cb_is_inner_part(level->handover.part),
@@ -321,21 +322,22 @@ static struct cb_handover carry_over(const struct cb_inline_level *level)
 }
 
 static struct cb_error *judge_level(struct cb_inline_level *level, bool is_folded,
-                                    struct cb_frame_verdict *verdict, struct cb_finding *ret)
+                                    struct cb_frame_verdict *verdict, struct cb_ownership *ret)
 {
     level->handover = carry_over(level);
     if (level->frame.module->is_runtime || cb_is_system_place(level->place)) {
         level->in_library = true;
         verdict->label = cb_runtime_block_label(level->function) ?: verdict->label;
         /* Unless the library constructs the pool, the variables further out are its clients. */
-        *ret = (struct cb_finding){.hands_on = !level->given.pool_growth || level->given.in_value};
+        *ret =
+            (struct cb_ownership){.hands_on = !level->given.pool_growth || level->given.in_value};
         return cb_pass_library(level);
     }
     *ret = judge_program(level, is_folded);
     if (keeps_own_heap(level)) {
         verdict->label = CB_OWN_HEAP;
         level->handover.pool_growth = level->place;
-        *ret = (struct cb_finding){0};
+        *ret = (struct cb_ownership){0};
     }
     if (ret->name.length || (!ret->hands_on && !verdict->name))
         verdict->place = place_of_owner(level, ret->name.chars);
@@ -398,12 +400,12 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
             .given = ret->handover,
         };
         cb_strip_templates(level.place->function, level.function, sizeof(level.function));
-        struct cb_finding finding;
-        struct cb_error *error = judge_level(&level, is_folded, ret, &finding);
+        struct cb_ownership ownership;
+        struct cb_error *error = judge_level(&level, is_folded, ret, &ownership);
         cb_die_deinit(&level.class_type);
         CB_TRY(error);
-        CB_TRY_ALLOC(*link = make_receiver(&level, &finding, is_folded));
-        ret->is_site = !finding.hands_on;
+        CB_TRY_ALLOC(*link = make_receiver(&level, &ownership, is_folded));
+        ret->is_site = !ownership.hands_on;
         ret->handover = level.handover;
         if (is_padded && ret->is_site && cb_result_holder(&level).name.length)
             clear_padding(ret->receivers, *link);

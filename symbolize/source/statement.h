@@ -25,7 +25,7 @@ enum cb_route {
 };
 
 /** Where a block is within a container. Zeroed, it is the container's own storage. */
-struct cb_part {
+struct cb_container_part {
     /** 1 if it belongs to an element, 2 if to an element of an element. */
     unsigned depth;
     /** It belongs to a key of the map that is at that depth. */
@@ -33,12 +33,14 @@ struct cb_part {
 };
 
 /** The part that @p inner of a value becomes when the value is put at @p outer. */
-static inline struct cb_part cb_part_within(struct cb_part outer, struct cb_part inner)
+static inline struct cb_container_part cb_part_within(struct cb_container_part outer,
+                                                      struct cb_container_part inner)
 {
-    return outer.is_key ? outer : (struct cb_part){outer.depth + inner.depth, inner.is_key};
+    return outer.is_key ? outer
+                        : (struct cb_container_part){outer.depth + inner.depth, inner.is_key};
 }
 
-static inline bool cb_is_inner_part(struct cb_part part)
+static inline bool cb_is_inner_part(struct cb_container_part part)
 {
     return part.depth || part.is_key;
 }
@@ -72,7 +74,7 @@ struct cb_target {
     bool single;
     /** `name` is the object of a method call, or with `on_self` that object is `this`. */
     bool is_receiver, on_self;
-    struct cb_part part;
+    struct cb_container_part part;
     /** The struct, if `name` is a field in one of Rust's struct literals. */
     struct cb_short_text field_of;
     /** What the text says of `name`, for when the debug information lists no variables. */
@@ -82,7 +84,7 @@ struct cb_target {
     struct cb_short_text copied_to, advanced_to;
     /** The container into which a later statement puts a plain `name`, and whether by std::move. */
     struct cb_short_text put_in;
-    struct cb_part put_at;
+    struct cb_container_part put_at;
     bool moved;
     /** Set if `put_in` instead gets a new object of this class, which is given `name`. */
     struct cb_short_text wrapped_in;

@@ -196,7 +196,7 @@ static int find_new(const struct parser *parser, int first)
 
 /* Names the container that a method is called on. `v.back()` and the like are parts of `v`. */
 static bool name_receiver(const struct parser *parser, int first, int last,
-                          struct cb_short_text *name, struct cb_part *part)
+                          struct cb_short_text *name, struct cb_container_part *part)
 {
     for (int end = last; IS(last, ")") && IS(LEFT(last) - 1, ". ->") && LEFT(last) - 2 >= first;
          last = LEFT(last) - 2) {
@@ -220,13 +220,14 @@ static bool target_receiver(const struct parser *parser, int first, int last)
 }
 
 /* Where a container puts the argument that starts at @p first, given to its method @p method. */
-static struct cb_part part_for_argument(const struct parser *parser, int method, int first)
+static struct cb_container_part part_for_argument(const struct parser *parser, int method,
+                                                  int first)
 {
     int opener = TOKEN(first)->parent;
     bool leads = find_argument(parser, opener, 2) > first;
     if (IS(method, "entry") || (leads && IS(method, "insert emplace try_emplace insert_or_assign")))
-        return (struct cb_part){.is_key = true};
-    return (struct cb_part){
+        return (struct cb_container_part){.is_key = true};
+    return (struct cb_container_part){
         .depth = IS(method, "push push_back push_front emplace emplace_back emplace_front insert "
                             "emplace_hint try_emplace insert_or_assign or_insert resize")};
 }
@@ -372,9 +373,9 @@ static bool name_outside(const struct parser *parser, int first, int value, unsi
     int function = cb_skip_template_left(parser->tokens, opener - 1);
     if (outer != opener && find_new(parser, outer) < 0) {
         if (is_growing_call(parser, function)) {
-            struct cb_part inner =
+            struct cb_container_part inner =
                 cb_part_within(part_for_argument(parser, function, value), target->part);
-            target->part = (struct cb_part){0};
+            target->part = (struct cb_container_part){0};
             bool named = target_receiver(parser, outer, function - 2);
             target->part = cb_part_within(target->part, inner);
             return named;
@@ -454,7 +455,7 @@ static void follow_into_container(const struct parser *parser, int index)
     if (target->put_in.length || !IS(first - 1, "( ,") || !IS(index + 1, ") ,") ||
         !is_growing_call(parser, method))
         return;
-    struct cb_part inner = part_for_argument(parser, method, first), outer = {0};
+    struct cb_container_part inner = part_for_argument(parser, method, first), outer = {0};
     if (cb_is_inner_part(inner) &&
         name_receiver(parser, cb_expression_start(parser->tokens, method), method - 2,
                       &target->put_in, &outer)) {
@@ -539,7 +540,9 @@ static void add_target(struct parser *parser, int anchor, struct cb_statement *s
     *target = (struct cb_target){0};
     parse_at(parser, anchor);
     int body = find_body(parser, anchor), end = TOKEN(body)->partner;
-    statement->in_heading = parser->call->function_line && body < 0;
+    statement->in_heading =
+        (parser->call->function_line && body < 0) ||
+        is_member_initializer(parser, cb_expression_start(parser->tokens, anchor));
     if (end < 0)
         return;
     int heading = cb_first_token_from(parser->tokens, parser->call->function_line);

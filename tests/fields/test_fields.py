@@ -72,8 +72,8 @@ class CGcc(FieldTest):
             (0, 1, "tag"), (1, 7, None), (8, 8, "weight"), (16, 2, "low|high"), (18, 2, None),
             (20, 4, "whole|real"), (24, 8, "either"), (32, 4, "position.x"), (36, 4, "position.y"),
             (40, 8, "compare"), (48, 12, "grid"), (60, 4, None)])
-        for name, end in ("message", "samples"), ("old (struct old_message)", "text"), ("with_payload",
-                                                                   "(rest of block)"):
+        for name, end in (("message", "samples"), ("old (struct old_message)", "text"),
+                          ("with_payload", "(rest of block)")):
             self.assertEqual(self.layout(report, name)[-1][2], end)
             self.assertEqual(report.rows(name)[0]["field"], end)
             self.assertGreaterEqual(report.rows(name)[0]["value"], COUNT - 1)

@@ -126,6 +126,20 @@ template <typename T> class Array
     T *low, *high;
 };
 
+template <typename T> struct Chain {
+    struct Cell {
+        Cell *next;
+        T value;
+    };
+    void Add()
+    {
+        Cell *cell = new Cell;
+        cell->next = head;
+        head = cell;
+    }
+    Cell *head = nullptr;
+};
+
 class Bump
 {
   public:
@@ -202,6 +216,9 @@ APART void own_classes(Factory *factory)
     KEEP(rank);
     rank.Add(2); // => rank
     KEEP(rank);
+    Chain<Large> pending;
+    pending.Add(); // => pending
+    KEEP(pending);
     Bump pool; // => pool
     char *text = pool.Take(size);
     KEEP(text);
