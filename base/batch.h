@@ -76,8 +76,10 @@ struct cb_batch {
     const uint16_t *latencies;
     /** How many of the program's accesses each stands for, if only some are traced. 0 means 1. */
     double weight;
-    /** None of its accesses has a point with a cb_access_hint. False if that is not known. */
+    /** None of its accesses is a prefetch or a non-temporal store. False if that is not known. */
     bool lacks_hints;
+    /** The same for calls and returns. */
+    bool lacks_calls;
     /** The thread ran untraced just before this batch. */
     bool follows_gap;
 };

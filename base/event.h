@@ -188,13 +188,17 @@ enum cb_block_exit {
     CB_EXIT_RETURN
 };
 
-/** How an instruction asks the caches to treat its accesses. */
+/** How an instruction asks the caches to treat its accesses, or what it does to the stack. */
 enum cb_access_hint {
     CB_HINT_NONE,
     /** A software prefetch, whose access is a read of one byte. */
     CB_HINT_PREFETCH,
     /** A store that goes past the caches. */
-    CB_HINT_NON_TEMPORAL
+    CB_HINT_NON_TEMPORAL,
+    /** Only in a cb_point_event: the write of a call, and the read of a return, are at the return
+     * address. */
+    CB_HINT_CALL,
+    CB_HINT_RETURN
 };
 
 struct cb_point_event {

@@ -53,6 +53,7 @@ void cb_collector_destroy(struct cb_collector *collector)
     cb_map_deinit(&collector->frame_variables);
     cb_map_deinit(&collector->stack_moves);
     cb_map_deinit(&collector->unwind_steps);
+    cb_map_deinit(&collector->recent_callers);
     cb_map_deinit(&collector->transcribed.large_paths);
     free(collector);
 }

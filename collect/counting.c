@@ -70,6 +70,7 @@ static void forget_counts(struct cb_collector *collector)
         (*object)->footprint = (struct cb_footprint){0};
     }
     cb_tally_clear(&collector->tally);
+    cb_map_deinit(&collector->tally.calls.weights);
     collector->sampled_weight = 0;
     collector->samples = collector->samples_without_address = collector->samples_in_profiler = 0;
     cb_vector_for_each (counter, &collector->counters) {

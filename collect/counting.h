@@ -30,6 +30,10 @@ struct cb_observation {
     bool is_contended;
     /** A page fault in the code of an allocator library. */
     bool allocator_fault;
+    /** Its registers may be those of a later instruction. */
+    bool skids;
+    /** The id of its innermost call in the tally, once a counter has looked. */
+    uint32_t call;
 };
 
 struct cb_pending {

@@ -2,6 +2,7 @@
 #include "collect/samples.h"
 
 #include "collect/attribute.h"
+#include "collect/callers.h"
 #include "collect/process/announced.h"
 #include "collect/process/mappings.h"
 #include "collect/process/stack_variables.h"
@@ -39,7 +40,11 @@ static struct cb_error *count(struct cb_collector *collector, struct cb_thread *
         cb_amount_add(amount, (struct cb_amount){value, 1, (double)value * (double)value});
         if (positions)
             positions[cb_position_in(offset, size)] += value;
+        if (key.metric == 0)
+            CB_TRY(cb_call_tree_add(&tally->calls, (struct cb_stack_weight){key.object, location,
+                                                                            sample->call, value}));
     }
+    CB_TRY(cb_note_caller(collector, object->id, location));
     object->sampled = true;
     uint64_t capacity = collector->options.hit_capacity;
     object->footprint.contended += sample->is_contended;
@@ -60,9 +65,13 @@ static struct cb_error *take_sample(void *context, struct cb_thread *thread,
     uint32_t location;
     CB_TRY(cb_tally_reach(&collector->tally, sample->time));
     CB_TRY(cb_tally_location(&collector->tally, sample->code, &location));
+    struct cb_seen_stack stack;
+    struct cb_observation placed = *sample;
+    CB_TRY(cb_unwind_sample(collector, thread, sample->skids, &stack));
+    CB_TRY(cb_place_in_stack(collector, &stack, &location, &placed.call));
     if (!found->provisional)
-        return count(collector, thread, found->object, found->block, location, sample);
-    return cb_keep_pending(thread, &(struct cb_pending){&collector->sample_counter, *sample,
+        return count(collector, thread, found->object, found->block, location, &placed);
+    return cb_keep_pending(thread, &(struct cb_pending){&collector->sample_counter, placed,
                                                         found->object->id, .tag = location});
 }
 
@@ -139,7 +148,8 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
                                     .weight = event->weight,
                                     .time = event->nanoseconds,
                                     .score = event->score,
-                                    .precise = true};
+                                    .precise = true,
+                                    .skids = event->traits != 0};
     struct cb_attribution found = {0};
     if (!in_profiler && event->address) {
         CB_TRY(cb_attribute(collector, process, event->address, &found));
@@ -154,8 +164,7 @@ struct cb_error *cb_apply_sample(struct cb_collector *collector, struct cb_threa
             found.object && sample.precise && cb_watch_access(&collector->line_watch, &access);
     }
     if (found.object && cb_object_is_whole_stack(found.object))
-        CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, event->traits != 0,
-                                        &found));
+        CB_TRY(cb_find_sampled_variable(collector, thread, sample.address, sample.skids, &found));
 
     collector->samples++;
     collector->sampled_weight += event->weight;

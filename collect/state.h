@@ -42,6 +42,8 @@ struct cb_collector {
     struct cb_map aliases;
     /** What has been learned of stack frames, by the module and address of an instruction. */
     struct cb_map frame_variables, stack_moves, unwind_steps;
+    /** For cb_guess_caller, by a library's routine and an object. */
+    struct cb_map recent_callers;
     /** When the mappings were last read again after a loss, in nanoseconds. */
     uint64_t last_recovery;
     struct cb_transcribed transcribed;

@@ -45,7 +45,8 @@ static struct cb_error *add_run(struct cb_measurement *measurement, const char *
     CB_TRY(cb_settle_sim_options(&request->sim, swept, traits, &run->sim));
     run->add_sinks = add_sinks;
     run->following =
-        (struct cb_follower_options){request->part, .has_block_marks = traits.have_block_marks};
+        (struct cb_follower_options){request->part, .has_block_marks = traits.have_block_marks,
+                                     .follows_calls = !traits.filter && !traits.are_lossy};
     if (swept)
         run->pattern = cb_numbered_pattern(request->output, measurement->runs.count);
     if (!request->study.kind)

@@ -101,6 +101,33 @@ struct cb_profile_location {
     uint32_t loop;
     /** Its address comes from what the loop loaded in its previous round, as in `p = p->next`. */
     bool chases;
+    /** If `place` is in an inlined function: the program's function that holds the code. */
+    const char *routine;
+    /**
+     * For an access in a library, the place, address, text and loop are those of the program's
+     * call. This is then the routine that it called, and otherwise null.
+     */
+    const char *callee;
+    /** With a callee: one more than the location that has the instruction's own place. */
+    uint32_t instruction;
+};
+
+/** A call on a stack. Ids count from 1. */
+struct cb_profile_call {
+    /** The call that led to it, or 0. */
+    uint32_t parent;
+    /** One more than the calling instruction's location, or 0 where a stack was cut short. */
+    uint32_t location;
+    /** It was read from the running process, some time after the sample. */
+    bool late;
+};
+
+/** How much of an instruction's cost in an object was seen under one stack. */
+struct cb_stack_weight {
+    uint32_t object, location;
+    /** The innermost call, or 0 if the routine is the outermost. */
+    uint32_t call;
+    uint64_t weight;
 };
 
 /** How one instruction moves through one object, from a part of the run. */

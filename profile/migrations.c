@@ -92,11 +92,29 @@ static struct cb_error *move_ending_to_meta(struct cb_profile *profile)
                : NULL;
 }
 
+static struct cb_error *add_callers(struct cb_profile *profile)
+{
+    int64_t is_done = false;
+    CB_TRY(cb_query_number(profile, "SELECT 1 FROM sqlite_master WHERE name = 'call'", NULL, 0,
+                           &is_done));
+    if (is_done)
+        return NULL;
+    return cb_execute(
+        profile, "ALTER TABLE location ADD routine TEXT; ALTER TABLE location ADD callee TEXT;"
+                 "ALTER TABLE location ADD instruction INTEGER REFERENCES location;"
+                 "CREATE TABLE call(id INTEGER PRIMARY KEY, parent INTEGER REFERENCES call,"
+                 " location INTEGER REFERENCES location, late INTEGER NOT NULL);"
+                 "CREATE TABLE stack(object INTEGER NOT NULL REFERENCES object,"
+                 " location INTEGER NOT NULL REFERENCES location, call INTEGER REFERENCES call,"
+                 " weight INTEGER NOT NULL)");
+}
+
 /**
  * Builds between 0.1.0 and 0.2.0 wrote format 1 with some of this done, so each part looks first.
  */
 static struct cb_error *migrate_from_1(struct cb_profile *profile)
 {
+    CB_TRY(add_callers(profile));
     CB_TRY(move_not_found_to_meta(profile));
     CB_TRY(move_ending_to_meta(profile));
     return mask_command(profile);

@@ -10,6 +10,9 @@
     "SELECT id AS loop, first_value(id) OVER (PARTITION BY module, function, file,"                \
     " coalesce(line, -id) ORDER BY depth, id) AS loop_id FROM loop"
 
+/** The id of the location `l` without any caller. Reuse distances are kept by those. */
+#define CB_SQL_INSTRUCTION "coalesce(l.instruction, l.id)"
+
 /** One result row. Each read takes the next column. */
 struct cb_result {
     struct cb_profile *profile;

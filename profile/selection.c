@@ -55,7 +55,11 @@ struct dimension {
 static const struct dimension objects = {"data structure", "object",
                                          "SELECT id, name, file, line, NULL, NULL FROM object"};
 static const struct dimension functions = {
-    "function", "location", "SELECT id, function, NULL, 0, NULL, NULL FROM location"};
+    "function", "location",
+    "SELECT id, function, NULL, 0, NULL, NULL FROM location UNION ALL"
+    " SELECT id, callee, NULL, 0, NULL, NULL FROM location WHERE callee IS NOT NULL UNION ALL"
+    " SELECT l.id, i.function, NULL, 0, NULL, NULL FROM location l"
+    " JOIN location i ON i.id = l.instruction"};
 static const struct dimension threads = {"thread", "thread",
                                          "SELECT t.id, t.name, NULL, 0, t.tid, p.pid || '/' || "
                                          "t.tid FROM thread t JOIN process p ON p.id = t.process"};

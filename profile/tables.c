@@ -36,6 +36,7 @@
 
 /* Columns that several tables have. While a merge goes on, a bin's `mean` is a sum. */
 #define MODULE COLUMN_IN(place, module), OPTIONAL, .key = CB_KEY_BASE_NAME
+#define LOCATION_OR_NONE OPTIONAL, .bias = 1, REFERS_TO(LOCATION)
 #define BLOCK COLUMN(block), KEY, .bounds = "BETWEEN 1 AND 0x80000000 AND block & (block - 1) = 0"
 #define BIN_LEAST(bin) \
     COLUMN_IN(bin, least), .key = CB_KEY_BIN, LEAST, .bounds = ">= 0 AND mean IS NOT NULL"
@@ -143,7 +144,26 @@ TABLE(LOCATION, "location", NAMES, .order = "id", .columns = COLUMNS(
     {COLUMN(text), OPTIONAL},
     {COLUMN(access), OPTIONAL},
     {COLUMN(loop), OPTIONAL, REFERS_TO(LOOP)},
-    {COLUMN(chases), MOST}));
+    {COLUMN(chases), MOST},
+    {COLUMN(routine), OPTIONAL},
+    {COLUMN(callee), OPTIONAL},
+    {COLUMN(instruction), LOCATION_OR_NONE, KEY, .bounds = "< id"}));
+#undef ROW
+
+#define ROW struct cb_profile_call
+TABLE(CALL, "call", NAMES, .order = "id", .first_id = 1, .columns = COLUMNS(
+    {ID, .bounds = "BETWEEN 1 AND (SELECT count(*) FROM call)"},
+    {COLUMN(parent), OPTIONAL, REFERS_TO(CALL), KEY, .bounds = "< id"},
+    {COLUMN(location), LOCATION_OR_NONE, KEY},
+    {COLUMN(late), KEY}));
+#undef ROW
+
+#define ROW struct cb_stack_weight
+TABLE(STACK, "stack", TRAITS, .columns = COLUMNS(
+    {COLUMN(object), REFERS_TO(OBJECT), KEY},
+    {COLUMN(location), REFERS_TO(LOCATION), KEY},
+    {COLUMN(call), OPTIONAL, REFERS_TO(CALL), KEY},
+    {COLUMN(weight), SUM, IS_AMOUNT}));
 #undef ROW
 
 #define ROW struct cb_profile_count

@@ -23,6 +23,8 @@
     X(OBJECT, cb_profile_object) \
     X(LOOP, cb_profile_loop) \
     X(LOCATION, cb_profile_location) \
+    X(CALL, cb_profile_call) \
+    X(STACK, cb_stack_weight) \
     X(COUNT, cb_profile_count) \
     X(POSITION, cb_profile_position) \
     X(STRIDE, cb_stride) \

@@ -90,7 +90,8 @@ static void append_value(sqlite3_str *sql, const struct cb_profile_column *colum
     if (column->written_as)
         sqlite3_str_appendall(sql, column->written_as);
     else if (column->may_be_null && !cb_column_is_text(column))
-        sqlite3_str_appendf(sql, "nullif(:%s, %lld)", column->name, (long long)column->null_as);
+        sqlite3_str_appendf(sql, "nullif(:%s, %lld) - %d", column->name, (long long)column->null_as,
+                            column->bias);
     else
         sqlite3_str_appendf(sql, column->bias ? ":%s - %d" : ":%s", column->name, column->bias);
 }

@@ -24,6 +24,7 @@ struct cb_report_format {
     bool shows_reuse, shows_curves_with_patterns, shows_histograms;
     /** It can show --streams together with those. */
     bool shows_streams_with_reuse;
+    bool shows_tree;
 };
 
 /** The first is the default. Each NAME has a descriptor cb_NAME_format. */

@@ -77,6 +77,29 @@ const char *cb_short_name(const struct cb_row *row)
     return row->field.size ? cb_format("%s.%s", name, cb_field_name(row)) : name;
 }
 
+static const char *caller_caveat(const struct cb_report *report)
+{
+    return cb_estimates_callers(report) ? " (est. caller)" : "";
+}
+
+const char *cb_describe_line(const struct cb_report *report, const struct cb_part *line)
+{
+    return line->callee ? cb_format("%s > %s%s", line->name, line->callee, caller_caveat(report))
+                        : line->name;
+}
+
+const char *cb_describe_callees(const struct cb_report *report, const struct cb_row *row)
+{
+    if (!row->callees.count)
+        return NULL;
+    const struct cb_callee *first = row->callees.items;
+    double share = cb_ratio(first->value, row->amount.value);
+    if (share < CB_NOTABLE_SHARE)
+        return NULL;
+    return cb_format("%.0f%% %s%s%s", 100 * share, first->name,
+                     row->callees.count > 1 ? ", ..." : "", caller_caveat(report));
+}
+
 const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row)
 {
     if (ranking->view == CB_BY_ACCESS)

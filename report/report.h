@@ -11,6 +11,7 @@
 #include "profile/levels.h"
 #include "profile/views/comparison.h"
 #include "profile/views/layouts.h"
+#include "profile/views/tree.h"
 #include "report/output/terminal.h"
 
 /** The rows that text lists unless told otherwise. */
@@ -46,6 +47,8 @@ struct cb_report {
     bool shows_streams;
     /** Null unless curves or reuse patterns were asked for. */
     const struct cb_reuse_report *reuse;
+    /** Null unless the tree was asked for. */
+    const struct cb_tree *tree;
     /** The user's choice, for text. */
     enum cb_colour_choice colour;
     /** For what a format has no place for. */
@@ -106,6 +109,17 @@ const char *cb_describe_where(const struct cb_ranking *ranking, const struct cb_
 const char *cb_short_name(const struct cb_row *row);
 /** Enough to tell the row from others, for tables with no column for its place. */
 const char *cb_row_label(const struct cb_ranking *ranking, const struct cb_row *row);
+
+/** A line's function, with any library routine that it calls. */
+const char *cb_describe_line(const struct cb_report *report, const struct cb_part *line);
+/** The library routine that has most of the row's value, with its share of that. May be null. */
+const char *cb_describe_callees(const struct cb_report *report, const struct cb_row *row);
+
+/** Bursts have no stacks, and take the callers of the timer's samples. */
+static inline bool cb_estimates_callers(const struct cb_report *report)
+{
+    return cb_has_bursts(report->profile) && report->ranking->metric->unit != CB_UNIT_STALLS;
+}
 
 /** Null if the row is no field. */
 static inline const char *cb_field_name(const struct cb_row *row)

@@ -69,10 +69,24 @@ static bool asks_for_reuse(const struct cb_report_request *request)
     return request->reuse.curves || request->reuse.patterns;
 }
 
+static struct cb_error *check_tree(const struct cb_report_request *request,
+                                   const struct cb_report_format *format)
+{
+    if (!format->shows_tree)
+        return cb_error_create("--format %s cannot show the tree; use text or json",
+                               cb_report_format_name(format));
+    if (request->streams || asks_for_reuse(request) || request->view != CB_BY_OBJECT)
+        return cb_error_create(
+            "--tree is a view of its own; give it without --by, --streams, --curves and --reuse");
+    return NULL;
+}
+
 static struct cb_error *open_profile(const struct cb_report_request *request,
                                      const struct cb_report_format *format, struct cb_profile **ret)
 {
     static const char *const usual[] = {CB_DEFAULT_PROFILE};
+    if (request->tree)
+        CB_TRY(check_tree(request, format));
     CB_TRY(cb_open_profiles(
         request->frontend, request->name_count ? request->names : usual, request->name_count ?: 1,
         (struct cb_merge_options){request->skip_damaged, format->needs_positions}, ret));
@@ -113,6 +127,10 @@ struct cb_error *cb_prepared_report_init(const struct cb_report_request *request
         CB_TRY(cb_compare_methods(report->profile, &ret->ranking, &report->methods));
     CB_TRY(cb_load_layouts(report));
     CB_TRY(cb_advise(report->profile, &ret->ranking, &report->advice));
+    if (request->tree) {
+        report->tree = &ret->tree;
+        return cb_tree_init(report->profile, metric, &ret->tree);
+    }
     if (!asks_for_reuse(request))
         return NULL;
     ret->reuse.request = request->reuse;
@@ -123,6 +141,7 @@ struct cb_error *cb_prepared_report_init(const struct cb_report_request *request
 void cb_prepared_report_deinit(struct cb_prepared_report *prepared)
 {
     cb_reuse_report_deinit(&prepared->reuse);
+    cb_vector_deinit(&prepared->tree.nodes);
     cb_report_deinit(&prepared->report);
     cb_ranking_deinit(&prepared->ranking);
     cb_profile_destroy(prepared->report.profile);

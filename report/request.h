@@ -25,7 +25,7 @@ struct cb_report_request {
     struct cb_view_request common;
     /** An enum cb_view. */
     int view;
-    bool streams;
+    bool streams, tree;
     struct cb_reuse_request reuse;
     /** If null, the name of the output chooses it. */
     const struct cb_report_format *format;
@@ -40,6 +40,7 @@ struct cb_prepared_report {
     enum cb_file_kind kind;
     struct cb_ranking ranking;
     struct cb_reuse_report reuse;
+    struct cb_tree tree;
     struct cb_report report;
 };
 

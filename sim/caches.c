@@ -13,12 +13,15 @@ static struct cb_error *find_cell_slowly(struct cb_caches *caches, const struct 
 {
     struct cb_index_entry entry;
     CB_TRY(stretch->identify(stretch, access, &entry));
-    uint32_t object = entry.number - 1,
-             location = stretch->points[cb_access_point(access->info)].location - 1;
+    struct cb_access_location location;
+    CB_TRY(cb_locate_access(stretch, &stretch->points[cb_access_point(access->info)],
+                            access - stretch->accesses, &location));
+    uint32_t object = entry.number - 1;
     memo->cell = NULL;
     if (object != CB_OBJECT_PROFILER)
         CB_TRY_ALLOC(memo->cell =
-                         cb_counts_cell(&caches->counts, object, location, stretch->thread_row));
+                         cb_counts_cell(&caches->counts, object, location.id, stretch->thread_row));
+    memo->cell_until = location.until;
     memo->cell_key = cb_memo_key(stretch->thread_row, entry.number);
     return NULL;
 }
@@ -32,7 +35,8 @@ recall_cells(const struct cb_stretch *stretch, const struct cb_access *access,
     const struct cb_count_memo *memos = stretch->memos;
     const uint64_t thread_key = cb_memo_key(stretch->thread_row, 0);
     const size_t point_count = stretch->point_count;
-    for (; access < end; access++, cells++) {
+    for (uint64_t time = stretch->time + (access - stretch->accesses); access < end;
+         access++, cells++, time++) {
         __builtin_prefetch((const char *)access + CB_ACCESS_PREFETCH_BYTES);
         size_t id = cb_access_point(access->info);
         if (cb_unlikely(id - 1 >= point_count - 1)) {
@@ -40,7 +44,8 @@ recall_cells(const struct cb_stretch *stretch, const struct cb_access *access,
             continue;
         }
         if (cb_unlikely(memos[id].cell_key !=
-                        (thread_key | cb_address_index_find(index, access->address).number)))
+                        (thread_key | cb_address_index_find(index, access->address).number)) ||
+            cb_unlikely(time >= memos[id].cell_until))
             break;
         *cells = memos[id].cell;
     }

@@ -28,6 +28,8 @@ struct cb_batch_traits {
     /** Null, or the SPEC of the filter whose misses they are. */
     const char *filter;
     bool have_block_marks;
+    /** They only imitate the program's accesses. */
+    bool are_lossy;
 };
 
 static inline bool cb_wants_block_marks(const struct cb_sim_request *request)

@@ -3,11 +3,13 @@
  * The sink that counts regular sections by object and location: METRIC's stream metrics.
  *
  * A section that stays in one block is counted whole when it begins, and its other accesses are not
- * looked at. Any other is followed an access at a time, and cut where its object changes.
+ * looked at. Any other is followed an access at a time, and cut where its object or its
+ * caller changes.
  */
 #include "base/progression.h"
 #include "collect/results/tally.h"
 #include "sim/options.h"
+#include "tracer/callers.h"
 
 /** The most frequent values. A new one replaces the rarest and inherits its weight (Space-Saving).
  */
@@ -125,7 +127,7 @@ CB_FAST_PATH struct cb_error *settle(struct cb_streams *streams, struct cb_open_
 
 static struct cb_error *find_owner_slowly(struct cb_streams *streams,
                                           const struct cb_stretch *stretch,
-                                          const struct cb_access *access,
+                                          const struct cb_access *access, size_t index,
                                           struct cb_index_entry *entry)
 {
     uint32_t id = cb_access_point(access->info);
@@ -133,11 +135,13 @@ static struct cb_error *find_owner_slowly(struct cb_streams *streams,
     struct cb_open_section *open = &streams->open.items[id];
     if (!entry->number || !point->location)
         CB_TRY(stretch->identify(stretch, access, entry));
-    uint64_t key = (uint64_t)point->location << 32 | entry->number;
+    struct cb_access_location found;
+    CB_TRY(cb_locate_access(stretch, point, index, &found));
+    uint64_t key = ((uint64_t)found.id + 1) << 32 | entry->number;
     if (key == open->key)
         return NULL;
     CB_TRY(settle(streams, open));
-    uint32_t object = entry->number - 1, location = point->location - 1;
+    uint32_t object = entry->number - 1, location = found.id;
     struct cb_stream_tally *owner = cb_map_get(&streams->sums, object, location);
     if (!owner && object != CB_OBJECT_PROFILER) {
         CB_TRY_ALLOC((owner = cb_arena_new(&streams->arena, struct cb_stream_tally)) &&
@@ -150,17 +154,18 @@ static struct cb_error *find_owner_slowly(struct cb_streams *streams,
     return NULL;
 }
 
-/** Makes the access's object the owner, and ends the piece if that was another. */
+/** Makes the access's object and location the owner, and ends the piece if that was another. */
 CB_FAST_PATH struct cb_error *find_owner(struct cb_streams *streams,
                                          const struct cb_stretch *stretch,
-                                         const struct cb_access *access, struct cb_index_entry *ret)
+                                         const struct cb_access *access, size_t index,
+                                         struct cb_index_entry *ret)
 {
     uint32_t id = cb_access_point(access->info);
     *ret = cb_address_index_find(stretch->index, access->address);
     uint64_t key = (uint64_t)stretch->points[id].location << 32 | ret->number;
-    if (cb_likely(key == streams->open.items[id].key && key))
+    if (cb_likely(key == streams->open.items[id].key && key && !stretch->points[id].needs_caller))
         return NULL;
-    return find_owner_slowly(streams, stretch, access, ret);
+    return find_owner_slowly(streams, stretch, access, index, ret);
 }
 
 /** Whether some of the stretch's records were left out, or do not count. */
@@ -198,7 +203,7 @@ static struct cb_error *follow(struct cb_streams *streams, const struct cb_stret
         }
         if (counts(stretch, index)) {
             struct cb_index_entry entry;
-            CB_TRY(find_owner(streams, stretch, &accesses[index], &entry));
+            CB_TRY(find_owner(streams, stretch, &accesses[index], index, &entry));
             open->pending++;
         }
         streams->followed -= !--open->left;
@@ -228,7 +233,7 @@ CB_FAST_PATH struct cb_error *begin(struct cb_streams *streams, const struct cb_
     open->length = section->length;
     if (counts(stretch, index)) {
         struct cb_index_entry entry;
-        CB_TRY(find_owner(streams, stretch, access, &entry));
+        CB_TRY(find_owner(streams, stretch, access, index, &entry));
         bool whole =
             section->length == 1 ||
             (!stretch->may_end && stays_in(cb_index_block(stretch->index, entry, access->address),
@@ -265,7 +270,7 @@ static struct cb_error *detect(struct cb_streams *streams, const struct cb_stret
             open->stride = (int64_t)progression->stride;
         }
         struct cb_index_entry entry;
-        CB_TRY(find_owner(streams, stretch, access, &entry));
+        CB_TRY(find_owner(streams, stretch, access, access - stretch->accesses, &entry));
         open->pending++;
     }
     return NULL;

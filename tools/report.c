@@ -30,6 +30,8 @@ static const struct cb_option options[] = {
      "rank by one cache level, or by latency, hitm, remote, stores or an event, if the profile has "
      "it",
      .text = &cb_view.level, CB_CHOICES(cb_profile_levels)},
+    {"--tree", "show the tree of routines and loops, each with its own and its inclusive share",
+     .flag = &request.tree},
     {"--streams",
      "show how regular the accesses are, with their strides and the lengths of their streams",
      .flag = &request.streams},
@@ -89,6 +91,7 @@ const struct cb_command cb_report_command = {
                                         "  cacheblame report\n"
                                         "  cacheblame report -o report.html\n"
                                         "  cacheblame report --by line -n 5 run.db\n"
+                                        "  cacheblame report --tree --object grid\n"
                                         "  cacheblame report --curves --block page\n"
                                         "  cacheblame report -o merged.db run.*.db\n"
                                         "  cacheblame report --format json | jq '.rows[0].name'\n",

@@ -58,6 +58,13 @@ struct cb_error *cb_follower_create(const struct cb_follower_options *options,
     return cb_collector_add_counter(collector, &follower->counter);
 }
 
+static void destroy_thread(struct cb_traced_thread *thread)
+{
+    if (thread)
+        cb_vector_deinit(&thread->stack.calls);
+    free(thread);
+}
+
 static void destroy_process(struct cb_traced_process *process)
 {
     if (!process)
@@ -65,7 +72,8 @@ static void destroy_process(struct cb_traced_process *process)
     for (size_t i = 0; i < CB_MAX_SINKS; i++)
         free(process->memos[i]);
     cb_map_for_each (entry, &process->threads)
-        free(entry->value);
+        destroy_thread(entry->value);
+    free(process->transfers.hints);
     cb_map_deinit(&process->threads);
     cb_vector_deinit(&process->points);
     free(process);
@@ -127,6 +135,20 @@ static bool switch_thread(struct cb_traced_process *process, uint32_t tid)
     return process->running;
 }
 
+/** Copies the calls that the forking thread is in. False if memory ran out. */
+static bool inherit_calls(struct cb_traced_process *child, const struct cb_traced_process *parent)
+{
+    struct cb_call_stack *stack = &child->running->stack;
+    memset(&stack->calls, 0, sizeof(stack->calls));
+    size_t size = parent->transfers.size;
+    if (!size)
+        return true;
+    if (!(child->transfers.hints = malloc(size)))
+        return false;
+    memcpy(child->transfers.hints, parent->transfers.hints, child->transfers.size = size);
+    return !parent->running || cb_vector_append_all(&stack->calls, &parent->running->stack.calls);
+}
+
 /** A child of @p parent, or with null a process that knows only the uncounted point. */
 static struct cb_traced_process *create_process(uint32_t pid,
                                                 const struct cb_traced_process *parent)
@@ -147,7 +169,10 @@ static struct cb_traced_process *create_process(uint32_t pid,
     process->last_hinted = parent->last_hinted;
     if (parent->running)
         *process->running = *parent->running;
-    return process;
+    if (inherit_calls(process, parent))
+        return process;
+    destroy_process(process);
+    return NULL;
 }
 
 bool cb_follower_has_forked(const struct cb_follower *follower, uint32_t pid)
@@ -255,6 +280,9 @@ static struct cb_error *define_point(struct cb_follower *follower,
         process->first_hinted = CB_MIN(process->first_hinted ?: id, id);
         process->last_hinted = CB_MAX(process->last_hinted, id);
     }
+    if (follower->options.follows_calls)
+        CB_TRY(cb_transfer_table_set(&process->transfers, id,
+                                     event->block_end ? CB_HINT_NONE : event->hint));
     if (follower->options.part.within)
         CB_TRY(place_within(follower, process, event, &point));
     if (id < process->points.count)
@@ -280,7 +308,7 @@ static struct cb_error *follow_tasks(struct cb_follower *follower,
     }
     if (event->tid == process->tid)
         process->running = NULL;
-    free(cb_map_remove(&process->threads, event->tid, 0));
+    destroy_thread(cb_map_remove(&process->threads, event->tid, 0));
     return NULL;
 }
 

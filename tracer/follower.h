@@ -33,6 +33,8 @@ struct cb_follower_options {
     bool ignores_marks;
     /** Software prefetches and non-temporal stores go to `take` with their points, as they came. */
     bool keeps_hinted;
+    /** Sinks want callers, and the batches have all calls and returns in their true order. */
+    bool follows_calls;
 };
 
 /** Destroy what it gives even after an error. */

@@ -14,8 +14,10 @@ struct cb_point {
     uint32_t location;
     /** It is in the `within` function. */
     bool inside;
-    /** A cb_access_hint. */
+    /** CB_HINT_PREFETCH, CB_HINT_NON_TEMPORAL or 0. */
     uint8_t hint;
+    /** Once it has a location: it is a library's, and its accesses count for their callers. */
+    bool needs_caller;
     struct cb_block_facts block;
 };
 
@@ -49,6 +51,8 @@ struct cb_stretch {
     /** For an access that counts: finds its entry in the index, and gives its point a location. */
     struct cb_error *(*identify)(const struct cb_stretch *stretch, const struct cb_access *access,
                                  struct cb_index_entry *ret);
+    /** Null unless calls are followed. For tracer/callers.h. */
+    struct cb_call_history *calls;
 };
 
 /** Any function but `take` may be null. Each is called once the collector has had the news. */

@@ -3,11 +3,13 @@
 #ifndef CB_TRACER_STATE_H
 #define CB_TRACER_STATE_H
 
+#include "tracer/call_stack.h"
 #include "tracer/follower.h"
 
 struct cb_traced_thread {
     unsigned pauses;
     struct cb_within_state within;
+    struct cb_call_stack stack;
 };
 
 struct cb_traced_process {
@@ -16,6 +18,8 @@ struct cb_traced_process {
     CB_VECTOR(struct cb_point) points;
     /** The first and last of them that have had a hint, or 0. */
     uint32_t first_hinted, last_hinted;
+    /** Empty unless calls are followed. */
+    struct cb_transfer_table transfers;
     /** For each sink, room for the memos of this many points. */
     char *memos[CB_MAX_SINKS];
     size_t memo_capacity;
@@ -37,6 +41,7 @@ struct cb_follower {
     struct cb_follower_status status;
     /** From pid to cb_traced_process: those that run, and those forked but not yet heard from. */
     struct cb_map processes, heirs;
+    struct cb_call_history calls;
     struct cb_access selected[CB_MAX_BATCH_ACCESSES];
 };
 

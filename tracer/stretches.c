@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Chooses the accesses that count, and hands them to each sink. */
+#include "tracer/callers.h"
 #include "tracer/state.h"
 
 /** The search for hints passes over this many records at a time. */
@@ -11,12 +12,7 @@ static struct cb_error *identify(const struct cb_stretch *stretch, const struct 
     struct cb_process *process = stretch->thread->process;
     struct cb_point *point = &stretch->points[cb_access_point(access->info)];
     CB_TRY(cb_find_entry(stretch->collector, process, access->address, ret));
-    if (point->location)
-        return NULL;
-    CB_TRY(
-        cb_locate_code(stretch->collector, process, point->code, access->info, &point->location));
-    point->location++;
-    return NULL;
+    return point->location ? NULL : cb_locate_point(stretch, point, access->info);
 }
 
 static bool awaits_start(const struct cb_follower *follower)
@@ -49,6 +45,7 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
     struct cb_within_state within = process->running->within;
     const struct cb_point *points = process->points.items;
     const size_t point_count = process->points.count;
+    const struct cb_transfer_table transfers = process->transfers;
     const uint64_t first_needed = needless(follower) ? status.skipped + needless(follower) : 0;
     size_t kept = 0;
     for (size_t i = 0; i < count && !status.reached_limit; i++) {
@@ -77,6 +74,8 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
         }
         follower->selected[kept] = counts ? access : without_point(access);
         kept += is_needed;
+        if (id < transfers.size && cb_unlikely(transfers.hints[id]))
+            cb_follow_transfer(&follower->calls, transfers.hints[id], access, kept);
     }
     process->running->within = within;
     follower->status = status;
@@ -110,6 +109,13 @@ static size_t drop_block_marks(struct cb_follower *follower, const struct cb_acc
     return kept;
 }
 
+static void follow_calls(const struct cb_traced_process *process, const struct cb_stretch *stretch,
+                         const struct cb_access *accesses)
+{
+    if (stretch->calls && !stretch->batch->lacks_calls)
+        cb_follow_transfers(stretch->calls, &process->transfers, accesses, stretch->count);
+}
+
 /** Fills in the accesses of a stretch from its records. @p has_hints if any of those has one. */
 static void choose_accesses(struct cb_follower *follower, struct cb_traced_process *process,
                             struct cb_stretch *stretch, bool has_hints)
@@ -137,10 +143,15 @@ static void choose_accesses(struct cb_follower *follower, struct cb_traced_proce
         status->counted_accesses += count;
         status->accesses += count;
         stretch->count = count;
+        follow_calls(process, stretch, stretch->accesses);
     } else if (are_alike && !options->has_block_marks && !status->reached_limit &&
                (!counting ||
                 count <= (needless(follower) ?: options->part.skip - status->skipped))) {
         stretch->count = pass_over(follower, counting, records, count);
+        follow_calls(process, stretch, records);
+        /* To pass over accesses quickly, nothing looks at them. */
+        if (!stretch->count)
+            process->running->stack.top = 0;
     } else {
         stretch->count = select_accesses(follower, process, counting, records, count);
     }
@@ -152,7 +163,10 @@ static struct cb_error *give_stretch(struct cb_follower *follower,
 {
     if (!(stretch->record_count = end - stretch->records))
         return NULL;
+    if (stretch->calls)
+        CB_TRY(cb_call_history_start(stretch->calls, &process->running->stack));
     choose_accesses(follower, process, stretch, has_hints);
+    CB_TRY_ALLOC(!follower->calls.lacked_memory);
     for (size_t i = 0; i < follower->sink_count; i++) {
         stretch->memos = process->memos[i];
         CB_TRY(follower->sinks[i].take(follower->sinks[i].context, stretch));
@@ -257,6 +271,7 @@ struct cb_error *cb_hand_on(struct cb_follower *follower, struct cb_traced_proce
         .points = process->points.items,
         .point_count = process->points.count,
         .identify = identify,
+        .calls = process->transfers.size ? &follower->calls : NULL,
     };
     CB_TRY(cb_thread_row(thread, &stretch.thread_row));
     return process->last_hinted && !batch->lacks_hints

@@ -149,6 +149,7 @@ static struct cb_error *apply_rule(struct cb_evidence *evidence, struct cb_advic
         return NULL;
     ret->place = draft.point->place;
     ret->loop = draft.point->loop;
+    ret->callee = draft.point->callee;
     ret->streams = draft.point->streams;
     ret->short_streams = draft.point->short_streams;
     const struct cb_rule *rule = rules[ret->kind];

@@ -83,6 +83,8 @@ struct cb_advice {
 
     /** The instruction that counts most, and its loop. */
     struct cb_source_place place, loop;
+    /** The library routine that has the instruction, if `place` is a call of it. */
+    const char *callee;
     /** Its streams or null, and whether they end before a prefetcher would have started. */
     const struct cb_stream_metrics *streams;
     bool short_streams;

@@ -46,6 +46,8 @@ static struct cb_error *take_count(struct cb_result *result, void *context)
         struct cb_access_point point = {.location = location, .chases = cb_result_number(result)};
         point.place = cb_result_place(result);
         point.loop = cb_result_place(result);
+        point.callee = cb_result_text(result, NULL);
+        point.instruction = cb_result_number(result);
         point.values = cb_arena_alloc(&evidence->profile->strings, metrics * sizeof(uint64_t));
         CB_TRY_ALLOC(point.values && cb_vector_push(&evidence->points, point));
     }
@@ -249,7 +251,8 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
         cb_result_handler *take;
     } queries[] = {
         {"SELECT l.id, c.metric, sum(c.value), sum(c.samples), l.chases, l.module, l.function,"
-         " l.file, l.line, k.module, k.function, k.file, k.line FROM count c"
+         " l.file, l.line, k.module, k.function, k.file, k.line, l.callee, " CB_SQL_INSTRUCTION
+         " FROM count c"
          " JOIN location l ON l.id = c.location LEFT JOIN loop k ON k.id = l.loop" OF_THE_OBJECT
          " GROUP BY 1, 2 ORDER BY 1",
          take_count},

@@ -28,8 +28,11 @@ enum cb_access_order {
 
 /** One instruction that accesses the object. */
 struct cb_access_point {
-    int64_t location;
+    /** Its id, and the id that it has without a caller. */
+    int64_t location, instruction;
     struct cb_source_place place, loop;
+    /** As in a cb_profile_location. */
+    const char *callee;
     bool chases;
     struct cb_stride steps;
     /** Null unless the profile has them. */

@@ -218,11 +218,12 @@ void cb_add_reuse_groups(struct cb_evidence *evidence)
     const struct cb_reuse_tables *tables = &evidence->reuse->tables;
     cb_vector_for_each (member, &tables->points) {
         const struct cb_reuse_group *group = &tables->groups.items[member->group];
-        struct cb_access_point *point = group->object == evidence->row->object && group->scope
-                                            ? cb_point_at(evidence, member->location)
-                                            : NULL;
-        if (point)
-            point->group = group;
+        if (group->object != evidence->row->object || !group->scope)
+            continue;
+        cb_vector_for_each (point, &evidence->points) {
+            if (point->instruction == member->location)
+                point->group = group;
+        }
     }
     /* Down the columns of a narrow matrix, the steps alone look like a walk that skips data. */
     struct view view = view_at(evidence, evidence->levels);

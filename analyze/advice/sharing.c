@@ -131,6 +131,7 @@ struct cb_error *cb_find_false_sharing(const struct cb_evidence *evidence, struc
             most = point->values[metric];
             ret->place = point->place;
             ret->loop = point->loop;
+            ret->callee = point->callee;
         }
     }
     CB_TRY(cb_query(profile, sql->fields, parameters, count, cb_take_advice_name, &ret->fields));

@@ -34,7 +34,7 @@ static const char pool_withheld[] =
     " offset, slice, sum(value), sum(samples), sum(squares) FROM count WHERE object IN withheld"
     " GROUP BY metric, location, thread, offset, slice;"
     "DELETE FROM count WHERE object IN withheld; INSERT INTO count SELECT * FROM pooled;"
-    "DELETE FROM stride WHERE object IN withheld;"
+    "DELETE FROM stride WHERE object IN withheld; DELETE FROM stack WHERE object IN withheld;"
     "UPDATE reuse_group SET object = (SELECT min(id) FROM withheld) WHERE object IN withheld;"
     "DELETE FROM object WHERE id IN withheld;"
     "INSERT INTO object(id, name, kind, bytes, blocks, allocated)"
@@ -237,6 +237,8 @@ static struct cb_error *clear(const struct cb_prediction *prediction, struct cb_
     CB_TRY(cb_execute(profile, "DROP TABLE IF EXISTS spread; DELETE FROM metric;"
                                "DELETE FROM note WHERE text GLOB '" CROWDED "*'"));
     CB_TRY(cb_execute(profile, join_threads));
+    CB_TRY(cb_execute(profile, "UPDATE stride SET location = (SELECT " CB_SQL_INSTRUCTION
+                               " FROM location l WHERE l.id = stride.location)"));
     for (size_t i = 0; i < prediction->size_count; i++) {
         const struct cb_object_size *size = &prediction->sizes[i];
         const int64_t values[] = {size->object, (int64_t)size->bytes, (int64_t)size->blocks,

@@ -67,7 +67,8 @@ struct cb_error *cb_scale_strides(struct cb_profile *profile,
         if (values[2] != values[3])
             CB_TRY(cb_query(profile,
                             "UPDATE stride SET stride = ?4"
-                            " WHERE object = ?1 AND location = ?2 AND stride = ?3",
+                            " WHERE object = ?1 AND stride = ?3 AND (SELECT " CB_SQL_INSTRUCTION
+                            " FROM location l WHERE l.id = stride.location) = ?2",
                             values, CB_ARRAY_SIZE(values), NULL, NULL));
     }
     return NULL;

@@ -113,8 +113,10 @@ static struct cb_error *read_loops(const struct cb_scale_request *request,
             ?: cb_query(input->profile,
                         "SELECT g.id, p.location, l.address, p.accesses, p.far, s.stride"
                         " FROM reuse_point p JOIN reuse_group g ON g.id = p.reuse_group"
-                        " JOIN location l ON l.id = p.location LEFT JOIN (SELECT object, location,"
-                        " stride, max(steps) FROM stride GROUP BY 1, 2) s"
+                        " JOIN location l ON l.id = p.location LEFT JOIN (SELECT "
+                        "object, " CB_SQL_INSTRUCTION
+                        " AS location, stride, max(steps) FROM stride JOIN location l ON l.id = "
+                        "stride.location GROUP BY 1, 2) s"
                         " ON s.object = g.object AND s.location = p.location"
                         " WHERE g.scope AND NOT g.irregular AND p.accesses"
                         " ORDER BY g.scope, p.accesses DESC",

@@ -1,23 +1,36 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Finds the stack variable that a sample hit, by unwinding the thread that owns the stack.
+ * Unwinds a sampled thread: for its callers, and for the stack variable that a sample hit.
  *
  * A sample brings a copy of the top of its stack. Return addresses beyond that are read from the
  * live process, some milliseconds late, and count only if they follow a call of the frame below.
  */
 #include "base/process.h"
+#include "collect/callers.h"
 #include "collect/process/stack_variables.h"
 #include "collect/state.h"
 #include "symbolize/elf/unwind_table.h"
 
 #define MAX_DEPTH 64
 #define DIRECT_CALL 0xe8
+#define INDIRECT_CALL 0xff
+#define LONGEST_CALL 7
+/** The live stack is read in aligned pieces of this size, which never cross a page. */
+#define LIVE_PIECE 4096
 
 /** What is known of one instruction. */
 struct step {
     struct cb_unwind_rule rule;
     /** The start of its function, and the target of a direct call that ends with it, or 0. */
     uint64_t function, callee;
+    /** The length of any call that ends with it, or 0. */
+    unsigned call_length;
+};
+
+struct live_piece {
+    /** 0 until one has been read. */
+    uint64_t start;
+    uint64_t words[LIVE_PIECE / sizeof(uint64_t)];
 };
 
 struct walk {
@@ -27,6 +40,8 @@ struct walk {
     const uint64_t *words;
     size_t word_count;
     uint64_t words_start;
+    /** Null if the process is not to be read. */
+    struct live_piece *live;
 
     /* The frame reached. */
     struct cb_stack_registers registers;
@@ -52,9 +67,16 @@ struct cb_error *cb_note_sampled_stack(struct cb_thread *thread,
 
 static bool read_live(const struct walk *walk, uint64_t address, uint64_t *ret)
 {
-    return cb_processes_are_live(walk->collector) &&
-           cb_read_process_memory((pid_t)cb_process_live_id(walk->process), address, ret,
-                                  sizeof(*ret));
+    struct live_piece *live = walk->live;
+    uint64_t start = cb_align_down(address, LIVE_PIECE);
+    if (!live || !start)
+        return false;
+    if (live->start != start && !cb_read_process_memory((pid_t)cb_process_live_id(walk->process),
+                                                        start, live->words, LIVE_PIECE))
+        return false;
+    live->start = start;
+    *ret = live->words[(address - start) / sizeof(uint64_t)];
+    return true;
 }
 
 static bool read_copy(const struct walk *walk, uint64_t address, uint64_t *ret)
@@ -63,6 +85,25 @@ static bool read_copy(const struct walk *walk, uint64_t address, uint64_t *ret)
     if (index < walk->word_count)
         *ret = walk->words[index];
     return index < walk->word_count;
+}
+
+/** Code cannot be decoded backwards, so this tries each length that a call can have. */
+static void learn_call(struct cb_frame frame, struct step *step)
+{
+    uint8_t bytes[LONGEST_CALL], *end = bytes + sizeof(bytes);
+    uint64_t next = frame.address + 1;
+    if (cb_module_read(frame.module, next - sizeof(bytes), bytes, sizeof(bytes)) != sizeof(bytes))
+        return;
+    int32_t distance;
+    memcpy(&distance, end - sizeof(distance), sizeof(distance));
+    if (end[-5] == DIRECT_CALL) {
+        step->callee = next + distance;
+        step->call_length = 5;
+    }
+    for (int length = LONGEST_CALL; !step->call_length && length >= 2; length--) {
+        if (end[-length] == INDIRECT_CALL && (end[1 - length] >> 3 & 7) == 2)
+            step->call_length = length;
+    }
 }
 
 static struct cb_error *learn_step(struct cb_collector *collector, struct cb_frame frame,
@@ -76,14 +117,7 @@ static struct cb_error *learn_step(struct cb_collector *collector, struct cb_fra
     uint64_t end;
     if (cb_unwind_function_bounds(frame.module, frame.address, &step->function, &end))
         cb_unwind_rule_at(frame.module, frame.address, &step->rule);
-    struct __attribute__((packed)) {
-        uint8_t opcode;
-        int32_t distance;
-    } call;
-    uint64_t next = frame.address + 1;
-    if (cb_module_read(frame.module, next - sizeof(call), &call, sizeof(call)) == sizeof(call) &&
-        call.opcode == DIRECT_CALL)
-        step->callee = next + call.distance;
+    learn_call(frame, step);
     return NULL;
 }
 
@@ -111,28 +145,80 @@ static bool may_have_called(const struct walk *caller, const struct walk *callee
                             caller->step->callee == callee->step->function);
 }
 
-/** Moves to the caller's frame, or else sets the step to null. */
-static struct cb_error *step_out(struct walk *walk)
+/** Takes the registers to the caller's, and says whether those were in the copy. False if not. */
+static bool unwind_registers(struct walk *walk, bool *copied_ret)
 {
-    const struct walk callee = *walk;
     struct cb_stack_registers *registers = &walk->registers;
     uint64_t slot = walk->top - sizeof(uint64_t);
-    bool copied = read_copy(walk, slot, &registers->code);
-    walk->step = NULL;
+    *copied_ret = read_copy(walk, slot, &registers->code);
     if (walk->top <= registers->stack_pointer ||
-        !(copied || read_live(walk, slot, &registers->code)))
-        return NULL;
+        !(*copied_ret || read_live(walk, slot, &registers->code)))
+        return false;
     /* An epilogue may have popped the frame pointer already. */
-    uint64_t saved = walk->top + callee.step->rule.frame_pointer_at;
+    uint64_t saved = walk->top + walk->step->rule.frame_pointer_at;
     if (saved != walk->top && saved >= registers->stack_pointer &&
         !read_copy(walk, saved, &registers->frame_pointer) &&
         !read_live(walk, saved, &registers->frame_pointer))
         registers->frame_pointer = 0;
     registers->code--;
     registers->stack_pointer = walk->top;
-    CB_TRY(arrive(walk));
-    if (!copied && !may_have_called(walk, &callee))
+    return true;
+}
+
+/** Moves to the caller's frame, or else sets the step to null. */
+static struct cb_error *step_out(struct walk *walk)
+{
+    const struct walk callee = *walk;
+    bool copied, unwound = unwind_registers(walk, &copied);
+    if (unwound)
+        CB_TRY(arrive(walk));
+    if (!unwound || (!copied && !may_have_called(walk, &callee)))
         walk->step = NULL;
+    return NULL;
+}
+
+/** A walk from the thread's latest sample. */
+static struct walk start_walk(struct cb_collector *collector, const struct cb_thread *thread,
+                              struct live_piece *live)
+{
+    if (live)
+        live->start = 0;
+    return (struct walk){.collector = collector,
+                         .process = thread->process,
+                         .words = thread->stack_top.items,
+                         .word_count = thread->stack_top.count,
+                         .words_start = thread->sampled_at.stack_pointer,
+                         .live = cb_processes_are_live(collector) ? live : NULL,
+                         .registers = thread->sampled_at};
+}
+
+struct cb_error *cb_unwind_sample(struct cb_collector *collector, struct cb_thread *thread,
+                                  bool skids, struct cb_seen_stack *ret)
+{
+    ret->count = ret->timely = 0;
+    ret->reaches_end = false;
+    /* Only the timer's samples are few enough to read the process for each. */
+    struct live_piece live;
+    struct walk walk = start_walk(collector, thread, collector->options.finder ? &live : NULL);
+    if (!walk.word_count)
+        return NULL;
+    CB_TRY(arrive(&walk));
+    for (bool copied; walk.step && ret->count < CB_MOST_SEEN_CALLS;) {
+        const struct walk callee = walk;
+        if (!unwind_registers(&walk, &copied))
+            break;
+        CB_TRY(arrive(&walk));
+        ret->reaches_end = ret->count && !walk.step;
+        if (!walk.step || !walk.step->call_length)
+            break;
+        /* A direct call of another routine is a tail call's, unless the stack has changed. */
+        bool may_have_changed = !copied || (skids && !ret->count);
+        if (may_have_changed && walk.step->callee && !may_have_called(&walk, &callee))
+            break;
+        struct cb_frame call = {walk.frame.module, walk.frame.address + 1 - walk.step->call_length};
+        CB_TRY(cb_tally_location(&collector->tally, call, &ret->calls[ret->count++]));
+        ret->timely += copied;
+    }
     return NULL;
 }
 
@@ -215,12 +301,8 @@ struct cb_error *cb_find_sampled_variable(struct cb_collector *collector, struct
     struct cb_thread *owner = owner_of(thread, found->object, address);
     if (!owner)
         return NULL;
-    struct walk walk = {.collector = collector,
-                        .process = thread->process,
-                        .words = owner->stack_top.items,
-                        .word_count = owner->stack_top.count,
-                        .words_start = owner->sampled_at.stack_pointer,
-                        .registers = owner->sampled_at};
+    struct live_piece live;
+    struct walk walk = start_walk(collector, owner, &live);
     CB_TRY(walk_to(&walk, address));
     /* A thread that waits for its workers has no samples, but it was seen to start them. */
     if (!walk.step && owner != thread) {

@@ -24,6 +24,8 @@ void cb_tally_deinit(struct cb_tally *tally)
     cb_vector_deinit(&tally->locations);
     cb_map_deinit(&tally->location_ids);
     cb_map_deinit(&tally->redirections);
+    cb_map_deinit(&tally->called_ids);
+    cb_call_tree_deinit(&tally->calls);
     free(tally->row_ids);
 }
 
@@ -42,6 +44,22 @@ struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame
                                 (void *)number));
     }
     *ret = number - 1;
+    return NULL;
+}
+
+struct cb_error *cb_tally_add_caller(struct cb_tally *tally, uint32_t caller, uint32_t *location)
+{
+    uintptr_t number = (uintptr_t)cb_map_get(&tally->called_ids, *location, caller);
+    if (!number) {
+        struct cb_location called = tally->locations.items[*location];
+        called.caller = caller + 1;
+        called.instruction = *location;
+        called.wanted = false;
+        CB_TRY_ALLOC(cb_vector_push(&tally->locations, called));
+        number = tally->locations.count;
+        CB_TRY_ALLOC(cb_map_put(&tally->called_ids, *location, caller, (void *)number));
+    }
+    *location = number - 1;
     return NULL;
 }
 
@@ -210,6 +228,27 @@ static struct cb_error *write_strides(const struct cb_tally *tally, struct cb_wr
     return NULL;
 }
 
+/** Marks the locations in @p used. */
+static void write_calls(const struct cb_tally *tally, bool *used, struct cb_writer *writer)
+{
+    const struct cb_call_tree *tree = &tally->calls;
+    for (size_t i = 0; i < tree->calls.count; i++) {
+        const struct cb_profile_call *call = &tree->calls.items[i];
+        if (call->location)
+            used[call->location - 1] = true;
+        cb_write_row_with_id(writer, i + 1, call);
+    }
+    cb_map_for_each (entry, &tree->weights) {
+        struct cb_stack_weight row = {entry->first >> 32, (uint32_t)entry->first, entry->second,
+                                      (uintptr_t)entry->value};
+        if (!tally->objects->all.items[row.object]->sampled)
+            continue;
+        row.object = cb_tally_row(tally, row.object, row.location);
+        used[row.location] = true;
+        cb_write_row(writer, &row);
+    }
+}
+
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *writer)
 {
     const uint32_t *row_ids = tally->row_ids;
@@ -225,6 +264,7 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *
         used[streams.location] = true;
         cb_write_streams(writer, &streams);
     }
+    write_calls(tally, used, writer);
     write_timeline(&tally->timeline, writer);
     cb_map_for_each (entry, &tally->positions)
         cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);

@@ -5,9 +5,22 @@
 
 #include "collect/objects/objects.h"
 #include "collect/process/perf_maps.h"
+#include "collect/results/calls.h"
 
+enum cb_code_kind {
+    CB_CODE_UNJUDGED,
+    CB_CODE_OF_PROGRAM,
+    CB_CODE_OF_MAIN,
+    CB_CODE_OF_LIBRARY
+};
+
+/** An instruction. One in a library has a further location for each of the program's calls. */
 struct cb_location {
+    /** The instruction itself, also if it has a caller. */
     struct cb_frame frame;
+    /** One more than the location of the call, or 0; and with that, the location without one. */
+    uint32_t caller, instruction;
+    enum cb_code_kind kind;
     bool reads, writes;
     /** The location is written even without counts. */
     bool wanted;
@@ -43,16 +56,19 @@ struct cb_tally {
     bool has_bare_code;
     struct cb_timeline timeline;
     /** The values of `counts` are each a cb_profile_count. */
-    struct cb_map location_ids, counts, positions;
+    struct cb_map location_ids, called_ids, counts, positions;
+    struct cb_call_tree calls;
     /** Left over when slices were merged. */
     CB_VECTOR(void *) spare_counts;
 };
 
 void cb_tally_deinit(struct cb_tally *tally);
-/** Drops the counts and the timeline, and keeps the locations. */
+/** Drops the counts and the timeline, and keeps the locations and the calls. */
 void cb_tally_clear(struct cb_tally *tally);
 
 struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame, uint32_t *ret);
+/** Changes @p location, which has no caller, to that of its instruction under @p caller. */
+struct cb_error *cb_tally_add_caller(struct cb_tally *tally, uint32_t caller, uint32_t *location);
 
 /** The counter for @p key, until the timeline next grows. Null if memory ran out. */
 struct cb_amount *cb_tally_amount(struct cb_tally *tally, struct cb_count_key key);
@@ -85,8 +101,8 @@ uint32_t cb_tally_row(const struct cb_tally *tally, uint32_t object, uint32_t lo
 /** Writes the counts and their locations, once there are `row_ids`. */
 struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *writer);
 
-/** @p used says, by id, which of the tally's locations to write. */
-struct cb_error *cb_locations_write(const struct cb_tally *tally, const bool *used,
+/** @p used says, by id, which of the tally's locations to write. Those that they need are added. */
+struct cb_error *cb_locations_write(const struct cb_tally *tally, bool *used,
                                     struct cb_namer *namer, struct cb_writer *writer);
 
 /** For a transcript: asks the namer what writing a location would. */

@@ -268,7 +268,8 @@ struct cb_error *cb_replay_trace(struct cb_measurement *measurement,
                                "addresses; record the program with `cacheblame trace record`",
                                replay->name);
     CB_TRY(take_facts(replay, request));
-    *traits_ret = (struct cb_batch_traits){.filter = cb_trace_fact(&replay->facts, CB_FACT_FILTER)};
+    *traits_ret = (struct cb_batch_traits){.filter = cb_trace_fact(&replay->facts, CB_FACT_FILTER),
+                                           .are_lossy = replay->source->lossy};
     /* A sweep has a profile open for each geometry. */
     cb_raise_descriptor_limit();
     return NULL;

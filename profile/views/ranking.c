@@ -55,8 +55,19 @@ static struct cb_error *take_part(struct cb_result *result, void *context)
     part.name = cb_result_text(result, "unknown");
     struct cb_source_place place = cb_result_place(result);
     part.text = cb_result_text(result, NULL);
+    part.callee = cb_result_text(result, NULL);
     CB_TRY_ALLOC(part.site = cb_site_of(result->profile, &place, NULL));
     CB_TRY_ALLOC(!row || cb_vector_push(&row->parts, part));
+    return NULL;
+}
+
+static struct cb_error *take_callee(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_row *row = cb_map_get(&builder->rows_by_id, cb_result_number(result), 0);
+    struct cb_callee callee = {.name = cb_result_text(result, "")};
+    callee.value = cb_result_number(result);
+    CB_TRY_ALLOC(!row || !callee.value || cb_vector_push(&row->callees, callee));
     return NULL;
 }
 
@@ -131,12 +142,27 @@ static struct cb_error *add_parts(struct cb_profile *profile, struct builder *bu
     snprintf(sql, sizeof(sql),
              CB_WITH_PLACES "SELECT %s, sum(c.value), %s" CB_FROM_COUNTS
                             " WHERE c.metric = ?1" CB_WITHOUT_HITS
-                            " GROUP BY 1, %s ORDER BY 2 DESC, 3, 7",
+                            " GROUP BY 1, %s, 9 ORDER BY 2 DESC, 3, 7, 9",
              cb_views[ranking->view].key,
-             lines ? "l.function, l.module, NULL, l.file, l.line, l.text"
-                   : "o.name, o.module, NULL, o.file, o.line, NULL",
+             lines ? "l.function, l.module, NULL, l.file, l.line, l.text, l.callee"
+                   : "o.name, o.module, NULL, o.file, o.line, NULL, NULL",
              cb_views[lines ? CB_BY_LINE : CB_BY_OBJECT].key);
     return cb_query(profile, sql, &metric, 1, take_part, builder);
+}
+
+static struct cb_error *add_callees(struct cb_profile *profile, struct builder *builder,
+                                    int64_t metric)
+{
+    enum cb_view view = builder->ranking->view;
+    if (!cb_view_is_of_points(view) || cb_view_is_of_data(view))
+        return NULL;
+    char sql[2048];
+    snprintf(sql, sizeof(sql),
+             CB_WITH_PLACES "SELECT %s, l.callee, sum(c.value) FROM count c" CB_PLACE_JOINS
+                            " WHERE c.metric = ?1 AND l.callee IS NOT NULL" CB_WITHOUT_HITS
+                            " GROUP BY 1, 2 ORDER BY 3 DESC, 2",
+             cb_views[view].key);
+    return cb_query(profile, sql, &metric, 1, take_callee, builder);
 }
 
 static struct cb_error *index_rows(struct builder *builder)
@@ -232,7 +258,9 @@ struct cb_error *cb_ranking_init(struct cb_profile *profile, enum cb_view view, 
         CB_TRY(add_standing_rows(ret));
     CB_TRY(put_in_order(profile, metric_id, ret));
     CB_TRY(add_streams(profile, ret));
-    struct cb_error *error = add_values(profile, &builder) ?: add_parts(profile, &builder, metric_id) ?: add_evictors(profile, &builder);
+    struct cb_error *error =
+        add_values(profile, &builder) ?: add_parts(profile, &builder, metric_id);
+    error = error ?: add_callees(profile, &builder, metric_id) ?: add_evictors(profile, &builder);
     cb_map_deinit(&builder.rows_by_id);
     return error;
 }
@@ -285,6 +313,7 @@ void cb_ranking_deinit(struct cb_ranking *ranking)
 {
     cb_vector_for_each (row, &ranking->rows) {
         cb_vector_deinit(&row->parts);
+        cb_vector_deinit(&row->callees);
         cb_vector_deinit(&row->evictors);
     }
     cb_vector_deinit(&ranking->rows);

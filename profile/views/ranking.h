@@ -30,6 +30,14 @@ struct cb_part {
     const char *name;
     const char *site, *text;
     uint64_t value;
+    /** For a line: the library routine that it calls for these accesses, or null. */
+    const char *callee;
+};
+
+/** The part of a row's value that is in a library routine which its code calls. */
+struct cb_callee {
+    const char *name;
+    uint64_t value;
 };
 
 /** An object, or in the view by access one of its access points. */
@@ -64,6 +72,8 @@ struct cb_row {
     struct cb_spread spread;
     /** Largest first. */
     CB_VECTOR(struct cb_part) parts;
+    /** Largest first. Only in the views of code. */
+    CB_VECTOR(struct cb_callee) callees;
     /** How many threads have counts in it. */
     uint64_t threads;
 

@@ -55,6 +55,8 @@ static json_t *describe_piece(const struct cb_report *report, const struct cb_ro
     cb_json_set(item, "explained", cb_json_number(piece->explained));
     cb_json_set(item, "site", cb_json_text(cb_word_place(&piece->place)));
     cb_json_set(item, "loop", cb_json_text(cb_word_place(&piece->loop)));
+    if (piece->callee)
+        cb_json_set(item, "callee", cb_json_text(piece->callee));
     add_names(item, "objects", &piece->objects);
     add_names(item, "fields", &piece->fields);
     add_names(item, "cold_fields", &piece->cold_fields);

@@ -25,12 +25,14 @@ const char *cb_word_place(const struct cb_source_place *place)
 static const char *where(const struct cb_advice *piece)
 {
     const char *place = cb_word_place(&piece->place);
+    if (place && piece->callee)
+        place = cb_format("%s (in %s)", place, piece->callee);
     return place ? cb_format(" %s %s", piece->place.line ? "at" : "in", place) : " in unknown code";
 }
 
 static const char *the_loop(const struct cb_advice *piece)
 {
-    return piece->loop.file && piece->loop.line
+    return piece->loop.file && piece->loop.line && !piece->callee
                ? cb_format("the loop at %s", cb_word_place(&piece->loop))
                : cb_format("the loop%s", where(piece));
 }

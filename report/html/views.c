@@ -16,8 +16,9 @@ static json_t *add_lists(const struct cb_page *page, json_t *view, const char *k
     return column;
 }
 
-static void add_rows(struct cb_page *page, const struct cb_ranking *ranking, json_t *view)
+static void add_rows(struct cb_page *page, const struct cb_report *report, json_t *view)
 {
+    const struct cb_ranking *ranking = report->ranking;
     json_t *order = cb_page_array(view, "order"), *lines = add_lists(page, view, "lines");
     json_t *sampling = ranking->metric->exact ? NULL : add_lists(page, view, "sampling");
     cb_vector_for_each (row, &ranking->rows) {
@@ -37,7 +38,7 @@ static void add_rows(struct cb_page *page, const struct cb_ranking *ranking, jso
         json_t *list = json_array_get(lines, index);
         cb_vector_for_each (part, &row->parts) {
             cb_page_append_shared(page, list, part->site);
-            cb_page_append_shared(page, list, part->name);
+            cb_page_append_shared(page, list, cb_describe_line(report, part));
             cb_page_append_shared(page, list, part->text);
             cb_json_append(list, cb_json_number(part->value));
         }
@@ -149,7 +150,7 @@ struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranki
     cb_json_set(view, "meaning", cb_page_text(cb_describe_unit(&report)));
     cb_json_set(view, "run", cb_page_text(cb_describe_run(&report)));
     cb_json_set(view, "scarcity", cb_page_text(cb_describe_scarcity(&report)));
-    add_rows(page, ranking, view);
+    add_rows(page, &report, view);
     if (ranking->has_spreads)
         add_spreads(page, ranking, view);
     add_phases(page, ranking, view);

@@ -6,6 +6,7 @@
 #include "report/ranking/json_parts.h"
 #include "report/ranking/layout.h"
 #include "report/ranking/streams.h"
+#include "report/ranking/tree.h"
 #include "report/reuse/reuse.h"
 
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
@@ -18,10 +19,24 @@ static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_
         cb_json_set(entry, "site", cb_json_text(part->site));
         if (lines)
             cb_json_set(entry, "text", cb_json_text(part->text));
+        if (part->callee)
+            cb_json_set(entry, "callee", cb_json_text(part->callee));
         cb_json_set(entry, "value", cb_json_number(part->value));
         cb_json_set(entry, "share", cb_json_fraction(part->value, row->amount.value));
     }
     return parts;
+}
+
+static json_t *describe_callees(const struct cb_row *row)
+{
+    json_t *callees = json_array();
+    cb_vector_for_each (callee, &row->callees) {
+        json_t *entry = cb_json_append(callees, json_object());
+        cb_json_set(entry, "name", cb_json_text(callee->name));
+        cb_json_set(entry, "value", cb_json_number(callee->value));
+        cb_json_set(entry, "share", cb_json_fraction(callee->value, row->amount.value));
+    }
+    return callees;
 }
 
 static void add_spread(const struct cb_spread *spread, json_t *entry)
@@ -83,6 +98,8 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         cb_json_set(entry, "access", cb_json_text(row->access));
         cb_json_set(entry, "address", cb_json_number(row->address));
     }
+    if (row->callees.count)
+        cb_json_set(entry, "callees", describe_callees(row));
     cb_json_set(entry, "levels", cb_json_levels(report, row));
     cb_add_json_samples(report->profile, row->values, entry);
     if (ranking->has_streams)
@@ -194,6 +211,7 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
     cb_json_set(root, "likely_hits", cb_json_number(ranking->likely_hits.samples));
     if (cb_has_bursts(profile)) {
         cb_json_set(root, "bursts", cb_json_number(profile->run.bursts));
+        cb_json_set(root, "callers_estimated", json_boolean(cb_estimates_callers(report)));
         cb_json_set(root, "covered",
                     cb_json_fraction(profile->run.covered_ns,
                                      profile->run.covered_ns + profile->run.uncovered_ns));
@@ -229,6 +247,8 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
     cb_json_set(root, "rows", rows);
     if (ranking->view == CB_BY_FIELD)
         cb_json_set(root, "types", cb_describe_layouts(report));
+    if (report->tree)
+        cb_json_set(root, "tree", cb_json_tree(report));
     cb_json_set(root, "groups", describe_groups(ranking));
     cb_json_print(root, out);
     return NULL;
@@ -238,6 +258,7 @@ const struct cb_report_format cb_json_format = {"*.json",
                                                 write_json,
                                                 {"{\n  \"source\": *"},
                                                 .shows_histograms = true,
+                                                .shows_tree = true,
                                                 .shows_reuse = true,
                                                 .shows_curves_with_patterns = true,
                                                 .shows_streams_with_reuse = true};

@@ -22,6 +22,7 @@ enum {
     BUSIEST,
     LEVELS,
     PATTERN = LEVELS + MAX_LEVELS,
+    CALLEES,
     BAR,
     TEXT
 };
@@ -61,6 +62,7 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
         [MOST] = {"max", .align_right = true},
         [BUSIEST] = {"max in", .least_width = 10, .keep_end = true, .expendable = 1},
         [PATTERN] = {"pattern", .expendable = 3},
+        [CALLEES] = {"in library", .least_width = 16, .expendable = 2},
         [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
         [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
     };
@@ -103,6 +105,7 @@ static void add_ranked_row(const struct cb_report *report, struct cb_table *tabl
     line->cells[DEPTH] = row->depth ? cb_format("%u", row->depth) : NULL;
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
     line->cells[TEXT] = row->text;
+    line->cells[CALLEES] = cb_describe_callees(report, row);
     add_spread(ranking->metric, &row->spread, line);
     line->cells[PATTERN] = cb_advice_of(report, row)->pattern;
     line->bar = cb_ratio(row->amount.value, ranking->rows.items[0].amount.value);

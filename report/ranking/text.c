@@ -4,21 +4,55 @@
 #include "report/format.h"
 #include "report/ranking/layout.h"
 #include "report/ranking/streams.h"
+#include "report/ranking/tree.h"
 #include "report/reuse/reuse.h"
 
+/** A subtotal names as many members as fit in this, and at least two. */
+#define MEMBERS_WIDTH 72
+/** A shorter start that all members share is repeated. */
+#define LEAST_SHARED_START 6
+
+typedef CB_VECTOR(const char *) name_list;
+
+/** The length of the start that all names have, up to a member's name, as "mesh->cells.". */
+static size_t shared_start(const name_list *names)
+{
+    const char *first = names->items[0];
+    size_t length = strlen(first);
+    cb_vector_for_each (name, names) {
+        size_t same = 0;
+        while (same < length && (*name)[same] == first[same] && (*name)[same + 1])
+            same++;
+        length = same;
+    }
+    while (length && !strchr(".%:", first[length - 1]) &&
+           !(length > 1 && cb_starts_with(first + length - 2, "->")))
+        length--;
+    return length < LEAST_SHARED_START ? 0 : length;
+}
+
+/** "a, b and 3 more", or with a start in common "chunk%field%{u, v}". */
 static const char *list_members(const struct cb_ranking *ranking, size_t group)
 {
-    const size_t most = 12;
-    const char *names = "";
-    size_t count = 0;
+    CB_AUTO_FREE name_list names = {0};
     cb_vector_for_each (row, &ranking->rows) {
-        if (row->group != group || count++ > most)
-            continue;
         /* In stripped code, siblings differ only in their offsets. */
-        const char *name = cb_short_name(row) == row->name ? row->name : strrchr(row->site, '+') ?: row->name;
-        names = cb_format("%s%s%s", names, *names ? ", " : "", count > most ? "..." : name);
+        if (row->group == group)
+            cb_text_push(&names, cb_short_name(row) == row->name ? row->name : strrchr(row->site, '+') ?: cb_short_name(row));
     }
-    return names;
+    if (!names.count)
+        return "";
+    size_t start = shared_start(&names), count = 1;
+    const char *list = names.items[0] + start;
+    for (; count < names.count; count++) {
+        const char *longer = cb_format("%s, %s", list, names.items[count] + start);
+        if (count > 1 && start + strlen(longer) > MEMBERS_WIDTH)
+            break;
+        list = longer;
+    }
+    if (count < names.count)
+        list = cb_format("%s and %zu more", list, names.count - count);
+    return start ? cb_format("%.*s{%s}", (int)start, names.items[0], list) : list;
 }
 
 static void print_groups(const struct cb_report *report, const struct cb_terminal *terminal)
@@ -121,7 +155,7 @@ static void print_details(const struct cb_report *report, const struct cb_termin
             line->heading = i ? NULL : cb_format("%zu  %s", rank + 1, describe_row(ranking, row));
             line->cells[0] = cb_format_share(cb_ratio(part->value, row->amount.value));
             line->cells[1] = lines ? part->site : part->name;
-            line->cells[2] = lines ? part->name : part->site;
+            line->cells[2] = lines ? cb_describe_line(report, part) : part->site;
             line->cells[3] = part->text;
         }
         if (cb_advice_of(report, row)->pieces.count) {
@@ -172,6 +206,10 @@ static struct cb_error *write_text(const struct cb_report *report, FILE *out)
     struct cb_terminal terminal = cb_terminal_for(out, report->colour);
     if (report->shows_streams)
         return cb_print_streams(report, &terminal);
+    if (report->tree) {
+        cb_print_tree(report, &terminal);
+        return NULL;
+    }
     if (report->reuse) {
         cb_write_text_reuse(report, &terminal);
         return NULL;
@@ -187,5 +225,6 @@ const struct cb_report_format cb_text_format = {
     {"*\n*: * a simulated cache*", "*\n*: *misses, *ed from *", "*\n*: *, not * misses*",
      "*\n*: *, predicted for size *", "*\n*: samples of * misses, *", "*\n*: * events[,.] *"},
     .is_brief = true,
+    .shows_tree = true,
     .shows_reuse = true,
     .shows_curves_with_patterns = true};

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds what each finding of a burst counts for, and gathers the evidence. */
 #include "collect/attribute.h"
+#include "collect/callers.h"
 #include "sim/bursts/state.h"
 
 static struct cb_error *find_cell(struct cb_burst_counter *counter, struct cb_count_key key,
@@ -37,13 +38,18 @@ static struct cb_error *place(struct cb_burst_counter *counter, struct cb_thread
     struct cb_process *process = thread->process;
     struct cb_attribution *found = &memo->found;
     bool is_same_point = memo->code == finding->code && memo->tid == thread->tid &&
-                         memo->serial == process->serial && memo->cell;
+                         memo->serial == process->serial && memo->burst == counter->burst &&
+                         memo->cell;
     if (!is_same_point || memo->changes != process->changes ||
         finding->address < found->extent.start || finding->address >= found->extent.end)
         CB_TRY(cb_attribute(counter->collector, process, finding->address, found));
     struct cb_burst_cell *cell = is_same_point ? memo->cell : NULL;
-    *memo = (struct cb_burst_memo){
-        .code = finding->code, process->changes, thread->tid, process->serial, *found};
+    *memo = (struct cb_burst_memo){.code = finding->code,
+                                   process->changes,
+                                   thread->tid,
+                                   process->serial,
+                                   *found,
+                                   counter->burst};
     struct cb_spot spot = cb_spot_in(found->block, finding->address);
     if (found->object->id == CB_OBJECT_PROFILER)
         return NULL;
@@ -55,6 +61,7 @@ static struct cb_error *place(struct cb_burst_counter *counter, struct cb_thread
     struct cb_count_key key = {.object = found->object->id};
     CB_TRY(
         cb_locate_code(counter->collector, process, finding->code, finding->info, &key.location));
+    CB_TRY(cb_guess_caller(counter->collector, key.object, counter->burst, &key.location));
     CB_TRY(cb_thread_row(thread, &key.thread));
     return find_cell(counter, key, spot, &memo->cell);
 }

@@ -91,6 +91,8 @@ struct cb_burst_counter {
         uint64_t code, changes;
         uint32_t tid, serial;
         struct cb_attribution found;
+        /** Each burst guesses the caller of a library's instruction anew. */
+        uint64_t burst;
         struct cb_burst_cell *cell;
     } memos[1 << CB_BURST_MEMO_BITS];
 };

@@ -136,6 +136,14 @@ static void evaluate(const struct cb_fields *fields, uint64_t values[CB_MAX_MISS
     memcpy(values, metrics, sizeof(metrics));
 }
 
+uint64_t cb_outcome_cost(const struct cb_fields *fields, uint32_t outcome)
+{
+    uint64_t values[CB_MAX_MISS_VALUES];
+    classify(fields->geometry, outcome, values);
+    evaluate(fields, values);
+    return values[0];
+}
+
 static void add_values(uint64_t *sums, const uint64_t *values, unsigned count, int64_t factor)
 {
     for (unsigned i = 0; i < count; i++)

@@ -88,6 +88,9 @@ struct cb_error *cb_fields_add(struct cb_fields *fields, struct cb_field_counter
                                struct cb_spot spot, uint32_t outcome, int64_t amount,
                                uint64_t since);
 
+/** What an outcome costs, in parts of a cycle. */
+uint64_t cb_outcome_cost(const struct cb_fields *fields, uint32_t outcome);
+
 CB_FAST_PATH size_t cb_outcome_hash(uint32_t outcome)
 {
     return outcome * CB_GOLDEN_32 >> (32 - CB_KNOWN_OUTCOME_BITS);

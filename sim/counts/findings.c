@@ -3,6 +3,8 @@
 #include "sim/counts/state.h"
 
 #define FINDINGS_AT_ONCE 128
+/** The gap between sampled stacks is the number of findings so far divided by this. */
+#define STACKS_PER_RUN 8192
 
 static struct cb_error *counter_for(struct cb_caches *caches, struct cb_count_key key,
                                     struct cb_spot spot, struct cb_field_counter **ret)
@@ -33,29 +35,37 @@ static struct cb_error *find_target_slowly(struct cb_caches *caches,
     uint32_t id = cb_access_point(access->info);
     struct cb_index_entry entry;
     CB_TRY(stretch->identify(stretch, access, &entry));
-    struct cb_count_key key = {.object = entry.number - 1,
-                               .location = stretch->points[id].location - 1,
-                               .thread = stretch->thread_row};
+    struct cb_access_location location;
+    CB_TRY(cb_locate_access(stretch, &stretch->points[id], access - stretch->accesses, &location));
+    struct cb_count_key key = {
+        .object = entry.number - 1, .location = location.id, .thread = stretch->thread_row};
     *ret = (struct target){
         NULL, cb_spot_in(cb_index_block(stretch->index, entry, access->address), access->address)};
     if (key.object == CB_OBJECT_PROFILER)
         key.object = caches->profiler_object;
-    if (key.object != CB_OBJECT_PROFILER)
-        CB_TRY(counter_for(caches, key, ret->spot, &ret->counter));
     struct cb_count_memo *memos = stretch->memos;
+    /* A library's instruction comes here after each call, mostly from the same caller. */
+    if (memos[id].counter_key == cb_memo_key(key.thread, key.object + 1) &&
+        memos[id].counter->location == key.location &&
+        cb_counter_has_spot(memos[id].counter, ret->spot))
+        ret->counter = memos[id].counter;
+    else if (key.object != CB_OBJECT_PROFILER)
+        CB_TRY(counter_for(caches, key, ret->spot, &ret->counter));
+    memos[id].counter_until = location.until;
     memos[id].counter = ret->counter;
     memos[id].counter_key = ret->counter ? cb_memo_key(key.thread, key.object + 1) : 0;
     return NULL;
 }
 
-/** Whether the point's latest counter is that of the access. */
+/** Whether the point's latest counter is that of the access, whichever call that is in. */
 CB_FAST_PATH bool has_target(const struct cb_stretch *stretch, const struct cb_access *access,
                              struct target *ret)
 {
     const struct cb_count_memo *memos = stretch->memos;
     struct cb_index_entry entry = cb_address_index_find(stretch->index, access->address);
     const struct cb_count_memo *memo = &memos[cb_access_point(access->info)];
-    if (cb_unlikely(memo->counter_key != cb_memo_key(stretch->thread_row, entry.number)))
+    if (cb_unlikely(memo->counter_key != cb_memo_key(stretch->thread_row, entry.number)) ||
+        cb_unlikely(memo->counter_until != UINT64_MAX))
         return false;
     *ret = (struct target){
         memo->counter,
@@ -210,13 +220,13 @@ CB_FAST_PATH struct cb_error *count_finding(struct cb_caches *caches,
 
 /**
  * Does what count_finding would for a miss, while that needs no function call. Returns the first of
- * the findings from @p i up to @p end that it has not counted.
+ * the findings from @p i up to @p end that it has not counted. @p time is that of access 0.
  */
 __attribute__((noinline)) static size_t count_usual_findings(const struct cb_caches *caches,
                                                              const struct cb_stretch *stretch,
                                                              const struct cb_finding *findings,
                                                              const struct lookup *lookups, size_t i,
-                                                             size_t end)
+                                                             size_t end, uint64_t time)
 {
     const struct cb_count_memo *memos = stretch->memos;
     const uint64_t thread_key = cb_memo_key(stretch->thread_row, 0);
@@ -225,6 +235,7 @@ __attribute__((noinline)) static size_t count_usual_findings(const struct cb_cac
         const struct lookup *lookup = &lookups[i];
         const struct cb_count_memo *memo = &memos[lookup->point];
         if (cb_unlikely(memo->counter_key != (thread_key | lookup->number)) ||
+            cb_unlikely(time + findings[i].access >= memo->counter_until) ||
             cb_unlikely(cb_object_is_provisional(lookup->number - 1)) ||
             cb_unlikely(!cb_counter_has_spot(memo->counter, lookup->spot)) ||
             cb_unlikely(!cb_fields_count_quickly(&caches->fields, memo->counter, lookup->spot,
@@ -236,10 +247,33 @@ __attribute__((noinline)) static size_t count_usual_findings(const struct cb_cac
     return i;
 }
 
+/** A stack for every miss would be slow. Each sampled one stands for the gap that follows it. */
+static struct cb_error *sample_stacks(struct cb_caches *caches, const struct cb_stretch *stretch,
+                                      const struct cb_access *accesses)
+{
+    const uint64_t first = caches->findings;
+    caches->findings += caches->machines.setup.findings.count;
+    while (caches->next_sampled < caches->findings) {
+        struct cb_finding finding =
+            caches->machines.setup.findings.items[caches->next_sampled - first];
+        uint64_t gap = 1 + caches->next_sampled / STACKS_PER_RUN;
+        caches->next_sampled += 1 + cb_random_below(&caches->random_state, 2 * gap - 1);
+        const struct cb_access *access = &accesses[finding.access];
+        struct cb_field_counter *counter = NULL;
+        if (cb_outcome_misses(finding.outcome))
+            CB_TRY(cb_find_counter(caches, stretch, access, &counter));
+        if (counter)
+            CB_TRY(cb_weigh_stack(stretch, access - stretch->accesses, counter->object,
+                                  gap * cb_outcome_cost(&caches->fields, finding.outcome)));
+    }
+    return NULL;
+}
+
 struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_stretch *stretch,
                                    const struct cb_access *accesses)
 {
     const bool plain = !caches->least_placed_size && !caches->options->observer;
+    const uint64_t time = stretch->time + (accesses - stretch->accesses);
     struct cb_finding *findings = caches->machines.setup.findings.items;
     for (size_t left = caches->machines.setup.findings.count, count; left;
          left -= count, findings += count) {
@@ -249,7 +283,7 @@ struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_str
         size_t usual = plain ? CB_MIN(count, left - 1) : 0;
         look_up(stretch, accesses, findings, usual, lookups);
         for (size_t i = 0;
-             (i = count_usual_findings(caches, stretch, findings, lookups, i, usual)) < count;
+             (i = count_usual_findings(caches, stretch, findings, lookups, i, usual, time)) < count;
              i++) {
             if (cb_unlikely(i + 1 < left && findings[i + 1].access == findings[i].access))
                 findings[i + 1].outcome =
@@ -258,5 +292,6 @@ struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_str
                 CB_TRY(count_finding(caches, stretch, &accesses[findings[i].access], findings[i]));
         }
     }
-    return NULL;
+    return stretch->calls && caches->counter.publish ? sample_stacks(caches, stretch, accesses)
+                                                     : NULL;
 }

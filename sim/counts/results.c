@@ -10,7 +10,7 @@ static void reset(void *context)
     cb_glimpses_reset(&caches->glimpses);
     cb_map_for_each (entry, &caches->machines.all)
         cb_machine_disown_lines(entry->value);
-    caches->span = 0;
+    caches->span = caches->findings = caches->next_sampled = 0;
 }
 
 static struct cb_error *publish(void *context, struct cb_tally *tally)

@@ -6,15 +6,18 @@
 #include "sim/counts/cells.h"
 #include "sim/counts/glimpses.h"
 #include "sim/moves.h"
+#include "tracer/callers.h"
 
 /** What the sink remembers of a point. */
 struct cb_count_memo {
     /** The counter of its latest miss or glimpsed access, and that counter's thread and object. */
     struct cb_field_counter *counter;
     uint64_t counter_key;
+    /** As in a cb_access_location. */
+    uint64_t counter_until;
     /** With detail, the cell of its latest counted access, and that cell's thread and object. */
     struct cb_cell *cell;
-    uint64_t cell_key;
+    uint64_t cell_key, cell_until;
 };
 
 /** For a memo. @p number is as in a cb_index_entry, and no key is 0 as in a new memo. */
@@ -34,6 +37,8 @@ struct cb_caches {
     struct cb_moves moves;
     /** How many accesses came before the first that counted, and from there to the latest. */
     uint64_t origin, span;
+    /** For the sample of stacks: the findings so far, and the next one to take. */
+    uint64_t findings, next_sampled, random_state;
 
     /** Null, or a function that puts the accesses that the caches are to see into `rewritten`. */
     struct cb_error *(*rewrite)(struct cb_caches *caches, const struct cb_stretch *stretch,

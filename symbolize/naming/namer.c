@@ -30,6 +30,7 @@ void cb_namer_destroy(struct cb_namer *namer)
     if (!namer)
         return;
     cb_map_deinit(&namer->chains);
+    cb_map_deinit(&namer->imports);
     cb_map_deinit(&namer->functions);
     cb_map_deinit(&namer->variables);
     cb_map_deinit(&namer->lines);

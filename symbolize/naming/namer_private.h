@@ -14,7 +14,7 @@ struct cb_namer {
     struct cb_source_cache sources;
     /** Caches, keyed by a module or another pointer, and an address or a number. */
     struct cb_map chains, functions, variables, lines, verdicts, descriptions;
-    struct cb_map loop_functions, loops, memberships, layouts;
+    struct cb_map loop_functions, loops, memberships, layouts, imports;
     /** Null until it is needed. */
     struct cb_access_typer *access_typer;
 };

@@ -115,6 +115,8 @@ static const struct cb_answer_format formats[CB_QUESTION_KINDS_END] = {
     [CB_ASK_BLOCK_CLUES] = {code_clues, .size = SIZE_OF(clues), .on_path = true},
     [CB_ASK_ACCESS_TYPE] = {code_access, .size = SIZE_OF(access)},
     [CB_ASK_DEBUG_INFO_GAP] = {code_line, .size = SIZE_OF(text)},
+    [CB_ASK_ROUTINE] = {code_line, .size = SIZE_OF(text), .spans = true},
+    [CB_ASK_IMPORT] = {code_line, .size = SIZE_OF(text)},
 };
 
 const struct cb_answer_format *cb_answer_format(uint64_t kind)

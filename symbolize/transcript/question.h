@@ -31,6 +31,8 @@ enum cb_question_kind {
     CB_ASK_BLOCK_CLUES = 28,     /* clues */
     CB_ASK_ACCESS_TYPE = 29,     /* access */
     CB_ASK_DEBUG_INFO_GAP = 31,  /* text */
+    CB_ASK_ROUTINE = 32,         /* text */
+    CB_ASK_IMPORT = 33,          /* text */
     CB_QUESTION_KINDS_END,
 };
 

@@ -25,7 +25,7 @@ static void add(struct cb_ranking *ranking, struct object object)
                          .kind = object.kind ?: CB_KIND_HEAP,
                          .bytes = object.bytes,
                          .place = {object.module, object.function, object.file, object.line}};
-    struct cb_part line = {object.accessed_in, "", object.access, 1};
+    struct cb_part line = {object.accessed_in, "", object.access, .value = 1};
     assert_true(!object.accessed_in || cb_vector_push(&row.parts, line));
     assert_true(cb_vector_push(&ranking->rows, row));
 }

@@ -22,13 +22,16 @@ READERS = [
     *(["report", "--by", view] for view in VIEWS),
     *(["report", "--format", name, "-o", "output"]
       for name in "json csv html pprof callgrind".split()),
-    ["report", "--streams", "--all"],
+    ["report", "--streams", "--all"], ["report", "--tree", "--all"],
     ["report", "--time", "20%-80%", "--object", "*", "--level", "L2"],
     ["diff", PROFILE], ["diff", "--format", "json", "edited.db"],
 ]
 KEEP_BUSIEST_CODE = """
     DELETE FROM location WHERE id NOT IN
         (SELECT location FROM count WHERE metric = 0 GROUP BY 1 ORDER BY sum(value) DESC LIMIT 6);
+    UPDATE location SET instruction = NULL WHERE instruction NOT IN (SELECT id FROM location);
+    UPDATE call SET location = NULL WHERE location NOT IN (SELECT id FROM location);
+    DELETE FROM stack WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM count WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stride WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stream WHERE location NOT IN (SELECT id FROM location);

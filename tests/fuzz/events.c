@@ -244,7 +244,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!cb_collector_create(&settings, &replay.collector));
     struct cb_follower_options following = {
         {.skip = flags & WINDOW ? 5 : 0, .limit = flags & WINDOW ? 100 : 0},
-        .has_block_marks = options.reuse.follows_scopes};
+        .has_block_marks = options.reuse.follows_scopes,
+        .follows_calls = true};
     REQUIRE(!cb_follower_create(&following, replay.collector, &replay.follower));
     REQUIRE(!cb_add_sim_sinks(&options, replay.follower));
 

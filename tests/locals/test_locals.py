@@ -40,7 +40,9 @@ class LocalsTest(harness.EndToEndTest):
         counts = collections.Counter()
         for row in report["rows"]:
             level = row["levels"]["L1"] if report["source"] == "sim" else None
-            counts[row["name"]] += level["hits"] + level["misses"] if level else row["value"]
+            # The loader clears a library's TLS when the function first uses it.
+            faults = sum(line["value"] for line in row["lines"] if "callee" not in line)
+            counts[row["name"]] += level["hits"] + level["misses"] if level else faults
         return counts, report
 
     def check(self, result, function="touch", without=None):

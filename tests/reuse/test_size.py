@@ -204,7 +204,8 @@ class Size(harness.TracerTest):
             *(f"UPDATE {table} SET module = '/other/sized30', file = '/other/sized.c'"
               " WHERE file LIKE '%sized.c'" for table in ("object", "scope")),
             "UPDATE object SET id = id + 5000", "UPDATE reuse_group SET object = object + 5000",
-            *(f"DELETE FROM {table}" for table in ("count", "position", "stride", "eviction")))
+            *(f"DELETE FROM {table}"
+              for table in ("count", "position", "stride", "eviction", "stack")))
         self.cacheblame("predict", "--size", "2e2", inputs[3], rebuilt, inputs[0], inputs[2])
         self.assertEqual(self.report().row("b")["value"], expected)
 

@@ -92,7 +92,7 @@ static struct cb_error *hand_on_string(const struct cb_interleaver *interleaver,
     struct cb_access accesses[STRING_BATCH];
     uint64_t length = event->bytes < 0 ? -(uint64_t)event->bytes : (uint64_t)event->bytes;
     for (uint64_t done = 0; done < length;) {
-        struct cb_batch batch = {accesses, .tid = tid, .lacks_hints = true};
+        struct cb_batch batch = {accesses, .tid = tid, .lacks_hints = true, .lacks_calls = true};
         while (done < length && batch.access_count + 2 <= STRING_BATCH) {
             unsigned bits = CB_MIN(63 - __builtin_clzll(length - done), STRING_PIECE_BITS);
             for (int side = 0; side < 2; side++) {
@@ -117,10 +117,12 @@ static struct cb_error *take_turn(struct cb_interleaver *interleaver, struct cb_
     /* A copy, which the program cannot change while it is read. */
     uint64_t events[CB_CHUNK_EVENT_BYTES / sizeof(uint64_t)];
     size_t first = feed->taken.accesses;
-    struct cb_batch batch = {feed->chunk->accesses + first, .events = events,
+    struct cb_batch batch = {feed->chunk->accesses + first,
+                             .events = events,
                              .instructions = feed->readable.instructions - feed->taken.instructions,
                              .tid = feed->tid,
-                             .lacks_hints = !cb_load_relaxed(&feed->chunk->has_hints)};
+                             .lacks_hints = !cb_load_relaxed(&feed->chunk->has_hints),
+                             .lacks_calls = !cb_load_relaxed(&feed->chunk->has_calls)};
     feed->taken.instructions = feed->readable.instructions;
     feed->knows_epoch = false;
     const struct cb_string_event *string = NULL;

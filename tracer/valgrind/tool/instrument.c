@@ -68,7 +68,7 @@ static Bool is_traced(Addr code)
 }
 
 /** Sent with every translation, since another library may have come to the address. */
-static UInt define_point(Addr code, Addr block_end, enum cb_block_exit block_exit)
+static UInt define_point(Addr code, Addr block_end, UInt exit_or_hint)
 {
     static UInt ids_given;
     UWord key = code * 2 + (block_end != 0);
@@ -81,8 +81,20 @@ static UInt define_point(Addr code, Addr block_end, enum cb_block_exit block_exi
     struct cb_point_event *event = cb_outbox_event(CB_EVENT_POINT, point->id, sizeof(*event));
     event->code = code;
     event->block_end = block_end;
-    event->block_exit = block_exit;
+    event->block_exit = exit_or_hint;
     return point->id;
+}
+
+/** From the opcode, since a superblock goes on through a call without marking it. */
+static enum cb_access_hint hint_at(Addr code)
+{
+    const UChar *byte = (const UChar *)code;
+    /* The prefixes REX, notrack, addr32, operand size, bnd and rep. */
+    while ((*byte & 0xf0) == 0x40 || *byte == 0x3e || (*byte | 1) == 0x67 || (*byte | 1) == 0xf3)
+        byte++;
+    if (*byte == 0xe8 || (*byte == 0xff && (byte[1] >> 3 & 7) == 2))
+        return CB_HINT_CALL;
+    return (*byte | 1) == 0xc3 ? CB_HINT_RETURN : CB_HINT_NONE;
 }
 
 static IRExpr *constant(ULong value)
@@ -164,7 +176,7 @@ static void add_access(struct translation *t, IRExpr *address, Int size, UInt ki
         return;
     }
     if (!t->point)
-        t->point = define_point(t->code, 0, CB_EXIT_JUMP);
+        t->point = define_point(t->code, 0, hint_at(t->code));
     /* Odd sizes, as of x87 numbers and register dumps, go in pieces that are powers of two. */
     for (Int done = 0, piece; done < size; done += piece) {
         UInt log2 = 31 - __builtin_clz(VG_MIN(size - done, CB_MAX_ACCESS_SIZE));

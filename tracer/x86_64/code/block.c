@@ -232,6 +232,9 @@ uint32_t cb_emit_basic_block(struct cb_code_cache *cache, const struct cb_copied
         has_hints |= block->points[i] && block->instructions[i].hint;
     if (has_hints)
         cb_emit_store_32(out, CB_AREA(has_hints), 1);
+    if (block->points[block->count - 1] &&
+        cb_point_hint(cb_last_instruction(block)) >= CB_HINT_CALL)
+        cb_emit_store_32(out, CB_AREA(has_calls), 1);
     for (; t.index < block->count; t.index++) {
         make_way(&t);
         if (!t.index && block->entry_point)

@@ -126,4 +126,13 @@ static inline bool cb_stack_move_is_constant(const struct cb_copied_instruction 
 void cb_emit_copy(struct cb_assembler *out, const struct cb_copied_instruction *instruction,
                   enum cb_gpr base);
 
+/** For its cb_point_event. */
+static inline enum cb_access_hint cb_point_hint(const struct cb_copied_instruction *instruction)
+{
+    enum cb_transfer transfer = instruction->transfer;
+    if (transfer == CB_TRANSFER_CALL || transfer == CB_TRANSFER_INDIRECT_CALL)
+        return CB_HINT_CALL;
+    return transfer == CB_TRANSFER_RETURN ? CB_HINT_RETURN : instruction->hint;
+}
+
 #endif

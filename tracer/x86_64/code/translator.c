@@ -118,7 +118,7 @@ static struct cb_error *define_point(struct cb_translator *translator, struct cb
 static struct cb_error *give_points(struct cb_translator *translator, struct cb_copied_block *block)
 {
     const struct cb_copied_instruction *last = cb_last_instruction(block);
-    bool calls = last->transfer == CB_TRANSFER_CALL || last->transfer == CB_TRANSFER_INDIRECT_CALL;
+    bool calls = cb_point_hint(last) == CB_HINT_CALL;
     struct cb_point_event entry = {.code = block->instructions->address,
                                    .block_end = last->address,
                                    .block_exit = calls ? CB_EXIT_CALL
@@ -134,10 +134,10 @@ static struct cb_error *give_points(struct cb_translator *translator, struct cb_
         if (!instruction->access_count ||
             (*point = (uintptr_t)cb_map_get(&translator->points, instruction->address, 0)))
             continue;
-        CB_TRY(define_point(
-            translator,
-            (struct cb_point_event){.code = instruction->address, .hint = instruction->hint},
-            point));
+        CB_TRY(define_point(translator,
+                            (struct cb_point_event){.code = instruction->address,
+                                                    .hint = cb_point_hint(instruction)},
+                            point));
         CB_TRY_ALLOC(
             cb_map_put(&translator->points, instruction->address, 0, (void *)(uintptr_t)*point));
     }

@@ -120,8 +120,9 @@ struct cb_copy_area {
     uint32_t gate;
     /** If not 0, the gate is done once the chunk has this many event bytes, or accesses. */
     uint32_t commit_mark;
-    /** A block with a prefetch or a non-temporal store sets it. */
-    uint32_t has_hints;
+    /** A block with a prefetch or a non-temporal store sets the first, and a call or return the
+     * second. */
+    uint32_t has_hints, has_calls;
     uint64_t string_starts[2];
     struct cb_lane_operands lanes;
 

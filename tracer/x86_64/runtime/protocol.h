@@ -43,6 +43,8 @@ struct cb_ring_chunk {
     CB_OWN_LINE union cb_chunk_fill fill;
     /** It may have a prefetch or a non-temporal store. Looking for them costs the follower time. */
     uint32_t has_hints;
+    /** The same for a call or a return. */
+    uint32_t has_calls;
     CB_OWN_LINE uint64_t events[CB_CHUNK_EVENT_BYTES / sizeof(uint64_t)];
     struct cb_access accesses[CB_CHUNK_ACCESSES];
 };

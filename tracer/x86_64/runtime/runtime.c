@@ -112,6 +112,7 @@ static bool turn_chunk(struct cb_thread_area *area)
     cb_store_release(&ring->head, next);
     cb_store_release(&area->copy.cursor, cb_first_cursor(area));
     cb_store_release(&area->copy.has_hints, 0);
+    cb_store_release(&area->copy.has_calls, 0);
     return true;
 }
 

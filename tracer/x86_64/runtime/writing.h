@@ -68,6 +68,7 @@ static inline void cb_publish_feed_event(struct cb_thread_area *area, uint64_t c
                                  chunk->fill.event_bytes + event->size, cb_instructions_run(area)}};
     event->time = epoch << CB_EPOCH_SHIFT | fill.accesses;
     cb_store_relaxed(&chunk->has_hints, area->copy.has_hints);
+    cb_store_relaxed(&chunk->has_calls, area->copy.has_calls);
     cb_store_release(&chunk->fill.word, fill.word);
 }
 
