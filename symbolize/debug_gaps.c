@@ -23,10 +23,13 @@ static const char *describe_gap(struct cb_dwarf *dwarf, struct cb_dwarf_unit *un
         cb_is_system_source(cb_die_string(root, DW_AT_comp_dir) ?: ""))
         return NULL;
     bool is_rust = language == DW_LANG_Rust;
+    /* The units of rustc and of GCC's link-time optimiser are not named after a source file. */
+    const char *source = cb_die_name(root) ?: "<";
+    bool has_source = !is_rust && *source != '<';
     return cb_arena_printf(&dwarf->arena,
                            "The debug information of %s has lines but no types, as with %s, so its "
                            "data has no fields and poorer names. %s gives the rest.",
-                           is_rust ? module : cb_base_name(cb_die_name(root) ?: module),
+                           has_source ? cb_base_name(source) : module,
                            is_rust ? "debug = 1" : "-g1 or -gline-tables-only",
                            is_rust ? "debug = 2" : "-g2");
 }

@@ -166,7 +166,10 @@ static struct cb_object *object_for(const struct cb_process *process,
         return cb_go_heap(objects, mapping);
     if (!*path || cb_starts_with(path, "/dev/zero") || cb_starts_with(path, "/anon_hugepage"))
         return objects->all.items[CB_OBJECT_UNTRACKED_ANONYMOUS];
-    return cb_objects_mapped_file(objects, path);
+    struct cb_object *object = cb_objects_mapped_file(objects, path);
+    if (object && cb_starts_with(path, "/SYSV"))
+        object->usage.peak = CB_MAX(object->usage.peak, mapping->size);
+    return object;
 }
 
 struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *thread,

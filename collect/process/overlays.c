@@ -32,7 +32,7 @@ struct cb_error *cb_keeps_name_under_mapping(struct cb_process *process, struct 
     *ret = cb_overlaps_permanent_segment(process, extent) || (mapped && mapped->note) ||
            (around && around->note);
     bool is_file = mapped && mapping->start == extent.start && !around &&
-                   cb_starts_with(mapped->label, CB_FILE_LABEL);
+                   cb_starts_with(mapped->label ?: "", CB_FILE_LABEL);
     if (*ret || !(around || is_file))
         return NULL;
     if (!path->site)

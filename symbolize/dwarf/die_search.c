@@ -174,7 +174,9 @@ static bool mentions_type(struct cb_die parent, unsigned depth)
 {
     CB_FOR_EACH_CHILD(child, parent)
     {
-        if (cb_die_has(child, DW_AT_type) || cb_die_tag(child) == DW_TAG_imported_unit ||
+        /* After link-time optimisation, entries have their types through other units. */
+        CB_AUTO_DIE typed = cb_die_source_of(child, DW_AT_type);
+        if (cb_die_has(typed, DW_AT_type) || cb_die_tag(child) == DW_TAG_imported_unit ||
             (depth < DEEPEST_NESTING && mentions_type(child, depth + 1)))
             return true;
     }

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Type units and packages of split DWARF, and the notes on debug information that lacks a part."""
+import os
+import random
+import re
 import shutil
 
 import harness
@@ -61,6 +64,22 @@ class Packages(FormTest):
         self.pack("llvm-dwp")
         self.check_types()
 
+    def test_damaged_package(self):
+        self.build("g++", f"-gdwarf-4 {SPLIT} {TYPE_UNITS}")
+        self.pack("dwp")
+        original = self.read("program.dwp")
+        sections = self.execute(["readelf", "-SW", "program.dwp"]).stdout
+        indexes = re.findall(r"\.debug_[ct]u_index +\w+ +\w+ (\w+) (\w+)", sections)
+        self.assertEqual(len(indexes), 2)
+        chance = random.Random(1)
+        for _ in range(int(os.getenv("DAMAGE_ROUNDS", "4"))):
+            damaged = bytearray(original)
+            for start, size in indexes * 4:
+                damaged[int(start, 16) + chance.randrange(int(size, 16))] = chance.randrange(256)
+            self.write("program.dwp", bytes(damaged))
+            report = self.fields()
+            self.assertEqual(sum(row["value"] for row in report.rows("depot::spares")), 500)
+
     def test_package_of_another_build(self):
         self.build("g++", f"-gdwarf-4 {SPLIT} -Dspares=others -Dprices=costs")
         self.pack("dwp")
@@ -79,6 +98,10 @@ class Gaps(FormTest):
                 self.assertRegex(self.fields().notes, "shelves.cpp has lines but no types.* -g2")
                 text = self.cacheblame("report", "--by", "field").stdout
                 self.assertNotRegex(harness.unwrapped(text), r"with(out)? -g\b")
+
+    def test_no_note_after_link_time_optimisation(self):
+        self.build("g++", "-g -flto")
+        self.assertEqual(self.fields().notes, "")
 
     def test_note_survives_a_trace(self):
         self.build("g++", f"-g {SPLIT}")
