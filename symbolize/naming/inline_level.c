@@ -64,14 +64,22 @@ struct cb_holder cb_result_holder(const struct cb_inline_level *level)
     return cb_find_holder(level->frame.module, level->scope, level->place->line, level->flow);
 }
 
-static bool is_same_statement(const struct cb_inline_level *level, uint64_t return_address,
-                              size_t depth)
+/* The inline chain of another call in the level's module. Null if memory ran out. */
+static const struct cb_chain *chain_of_call(const struct cb_inline_level *level,
+                                            uint64_t return_address)
 {
     const struct cb_chain *chain;
     struct cb_frame frame = {level->frame.module, return_address - 1};
     struct cb_error *error = cb_chain_at(level->namer, frame, &chain);
     cb_error_destroy(error);
-    if (error || chain->count < depth)
+    return error ? NULL : chain;
+}
+
+static bool is_same_statement(const struct cb_inline_level *level, uint64_t return_address,
+                              size_t depth)
+{
+    const struct cb_chain *chain = chain_of_call(level, return_address);
+    if (!chain || chain->count < depth)
         return false;
     size_t index = chain->count - depth;
     return chain->scopes[index] == level->scope &&
@@ -83,13 +91,11 @@ static bool is_same_statement(const struct cb_inline_level *level, uint64_t retu
 static bool is_for_other_class(const struct cb_inline_level *level, uint64_t return_address,
                                size_t depth)
 {
-    const struct cb_chain *chain;
-    struct cb_frame frame = {level->frame.module, return_address - 1};
-    struct cb_error *error = cb_chain_at(level->namer, frame, &chain);
-    cb_error_destroy(error);
-    if (error || chain->count <= depth || !level->given.class_name)
+    const struct cb_chain *chain = chain_of_call(level, return_address);
+    if (!chain || chain->count <= depth || !level->given.class_name)
         return false;
-    CB_AUTO_DIE other = cb_class_of(frame.module->dwarf, chain->scopes[chain->count - depth - 1]);
+    CB_AUTO_DIE other =
+        cb_class_of(level->frame.module->dwarf, chain->scopes[chain->count - depth - 1]);
     return strcmp(cb_die_name(other) ?: "", level->given.class_name) != 0;
 }
 

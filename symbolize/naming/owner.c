@@ -147,9 +147,9 @@ static struct cb_ownership find_pool_owner(struct cb_inline_level *level,
     CB_AUTO_DIE member = member_type(level, name);
     CB_AUTO_DIE pointee = cb_type_pointee(member);
     if (pointee.handle) {
-        level->handover.is_borrowed = true;
         level->handover.class_name = cb_die_name(level->class_type);
-        return (struct cb_ownership){level->handover.class_name, evidence->name};
+        level->handover.is_borrowed = level->handover.class_name;
+        return (struct cb_ownership){level->handover.is_borrowed, evidence->name};
     }
     if (member.handle && is_container_method(level, evidence))
         return hand_to_object(level, evidence->name);

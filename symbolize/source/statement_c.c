@@ -480,6 +480,19 @@ static void follow_into_object(const struct parser *parser, int index)
         parser->target->wrapped_in = cb_read_new(parser->tokens, keyword).type;
 }
 
+/* The first copy counts. If a later one goes to another element of that array, it is `a[]`. */
+static void note_copy(const struct parser *parser, int equals)
+{
+    struct cb_short_text *first = &parser->target->copied_to, later = {0};
+    name_left_side(parser, equals, first->length ? &later : first);
+    size_t array = strcspn(first->chars, "[") + 1;
+    if (array < first->length && strchr(first->chars, ']') == first->chars + first->length - 1 &&
+        strncmp(first->chars, later.chars, array) == 0 && strcmp(first->chars, later.chars) != 0) {
+        first->length = array;
+        cb_short_text_append(first, "]");
+    }
+}
+
 /* Looks through the rest of the function for what becomes of the name, such as `return name;`. */
 static void follow_name(const struct parser *parser, int from, int end)
 {
@@ -500,8 +513,8 @@ static void follow_name(const struct parser *parser, int from, int end)
         target->request.padded |= IS(i, "return") && IS(value + 1, "+");
         if (IS(i, "return"))
             target->returned |= IS(value + 1, "; ) + ?");
-        else if (IS(value + 1, "; )") && !target->copied_to.length)
-            name_left_side(parser, i, &target->copied_to);
+        else if (IS(value + 1, "; )"))
+            note_copy(parser, i);
         else if (IS(value + 1, "+") && !target->advanced_to.length)
             name_left_side(parser, i, &target->advanced_to);
     }

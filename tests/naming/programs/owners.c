@@ -42,6 +42,17 @@ APART int open_file(int flags, char **out)
     return flags;
 }
 
+char *tables[2];
+
+APART void expand(void)
+{
+    char *new_table = malloc(size); /* => tables[] */
+    if (!tables[0])
+        tables[0] = new_table;
+    else
+        tables[1] = new_table;
+}
+
 int (*volatile opener)(int, char **) = open_file;
 
 int main(void)
@@ -55,6 +66,7 @@ int main(void)
     KEEP(title);
     struct dict_entry *entry = malloc(sizeof(*entry)); /* => entry (struct dict_entry) */
     KEEP(entry);
+    expand();
     char *journal;
     int status = opener(0, &journal); /* => journal */
     KEEP(journal);
