@@ -2,6 +2,7 @@
 #include "analyze/advice/advice.h"
 
 #include "analyze/advice/reuse.h"
+#include "base/words.h"
 
 /** Removing all the misses of an object with a smaller share would not show in a timing. */
 #define NOTABLE_SHARE 0.02
@@ -204,9 +205,25 @@ static bool repeats(const struct cb_object_advice *earlier, const struct cb_advi
     return found && advice->kind == CB_ADVICE_LATE_REUSE;
 }
 
+/**
+ * What the allocator touches while it makes a block counts for that block. Unless it clears or
+ * copies the block, that is its free lists.
+ */
+static bool is_in_free_lists(const struct cb_access_point *point)
+{
+    const char *routine = point->callee ?: point->place.function ?: "";
+    return point->walk != CB_WALK_IN_ORDER &&
+           (cb_starts_with(routine, "operator new") || cb_starts_with(routine, "operator delete") ||
+            cb_is_word_in(routine,
+                          "malloc calloc realloc free aligned_alloc posix_memalign memalign "
+                          "_int_malloc _int_free malloc_consolidate unlink_chunk"));
+}
+
 static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object_advice *ret)
 {
     CB_TRY(cb_evidence_gather(evidence));
+    cb_vector_for_each (point, &evidence->points)
+        point->explained = is_in_free_lists(point);
     for (int kind = 0; kind < CB_ADVICE_KINDS; kind++) {
         CB_CLEANUP(advice_deinit) struct cb_advice advice = {.kind = kind};
         if (rules[kind])

@@ -48,7 +48,7 @@ struct cb_access_point {
     uint64_t *values;
     /** Of the metric that ranks. */
     uint64_t samples;
-    /** Whether an earlier rule has accounted for its misses. */
+    /** Whether an earlier rule has accounted for its misses, or they are the allocator's. */
     bool explained;
 };
 

@@ -119,6 +119,47 @@ static void many_processes(void)
     }
 }
 
+/** Only the allocator follows pointers: through blocks that were freed in no order. */
+static void free_lists(void)
+{
+    enum {
+        BLOCKS = 1 << 14
+    };
+    static void *volatile cells[BLOCKS];
+    for (unsigned round = 0; round < 3; round++) {
+        for (unsigned i = 0; i < BLOCKS; i++) {
+            cells[i] = malloc(200);
+            /* Keeps free neighbours from merging. */
+            if (!round)
+                keep(malloc(8));
+        }
+        for (unsigned i = 0; i < BLOCKS; i++)
+            free(cells[(i * i + i) / 2 % BLOCKS]);
+    }
+}
+
+/** The ring is both followed and indexed at random, and the table is only indexed. */
+static void shared_fix(void)
+{
+    enum {
+        SLOTS = 1 << 17,
+        STEPS = 100000
+    };
+    static void *ring[SLOTS];
+    static volatile long table[SLOTS];
+    for (unsigned i = 0; i < SLOTS; i++)
+        ring[i] = &ring[(i * 1664525 + 1013904223) % SLOTS];
+    void **at = ring;
+    for (unsigned i = 0; i < 3 * STEPS / 2; i++)
+        at = *at;
+    keep(at);
+    for (unsigned i = 0, seed = 1; i < STEPS; i++) {
+        seed = seed * 1664525 + 1013904223;
+        keep(ring[seed >> 15]);
+        table[(seed >> 8) % SLOTS]++;
+    }
+}
+
 static void true_sharing(void)
 {
     share(0);
@@ -137,7 +178,8 @@ int main(int argc, char **argv)
     } cases[] = {{"nearly_fits", nearly_fits},       {"transpose", transpose},
                  {"list_in_order", list_in_order},   {"short_rows", short_rows},
                  {"many_planes", many_planes},       {"true_sharing", true_sharing},
-                 {"many_processes", many_processes}, {"neighbours", neighbours}};
+                 {"many_processes", many_processes}, {"neighbours", neighbours},
+                 {"free_lists", free_lists},         {"shared_fix", shared_fix}};
     for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -149,6 +149,20 @@ class Lookalikes(SimTest):
         [row] = [row for row in self.report(*options)["rows"] if row["name"].split()[0] == name]
         return row
 
+    def test_free_lists_of_the_allocator(self):
+        self.sim(workload("lookalikes", "free_lists"))
+        rows = [row for row in self.report()["rows"] if row["kind"] == "heap"]
+        self.assertEqual(rows[0]["name"], "allocator headers and free blocks")
+        self.assertGreater(rows[1]["share"], 0.03)
+        self.assertFalse(kinds(*rows) & {"pointer_chasing", "irregular"})
+
+    def test_reference_to_one_of_two_pieces(self):
+        self.sim(workload("lookalikes", "shared_fix"))
+        first, second = self.report()["rows"][:2]
+        self.assertEqual([[piece["kind"] for piece in row["advice"]] for row in (first, second)],
+                         [["pointer_chasing", "irregular"], ["irregular"]])
+        self.assertIn("As the second advice for 1.", self.cacheblame("report").stdout)
+
     def test_conflicts_that_no_padding_cures(self):
         row = self.row("nearly_fits", "table", "--level", "L1")
         self.assertGreater(row["levels"]["L1"]["conflict"], row["levels"]["L1"]["misses"] / 2)

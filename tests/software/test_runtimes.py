@@ -54,7 +54,11 @@ class Heaps(harness.SamplingTest):
     def check(self, command, heap, pages):
         self.record(command)
         report = self.report()
-        self.assertGreaterEqual(report.row(heap)["bytes"], pages * 4096, f"\n{report}")
+        # Where the runtime has debug information, the row may be split by type, and have no size.
+        rows = [row for row in report["rows"] if row["name"].partition(": ")[0] == heap]
+        self.assertTrue(rows, f"\n{report}")
+        for row in report.rows(heap):
+            self.assertGreaterEqual(row["bytes"], pages * 4096)
         self.assertIn(f'no names: they are all in "{heap}"', report.notes)
         self.assertNotIn("-g", self.cacheblame("report").stdout.split())
         return report
