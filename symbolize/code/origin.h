@@ -18,7 +18,7 @@ struct cb_storage {
 };
 
 /** One of `bases`, which may be CB_NO_REGISTER, plus a constant. The first is the likelier. */
-struct cb_sum {
+struct cb_address_sum {
     uint8_t bases[2];
     /** Something unknown is added too. */
     bool is_indexed;
@@ -39,12 +39,12 @@ enum cb_origin_kind {
 
 struct cb_value_origin {
     enum cb_origin_kind kind;
-    struct cb_sum sum;
+    struct cb_address_sum sum;
 };
 
 /** The address that @p operation accesses, other than by a push or pop. False if there is none. */
 bool cb_accessed_sum(struct cb_module *module, const struct cb_operation *operation,
-                     struct cb_sum *ret);
+                     struct cb_address_sum *ret);
 
 /** What @p operation puts into @p storage. */
 struct cb_value_origin cb_value_origin(struct cb_module *module,

@@ -16,23 +16,23 @@ static uint32_t bit_of(unsigned reg)
 }
 
 static bool read_sum(const struct cb_code_reader *reader, const ZydisDecodedOperand *operand,
-                     struct cb_sum *ret)
+                     struct cb_address_sum *ret)
 {
     if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.segment == ZYDIS_REGISTER_FS ||
         operand->mem.segment == ZYDIS_REGISTER_GS)
         return false;
     unsigned index = cb_dwarf_register(operand->mem.index);
-    *ret =
-        (struct cb_sum){{cb_dwarf_register(operand->mem.base),
-                         operand->mem.scale == 1 && index < CB_DWARF_XMM0 ? index : CB_NO_REGISTER},
-                        operand->mem.index != ZYDIS_REGISTER_NONE,
-                        operand->mem.disp.value +
-                            (operand->mem.base == ZYDIS_REGISTER_RIP ? (int64_t)reader->next : 0)};
+    *ret = (struct cb_address_sum){
+        {cb_dwarf_register(operand->mem.base),
+         operand->mem.scale == 1 && index < CB_DWARF_XMM0 ? index : CB_NO_REGISTER},
+        operand->mem.index != ZYDIS_REGISTER_NONE,
+        operand->mem.disp.value +
+            (operand->mem.base == ZYDIS_REGISTER_RIP ? (int64_t)reader->next : 0)};
     return true;
 }
 
 bool cb_accessed_sum(struct cb_module *module, const struct cb_operation *operation,
-                     struct cb_sum *ret)
+                     struct cb_address_sum *ret)
 {
     struct cb_code_reader reader = {.module = module};
     if (!cb_read_instruction(&reader, operation->address))
@@ -63,7 +63,7 @@ static struct cb_value_origin origin_of_slot(const struct cb_code_reader *reader
     if ((moves_stack && slot.reg == CB_DWARF_RSP) ||
         (writes && cb_operand_register(to) == slot.reg))
         return (struct cb_value_origin){.kind = CB_OVERWRITTEN};
-    struct cb_sum sum;
+    struct cb_address_sum sum;
     if (!writes || !read_sum(reader, to, &sum) || sum.bases[0] != slot.reg || sum.is_indexed ||
         (uint64_t)(slot.offset - sum.constant) >= to->size / 8U)
         return (struct cb_value_origin){.kind = CB_KEPT};

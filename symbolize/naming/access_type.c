@@ -178,7 +178,7 @@ static struct pointer variable_at(const struct walk *walk, uint64_t address, str
                             {0}};
 }
 
-static struct pointer follow_sum(struct walk *walk, uint32_t operation, struct cb_sum sum,
+static struct pointer follow_sum(struct walk *walk, uint32_t operation, struct cb_address_sum sum,
                                  struct shift shift)
 {
     shift.is_indexed |= sum.is_indexed;
@@ -193,7 +193,8 @@ static struct pointer follow_sum(struct walk *walk, uint32_t operation, struct c
     return best;
 }
 
-static bool is_slot(const struct cb_access_typer *typer, uint32_t operation, struct cb_sum sum)
+static bool is_slot(const struct cb_access_typer *typer, uint32_t operation,
+                    struct cb_address_sum sum)
 {
     struct cb_unwind_rule rule = {0};
     if (sum.bases[0] == CB_DWARF_RBP)
@@ -203,7 +204,7 @@ static bool is_slot(const struct cb_access_typer *typer, uint32_t operation, str
            (sum.bases[0] == CB_DWARF_RSP || (rule.known && rule.base == CB_DWARF_RBP));
 }
 
-static struct pointer follow_load(struct walk *walk, uint32_t operation, struct cb_sum sum,
+static struct pointer follow_load(struct walk *walk, uint32_t operation, struct cb_address_sum sum,
                                   struct shift shift)
 {
     if (is_slot(walk->typer, operation, sum))
@@ -357,7 +358,7 @@ static struct cb_error *find_access_type(struct cb_namer *namer, struct cb_frame
         return NULL;
     CB_TRY(read_function(typer, frame.module, start, end));
     uint32_t operation = cb_operation_at(&typer->graph.code, frame.address);
-    struct cb_sum sum;
+    struct cb_address_sum sum;
     if (operation == CB_NO_INDEX ||
         !cb_accessed_sum(frame.module, &typer->graph.code.operations.items[operation], &sum) ||
         is_slot(typer, operation, sum))
