@@ -21,7 +21,7 @@ static struct cb_error *find_cell_slowly(struct cb_caches *caches, const struct 
     if (object != CB_OBJECT_PROFILER)
         CB_TRY_ALLOC(memo->cell =
                          cb_counts_cell(&caches->counts, object, location.id, stretch->thread_row));
-    memo->cell_until = location.until;
+    memo->cell_caller = location.caller;
     memo->cell_key = cb_memo_key(stretch->thread_row, entry.number);
     return NULL;
 }
@@ -35,8 +35,7 @@ recall_cells(const struct cb_stretch *stretch, const struct cb_access *access,
     const struct cb_count_memo *memos = stretch->memos;
     const uint64_t thread_key = cb_memo_key(stretch->thread_row, 0);
     const size_t point_count = stretch->point_count;
-    for (uint64_t time = stretch->time + (access - stretch->accesses); access < end;
-         access++, cells++, time++) {
+    for (; access < end; access++, cells++) {
         __builtin_prefetch((const char *)access + CB_ACCESS_PREFETCH_BYTES);
         size_t id = cb_access_point(access->info);
         if (cb_unlikely(id - 1 >= point_count - 1)) {
@@ -45,7 +44,7 @@ recall_cells(const struct cb_stretch *stretch, const struct cb_access *access,
         }
         if (cb_unlikely(memos[id].cell_key !=
                         (thread_key | cb_address_index_find(index, access->address).number)) ||
-            cb_unlikely(time >= memos[id].cell_until))
+            !cb_has_same_caller(stretch, memos[id].cell_caller, access - stretch->accesses))
             break;
         *cells = memos[id].cell;
     }

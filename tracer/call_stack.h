@@ -4,6 +4,7 @@
  *
  * A call lasts until some call or return uses its return address or one further up the stack. That
  * covers tail calls, longjmp and exceptions, although a jump is noticed only at the next of those.
+ * The stack is worked out only where it is asked for, and at the end of each stretch.
  */
 #ifndef CB_TRACER_CALL_STACK_H
 #define CB_TRACER_CALL_STACK_H
@@ -27,61 +28,55 @@ struct cb_call_stack {
     uint32_t top, kept;
 };
 
-/** The stack at each access of one stretch. */
-struct cb_call_history {
-    struct cb_call_stack *stack;
-    /** How many changes there are, and the one that was looked up last. */
-    size_t count, cursor;
-    bool lacked_memory;
-    /** From the access with the index `first` on, the innermost call is `top`. */
-    struct cb_call_change {
-        uint32_t first, top;
-    } changes[CB_MAX_BATCH_ACCESSES + 1];
-};
-
 /** By point, whether it is a call or a return. The size is a power of two, and 0 until there is
  * one. */
 struct cb_transfer_table {
-    /** 0, CB_HINT_CALL or CB_HINT_RETURN. */
-    uint8_t *hints;
+    /** 0, or the negative of CB_HINT_CALL or CB_HINT_RETURN, which is a mask for an aligned
+     * address. */
+    int8_t *hints;
     size_t size;
+};
+
+/** At the access with this index, the innermost call is `top`. */
+struct cb_call_checkpoint {
+    uint32_t index, top;
+};
+
+/** The stack at each access of one stretch. */
+struct cb_call_history {
+    /** For tracer/callers.h: `length` accesses from `first` on have the same caller. */
+    struct cb_caller_span {
+        uint32_t first, length, caller;
+    } span;
+    struct cb_call_stack *stack;
+    struct cb_transfer_table table;
+    /** The stretch's accesses. Null if there is a checkpoint after each call and return. */
+    const struct cb_access *accesses;
+    bool lacked_memory;
+    /** The latest answer, and the last checkpoint before it. */
+    struct cb_call_checkpoint cursor;
+    size_t nearest;
+    size_t checkpoint_count;
+    struct cb_call_checkpoint checkpoints[CB_MAX_BATCH_ACCESSES + 1];
 };
 
 struct cb_error *cb_transfer_table_set(struct cb_transfer_table *table, uint32_t point,
                                        uint64_t hint);
 
-/** Starts a stretch of the thread that has this stack. */
-struct cb_error *cb_call_history_start(struct cb_call_history *history,
-                                       struct cb_call_stack *stack);
+/** Starts a stretch of the thread that has this stack. Then set `accesses`, or follow each
+ * transfer. */
+struct cb_error *cb_call_history_start(struct cb_call_history *history, struct cb_call_stack *stack,
+                                       struct cb_transfer_table table);
+/** Takes a call or a return, whose effect starts at the access with the index @p next. */
+void cb_follow_transfer(struct cb_call_history *history, const struct cb_access *access,
+                        size_t next);
+/** Leaves the stack as it is after the stretch's @p count accesses. */
+struct cb_error *cb_call_history_end(struct cb_call_history *history, size_t count);
 
-/** Takes an access whose point has this hint. The change holds from the index @p first on. */
-CB_FAST_PATH void cb_follow_transfer(struct cb_call_history *history, enum cb_access_hint hint,
-                                     struct cb_access access, size_t first)
-{
-    /* An indirect call may also read its target. */
-    if (hint == CB_HINT_CALL && !(access.info & CB_ACCESS_WRITES))
-        return;
-    struct cb_call_stack *stack = history->stack;
-    uint32_t top = stack->top;
-    while (top && stack->calls.items[top].slot <= access.address)
-        top = stack->calls.items[top].outer;
-    if (hint == CB_HINT_CALL) {
-        struct cb_open_call call = {access.address, cb_access_point(access.info), top};
-        history->lacked_memory |= !cb_vector_push(&stack->calls, call);
-        top = stack->calls.count - 1;
-    }
-    stack->top = top;
-    history->changes[history->count++] = (struct cb_call_change){first, top};
-}
-
-/** Takes all the accesses of a stretch. */
-void cb_follow_transfers(struct cb_call_history *history, const struct cb_transfer_table *table,
-                         const struct cb_access *accesses, size_t count);
-
-/**
- * The innermost call at the access with this index. @p end_ret gets the index at which that next
- * changes, or SIZE_MAX.
+/** The innermost call at the access with this index. */
+uint32_t cb_call_at(struct cb_call_history *history, size_t index);
+/** The index from which the latest answer of cb_call_at may no longer hold, of @p count accesses.
  */
-uint32_t cb_call_at(struct cb_call_history *history, size_t index, size_t *end_ret);
+size_t cb_next_call_change(struct cb_call_history *history, size_t count);
 
 #endif

@@ -3,13 +3,14 @@
 #ifndef CB_TRACER_CALLERS_H
 #define CB_TRACER_CALLERS_H
 
+#include "tracer/call_stack.h"
 #include "tracer/sink.h"
 
 /** The location that an access counts for. */
 struct cb_access_location {
     uint32_t id;
-    /** The point's later accesses have the same before this time, as a stretch counts it. */
-    uint64_t until;
+    /** 0 if the point needs no caller. Otherwise for cb_has_same_caller. */
+    uint32_t caller;
 };
 
 /** Gives a point its location. @p info is that of one of its accesses. */
@@ -24,8 +25,17 @@ CB_FAST_PATH struct cb_error *cb_locate_access(const struct cb_stretch *stretch,
                                                const struct cb_point *point, size_t index,
                                                struct cb_access_location *ret)
 {
-    *ret = (struct cb_access_location){point->location - 1, UINT64_MAX};
+    *ret = (struct cb_access_location){point->location - 1, 0};
     return cb_unlikely(point->needs_caller) ? cb_locate_at_caller(stretch, index, ret) : NULL;
+}
+
+/** A quick test of whether a point's earlier location holds at this index. False if in doubt. */
+CB_FAST_PATH bool cb_has_same_caller(const struct cb_stretch *stretch, uint32_t caller,
+                                     size_t index)
+{
+    return cb_likely(!caller) ||
+           (index - stretch->calls->span.first < stretch->calls->span.length &&
+            caller == stretch->calls->span.caller);
 }
 
 /** Adds @p weight to the stack of that access, in the tally's tree of calls. */

@@ -75,7 +75,7 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
         follower->selected[kept] = counts ? access : without_point(access);
         kept += is_needed;
         if (id < transfers.size && cb_unlikely(transfers.hints[id]))
-            cb_follow_transfer(&follower->calls, transfers.hints[id], access, kept);
+            cb_follow_transfer(&follower->calls, &records[i], kept);
     }
     process->running->within = within;
     follower->status = status;
@@ -109,11 +109,11 @@ static size_t drop_block_marks(struct cb_follower *follower, const struct cb_acc
     return kept;
 }
 
-static void follow_calls(const struct cb_traced_process *process, const struct cb_stretch *stretch,
-                         const struct cb_access *accesses)
+/** For a stretch whose accesses are in step with @p with_points. */
+static void follow_calls(const struct cb_stretch *stretch, const struct cb_access *with_points)
 {
     if (stretch->calls && !stretch->batch->lacks_calls)
-        cb_follow_transfers(stretch->calls, &process->transfers, accesses, stretch->count);
+        stretch->calls->accesses = with_points;
 }
 
 /** Fills in the accesses of a stretch from its records. @p has_hints if any of those has one. */
@@ -143,15 +143,15 @@ static void choose_accesses(struct cb_follower *follower, struct cb_traced_proce
         status->counted_accesses += count;
         status->accesses += count;
         stretch->count = count;
-        follow_calls(process, stretch, stretch->accesses);
+        follow_calls(stretch, stretch->accesses);
     } else if (are_alike && !options->has_block_marks && !status->reached_limit &&
                (!counting ||
                 count <= (needless(follower) ?: options->part.skip - status->skipped))) {
         stretch->count = pass_over(follower, counting, records, count);
-        follow_calls(process, stretch, records);
-        /* To pass over accesses quickly, nothing looks at them. */
+        follow_calls(stretch, records);
+        /* Nothing looks at accesses that are not needed, so the calls among them are lost. */
         if (!stretch->count)
-            process->running->stack.top = 0;
+            follower->calls.checkpoints->top = 0;
     } else {
         stretch->count = select_accesses(follower, process, counting, records, count);
     }
@@ -164,14 +164,13 @@ static struct cb_error *give_stretch(struct cb_follower *follower,
     if (!(stretch->record_count = end - stretch->records))
         return NULL;
     if (stretch->calls)
-        CB_TRY(cb_call_history_start(stretch->calls, &process->running->stack));
+        CB_TRY(cb_call_history_start(stretch->calls, &process->running->stack, process->transfers));
     choose_accesses(follower, process, stretch, has_hints);
-    CB_TRY_ALLOC(!follower->calls.lacked_memory);
     for (size_t i = 0; i < follower->sink_count; i++) {
         stretch->memos = process->memos[i];
         CB_TRY(follower->sinks[i].take(follower->sinks[i].context, stretch));
     }
-    return NULL;
+    return stretch->calls ? cb_call_history_end(stretch->calls, stretch->count) : NULL;
 }
 
 CB_FAST_PATH enum cb_access_hint hint_of(const struct cb_traced_process *process,

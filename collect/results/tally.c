@@ -3,6 +3,8 @@
 
 /** Generated code has ever new addresses, so only this many get a location of their own. */
 #define MOST_GENERATED_LOCATIONS 8192
+/** Any call may reach much of a library. Beyond this many pairs, new ones get no caller. */
+#define MOST_CALLED_LOCATIONS (1 << 17)
 #define NARROWEST_SLICE_NS 250000
 
 void cb_tally_clear(struct cb_tally *tally)
@@ -50,6 +52,8 @@ struct cb_error *cb_tally_location(struct cb_tally *tally, struct cb_frame frame
 struct cb_error *cb_tally_add_caller(struct cb_tally *tally, uint32_t caller, uint32_t *location)
 {
     uintptr_t number = (uintptr_t)cb_map_get(&tally->called_ids, *location, caller);
+    if (!number && tally->called_ids.count == MOST_CALLED_LOCATIONS)
+        return NULL;
     if (!number) {
         struct cb_location called = tally->locations.items[*location];
         called.caller = caller + 1;

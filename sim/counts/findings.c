@@ -44,20 +44,20 @@ static struct cb_error *find_target_slowly(struct cb_caches *caches,
     if (key.object == CB_OBJECT_PROFILER)
         key.object = caches->profiler_object;
     struct cb_count_memo *memos = stretch->memos;
-    /* A library's instruction comes here after each call, mostly from the same caller. */
+    /* A library's instruction comes here once in each call, mostly from the same caller. */
     if (memos[id].counter_key == cb_memo_key(key.thread, key.object + 1) &&
         memos[id].counter->location == key.location &&
         cb_counter_has_spot(memos[id].counter, ret->spot))
         ret->counter = memos[id].counter;
     else if (key.object != CB_OBJECT_PROFILER)
         CB_TRY(counter_for(caches, key, ret->spot, &ret->counter));
-    memos[id].counter_until = location.until;
+    memos[id].counter_caller = location.caller;
     memos[id].counter = ret->counter;
     memos[id].counter_key = ret->counter ? cb_memo_key(key.thread, key.object + 1) : 0;
     return NULL;
 }
 
-/** Whether the point's latest counter is that of the access, whichever call that is in. */
+/** Whether the point's latest counter is that of the access. */
 CB_FAST_PATH bool has_target(const struct cb_stretch *stretch, const struct cb_access *access,
                              struct target *ret)
 {
@@ -65,7 +65,7 @@ CB_FAST_PATH bool has_target(const struct cb_stretch *stretch, const struct cb_a
     struct cb_index_entry entry = cb_address_index_find(stretch->index, access->address);
     const struct cb_count_memo *memo = &memos[cb_access_point(access->info)];
     if (cb_unlikely(memo->counter_key != cb_memo_key(stretch->thread_row, entry.number)) ||
-        cb_unlikely(memo->counter_until != UINT64_MAX))
+        !cb_has_same_caller(stretch, memo->counter_caller, access - stretch->accesses))
         return false;
     *ret = (struct target){
         memo->counter,
@@ -220,13 +220,14 @@ CB_FAST_PATH struct cb_error *count_finding(struct cb_caches *caches,
 
 /**
  * Does what count_finding would for a miss, while that needs no function call. Returns the first of
- * the findings from @p i up to @p end that it has not counted. @p time is that of access 0.
+ * the findings from @p i up to @p end that it has not counted. Their access 0 has the index @p
+ * first in the stretch.
  */
 __attribute__((noinline)) static size_t count_usual_findings(const struct cb_caches *caches,
                                                              const struct cb_stretch *stretch,
                                                              const struct cb_finding *findings,
                                                              const struct lookup *lookups, size_t i,
-                                                             size_t end, uint64_t time)
+                                                             size_t end, size_t first)
 {
     const struct cb_count_memo *memos = stretch->memos;
     const uint64_t thread_key = cb_memo_key(stretch->thread_row, 0);
@@ -235,7 +236,7 @@ __attribute__((noinline)) static size_t count_usual_findings(const struct cb_cac
         const struct lookup *lookup = &lookups[i];
         const struct cb_count_memo *memo = &memos[lookup->point];
         if (cb_unlikely(memo->counter_key != (thread_key | lookup->number)) ||
-            cb_unlikely(time + findings[i].access >= memo->counter_until) ||
+            !cb_has_same_caller(stretch, memo->counter_caller, first + findings[i].access) ||
             cb_unlikely(cb_object_is_provisional(lookup->number - 1)) ||
             cb_unlikely(!cb_counter_has_spot(memo->counter, lookup->spot)) ||
             cb_unlikely(!cb_fields_count_quickly(&caches->fields, memo->counter, lookup->spot,
@@ -273,7 +274,6 @@ struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_str
                                    const struct cb_access *accesses)
 {
     const bool plain = !caches->least_placed_size && !caches->options->observer;
-    const uint64_t time = stretch->time + (accesses - stretch->accesses);
     struct cb_finding *findings = caches->machines.setup.findings.items;
     for (size_t left = caches->machines.setup.findings.count, count; left;
          left -= count, findings += count) {
@@ -282,8 +282,8 @@ struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_str
         /* The very last finding has no next one to be compared with. */
         size_t usual = plain ? CB_MIN(count, left - 1) : 0;
         look_up(stretch, accesses, findings, usual, lookups);
-        for (size_t i = 0;
-             (i = count_usual_findings(caches, stretch, findings, lookups, i, usual, time)) < count;
+        for (size_t i = 0; (i = count_usual_findings(caches, stretch, findings, lookups, i, usual,
+                                                     accesses - stretch->accesses)) < count;
              i++) {
             if (cb_unlikely(i + 1 < left && findings[i + 1].access == findings[i].access))
                 findings[i + 1].outcome =

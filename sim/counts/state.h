@@ -13,11 +13,11 @@ struct cb_count_memo {
     /** The counter of its latest miss or glimpsed access, and that counter's thread and object. */
     struct cb_field_counter *counter;
     uint64_t counter_key;
-    /** As in a cb_access_location. */
-    uint64_t counter_until;
     /** With detail, the cell of its latest counted access, and that cell's thread and object. */
     struct cb_cell *cell;
-    uint64_t cell_key, cell_until;
+    uint64_t cell_key;
+    /** Those of the two, as in a cb_access_location. */
+    uint32_t counter_caller, cell_caller;
 };
 
 /** For a memo. @p number is as in a cb_index_entry, and no key is 0 as in a new memo. */
