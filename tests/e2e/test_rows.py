@@ -32,6 +32,10 @@ class Grouping(harness.SamplingTest):
         members = report.rows(group=report["groups"].index(group))
         self.assertEqual([row["name"] for row in members], ["dz", "dy", "dx"])
         self.assertRegex(self.cacheblame("report").stdout, r"3 x .* siblings +dz, dy, dx")
+        self.edit("UPDATE object SET name = 'mesh->cells.' || name || printf('%.30c', '_')"
+                  " WHERE function = 'siblings'")
+        self.assertRegex(self.cacheblame("report").stdout,
+                         r"siblings +mesh->cells\.\{dz_+, dy_+ and 1 more\}")
 
     def test_stack_and_unknown_are_always_shown(self):
         self.record(workload("pages", "basic"), ("--source", "faults", "--period", "1000000"))
