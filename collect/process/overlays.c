@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/process/overlays.h"
 
-#include "base/words.h"
 #include "collect/process/mappings.h"
+#include "symbolize/naming/known_code.h"
 
 /** The program's own mapping that holds all of @p extent, or null. */
 static const struct cb_object *mapping_around(const struct cb_process *process,
@@ -18,8 +18,7 @@ static const struct cb_object *mapping_around(const struct cb_process *process,
 static bool has_telling_name(const struct cb_call_path *path)
 {
     return !path->has_given_name && path->site->name.names_variable &&
-           !cb_is_word_in(path->site->name.name,
-                          "p q r ptr tmp mem map addr address got res ret result rv");
+           !cb_is_generic_name(path->site->name.name) && strcmp(path->site->name.name, "map") != 0;
 }
 
 struct cb_error *cb_keeps_name_under_mapping(struct cb_process *process, struct cb_call_path *path,

@@ -19,7 +19,7 @@ struct runtime_heap {
 static const struct runtime_heap
     go_heap = {"Go heap",
                "Go manages its own heap, so slices, maps, structs and goroutine stacks "
-               "get no names: they are all in \"Go heap\". Package variables have rows."},
+               "get no names: they are all in \"Go heap\", by type. Package variables have rows."},
     go_runtime = {.name = "Go runtime data"},
     java_heap = {"Java heap", "The JVM manages its own heap, so Java's objects and arrays get no "
                               "names: they are all in \"Java heap\"."},

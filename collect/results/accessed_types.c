@@ -50,8 +50,9 @@ void cb_accessed_types_deinit(struct cb_accessed_types *types)
 
 static bool is_nameless(const struct cb_object *object)
 {
-    return object->origin == CB_ORIGIN_ANONYMOUS || object->id == CB_OBJECT_UNTRACKED_HEAP ||
-           object->id == CB_OBJECT_UNTRACKED_ANONYMOUS;
+    /* The heap of a language's runtime has a note that says so. */
+    return object->origin == CB_ORIGIN_ANONYMOUS || object->note ||
+           object->id == CB_OBJECT_UNTRACKED_HEAP || object->id == CB_OBJECT_UNTRACKED_ANONYMOUS;
 }
 
 static bool may_hold_records(const struct cb_object *object)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Names the variable that receives a call's result, from DWARF and symbols alone. */
-#include "base/words.h"
 #include "symbolize/dwarf/types.h"
 #include "symbolize/elf/demangle.h"
 #include "symbolize/module_private.h"
 #include "symbolize/naming/inline_level.h"
+#include "symbolize/naming/known_code.h"
 
 struct search {
     struct cb_module *module;
@@ -14,12 +14,6 @@ struct search {
     /** "." or Fortran's "%". */
     const char *separator;
 };
-
-bool cb_is_generic_name(const char *name)
-{
-    return cb_is_word_in(name, "p q r n e pp np ptr tmp temp ret retval res result rv mem new "
-                               "newp new_ptr newptr new_data new_mem pNew raw block addr out");
-}
 
 static bool covers(const struct cb_dwarf_location *location, uint64_t address)
 {

@@ -66,9 +66,6 @@ struct cb_holder {
 struct cb_holder cb_find_holder(struct cb_module *module, struct cb_dwarf_scope *scope,
                                 unsigned line, const struct cb_pointer_flow *flow);
 
-/** Whether a name, such as `p` or `tmp`, says nothing about what the block is for. */
-bool cb_is_generic_name(const char *name);
-
 /** Updates the handover for a function of a standard library. */
 struct cb_error *cb_pass_library(struct cb_inline_level *level);
 

@@ -112,6 +112,13 @@ bool cb_is_named_like_allocator(const char *function)
     return allocates;
 }
 
+bool cb_is_generic_name(const char *name)
+{
+    return cb_is_word_in(
+        name, "p q r n e pp np ptr tmp temp ret retval res result rv mem new "
+              "newp new_ptr newptr new_data new_mem pNew raw block addr address out got");
+}
+
 bool cb_is_constructor(const char *function)
 {
     const char *method = cb_unqualified(function);

@@ -49,4 +49,7 @@ bool cb_never_returns(const char *symbol);
 /** "qsort scratch" for a runtime function that keeps the block to itself, otherwise null. */
 const char *cb_runtime_block_label(const char *function);
 
+/** Whether a name, such as `p` or `tmp`, says nothing about what the block is for. */
+bool cb_is_generic_name(const char *name);
+
 #endif

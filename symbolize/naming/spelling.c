@@ -4,6 +4,7 @@
 #include "symbolize/elf/demangle.h"
 #include "symbolize/naming/classes.h"
 #include "symbolize/naming/inline_level.h"
+#include "symbolize/naming/known_code.h"
 
 enum {
     SHORTEST_NAME = 3,

@@ -3,6 +3,7 @@
 import os
 import pathlib
 import sys
+import unittest
 
 import harness
 from harness import RECORD, SIM, workload
@@ -72,6 +73,17 @@ class Heaps(harness.SamplingTest):
                 self.execute(["go", "build", "-o", "counts", *sources], env=os.environ)
                 self.check(["./counts"], "Go heap", 4096).row("main.totals")
                 self.report("--by", "function").row("main.fill")
+
+    @unittest.skipUnless(harness.IS_X86_64, "machine code is read only on x86-64")
+    def test_gos_heap_is_split_by_type(self):
+        self.require_tools("go")
+        self.write("shapes.go", (PROGRAMS / "shapes.go").read_bytes())
+        self.execute(["go", "build", "shapes.go"], env=os.environ)
+        self.require_tracer()
+        self.cacheblame("sim", "-q", "--cache", "L1=32K:8:64", "--", "./shapes")
+        self.assertEqual([(row["name"], row["field"])
+                          for row in self.report("--by", "field")["rows"][:2]],
+                         [("Go heap: main.Circle", "radius"), ("Go heap: main.Label", "width")])
 
     def test_java(self):
         self.require_tools("java", "javac")
