@@ -18,7 +18,7 @@
 /** PERF_FORMAT_LOST, which older headers lack. */
 #define CB_FORMAT_LOST (1U << 4)
 /** The most of a sample's stack that is kept, in bytes. */
-#define CB_MAX_SAMPLED_STACK 512
+#define CB_MAX_SAMPLED_STACK 1024
 
 /** No event is larger than its record by more than this. */
 #define CB_EVENT_GROWTH sizeof(struct cb_sample_event)

@@ -59,7 +59,7 @@ static struct cb_error *plan_timer(const struct cb_sampling_request *request,
         return cb_error_create("the timer's --period is in nanoseconds and must be at least %u%s",
                                shortest, random ? " when it is random" : "");
     plan->infers_addresses = true;
-    plan->ring_size = 512 << 10;
+    plan->ring_size = 1 << 20;
     if (!request->period && !random) {
         add_timer_stage(plan, request, DENSE_TIMER_PERIOD);
         plan->first_stage_ns = DENSE_TIMER_NS;
