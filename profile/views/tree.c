@@ -92,7 +92,7 @@ static struct node *enter_routine(struct builder *builder, struct node *parent,
 {
     const char *name = place.function ?: "unknown";
     uint64_t key = cb_hash_add(cb_hash_string(name), cb_hash_string(place.module));
-    for (struct node *above = parent; above; above = parent_of(above)) {
+    for (struct node *above = parent; above != &builder->root; above = parent_of(above)) {
         if (above->key == key)
             return above;
     }

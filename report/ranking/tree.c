@@ -152,9 +152,10 @@ json_t *cb_json_tree(const struct cb_report *report)
     CB_AUTO_FREE node_list nodes = list_nodes(report);
     /* By depth, the index of the latest node. */
     CB_AUTO_VECTOR(size_t) path = {0};
-    for (size_t i = 0; i < nodes.count && path.count >= nodes.items[i]->depth; i++) {
+    for (size_t i = 0; i < nodes.count; i++) {
         const struct cb_tree_node *node = nodes.items[i];
-        path.count = node->depth;
+        while (path.count > node->depth)
+            path.count--;
         json_t *entry = cb_json_append(entries, json_object());
         cb_json_set(entry, "name", cb_json_text(node->name));
         cb_json_set(entry, "kind", cb_json_text(cb_tree_kind_names[node->kind]));

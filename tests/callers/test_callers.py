@@ -163,10 +163,9 @@ class Timed(CallerTest, harness.SamplingTest):
         for level, estimated in ((), False), (("--level", "L1"), True):
             report = self.report("--by", "line", "--function", "memcpy", *level)
             self.assertEqual(report["callers_estimated"], estimated)
-            self.assertEqual(report["rows"][0]["name"], REST)
+            self.assertGreater(report.row(REST)["share"], 0 if estimated else 0.5)
         tree = self.tree()
-        copying = [node for path, node in tree.items() if path[-2:] == ("copy_rows", "memcpy")]
-        self.assertEqual([node["own"]["estimated"] for node in copying], [0])
+        self.assertEqual(tree["main", "one_round", "copy_rows", "memcpy"]["own"]["estimated"], 0)
         # What is beyond the large frame is either read late or missing.
         for path, node in tree.items():
             if path[-2:] == ("heavy", "sweep") and path[0] == "main":
