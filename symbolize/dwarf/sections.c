@@ -71,6 +71,11 @@ struct index {
     struct cb_cursor columns, offsets, sizes;
 };
 
+/* DWARF has eight kinds of column. Each look-up walks them, so a damaged count must not pass. */
+enum {
+    MOST_COLUMNS = 16
+};
+
 static struct index read_index(const struct cb_elf_file *package, const char *name)
 {
     struct cb_cursor bytes = cb_elf_contents(package, name);
@@ -83,7 +88,8 @@ static struct index read_index(const struct cb_elf_file *package, const char *na
     index.columns = cb_cursor_block(&bytes, index.column_count * sizeof(uint32_t));
     index.offsets = cb_cursor_block(&bytes, index.row_count * index.columns.left);
     index.sizes = cb_cursor_block(&bytes, index.offsets.left);
-    return bytes.overrun || !index.column_count ? (struct index){0} : index;
+    bool is_sound = !bytes.overrun && index.column_count && index.column_count <= MOST_COLUMNS;
+    return is_sound ? index : (struct index){0};
 }
 
 static uint32_t word_at(struct cb_cursor table, uint64_t place)

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import struct
 
 import harness
 from built import PROGRAMS
@@ -79,6 +80,24 @@ class Packages(FormTest):
             self.write("program.dwp", bytes(damaged))
             report = self.fields()
             self.assertEqual(sum(row["value"] for row in report.rows("depot::spares")), 500)
+
+    def test_index_with_too_many_columns(self):
+        self.build("g++", f"-gdwarf-4 {SPLIT}")
+        self.pack("dwp")
+        package = bytearray(self.read("program.dwp"))
+        sections = self.execute(["readelf", "-SW", "program.dwp"]).stdout
+        number, start = re.search(r"(\d+)\] \.debug_cu_index +\w+ +\w+ (\w+)", sections).groups()
+        start = int(start, 16)
+        version, columns, rows, slots = struct.unpack_from("4I", package, start)
+        table = start + 16 + 12 * slots
+        index = struct.pack("4I", version, 17, rows, slots) + package[start + 16:table]
+        for line in range(2 * rows + 1):
+            index += package[table + 4 * columns * line:][:4 * columns].ljust(4 * 17, b"\0")
+        # The section's header is pointed at the wider index, which follows the rest of the file.
+        header = struct.unpack_from("Q", package, 0x28)[0] + 64 * int(number)
+        struct.pack_into("2Q", package, header + 24, len(package), len(index))
+        self.write("program.dwp", bytes(package + index))
+        self.assertRegex(self.fields().notes, r"(FIRST|SECOND)\.dwo is missing")
 
     def test_package_of_another_build(self):
         self.build("g++", f"-gdwarf-4 {SPLIT} -Dspares=others -Dprices=costs")
