@@ -29,7 +29,7 @@ static void unload(const struct cb_modules *modules, struct cb_process *process,
 /**
  * Nothing announces that a library is unloaded, but another mapping in its place shows it. Only the
  * file's part counts: the kernel reports a .bss merged with its anonymous neighbours. A mapping
- * over a permanent module is a copy of it, as on huge pages.
+ * over a permanent module is a copy of it, as on huge pages, unless load() finds a library in it.
  */
 static void unload_overwritten(const struct cb_modules *modules, struct cb_process *process,
                                struct cb_extent extent, const char *unless_path)
@@ -180,8 +180,13 @@ struct cb_error *cb_apply_mapping(struct cb_modules *modules, struct cb_thread *
     struct cb_extent extent = {mapping->address, mapping->address + mapping->size};
     unload_overwritten(modules, process, extent, mapping->path);
     cb_process_note_change(process, mapping->address, mapping->size);
-    if (mapping->flags & CB_MAPPING_EXECUTABLE && mapping->path[0] == '/' &&
-        !cb_overlaps_permanent_segment(process, extent))
+    /*
+     * A constructor's dlopen looks permanent too, so another library may take such a module's
+     * place. A copy of a module's code can have its ELF header, but is in a file without a name.
+     */
+    bool is_copy =
+        cb_overlaps_permanent_segment(process, extent) && cb_ends_with(mapping->path, " (deleted)");
+    if (mapping->flags & CB_MAPPING_EXECUTABLE && mapping->path[0] == '/' && !is_copy)
         CB_TRY(load(modules, thread, mapping));
 
     struct cb_object *object = object_for(process, mapping);

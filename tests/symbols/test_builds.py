@@ -101,6 +101,17 @@ class Changes(BuiltTest):
                 self.replace("program", "first.so")
                 self.assertEqual(self.report(), report)
 
+    def test_library_in_the_place_of_one_that_a_constructor_opened(self):
+        self.tool("gcc -shared -fPIC early.c -o early.so -ldl")
+        self.tool("gcc -g host.c -o program -ldl -Wl,--no-as-needed ./early.so")
+        process = self.start(["./program"])
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        first = self.tell(process, "./first.so")
+        self.tell(process, "./early.so")
+        self.assertEqual(self.tell(process, "./other.so"), first)
+        self.finish(process)
+        self.assert_pages(self.report(), {"first": 20, "other": 30})
+
     def test_files_replaced_before_the_profiler_opens_them(self):
         self.replace("program", "host")
         os.link(self.folder / "first.so", self.folder / "plugin.so")
