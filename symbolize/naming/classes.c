@@ -94,6 +94,29 @@ size_t cb_members_of_class(struct cb_die record, const char *class_name, const c
     return count;
 }
 
+static unsigned count_members(struct cb_dwarf *dwarf, struct cb_die record, uint64_t type_offset,
+                              unsigned depth)
+{
+    unsigned count = 0;
+    CB_FOR_EACH_CHILD(member, record)
+    {
+        bool is_base = cb_die_tag(member) == DW_TAG_inheritance && depth < DEEPEST_BASE;
+        if (!is_base && !is_field(member))
+            continue;
+        CB_AUTO_DIE type = cb_die_type(member);
+        cb_die_replace(&type, is_base ? cb_type_define(dwarf, type) : cb_type_strip(type));
+        count += is_base ? count_members(dwarf, type, type_offset, depth + 1)
+                         : cb_die_offset(type) == type_offset;
+    }
+    return count;
+}
+
+unsigned cb_count_members_of_type(struct cb_dwarf *dwarf, struct cb_die record, struct cb_die type)
+{
+    CB_AUTO_DIE bare = cb_type_strip(type);
+    return bare.handle ? count_members(dwarf, record, cb_die_offset(bare), 0) : 0;
+}
+
 bool cb_is_or_extends(struct cb_die record, const char *class_name)
 {
     CB_FOR_EACH_CHILD(member, record)

@@ -21,6 +21,9 @@ struct cb_die cb_member_type(struct cb_dwarf *dwarf, struct cb_die record, const
 size_t cb_members_of_class(struct cb_die record, const char *class_name, const char **names,
                            size_t capacity);
 
+/** How many data members of the record and its bases are of @p type. 0 for an empty type. */
+unsigned cb_count_members_of_type(struct cb_dwarf *dwarf, struct cb_die record, struct cb_die type);
+
 /** Whether the record is the named class, or derives directly from it. */
 bool cb_is_or_extends(struct cb_die record, const char *class_name);
 

@@ -81,6 +81,8 @@ struct cb_ownership {
 struct cb_block_evidence {
     struct cb_short_text name;
     bool returned, passed, is_small, may_be_single, is_only_allocation;
+    /** The source shows that the function's result is not taken from the block. */
+    bool returns_other;
 };
 
 /** Decides whether the function owns the block, and if not, how its caller gets it. */

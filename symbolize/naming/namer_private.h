@@ -43,6 +43,8 @@ struct cb_handover {
     enum cb_route route;
     /** The parameter, counted from 1, through which the caller gets the block, or 0. */
     unsigned out_argument;
+    /** The symbol of the function whose parameter that is, or null. */
+    const char *symbol;
     struct cb_container_part part;
     /** The type, if the block is one record: "struct node". */
     const char *record;

@@ -22,6 +22,14 @@ static bool is_member(const struct cb_inline_level *level, const char *path)
     return type.handle;
 }
 
+/* Whether only its name tells the member from another, as with the `x` and `y` of particles. */
+static bool has_twin(const struct cb_inline_level *level, const char *path)
+{
+    CB_AUTO_DIE type = member_type(level, path);
+    return !cb_is_generic_member(path) &&
+           cb_count_members_of_type(level->frame.module->dwarf, level->class_type, type) > 1;
+}
+
 static bool is_template(struct cb_die record)
 {
     return strchr(cb_die_name(record) ?: "", '<');
@@ -65,7 +73,7 @@ static bool is_container_method(const struct cb_inline_level *level,
     if (!grows && !wraps)
         return false;
     return cb_type_count_owners(record) <= 1 ||
-           (is_template(record) && grows && !level->is_constructor) ||
+           (is_template(record) && grows && !level->is_constructor && !has_twin(level, name)) ||
            (evidence->is_only_allocation && cb_has_one_kind_of_pointer(record));
 }
 
@@ -98,6 +106,24 @@ static bool hands_out_memory(const struct cb_inline_level *level)
     return false;
 }
 
+static bool returns_constant(const struct cb_inline_level *level)
+{
+    CB_AUTO_DIE function = cb_dwarf_scope_die(level->scope);
+    CB_AUTO_DIE result = cb_die_type(function);
+    CB_AUTO_DIE pointee = cb_type_pointee(result);
+    return cb_die_tag(pointee) == DW_TAG_const_type;
+}
+
+/* A function that fills a record and returns an error message has the heading of a pool's too. */
+static bool acts_as_pool(const struct cb_inline_level *level,
+                         const struct cb_block_evidence *evidence, const char *type)
+{
+    if (cb_is_named_like_pool(type))
+        return evidence->is_only_allocation || hands_out_memory(level);
+    return hands_out_memory(level) && !returns_constant(level) &&
+           (evidence->is_only_allocation || !evidence->returns_other);
+}
+
 /* Whether @p path is in a pool: the method's object, or a record that a parameter points to. */
 static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_block_evidence *evidence,
                           const char *path, struct cb_ownership *ret)
@@ -107,8 +133,7 @@ static bool keeps_in_pool(struct cb_inline_level *level, const struct cb_block_e
     CB_AUTO_DIE pointer = cb_local_type(root);
     CB_AUTO_DIE pointee = cb_type_pointee(pointer);
     const char *pool = cb_record_name(argument ? pointee : level->class_type);
-    if (!pool || !(argument || is_member(level, path)) ||
-        !(hands_out_memory(level) || (evidence->is_only_allocation && cb_is_named_like_pool(pool))))
+    if (!pool || !(argument || is_member(level, path)) || !acts_as_pool(level, evidence, pool))
         return false;
     *ret = (struct cb_ownership){.hands_on = true};
     cb_short_text_append_bytes(&ret->name, pool, strcspn(pool, "<"));
@@ -133,7 +158,8 @@ static bool grows_pool(struct cb_inline_level *level, const struct cb_block_evid
     if (evidence->returned && !(target->request.padded && is_member(level, target->name.chars)))
         return keeps_in_pool(level, evidence, target->advanced_to.chars, ret);
     return keeps_in_pool(level, evidence, evidence->name.chars, ret) ||
-           keeps_in_pool(level, evidence, target->copied_to.chars, ret);
+           keeps_in_pool(level, evidence, target->copied_to.chars, ret) ||
+           (target->is_element && keeps_in_pool(level, evidence, target->put_in.chars, ret));
 }
 
 /* The evidence names the pool that the callee made grow, and not what was asked of it. */

@@ -12,6 +12,7 @@ static uint64_t hash_handover(const struct cb_handover *given)
                               (uintptr_t)given->class_name,
                               given->route,
                               given->out_argument,
+                              (uintptr_t)given->symbol,
                               given->part.depth,
                               given->part.is_key,
                               cb_hash_string(given->record ?: ""),

@@ -123,15 +123,16 @@ static void follow_local(struct cb_inline_level *level, const struct cb_local *l
     enum cb_pointer_kind kind = cb_local_pointer_kind(local);
     bool is_node = evidence->may_be_single && kind == CB_POINTS_TO_RECORD;
     const char *name = target->name.chars, *copy = target->copied_to.chars;
-    bool is_temporary =
-        !target->returned &&
-        (cb_is_generic_name(name) || kind == CB_POINTS_TO_VOID || cb_starts_with(name, "new_"));
+    bool says_nothing = cb_is_generic_name(name) || cb_starts_with(name, "new_");
+    bool is_temporary = !target->returned && (says_nothing || kind == CB_POINTS_TO_VOID);
+    /* An array with a name of its own keeps it, even if a list of things to free points to it. */
+    bool is_put_pointer = kind && !*copy && target->is_element && (says_nothing || is_node);
     const struct cb_local *through = *copy == '*' ? cb_root_local(level, copy) : NULL;
     /* Without std::move, a container of C++ gets a copy of anything but a pointer. */
     bool is_put = target->put_in.length && !target->returned && !local->parameter_number &&
                   !level->given.pool_growth &&
                   (target->wrapped_in.length ? is_temporary && kind
-                                             : target->moved || level->is_rust || (kind && !*copy));
+                                             : target->moved || level->is_rust || is_put_pointer);
     /* `tmp = realloc(...); v->data = tmp;` is about v->data. */
     if (!is_node && *copy && (is_temporary || (through && through->parameter_number))) {
         evidence->name = target->copied_to;
@@ -146,6 +147,31 @@ static void follow_local(struct cb_inline_level *level, const struct cb_local *l
             level->handover.record = keep(&level->namer->arena, &target->wrapped_in);
         }
     }
+}
+
+/* A pool's functions mostly pass it on in the same place, so after a tail call its type decides. */
+static bool is_the_pool(const struct cb_inline_level *level, const char *name)
+{
+    CB_AUTO_DIE type = cb_local_type(cb_plain_local(level, name));
+    CB_AUTO_DIE pointee = cb_type_pointee(type);
+    const char *record = cb_record_name(pointee.handle ? pointee : type);
+    return record ? strcmp(record, level->given.pool_class ?: "") == 0
+                  : cb_is_named_like_pool(name);
+}
+
+static void parse_statement(const struct cb_inline_level *level, struct cb_source_file *source,
+                            struct cb_statement *ret)
+{
+    ret->function_allocations = 0;
+    ret->in_heading = false;
+    if (level->call.has_tail_call && level->given.pool_growth) {
+        struct cb_call direct = level->call;
+        direct.has_tail_call = false;
+        cb_source_parse(source, &direct, ret);
+        if (ret->count == 1 && is_the_pool(level, ret->targets[0].name.chars))
+            return;
+    }
+    cb_source_parse(source, &level->call, ret);
 }
 
 static bool judge_by_source(struct cb_inline_level *level, struct cb_ownership *ret)
@@ -163,9 +189,7 @@ static bool judge_by_source(struct cb_inline_level *level, struct cb_ownership *
         return false;
 
     struct cb_statement statement;
-    statement.function_allocations = 0;
-    statement.in_heading = false;
-    cb_source_parse(source, &level->call, &statement);
+    parse_statement(level, source, &statement);
     const struct cb_target *target = cb_choose_target(level, &statement);
     if (target && cb_source_contradicts_dwarf(level, source, target)) {
         cb_source_mark_stale(source);
@@ -183,6 +207,7 @@ static bool judge_by_source(struct cb_inline_level *level, struct cb_ownership *
         .is_small = statement.function_lines && statement.function_lines <= SMALL_FUNCTION_LINES,
         .may_be_single = target->single || (level->is_rust && level->given.record),
         .is_only_allocation = statement.function_allocations == 1,
+        .returns_other = statement.function_lines && !target->returns_part,
     };
     const struct cb_local *local = cb_plain_local(level, target->name.chars);
     /* In `total = sum(copy_of_vector)`, the block is an argument's. */
@@ -354,6 +379,16 @@ static void clear_padding(struct cb_receiver *first, const struct cb_receiver *e
         receiver->padded = false;
 }
 
+/* Whether the frame called another function than the one that gave the block to an argument. */
+static bool went_through_tail_call(const char *called, const struct cb_handover *given)
+{
+    if (!called || !given->out_argument || !given->symbol)
+        return false;
+    /* `load.part.0` and `load.cold` are pieces of `load`. */
+    size_t length = strcspn(called, ".@");
+    return length != strcspn(given->symbol, ".@") || strncmp(called, given->symbol, length) != 0;
+}
+
 struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
                                 const struct cb_handover *given, struct cb_frame_verdict *ret)
 {
@@ -367,13 +402,16 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
     struct cb_pointer_flow flow;
     flow.returned = flow.returned_inside = false;
     flow.step_count = 0;
-    bool is_folded = false;
+    bool is_folded = false, has_tail_call = false;
+    const char *own_symbol = NULL;
     if (!frame.module->is_runtime) {
         cb_follow_result(frame.module, frame.address, &flow);
         const char *symbol = cb_called_symbol(frame.module, frame.address);
         CB_TRY_ALLOC(!symbol || (ret->callee = cb_readable_symbol(&namer->arena, symbol)));
         const struct cb_symbol *own = cb_module_function_at(frame.module, frame.address - 1);
         is_folded = own && own->is_folded;
+        has_tail_call = went_through_tail_call(symbol, given);
+        own_symbol = own ? own->name : NULL;
     }
     char callee[CB_LONGEST_FUNCTION];
     cb_strip_templates(ret->callee ?: given->function ?: "", callee, sizeof(callee));
@@ -391,6 +429,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
                      .column = chain->columns[i],
                      .callee = *callee ? cb_unqualified(callee) : NULL,
                      .out_argument = ret->handover.out_argument,
+                     .has_tail_call = has_tail_call && !i,
                      .route = ret->handover.route,
                      .in_closure = is_rust && strstr(chain->places[i].function, "{closure")},
             .is_inlined = i + 1 < chain->count,
@@ -413,6 +452,7 @@ struct cb_error *cb_judge_frame(struct cb_namer *namer, struct cb_frame frame,
         link = &(*link)->next;
         memcpy(callee, level.function, sizeof(callee));
     }
+    ret->handover.symbol = ret->handover.out_argument ? own_symbol : NULL;
     if (flow.returned && !flow.returned_inside)
         clear_padding(ret->receivers, NULL);
     return NULL;

@@ -52,6 +52,8 @@ struct cb_call {
     const char *callee;
     /** The argument, counted from 1, through which the callee hands over the block. */
     unsigned out_argument;
+    /** The callee left by a tail call, so `out_argument` counts another function's arguments. */
+    bool has_tail_call;
     /** The line that declares the function that makes the call. */
     unsigned function_line;
     enum cb_route route;
@@ -64,6 +66,8 @@ struct cb_target {
     struct cb_short_text name;
     /** The statement returns the block, or a later one returns `name`. */
     bool returned;
+    /** Some statement of the function returns a value that is derived from `name`. */
+    bool returns_part;
     /** The statement also declares `name`. */
     bool declared;
     /** `name` is an argument of the call, so it may be a pointer to the block's pointer. */
@@ -86,6 +90,8 @@ struct cb_target {
     struct cb_short_text put_in;
     struct cb_container_part put_at;
     bool moved;
+    /** `name` is the call's only argument, or the value that an insertion puts under a key. */
+    bool is_element;
     /** Set if `put_in` instead gets a new object of this class, which is given `name`. */
     struct cb_short_text wrapped_in;
     struct cb_request_text request;

@@ -144,6 +144,27 @@ static bool name_argument(const struct parser *parser, int first, bool needs_add
     return true;
 }
 
+/* The first token of the call's one argument that is an address, as `&table` is, or -1. */
+static int find_only_address(const struct parser *parser, int opener)
+{
+    int found = -1;
+    for (int i = opener + 1; i < TOKEN(opener)->partner; i = RIGHT(i)) {
+        if (!IS(i - 1, "( ,") || !IS(cb_skip_casts(parser->tokens, i), "&"))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
+/* The first token of the argument that gets the block, or -1. */
+static int find_out_argument(const struct parser *parser, int opener)
+{
+    return parser->call->has_tail_call ? find_only_address(parser, opener)
+                                       : find_argument(parser, opener, parser->call->out_argument);
+}
+
 /* The opening bracket of the call in an expression: the callee's, or else the last. */
 static int find_call(const struct parser *parser, int first, int last)
 {
@@ -266,7 +287,7 @@ static bool name_within(const struct parser *parser, int first, int last)
         return name_constructed(parser, first, opener);
     if (call->out_argument &&
         (is_callee(parser, function) || !cb_token_is_macro(parser->tokens, function)))
-        return name_argument(parser, find_argument(parser, opener, call->out_argument), false);
+        return name_argument(parser, find_out_argument(parser, opener), false);
     if (call->route == CB_ROUTE_RECEIVER && !cb_starts_with(call->callee ?: "", "operator")) {
         if (IS(function - 1, ". ->"))
             return target_receiver(parser, first, function - 2);
@@ -283,7 +304,7 @@ static void guess_within(const struct parser *parser, int first, int last)
     int opener = find_call(parser, first, last);
     int function = cb_skip_template_left(parser->tokens, opener - 1);
     parser->target->guessed = true;
-    if (opener < 0)
+    if (opener < 0 || parser->call->has_tail_call)
         return;
     /* If the value is dropped, only the method's object can have kept the block. */
     if (IS(function - 1, ". ->") && IS(first - 1, "; { } ) else") && IS(last + 1, ";") &&
@@ -445,6 +466,15 @@ static int find_body(const struct parser *parser, int index)
     return body;
 }
 
+/* Whether the argument at @p first is itself stored, and is not a source of the new elements. */
+static bool is_element(const struct parser *parser, int method, int first)
+{
+    unsigned last = 1 + IS(method, "insert emplace try_emplace insert_or_assign");
+    return find_argument(parser, method + 1, last + 1) < 0 &&
+           (first == find_argument(parser, method + 1, last) ||
+            find_argument(parser, method + 1, 2) < 0);
+}
+
 /* Notes the container, if the name at @p index is an argument, as in `v.push_back(name)`. */
 static void follow_into_container(const struct parser *parser, int index)
 {
@@ -461,6 +491,7 @@ static void follow_into_container(const struct parser *parser, int index)
                       &target->put_in, &outer)) {
         target->put_at = cb_part_within(outer, inner);
         target->moved = moved;
+        target->is_element = is_element(parser, method, first);
     }
 }
 
@@ -540,6 +571,50 @@ static void find_declaration(const struct parser *parser, int first, int body, i
     }
 }
 
+/* Adds the last member or variable of a path, such as `next` of `pool->next[i]`, to a list. */
+static void add_last_word(struct cb_short_text *words, const char *path, size_t length)
+{
+    const char *end = memchr(path, '[', length) ?: path + length, *word = end;
+    while (word > path && !strchr(">.*:", word[-1]))
+        word--;
+    if (word < end && !cb_find_word(word, end - word, words->chars, strncmp)) {
+        cb_short_text_append_bytes(words, word, end - word);
+        cb_short_text_append(words, " ");
+    }
+}
+
+/* Whether the statement uses one of the words after @p from, other than to test it. */
+static bool uses_word(const struct parser *parser, int from, const char *words)
+{
+    for (int i = from + 1; i < from + LONGEST_WALK && !IS(i, "; {"); i++) {
+        if (IS(i, words) && !IS(i + 1, "? == != && || < > <= >="))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the function returns what it reads from the block's holder, through any assignments. */
+static bool returns_part(const struct parser *parser, int body, int end)
+{
+    const struct cb_target *target = parser->target;
+    struct cb_short_text words = {0};
+    add_last_word(&words, target->name.chars, target->name.length);
+    add_last_word(&words, target->put_in.chars, target->put_in.length);
+    /* A pool often hands out its piece above the statement that makes it grow. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = body; i < CB_MIN(end, body + LONGEST_LOOKAHEAD); i++) {
+            if (!IS(i, "return =") || !uses_word(parser, i, words.chars))
+                continue;
+            if (IS(i, "return"))
+                return true;
+            struct cb_short_text left = {0};
+            name_left_side(parser, i, &left);
+            add_last_word(&words, left.chars, left.length);
+        }
+    }
+    return false;
+}
+
 static bool allocates(const struct parser *parser, int index)
 {
     return IS(index, "new") || (mentions_alloc(parser, index) && IS(index + 1, "( <"));
@@ -564,11 +639,12 @@ static void add_target(struct parser *parser, int anchor, struct cb_statement *s
     for (int i = heading; end - heading < LONGEST_LOOKAHEAD && i < end; i++)
         statement->function_allocations +=
             allocates(parser, i) && (i > body || IS(TOKEN(i)->parent, "("));
-    if (!target->name.length || strpbrk(target->name.chars, ".-[( "))
-        return;
-    find_declaration(parser, heading, body, anchor);
-    if (target->name.chars[0] != '*')
-        follow_name(parser, anchor, end);
+    if (target->name.length && !strpbrk(target->name.chars, ".-[( ")) {
+        find_declaration(parser, heading, body, anchor);
+        if (target->name.chars[0] != '*')
+            follow_name(parser, anchor, end);
+    }
+    target->returns_part = target->returned || returns_part(parser, body, end);
 }
 
 static bool looks_like_allocation(const struct parser *parser, int index)

@@ -234,6 +234,8 @@ static void parse_one(struct span span, const struct cb_call *call, struct cb_st
     if (!assigns && take_word(&span, "allocate(")) {
         parse_allocate(take_until(&span, ')'), statement);
     } else if (!assigns && take_word(&span, "call")) {
+        if (call->has_tail_call)
+            return;
         take_until(&span, '(');
         struct span arguments = take_until(&span, ')'), argument = {0};
         for (unsigned i = 0; i < CB_MIN(call->out_argument, CB_MOST_TARGETS); i++)

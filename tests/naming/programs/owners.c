@@ -53,6 +53,47 @@ APART void expand(void)
         tables[1] = new_table;
 }
 
+struct image {
+    char *red, *green, *mask;
+};
+
+APART char *load_colours(struct image *image, size_t pixels)
+{
+    image->red = malloc(pixels);   /* => image->red */
+    image->green = malloc(pixels); /* => image->green */
+    return image->red && image->green ? NULL : "out of memory";
+}
+
+APART const char *load_mask(struct image *image, size_t pixels)
+{
+    image->mask = malloc(pixels); /* => image->mask */
+    return NULL;
+}
+
+APART void *take_either(struct region *region, size_t bytes)
+{
+    if (bytes > size)
+        return malloc(bytes);
+    if ((size_t)(region->end - region->next) < bytes) {
+        region->next = malloc(size);
+        region->end = region->next + size;
+    }
+    char *piece = region->next;
+    region->next += bytes;
+    return piece;
+}
+
+/* These two end in tail calls if optimised. */
+APART void *take_even(struct region *region, size_t bytes)
+{
+    return take_either(region, bytes & ~1UL);
+}
+
+APART int open_path(char **out, const char *path)
+{
+    return open_file(path != NULL, out);
+}
+
 int (*volatile opener)(int, char **) = open_file;
 
 int main(void)
@@ -70,5 +111,14 @@ int main(void)
     char *journal;
     int status = opener(0, &journal); /* => journal */
     KEEP(journal);
+    struct image photo;
+    KEEP(load_colours(&photo, size));
+    KEEP(load_mask(&photo, size));
+    struct region words = {0}, *lent = &words; /* => lent */
+    char *word = take_even(lent, size);
+    KEEP(word);
+    char *ledger, *path = getenv("LEDGER");
+    status += open_path(&ledger, path); /* => ledger */
+    KEEP(ledger);
     return status;
 }

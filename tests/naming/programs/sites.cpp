@@ -251,8 +251,42 @@ APART void elements()
     KEEP(grid);
 }
 
+template <typename T> struct Particles {
+    void resize(size_t count)
+    {
+        x.resize(count); // => x
+        y.resize(count); // => y
+    }
+    std::vector<T> x, y;
+};
+
+APART void mentioned_in_containers()
+{
+    std::vector<std::pair<int, double *>> jobs;
+    double *p = new double[size]; // => p
+    jobs.emplace_back(1, p);
+    std::vector<char> out;
+    char *tmp = new char[size](); // => tmp
+    out.insert(out.end(), tmp, tmp + 1);
+    std::vector<void *> to_free;
+    float *weights = new float[size]; // => weights
+    to_free.push_back(weights);
+    std::map<int, Large *> by_id;
+    Large *order = new Large; // => *by_id[] (Large)
+    by_id.emplace(1, order);
+    KEEP(jobs);
+    KEEP(out);
+    KEEP(tmp);
+    KEEP(to_free);
+    KEEP(by_id);
+}
+
 int main()
 {
+    Particles<float> particles;
+    particles.resize(size);
+    KEEP(particles);
+    mentioned_in_containers();
     Factory factory, *unknown = &factory;
     KEEP(unknown);
     own_classes(unknown);
