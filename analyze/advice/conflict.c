@@ -78,7 +78,9 @@ static struct cb_error *take_party(struct cb_result *result, void *context)
     if (has_namesakes && file && line)
         CB_TRY_ALLOC(move.object = cb_arena_printf(&result->profile->strings, "%s:%u",
                                                    cb_base_name(file), line));
-    CB_TRY_ALLOC(!move.bytes || cb_vector_push(&advice->moves, move));
+    /* One type of a pool cannot be moved or padded on its own. */
+    CB_TRY_ALLOC(!move.bytes || name[cb_pool_name_length(name)] ||
+                 cb_vector_push(&advice->moves, move));
     CB_TRY_ALLOC(cb_vector_push(&advice->objects, name));
     return NULL;
 }

@@ -89,8 +89,10 @@ struct cb_object {
     bool layout_sought;
     /** Whether the layout has to fit each new block, and whether one has proved it wrong. */
     bool checks_sizes, has_misfits;
-    /** Of its latest block. */
-    uint64_t block_size;
+    /** Whether the latest save gave its types rows of their own. */
+    bool is_split;
+    /** The size of its latest block, and the range of those of all. */
+    uint64_t block_size, least_block, greatest_block;
     /** Where its latest block or its variable starts, and the sum of its blocks' sizes. */
     uint64_t address, allocated;
 
@@ -230,9 +232,12 @@ CB_FAST_PATH struct cb_error *cb_object_grow(struct cb_objects *objects, struct 
         object->size_varies |= object->usage.peak && object->usage.peak != bytes;
         cb_site_count_large(path->site, objects->now, !object->usage.live && bytes);
     }
-    if (cb_unlikely(object->checks_sizes) && bytes != object->block_size)
-        object->has_misfits |= !cb_layout_fits(object->layout, bytes);
-    object->block_size = bytes;
+    if (bytes != object->block_size) {
+        object->has_misfits |= object->checks_sizes && !cb_layout_fits(object->layout, bytes);
+        object->least_block = CB_MIN(object->least_block ?: UINT64_MAX, bytes ?: UINT64_MAX);
+        object->greatest_block = CB_MAX(object->greatest_block, bytes);
+        object->block_size = bytes;
+    }
     object->allocated += bytes;
     cb_usage_grow(&object->usage, bytes, blocks);
     cb_usage_grow(&path->usage, bytes, blocks);

@@ -17,6 +17,8 @@
 #define LONGEST_CALL 7
 /** The live stack is read in aligned pieces of this size, which never cross a page. */
 #define LIVE_PIECE 4096
+/** The frames that start a thread lie within this much of the end of its stack. */
+#define ENTRY_FRAMES_SIZE 1024
 
 /** What is known of one instruction. */
 struct step {
@@ -208,7 +210,10 @@ struct cb_error *cb_unwind_sample(struct cb_collector *collector, struct cb_thre
         if (!unwind_registers(&walk, &copied))
             break;
         CB_TRY(arrive(&walk));
-        ret->reaches_end = ret->count && !walk.step;
+        /* Further down, a word that is no return address only shows that the stack has changed. */
+        ret->reaches_end =
+            ret->count && !walk.step &&
+            (copied || walk.registers.stack_pointer + ENTRY_FRAMES_SIZE >= thread->stack.end);
         if (!walk.step || !walk.step->call_length)
             break;
         /* A direct call of another routine is a tail call's, unless the stack has changed. */

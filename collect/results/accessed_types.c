@@ -6,7 +6,7 @@
 /** Reading the code takes time, so it is done only for rows and instructions with these shares. */
 #define LEAST_SHARE_OF_RUN 0.001
 #define LEAST_SHARE_OF_INSTRUCTION 0.0001
-/** Of its row: what a type needs to get a row of its own, and to stand for a whole pool. */
+/** Of its row: what a type needs to get a row of its own, and to have the whole pool's size. */
 #define LEAST_SHARE_OF_TYPE 0.02
 #define WHOLE_SHARE 0.9
 /** A block that is no larger than a record and this holds it once, with a header or a short tail.
@@ -31,7 +31,7 @@ struct survey {
     CB_VECTOR(struct typed_location) locations;
     CB_VECTOR(struct candidate) candidates;
     double weight;
-    /** The least and greatest size of the members' latest blocks; 0 if they are no allocations. */
+    /** The least and greatest size of the members' blocks; 0 if they are no allocations. */
     uint64_t smallest, largest;
     /** Nothing but its types can tell what the row is. */
     bool is_nameless;
@@ -120,8 +120,8 @@ static struct cb_error *add_member(const struct cb_accessed_types *types,
     }
     survey->is_nameless |= is_nameless(member);
     if (member->path) {
-        survey->smallest = CB_MIN(survey->smallest ?: UINT64_MAX, member->block_size);
-        survey->largest = CB_MAX(survey->largest, member->block_size);
+        survey->smallest = CB_MIN(survey->smallest ?: UINT64_MAX, member->least_block);
+        survey->largest = CB_MAX(survey->largest, member->greatest_block);
     }
     return NULL;
 }
@@ -179,38 +179,36 @@ static const struct candidate *find_sole_record(const struct survey *survey)
                : NULL;
 }
 
-static void choose_rows(struct survey *survey, struct cb_typed_rows *ret)
+static void choose_rows(struct survey *survey, bool keeps_pools_whole, struct cb_typed_rows *ret)
 {
     cb_vector_sort(&survey->candidates, compare_candidates);
     struct candidate *candidates = survey->candidates.items;
     size_t count = 0;
-    double rest = survey->weight;
     bool has_records = false;
     for (; count < CB_MIN(survey->candidates.count, CB_MOST_ACCESSED_TYPES) &&
            candidates[count].weight >= LEAST_SHARE_OF_TYPE * survey->weight;
-         count++) {
-        rest -= candidates[count].weight;
+         count++)
         has_records |= candidates[count].type.layout->field_count != 0;
-    }
     survey->candidates.count = has_records || survey->is_nameless ? count : 0;
     if (!survey->candidates.count)
         return;
     const struct candidate *sole = find_sole_record(survey);
-    if (!sole && !survey->is_nameless && candidates->weight >= WHOLE_SHARE * survey->weight)
-        sole = candidates;
     if (sole) {
         *candidates = *sole;
         survey->candidates.count = 1;
-        ret->items[ret->count++] = (struct cb_typed_row){sole->type.layout, NULL};
+        ret->items[ret->count++] = (struct cb_typed_row){candidates->type.layout, NULL, true};
         return;
     }
-    /* What has no type goes to the first row, which is a type's if there is next to none of it. */
-    if (rest >= LEAST_SHARE_OF_TYPE * survey->weight)
-        ret->items[ret->count++] = (struct cb_typed_row){0};
+    if (keeps_pools_whole)
+        return;
+    /* Names must not hang on shares, or two runs could not be compared. So even one type is split
+     * off. */
+    ret->items[ret->count++] = (struct cb_typed_row){.has_size = true};
     cb_vector_for_each (candidate, &survey->candidates) {
         struct cb_access_type type = candidate->type;
         ret->items[candidate->row = ret->count++] =
-            (struct cb_typed_row){type.layout, type.label ?: type.layout->name};
+            (struct cb_typed_row){type.layout, type.label ?: type.layout->name,
+                                  candidate->weight >= WHOLE_SHARE * survey->weight};
     }
 }
 
@@ -220,8 +218,7 @@ struct cb_error *cb_type_by_accesses(struct cb_accessed_types *types,
 {
     ret->count = 0;
     struct cb_tally *tally = types->tally;
-    /* A method's estimates are for whole objects, and have to be set beside whole rows. */
-    if (tally->estimates.count || !may_hold_records(members[0]))
+    if (!may_hold_records(members[0]))
         return NULL;
     if (!types->is_listed)
         CB_TRY(list_locations(types));
@@ -236,7 +233,7 @@ struct cb_error *cb_type_by_accesses(struct cb_accessed_types *types,
         if (location->at->weight >= LEAST_SHARE_OF_INSTRUCTION * survey.weight)
             CB_TRY(ask_instruction(tally, &survey, location));
     }
-    choose_rows(&survey, ret);
+    choose_rows(&survey, tally->keeps_pools_whole, ret);
     cb_vector_for_each (location, &survey.locations) {
         const struct candidate *candidate = find_candidate(&survey, location->hash);
         if (ret->count)

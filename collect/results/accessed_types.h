@@ -2,7 +2,8 @@
 /**
  * @file Gives a row whose blocks have no type the types that its instructions take them for.
  *
- * A row that holds one type gets it. A pool gets a further row for each, as "pool: struct Node".
+ * A row whose blocks are one record each gets that type. A pool gets a further row for each, as
+ * "pool: struct Node".
  */
 #ifndef CB_COLLECT_RESULTS_ACCESSED_TYPES_H
 #define CB_COLLECT_RESULTS_ACCESSED_TYPES_H
@@ -34,6 +35,8 @@ struct cb_typed_rows {
         const struct cb_layout *layout;
         /** What to add to the name, or null. */
         const char *suffix;
+        /** It stands for all or nearly all of the blocks. */
+        bool has_size;
     } items[CB_MOST_ACCESSED_TYPES + 1];
 };
 

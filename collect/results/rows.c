@@ -68,18 +68,19 @@ static struct cb_error *write_typed_rows(struct row_writer *out, struct cb_objec
     struct cb_typed_rows typed = {0};
     if (cb_is_raw_bytes(layout))
         CB_TRY(cb_type_by_accesses(&out->accessed, members, count, out->rows, &typed));
+    for (size_t i = 0; i < count; i++)
+        members[i]->is_split = typed.count > 1;
     if (typed.count)
         whole.address = 0;
     else
-        typed.items[typed.count++].layout = layout;
+        typed.items[typed.count++] = (struct cb_typed_row){layout, .has_size = true};
     for (const struct cb_typed_row *at = typed.items; at < typed.items + typed.count; at++) {
         struct cb_profile_object row = whole;
-        if (at->suffix) {
+        if (at->suffix)
             CB_TRY_ALLOC(row.name = cb_arena_printf(&out->names, "%s" CB_TYPE_SEPARATOR "%s",
                                                     whole.name, at->suffix));
-            /* How much of a pool each type has is not known. */
+        if (!at->has_size)
             row.bytes = row.blocks = row.allocated = 0;
-        }
         CB_TRY(cb_write_type(&out->types, at->layout, out->writer, &row.type));
         cb_write_row_with_id(out->writer, out->rows++, &row);
     }

@@ -270,8 +270,10 @@ struct cb_error *cb_tally_write(const struct cb_tally *tally, struct cb_writer *
     }
     write_calls(tally, used, writer);
     write_timeline(&tally->timeline, writer);
-    cb_map_for_each (entry, &tally->positions)
-        cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);
+    cb_map_for_each (entry, &tally->positions) {
+        if (!tally->objects->all.items[entry->first]->is_split)
+            cb_write_positions(writer, entry->second, row_ids[entry->first], entry->value);
+    }
     cb_vector_for_each (estimate, &tally->estimates)
         cb_write_row(writer, &(struct cb_estimate){estimate->method, row_ids[estimate->object],
                                                    estimate->value});

@@ -43,6 +43,8 @@ struct cb_tally {
     uint32_t *row_ids;
     /** By object and location, for rows that were typed by their accesses: the row and field. */
     struct cb_map redirections;
+    /** Some counter has results for whole objects, which could not be shared among their types. */
+    bool keeps_pools_whole;
     struct cb_arena arena;
     /** Indexed by id. */
     CB_VECTOR(struct cb_location) locations;

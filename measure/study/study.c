@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "collect/attribute.h"
+#include "collect/results/tally.h"
 #include "profile/files/gather.h"
 
 /* Where a method inside the program would keep its data: a stack, the object map, and counts. */
@@ -283,5 +284,6 @@ struct cb_error *cb_study_join(struct cb_study *study, struct cb_collector *coll
     study->collector = collector;
     study->objects = cb_collector_objects(collector);
     study->follower = follower;
+    cb_collector_tally(collector)->keeps_pools_whole = true;
     return cb_collector_add_counter(collector, &study->counter);
 }

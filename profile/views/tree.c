@@ -134,10 +134,12 @@ static struct node *enter_location(struct builder *builder, struct node *node,
 static struct cb_error *take_loop(struct cb_result *result, void *context)
 {
     struct builder *builder = context;
-    struct loop *loop =
-        cb_map_obtain(&builder->loops, cb_result_number(result), 0, &builder->arena, sizeof(*loop));
+    int64_t id = cb_result_number(result);
+    /* Found first, so that no loop of a damaged profile is its own parent. */
+    const struct loop *parent = cb_map_get(&builder->loops, cb_result_number(result), 0);
+    struct loop *loop = cb_map_obtain(&builder->loops, id, 0, &builder->arena, sizeof(*loop));
     CB_TRY_ALLOC(loop);
-    loop->parent = cb_map_get(&builder->loops, cb_result_number(result), 0);
+    loop->parent = parent;
     struct cb_row row = {0};
     CB_TRY(cb_take_view_columns(result, CB_BY_LOOP, &row));
     loop->shown = (struct cb_tree_node){CB_TREE_LOOP, row.name, row.place, .text = row.text};

@@ -125,8 +125,8 @@ static const char *describe_row(const struct cb_ranking *ranking, const struct c
         return cb_short_name(row);
     const char *type = row->type ? cb_format("; %s", cb_describe_type(row)) : "";
     if (!row->blocks)
-        return cb_format("%s: %s, %s%s", row->name, cb_kind_name(row->kind),
-                         cb_format_bytes(row->bytes), type);
+        return cb_format("%s: %s%s%s", row->name, cb_kind_name(row->kind),
+                         row->bytes ? cb_format(", %s", cb_format_bytes(row->bytes)) : "", type);
     const char *size = cb_format_bytes(row->bytes);
     if (row->blocks > 1)
         size = cb_format("%s at most, of %s", size, cb_format_plural(row->blocks, "block"));

@@ -2,6 +2,7 @@
 /* Finds the loop or routine that an instruction is in. */
 #include "collect/process/segments.h"
 #include "collect/results/rows.h"
+#include "collect/results/tally.h"
 #include "sim/reuse/cells.h"
 #include "symbolize/code/loops.h"
 
@@ -61,6 +62,7 @@ struct cb_error *cb_find_code_scope(const struct cb_stretch *stretch, struct cb_
                                     struct cb_reuse_memo *memo)
 {
     struct cb_collector *collector = stretch->collector;
+    cb_collector_tally(collector)->keeps_pools_whole = true;
     const struct cb_reuse_memo *memos = stretch->memos;
     const struct cb_point *point = &stretch->points[memo - memos];
     memo->code = point->code;

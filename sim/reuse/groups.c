@@ -12,11 +12,10 @@ static struct cb_error *list_members(const struct cb_reuse *reuse, const struct 
                                      struct cb_grouping *grouping)
 {
     cb_vector_for_each (cell, &reuse->cells) {
-        struct cb_group_member member = {
-            *cell, .group = {.object = cb_tally_row(tally, (*cell)->object, (*cell)->location),
-                             .scope = (*cell)->scope->id,
-                             .fragmentation = -1,
-                             .accesses = cb_near_accesses(*cell)}};
+        struct cb_group_member member = {*cell, .group = {.object = tally->row_ids[(*cell)->object],
+                                                          .scope = (*cell)->scope->id,
+                                                          .fragmentation = -1,
+                                                          .accesses = cb_near_accesses(*cell)}};
         CB_TRY_ALLOC(cb_vector_push(&grouping->members, member));
     }
     cb_for_each_bin (bin, &reuse->far)

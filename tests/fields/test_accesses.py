@@ -52,6 +52,11 @@ class Pools(harness.EndToEndTest):
         [advice] = self.report().row("region: struct visit")["advice"][:1]
         self.assertEqual(advice["kind"], "line_use")
 
+    def test_reuse_has_whole_pools(self):
+        self.build()
+        self.cacheblame("sim", "-q", *CACHE, "--reuse", "--", "./program")
+        self.assertEqual(self.report()["rows"][0]["name"], "region")
+
     def test_compare_has_whole_pools(self):
         self.build()
         self.cacheblame("sim", "-q", *CACHE, "-o", "split.db", "--", "./program")
