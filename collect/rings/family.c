@@ -132,6 +132,11 @@ static struct cb_error *meet_newcomer(struct cb_family *family, pid_t pid)
         if (stat.image && member->image == stat.image && (!parent || member->pid == stat.parent))
             parent = member;
     }
+    /* Its parent may have had an exec since the last look. */
+    struct cb_process_stat parents;
+    if (!parent && stat.image && cb_read_process_stat(stat.parent, &parents) &&
+        parents.image == stat.image)
+        parent = cb_map_get(&family->members, stat.parent, 0);
     CB_TRY(add_member(
         family,
         (struct member){pid, stat.image, .is_just_forked = parent, .has_new_image = !parent},
