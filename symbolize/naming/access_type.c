@@ -78,13 +78,13 @@ static int64_t offset_in_element(const struct pointer *pointer, const struct cb_
     const struct cb_field *tail = layout->open_ended ? &layout->fields[layout->field_count - 1]
                                                      : cb_last_array_of_one(layout);
     /* Such records make no arrays, so an index is the tail's, with some elements folded into it. */
-    if (tail && pointer->is_indexed && offset < tail->offset &&
+    if (tail && tail->size && pointer->is_indexed && offset < tail->offset &&
         !is_array(offset >= 0 ? cb_layout_field_at(layout, offset) : NULL))
         return tail->offset + (tail->size - (tail->offset - offset) % tail->size) % tail->size;
     if (offset >= 0 && (offset < size || tail))
         return offset;
     bool is_in_array = pointer->is_indexed || pointer->has_moved || !layout->field_count;
-    return is_in_array ? (offset % size + size) % size : -1;
+    return is_in_array && size ? (offset % size + size) % size : -1;
 }
 
 /** A record says more than a member of it, and a derived class more than its base. */

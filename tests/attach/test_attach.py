@@ -58,7 +58,9 @@ class Attached(WithServer, harness.SamplingTest):
         self.assertIn("no names", unwrapped(self.finish(recorder).stderr))
         report = self.pokes()
         left, right = self.addresses
-        self.assertEqual({row["name"]: (row["kind"], row["value"]) for row in report["rows"]}, {
+        # Whether a call of the C library faults on its code depends on where that was loaded.
+        rows = [row for row in report["rows"] if not row["name"].startswith(".")]
+        self.assertEqual({row["name"]: (row["kind"], row["value"]) for row in rows}, {
             "table": ("global", 5), "by_child": ("global", 23), "per_thread": ("tls", 27),
             "on_worker (in work)": ("stack", 22), "untracked heap": ("heap", 7),
             "unknown": ("unknown", 0),

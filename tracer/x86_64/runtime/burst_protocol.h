@@ -57,6 +57,7 @@ struct cb_work_rate {
 };
 
 /** There is one for each process, since its threads take turns. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): `looking` needs a line of its own. */
 struct cb_burst_area {
     struct cb_copy_area copy;
     /** Shows the collector that the process still has this memory. */
