@@ -68,8 +68,8 @@ static struct cb_error *find_cells(struct cb_caches *caches, const struct cb_str
 static struct cb_error *simulate(struct cb_caches *caches, const struct cb_stretch *stretch,
                                  const struct cb_access *accesses, size_t count)
 {
-    struct cb_machine *machine = cb_machine_of(&caches->machines, stretch->pid, 0);
-    CB_TRY_ALLOC(machine);
+    struct cb_hierarchy *hierarchy = cb_hierarchy_of(&caches->hierarchies, stretch->pid, 0);
+    CB_TRY_ALLOC(hierarchy);
     if (caches->options->detail)
         CB_TRY(find_cells(caches, stretch, accesses, count));
     if (caches->rewrite)
@@ -77,16 +77,16 @@ static struct cb_error *simulate(struct cb_caches *caches, const struct cb_stret
     const struct cb_access *simulated = caches->rewrite ? caches->rewritten : accesses;
     size_t piece;
     struct cb_error *error =
-        cb_machine_scout(machine, stretch->thread->tid, simulated, count, &piece);
+        cb_hierarchy_scout(hierarchy, stretch->thread->tid, simulated, count, &piece);
     for (size_t done = 0; !error && done < count; done += piece)
-        error = cb_machine_run(machine, stretch->thread->tid, simulated + done,
-                               CB_MIN(piece, count - done), caches->cells + done)
+        error = cb_hierarchy_run(hierarchy, stretch->thread->tid, simulated + done,
+                                 CB_MIN(piece, count - done), caches->cells + done)
                     ?: cb_count_findings(caches, stretch, accesses + done);
-    cb_scout_recall(&caches->machines.setup.scout);
+    cb_scout_recall(&caches->hierarchies.setup.scout);
     CB_TRY(error);
     const struct cb_miss_observer *observer = caches->options->observer;
     return observer && observer->shadows
-               ? cb_run_shadows(observer->shadows, &caches->machines, stretch->pid,
+               ? cb_run_shadows(observer->shadows, &caches->hierarchies, stretch->pid,
                                 stretch->thread->tid, simulated, count)
                : NULL;
 }
@@ -162,29 +162,29 @@ static struct cb_error *bypass(void *context, const struct cb_stretch *stores)
     struct cb_caches *caches = context;
     if (caches->rewrite)
         CB_TRY(caches->rewrite(caches, stores, stores->accesses, stores->count));
-    return cb_machines_bypass(&caches->machines, stores->pid, stores->thread->tid,
-                              caches->rewrite ? caches->rewritten : stores->accesses,
-                              stores->count);
+    return cb_hierarchies_bypass(&caches->hierarchies, stores->pid, stores->thread->tid,
+                                 caches->rewrite ? caches->rewritten : stores->accesses,
+                                 stores->count);
 }
 
 static struct cb_error *end_thread(void *context, uint32_t pid, uint32_t tid)
 {
     struct cb_caches *caches = context;
-    return cb_machines_end_thread(&caches->machines, pid, tid);
+    return cb_hierarchies_end_thread(&caches->hierarchies, pid, tid);
 }
 
 static struct cb_error *end_process(void *context, uint32_t pid)
 {
     struct cb_caches *caches = context;
     cb_glimpses_study(&caches->glimpses);
-    cb_machines_end_process(&caches->machines, pid);
+    cb_hierarchies_end_process(&caches->hierarchies, pid);
     return NULL;
 }
 
 static void destroy(void *context)
 {
     struct cb_caches *caches = context;
-    cb_machines_deinit(&caches->machines);
+    cb_hierarchies_deinit(&caches->hierarchies);
     cb_counts_deinit(&caches->counts);
     cb_fields_deinit(&caches->fields);
     cb_glimpses_deinit(&caches->glimpses);
@@ -211,7 +211,7 @@ static struct cb_error *aim_at_missed_lines(struct cb_caches *caches,
 
 static void put_behind_filter(struct cb_caches *caches)
 {
-    struct cb_shape *first = caches->machines.setup.geometry.units;
+    struct cb_shape *first = caches->hierarchies.setup.geometry.units;
     *first = cb_filter_stand_in(*first);
     caches->rewrite = aim_at_missed_lines;
     /* The trace has only lines that missed, which show neither fields nor strides. */
@@ -235,8 +235,8 @@ struct cb_error *cb_add_cache_sink(const struct cb_sim_options *options,
 {
     struct cb_caches *caches = calloc(1, sizeof(*caches));
     CB_TRY_ALLOC(caches);
-    struct cb_machine_setup *setup = caches->counts.setup = &caches->machines.setup;
-    *setup = (struct cb_machine_setup){
+    struct cb_hierarchy_setup *setup = caches->counts.setup = &caches->hierarchies.setup;
+    *setup = (struct cb_hierarchy_setup){
         .geometry = options->geometry, .detail = options->detail, .kernel = cb_best_lru_kernel()};
     caches->options = options;
     caches->counter = cb_cache_counter(caches);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/filter.h"
 
-#include "sim/machine/machine.h"
+#include "sim/hierarchy/hierarchy.h"
 
 #define MAX_LINES_OF_ACCESS (1 + (CB_MAX_ACCESS_SIZE >> CB_LEAST_FILTER_LINE_BITS))
 #define PIECES 2048
 
 struct filter {
-    struct cb_machines machines;
+    struct cb_hierarchies hierarchies;
     unsigned line_bits, last_level;
     struct cb_sink next;
     struct cb_access misses[CB_MAX_BATCH_ACCESSES];
@@ -82,7 +82,7 @@ static struct cb_error *list_misses(struct filter *filter, const struct cb_stret
 {
     uint32_t latest = UINT32_MAX;
     uint64_t first = 0;
-    cb_vector_for_each (finding, &filter->machines.setup.findings) {
+    cb_vector_for_each (finding, &filter->hierarchies.setup.findings) {
         if (cb_result_at(finding->outcome, filter->last_level) < CB_MISS)
             continue;
         uint32_t origin = pieces->origins[finding->access];
@@ -101,15 +101,16 @@ static struct cb_error *list_misses(struct filter *filter, const struct cb_stret
 static struct cb_error *take(void *context, const struct cb_stretch *stretch)
 {
     struct filter *filter = context;
-    struct cb_machine *machine = cb_machine_of(&filter->machines, stretch->pid, 0);
-    CB_TRY_ALLOC(machine);
+    struct cb_hierarchy *hierarchy = cb_hierarchy_of(&filter->hierarchies, stretch->pid, 0);
+    CB_TRY_ALLOC(hierarchy);
     struct cb_stretch misses = *stretch;
     misses.accesses = filter->misses;
     misses.count = 0;
     struct pieces pieces;
     for (size_t done = 0, taken; done < stretch->count; done += taken) {
         taken = cut(stretch->accesses + done, stretch->count - done, filter->line_bits, &pieces);
-        CB_TRY(cb_machine_run(machine, stretch->thread->tid, pieces.accesses, pieces.count, NULL));
+        CB_TRY(
+            cb_hierarchy_run(hierarchy, stretch->thread->tid, pieces.accesses, pieces.count, NULL));
         CB_TRY(list_misses(filter, stretch, stretch->accesses + done, &pieces, &misses.count));
     }
     return filter->next.take(filter->next.context, &misses);
@@ -118,8 +119,8 @@ static struct cb_error *take(void *context, const struct cb_stretch *stretch)
 static struct cb_error *bypass(void *context, const struct cb_stretch *stores)
 {
     struct filter *filter = context;
-    return cb_machines_bypass(&filter->machines, stores->pid, stores->thread->tid, stores->accesses,
-                              stores->count);
+    return cb_hierarchies_bypass(&filter->hierarchies, stores->pid, stores->thread->tid,
+                                 stores->accesses, stores->count);
 }
 
 static void start_batch(void *context, const struct cb_batch *batch)
@@ -161,20 +162,20 @@ static struct cb_error *start_process(void *context, uint32_t pid)
 static struct cb_error *end_thread(void *context, uint32_t pid, uint32_t tid)
 {
     struct filter *filter = context;
-    return cb_machines_end_thread(&filter->machines, pid, tid);
+    return cb_hierarchies_end_thread(&filter->hierarchies, pid, tid);
 }
 
 static struct cb_error *end_process(void *context, uint32_t pid)
 {
     struct filter *filter = context;
-    cb_machines_end_process(&filter->machines, pid);
+    cb_hierarchies_end_process(&filter->hierarchies, pid);
     return filter->next.end_process(filter->next.context, pid);
 }
 
 static void destroy(void *context)
 {
     struct filter *filter = context;
-    cb_machines_deinit(&filter->machines);
+    cb_hierarchies_deinit(&filter->hierarchies);
     free(filter);
 }
 
@@ -186,9 +187,9 @@ struct cb_error *cb_add_filter_sink(struct cb_follower *follower,
     filter->next = next;
     filter->line_bits = geometry->units->line_bits;
     filter->last_level = geometry->level_count - 1;
-    struct cb_machine_setup *setup = &filter->machines.setup;
-    *setup = (struct cb_machine_setup){.geometry = *geometry, .kernel = cb_best_lru_kernel()};
-    /* Threads share a machine's last level, so add a dummy to keep the filter's private. */
+    struct cb_hierarchy_setup *setup = &filter->hierarchies.setup;
+    *setup = (struct cb_hierarchy_setup){.geometry = *geometry, .kernel = cb_best_lru_kernel()};
+    /* Threads share a hierarchy's last level, so add a dummy to keep the filter's private. */
     setup->geometry.units[setup->geometry.level_count++] = cb_filter_stand_in(*geometry->units);
     setup->geometry.unit_count = setup->geometry.level_count;
     struct cb_sink sink = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/shadows.h"
 
-static int64_t last_level_misses(const struct cb_machine_setup *setup)
+static int64_t last_level_misses(const struct cb_hierarchy_setup *setup)
 {
     int64_t misses = 0;
     uint32_t counted = UINT32_MAX;
@@ -14,19 +14,19 @@ static int64_t last_level_misses(const struct cb_machine_setup *setup)
     return misses;
 }
 
-struct cb_error *cb_run_shadows(struct cb_shadows *shadows, struct cb_machines *machines,
+struct cb_error *cb_run_shadows(struct cb_shadows *shadows, struct cb_hierarchies *hierarchies,
                                 uint32_t pid, uint32_t tid, const struct cb_access *accesses,
                                 size_t count)
 {
-    int64_t undisturbed = last_level_misses(&machines->setup);
+    int64_t undisturbed = last_level_misses(&hierarchies->setup);
     for (unsigned i = 0; i < shadows->count; i++) {
         struct cb_shadow *shadow = &shadows->items[i];
-        struct cb_machine *machine = cb_machine_of(machines, pid, 1 + i);
-        CB_TRY_ALLOC(machine);
-        CB_TRY(cb_machine_run(machine, tid, accesses, count, NULL));
-        shadow->extra_misses += last_level_misses(&machines->setup) - undisturbed;
-        CB_TRY(cb_machine_run(machine, tid, shadow->accesses, shadow->count, NULL));
-        shadow->extra_misses += last_level_misses(&machines->setup);
+        struct cb_hierarchy *hierarchy = cb_hierarchy_of(hierarchies, pid, 1 + i);
+        CB_TRY_ALLOC(hierarchy);
+        CB_TRY(cb_hierarchy_run(hierarchy, tid, accesses, count, NULL));
+        shadow->extra_misses += last_level_misses(&hierarchies->setup) - undisturbed;
+        CB_TRY(cb_hierarchy_run(hierarchy, tid, shadow->accesses, shadow->count, NULL));
+        shadow->extra_misses += last_level_misses(&hierarchies->setup);
         shadow->count = 0;
     }
     return NULL;

@@ -3,7 +3,7 @@
 #ifndef CB_SIM_SHADOWS_H
 #define CB_SIM_SHADOWS_H
 
-#include "sim/machine/machine.h"
+#include "sim/hierarchy/hierarchy.h"
 
 #define CB_MAX_SHADOWS 12
 
@@ -26,8 +26,8 @@ static inline void cb_shadow_disturb(struct cb_shadow *shadow, uint64_t address)
         shadow->accesses[shadow->count++] = (struct cb_access){address, CB_ACCESS_READS};
 }
 
-/** Call while the findings are those of the same accesses on the process's own machine. */
-struct cb_error *cb_run_shadows(struct cb_shadows *shadows, struct cb_machines *machines,
+/** Call while the findings are those of the same accesses on the process's own hierarchy. */
+struct cb_error *cb_run_shadows(struct cb_shadows *shadows, struct cb_hierarchies *hierarchies,
                                 uint32_t pid, uint32_t tid, const struct cb_access *accesses,
                                 size_t count);
 

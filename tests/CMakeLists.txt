@@ -28,7 +28,7 @@ foreach(source ${sources})
     target_link_libraries(${target} PRIVATE cb_tools)
   endif()
   # sim/CMakeLists.txt registers this one in parts.
-  if(NOT name STREQUAL sim.machine)
+  if(NOT name STREQUAL sim.hierarchy)
     add_test(NAME ${name} COMMAND ${target})
   endif()
 endforeach()

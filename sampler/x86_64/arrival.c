@@ -93,7 +93,7 @@ void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_ar
 }
 
 static bool holds_loaded_value(const struct cb_address_formula *formula,
-                               const struct cb_machine_state *state, uint64_t address)
+                               const struct cb_processor_state *state, uint64_t address)
 {
     uint64_t value = 0;
     return cb_read_process_memory(state->pid, address, &value, formula->loaded_size) &&
@@ -114,8 +114,8 @@ static void remember_base(struct cb_arrival *way, uint64_t base)
  * changed, or its stack slot may be another function's. So prefer a base at which the value that
  * the instruction loaded is still found.
  */
-static bool find_base(struct cb_arrival *way, const struct cb_machine_state *state, uint64_t offset,
-                      uint64_t *ret)
+static bool find_base(struct cb_arrival *way, const struct cb_processor_state *state,
+                      uint64_t offset, uint64_t *ret)
 {
     const struct cb_address_formula *formula = &way->formula;
     uint64_t place = cb_sum_value(&formula->pointer_at, state->inputs);
@@ -133,7 +133,7 @@ static bool find_base(struct cb_arrival *way, const struct cb_machine_state *sta
     return readable;
 }
 
-static void evaluate(struct cb_arrival *way, const struct cb_machine_state *state, bool certain,
+static void evaluate(struct cb_arrival *way, const struct cb_processor_state *state, bool certain,
                      struct cb_address_guess *guess)
 {
     const struct cb_address_formula *formula = &way->formula;
@@ -152,7 +152,7 @@ static void evaluate(struct cb_arrival *way, const struct cb_machine_state *stat
         guess->addresses[guess->count++] = state->inputs[formula->next_node];
 }
 
-void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_machine_state *state,
+void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_processor_state *state,
                       struct cb_address_guess *ret)
 {
     if (arrivals->repeats) {

@@ -26,7 +26,7 @@ struct cb_arrivals {
     struct cb_arrival ways[CB_MAX_ARRIVALS];
 };
 
-struct cb_machine_state {
+struct cb_processor_state {
     uint64_t inputs[CB_FORMULA_INPUTS];
     uint64_t flags;
     /** Any number that is as often odd as even. */
@@ -38,7 +38,7 @@ struct cb_machine_state {
 void cb_find_arrivals(const struct cb_code *code, uint64_t address, struct cb_arrivals *ret);
 
 /** Fills in @p ret, which has no addresses yet and the sampled instruction as its code. */
-void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_machine_state *state,
+void cb_guess_address(struct cb_arrivals *arrivals, const struct cb_processor_state *state,
                       struct cb_address_guess *ret);
 
 #endif

@@ -156,7 +156,7 @@ static struct cb_error *find(struct cb_address_finder *finder, const struct cb_s
     CB_TRY(at.module ? find_arrivals(timer, at, &arrivals)
                      : find_generated_arrivals(timer, sample, &arrivals));
     const uint64_t *sampled = sample->registers;
-    struct cb_machine_state state = {
+    struct cb_processor_state state = {
         .inputs = {sampled[AX], sampled[CX], sampled[DX], sampled[BX], sampled[SP], sampled[BP],
                    sampled[SI], sampled[DI], [CB_BIAS] = sample->code - at.address},
         .flags = sampled[FLAGS],

@@ -10,7 +10,7 @@
 #include "base/caches/host_caches.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "sim/machine/lru_sets.h"
+#include "sim/hierarchy/lru_sets.h"
 #include "tracer/bursts.h"
 
 struct cb_burst_miss {

@@ -2,7 +2,7 @@
 /**
  * @file Runs a burst through a slower model of the first level, which tells more of each miss.
  *
- * Unlike sim/machine/, it says of each single miss how much of the line was used. So only the few
+ * Unlike sim/hierarchy/, it says of each single miss how much of the line was used. So only the few
  * misses that are counted need to be given to an object.
  */
 #ifndef CB_SIM_BURSTS_MISS_DETAIL_H

@@ -70,7 +70,7 @@ void cb_counts_reset(struct cb_counts *counts)
     cb_map_deinit(&counts->setup->evictions);
 }
 
-static struct metric_list list_metrics(const struct cb_machine_setup *setup)
+static struct metric_list list_metrics(const struct cb_hierarchy_setup *setup)
 {
     const struct cb_geometry *geometry = &setup->geometry;
     struct metric_list list = {0};

@@ -4,11 +4,11 @@
 #define CB_SIM_COUNTS_CELLS_H
 
 #include "collect/results/tally.h"
-#include "sim/machine/machine.h"
+#include "sim/hierarchy/hierarchy.h"
 
 /** Zero it, and then set `setup`. */
 struct cb_counts {
-    struct cb_machine_setup *setup;
+    struct cb_hierarchy_setup *setup;
     struct cb_arena arena;
     struct cb_map cells;
 };

@@ -4,7 +4,7 @@
 #define CB_SIM_COUNTS_FIELDS_H
 
 #include "collect/results/tally.h"
-#include "sim/machine/outcome.h"
+#include "sim/hierarchy/outcome.h"
 
 /**
  * Misses are stored by class, so that nearly every one adds 1 to a single value. For each level

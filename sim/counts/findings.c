@@ -253,10 +253,10 @@ static struct cb_error *sample_stacks(struct cb_caches *caches, const struct cb_
                                       const struct cb_access *accesses)
 {
     const uint64_t first = caches->findings;
-    caches->findings += caches->machines.setup.findings.count;
+    caches->findings += caches->hierarchies.setup.findings.count;
     while (caches->next_sampled < caches->findings) {
         struct cb_finding finding =
-            caches->machines.setup.findings.items[caches->next_sampled - first];
+            caches->hierarchies.setup.findings.items[caches->next_sampled - first];
         uint64_t gap = 1 + caches->next_sampled / STACKS_PER_RUN;
         caches->next_sampled += 1 + cb_random_below(&caches->random_state, 2 * gap - 1);
         const struct cb_access *access = &accesses[finding.access];
@@ -274,8 +274,8 @@ struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_str
                                    const struct cb_access *accesses)
 {
     const bool plain = !caches->least_placed_size && !caches->options->observer;
-    struct cb_finding *findings = caches->machines.setup.findings.items;
-    for (size_t left = caches->machines.setup.findings.count, count; left;
+    struct cb_finding *findings = caches->hierarchies.setup.findings.items;
+    for (size_t left = caches->hierarchies.setup.findings.count, count; left;
          left -= count, findings += count) {
         count = CB_MIN(left, FINDINGS_AT_ONCE);
         struct lookup lookups[FINDINGS_AT_ONCE];

@@ -8,8 +8,8 @@ static void reset(void *context)
     cb_counts_reset(&caches->counts);
     cb_fields_reset(&caches->fields);
     cb_glimpses_reset(&caches->glimpses);
-    cb_map_for_each (entry, &caches->machines.all)
-        cb_machine_disown_lines(entry->value);
+    cb_map_for_each (entry, &caches->hierarchies.all)
+        cb_hierarchy_disown_lines(entry->value);
     caches->span = caches->findings = caches->next_sampled = 0;
 }
 

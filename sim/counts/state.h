@@ -30,7 +30,7 @@ struct cb_caches {
     const struct cb_sim_options *options;
     struct cb_counter counter;
     struct cb_objects *objects;
-    struct cb_machines machines;
+    struct cb_hierarchies hierarchies;
     struct cb_counts counts;
     struct cb_fields fields;
     struct cb_glimpses glimpses;
@@ -57,7 +57,7 @@ struct cb_caches {
 /** Gives null for an access that does not count. */
 struct cb_error *cb_find_counter(struct cb_caches *caches, const struct cb_stretch *stretch,
                                  const struct cb_access *access, struct cb_field_counter **ret);
-/** Counts what the machine has just found for @p accesses, which are among the stretch's. */
+/** Counts what the hierarchy has just found for @p accesses, which are among the stretch's. */
 struct cb_error *cb_count_findings(struct cb_caches *caches, const struct cb_stretch *stretch,
                                    const struct cb_access *accesses);
 

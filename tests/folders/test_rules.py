@@ -4,7 +4,7 @@ import harness
 
 CHECK = harness.ROOT / "scripts" / "check-folders"
 HEADERS = ("base/map.h", "base/ring.h", "profile/reader.h", "collect/preload/host.h",
-           "collect/preload/protocol.h", "base/batch.h", "sim/machine/machine.h", "tools/command.h",
+           "collect/preload/protocol.h", "base/batch.h", "sim/hierarchy/hierarchy.h", "tools/command.h",
            "collect/state.h")
 
 
@@ -25,7 +25,7 @@ class Rules(harness.EndToEndTest):
                  ("sim/a.c", '#include "../tools/command.h"', "may not use tools/"),
                  ("search/a.h", "# include <profile/reader.h>", "may not use profile/"),
                  ("collect/preload/a.c", '#include "base/map.h"', "only rings and records"),
-                 ("tracer/valgrind/tool/a.c", '#include "sim/machine/machine.h"',
+                 ("tracer/valgrind/tool/a.c", '#include "sim/hierarchy/hierarchy.h"',
                   "only rings and records"),
                  ("base/ring.h", '#include "base/map.h"', "only rings and records"),
                  ("tools/a.c", '#include "collect/preload/host.h"', "only protocol.h"),

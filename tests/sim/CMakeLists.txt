@@ -1,22 +1,22 @@
-target_sources(test_sim_machine PRIVATE reference.c)
+target_sources(test_sim_hierarchy PRIVATE reference.c)
 # In parts, so that a skip shows which kernel did not run.
 foreach(part scalar_kernel avx2_kernel avx512_kernel avx512_kernel_emulated_by_simde engine detail)
   string(REGEX REPLACE "^(engine|detail)$" "\\1_*" pattern ${part})
-  add_test(NAME sim.machine.${part} COMMAND test_sim_machine ${pattern})
-  set_tests_properties(sim.machine.${part} PROPERTIES
+  add_test(NAME sim.hierarchy.${part} COMMAND test_sim_hierarchy ${pattern})
+  set_tests_properties(sim.hierarchy.${part} PROPERTIES
     SKIP_REGULAR_EXPRESSION "SKIPPED" FAIL_REGULAR_EXPRESSION " 0 test.s. run" COST 3)
 endforeach()
 
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(SIMDE_INCLUDE_DIR)
-  add_library(emulated_avx512 OBJECT ${PROJECT_SOURCE_DIR}/sim/machine/x86_64/lru_avx512.c)
+  add_library(emulated_avx512 OBJECT ${PROJECT_SOURCE_DIR}/sim/hierarchy/x86_64/lru_avx512.c)
   target_include_directories(emulated_avx512 SYSTEM PRIVATE emulation ${SIMDE_INCLUDE_DIR})
   # The kernel leaves narrow sets to the AVX2 one, which this processor may lack too.
   target_compile_definitions(emulated_avx512 PRIVATE
     cb_lru_avx512=emulated_lru_avx512 cb_lru_avx2=cb_lru_scalar)
   target_compile_options(emulated_avx512 PRIVATE -Wno-psabi)
-  target_link_libraries(test_sim_machine PRIVATE emulated_avx512)
-  target_compile_definitions(test_sim_machine PRIVATE HAVE_SIMDE)
+  target_link_libraries(test_sim_hierarchy PRIVATE emulated_avx512)
+  target_compile_definitions(test_sim_hierarchy PRIVATE HAVE_SIMDE)
 endif()
 
 if(NOT CB_X86_64)

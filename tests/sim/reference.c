@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tests/sim/reference.h"
 
-#include "sim/machine/trails.h"
+#include "sim/hierarchy/trails.h"
 
 #define MAX_LINE (1 << REFERENCE_MAX_LINE_BITS)
 

@@ -3,11 +3,11 @@
 #ifndef CB_TESTS_SIM_REFERENCE_H
 #define CB_TESTS_SIM_REFERENCE_H
 
-#include "sim/machine/machine.h"
+#include "sim/hierarchy/hierarchy.h"
 
 #define REFERENCE_THREADS 8
 #define REFERENCE_MAX_LINE_BITS 8
-/** Accesses have owners, as they have cells in the real machine. Owner 0 stands for no cell. */
+/** Accesses have owners, as they have cells in the real hierarchy. Owner 0 stands for no cell. */
 #define REFERENCE_OWNERS 5
 
 typedef CB_VECTOR(struct cb_finding) finding_list;
@@ -26,7 +26,7 @@ struct reference *reference_create(const struct cb_geometry *geometry, bool deta
                                    struct reference_counts *counts);
 void reference_destroy(struct reference *reference);
 
-/** Lists every miss, and with detail every hit, in the order of cb_machine_run. */
+/** Lists every miss, and with detail every hit, in the order of cb_hierarchy_run. */
 void reference_run(struct reference *reference, unsigned thread, const struct cb_access *accesses,
                    const unsigned *owners, size_t count, finding_list *ret);
 /** A non-temporal store. */

@@ -21,11 +21,11 @@ enum {
         __asm__(".pushsection .rodata\n8: " assembly "; ret\n7:\n.popsection\n"                    \
                 "lea 8b(%%rip), %0; lea 9b(%%rip), %1; lea 7b(%%rip), %2"                          \
                 : "=r"(start), "=r"(sampled), "=r"(end));                                          \
-        guess(start, sampled, end, (struct cb_machine_state){__VA_ARGS__});                        \
+        guess(start, sampled, end, (struct cb_processor_state){__VA_ARGS__});                      \
     })
 
 static struct cb_address_guess guess(const unsigned char *start, const unsigned char *sampled,
-                                     const unsigned char *end, struct cb_machine_state machine)
+                                     const unsigned char *end, struct cb_processor_state machine)
 {
     struct cb_code code;
     assert_ok(cb_code_init(&code, 0x1000, start, end - start));

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /** @file Remembers the lines that a cache lost to other threads' writes, to explain misses. */
-#ifndef CB_SIM_MACHINE_SHARING_H
-#define CB_SIM_MACHINE_SHARING_H
+#ifndef CB_SIM_HIERARCHY_SHARING_H
+#define CB_SIM_HIERARCHY_SHARING_H
 
 #include "base/map.h"
-#include "sim/machine/outcome.h"
+#include "sim/hierarchy/outcome.h"
 
 /** A zeroed one is empty. */
 struct cb_lost_lines {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/stamped_sets.h"
+#include "sim/hierarchy/stamped_sets.h"
 
 #include "base/pages.h"
 

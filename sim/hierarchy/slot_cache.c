@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/slot_cache.h"
+#include "sim/hierarchy/slot_cache.h"
 
 #include "base/pages.h"
 

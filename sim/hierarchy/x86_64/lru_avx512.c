@@ -2,7 +2,7 @@
 /* As lru_avx2.c, with sixteen ways in a register and masks in place of the blend. */
 #include <immintrin.h>
 
-#include "sim/machine/lru_sets.h"
+#include "sim/hierarchy/lru_sets.h"
 
 #define LANES 16
 

@@ -2,7 +2,7 @@
 /* One comparison finds the way. The ways before it move up by one, and the tag goes first. */
 #include <immintrin.h>
 
-#include "sim/machine/lru_sets.h"
+#include "sim/hierarchy/lru_sets.h"
 
 #define LANES 8
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /** @file What became of an access in each cache, and the counters in which that adds up. */
-#ifndef CB_SIM_MACHINE_OUTCOME_H
-#define CB_SIM_MACHINE_OUTCOME_H
+#ifndef CB_SIM_HIERARCHY_OUTCOME_H
+#define CB_SIM_HIERARCHY_OUTCOME_H
 
 #include "base/caches/geometry.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes one access at a time. It serves every policy, the prefetcher and detail. */
 #include "base/pages.h"
-#include "sim/machine/walk.h"
+#include "sim/hierarchy/walk.h"
 
 /** How many steps of a trail are fetched ahead. */
 #define PREFETCH_DISTANCE 2
@@ -13,7 +13,7 @@ static size_t states_size(const struct cb_unit *unit)
     return (cb_shape_lines(unit->shape) + 1) * unit->state_size;
 }
 
-static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_unit *unit)
+static bool init_unit(struct cb_hierarchy_setup *setup, unsigned index, struct cb_unit *unit)
 {
     const struct cb_shape *shape = unit->shape;
     unit->state_size = sizeof(struct cb_line_state);
@@ -106,7 +106,7 @@ static struct cb_error *access_slowly(struct cb_walk *walk, unsigned index,
                                       const struct cb_access *access, uint32_t number,
                                       struct cb_cell *cell)
 {
-    struct cb_machine_setup *setup = walk->core->setup;
+    struct cb_hierarchy_setup *setup = walk->core->setup;
     struct cb_unit *unit = walk->core->units[index];
     uint64_t inside = (1ULL << unit->shape->line_bits) - 1, last = cb_access_last(access);
     struct cb_line_request request = {.first = access->address,
@@ -238,7 +238,7 @@ static struct cb_error *run(struct cb_core *core, const struct cb_access *access
     if (geometry->unit_count > geometry->level_count)
         CB_TRY(cb_run_general_unit(core, geometry->level_count, accesses, count, cells));
     /* Without detail, a request that hit everywhere has nothing to tell. */
-    struct cb_machine_setup *setup = core->setup;
+    struct cb_hierarchy_setup *setup = core->setup;
     size_t kept = 0;
     for (size_t i = 0; !setup->detail && i < setup->findings.count; i++) {
         if (setup->findings.items[i].outcome)

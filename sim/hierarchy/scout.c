@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/scout.h"
+#include "sim/hierarchy/scout.h"
 
 #include <sched.h>
 

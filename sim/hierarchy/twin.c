@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/twin.h"
+#include "sim/hierarchy/twin.h"
 
 #include <endian.h>
 

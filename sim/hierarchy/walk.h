@@ -5,10 +5,10 @@
  * No level affects a nearer one. So a request to the next level waits in a short queue, while the
  * host prefetches the parts of that level's tables that it will need.
  */
-#ifndef CB_SIM_MACHINE_WALK_H
-#define CB_SIM_MACHINE_WALK_H
+#ifndef CB_SIM_HIERARCHY_WALK_H
+#define CB_SIM_HIERARCHY_WALK_H
 
-#include "sim/machine/core.h"
+#include "sim/hierarchy/core.h"
 
 #define CB_QUEUE_LENGTH 48
 #define CB_NO_FINDING UINT32_MAX

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/sharing.h"
+#include "sim/hierarchy/sharing.h"
 
 struct lost_line {
     uint64_t written, fills;

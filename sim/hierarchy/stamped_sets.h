@@ -6,8 +6,8 @@
  * it compares 16-bit fingerprints to be sure that the line is absent, and evicts the least stamp.
  * Lines go by the address at which they start.
  */
-#ifndef CB_SIM_MACHINE_STAMPED_SETS_H
-#define CB_SIM_MACHINE_STAMPED_SETS_H
+#ifndef CB_SIM_HIERARCHY_STAMPED_SETS_H
+#define CB_SIM_HIERARCHY_STAMPED_SETS_H
 
 #ifdef __AVX2__
 #include <immintrin.h>

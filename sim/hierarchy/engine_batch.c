@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* The accesses go through the first level, and its misses through one level after another. */
-#include "sim/machine/core.h"
+#include "sim/hierarchy/core.h"
 
 /** Stamps shrink at this time. The clock starts just short of it, so that every run tries that. */
 #define LATEST_STAMP (1u << 31)
 #define FIRST_STAMP (LATEST_STAMP - 1000)
 
 /** Has room for the worst batch, so that the loops need no checks. Little is ever touched. */
-static bool make_scratch(struct cb_machine_setup *setup)
+static bool make_scratch(struct cb_hierarchy_setup *setup)
 {
     const struct cb_geometry *geometry = &setup->geometry;
     unsigned bits =
@@ -19,7 +19,7 @@ static bool make_scratch(struct cb_machine_setup *setup)
     return scratch->lines && scratch->list && cb_vector_reserve(&setup->findings, 2 * capacity);
 }
 
-static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_unit *unit)
+static bool init_unit(struct cb_hierarchy_setup *setup, unsigned index, struct cb_unit *unit)
 {
     unit->clock = FIRST_STAMP;
     return make_scratch(setup) && (cb_unit_sees_all(&setup->geometry, index)
@@ -178,7 +178,7 @@ static void explain_misses(struct cb_core *core, unsigned level, const struct cb
 static struct cb_error *run_caches(struct cb_core *core, const struct cb_access *accesses,
                                    size_t count)
 {
-    struct cb_machine_setup *setup = core->setup;
+    struct cb_hierarchy_setup *setup = core->setup;
     const struct cb_engine_scratch scratch = setup->scratch;
     struct cb_finding *findings = setup->findings.items;
     const struct cb_scouted_piece *scouted = cb_scout_take(&setup->scout);
@@ -210,7 +210,7 @@ static struct cb_error *run(struct cb_core *core, const struct cb_access *access
 {
     (void)cells;
     CB_TRY(run_caches(core, accesses, count));
-    struct cb_machine_setup *setup = core->setup;
+    struct cb_hierarchy_setup *setup = core->setup;
     unsigned tlb = setup->geometry.level_count;
     if (tlb == setup->geometry.unit_count)
         return NULL;

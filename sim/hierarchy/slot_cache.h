@@ -6,8 +6,8 @@
  * that nothing takes longer with more ways. Slots count from 1, and 0 is none. An empty way is
  * filled before any line is evicted, the lowest first.
  */
-#ifndef CB_SIM_MACHINE_SLOT_CACHE_H
-#define CB_SIM_MACHINE_SLOT_CACHE_H
+#ifndef CB_SIM_HIERARCHY_SLOT_CACHE_H
+#define CB_SIM_HIERARCHY_SLOT_CACHE_H
 
 #include "base/caches/geometry.h"
 #include "base/hash.h"

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/** @file A thread's view of the caches, for the machine and its engines. */
-#ifndef CB_SIM_MACHINE_CORE_H
-#define CB_SIM_MACHINE_CORE_H
+/** @file A thread's view of the caches, for the hierarchy and its engines. */
+#ifndef CB_SIM_HIERARCHY_CORE_H
+#define CB_SIM_HIERARCHY_CORE_H
 
-#include "sim/machine/machine.h"
-#include "sim/machine/sharing.h"
-#include "sim/machine/slot_cache.h"
-#include "sim/machine/stamped_sets.h"
-#include "sim/machine/trails.h"
-#include "sim/machine/twin.h"
+#include "sim/hierarchy/hierarchy.h"
+#include "sim/hierarchy/sharing.h"
+#include "sim/hierarchy/slot_cache.h"
+#include "sim/hierarchy/stamped_sets.h"
+#include "sim/hierarchy/trails.h"
+#include "sim/hierarchy/twin.h"
 
 /** What the general engine knows of the line in a slot. */
 struct cb_line_state {
@@ -44,7 +44,7 @@ struct cb_unit {
 };
 
 struct cb_core {
-    struct cb_machine_setup *setup;
+    struct cb_hierarchy_setup *setup;
     uint32_t thread;
     /** The last level's is shared with the other cores. */
     struct cb_unit *units[CB_MAX_UNITS];
@@ -55,15 +55,15 @@ struct cb_core {
 
 struct cb_engine {
     /** The unit has its shape and is otherwise zeroed. Call deinit even after a failure. */
-    bool (*init_unit)(struct cb_machine_setup *setup, unsigned index, struct cb_unit *unit);
+    bool (*init_unit)(struct cb_hierarchy_setup *setup, unsigned index, struct cb_unit *unit);
     /** @p core is null for the shared level. */
     void (*deinit_unit)(struct cb_core *core, unsigned index, struct cb_unit *unit);
-    /** As cb_machine_run. */
+    /** As cb_hierarchy_run. */
     struct cb_error *(*run)(struct cb_core *core, const struct cb_access *accesses, size_t count,
                             struct cb_cell *const *cells);
     /** Returns whether the line was there. */
     bool (*invalidate)(struct cb_core *core, unsigned index, uint64_t line);
-    /** As cb_machine_disown_lines. Null if lines have no owners. */
+    /** As cb_hierarchy_disown_lines. Null if lines have no owners. */
     void (*disown)(struct cb_unit *unit);
     /** Null, or does the first level's part of a cb_scouted_piece. */
     cb_task *scout;
@@ -88,7 +88,7 @@ static inline bool cb_unit_sees_all(const struct cb_geometry *geometry, unsigned
 }
 
 /** False if memory ran out. */
-CB_FAST_PATH bool cb_count_eviction(struct cb_machine_setup *setup, unsigned index,
+CB_FAST_PATH bool cb_count_eviction(struct cb_hierarchy_setup *setup, unsigned index,
                                     const struct cb_cell *victim, const struct cb_cell *evictor)
 {
     struct cb_map *counts = &setup->evictions;

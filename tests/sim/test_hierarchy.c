@@ -2,7 +2,7 @@
 /* Every engine and kernel must agree with reference.c on each access of seeded random runs. */
 #include <inttypes.h>
 
-#include "sim/machine/stamped_sets.h"
+#include "sim/hierarchy/stamped_sets.h"
 #include "tests/sim/reference.h"
 #include "tests/unit/unit.h"
 
@@ -24,7 +24,7 @@ struct plan {
 
 struct trial {
     uint64_t seed, random_state;
-    struct cb_machine_setup setup;
+    struct cb_hierarchy_setup setup;
     char spec[CB_GEOMETRY_TEXT_SIZE];
     unsigned threads;
     /** Whether addresses may need long tags yet. */
@@ -131,8 +131,8 @@ static void agree(const struct trial *trial, const char *what, unsigned index, u
 }
 
 /**
- * The machine tells other threads of a write only when they next run, and the reference at once. So
- * an outer level may learn later which bytes an invalidated line had used.
+ * The hierarchy tells other threads of a write only when they next run, and the reference at once.
+ * So an outer level may learn later which bytes an invalidated line had used.
  */
 static bool knows_bytes(const struct trial *trial, unsigned unit)
 {
@@ -162,8 +162,8 @@ static void normalise(const struct trial *trial, finding_list *findings, const u
 
 static size_t scouted_batches;
 
-static void run_batch(struct trial *trial, struct cb_machine *machine, struct reference *reference,
-                      size_t count)
+static void run_batch(struct trial *trial, struct cb_hierarchy *hierarchy,
+                      struct reference *reference, size_t count)
 {
     static struct cb_access accesses[CB_MAX_BATCH_ACCESSES];
     static unsigned owners[CB_MAX_BATCH_ACCESSES];
@@ -178,11 +178,11 @@ static void run_batch(struct trial *trial, struct cb_machine *machine, struct re
     reference_run(reference, thread, accesses, owners, count, &expected);
     size_t piece;
     trial->setup.scout.is_usual = trial->seed % 40;
-    assert_ok(cb_machine_scout(machine, thread, accesses, count, &piece));
+    assert_ok(cb_hierarchy_scout(hierarchy, thread, accesses, count, &piece));
     scouted_batches += piece < count;
     for (size_t done = 0; done < count; done += piece) {
-        assert_ok(cb_machine_run(machine, thread, accesses + done, CB_MIN(piece, count - done),
-                                 trial->setup.detail ? cells + done : NULL));
+        assert_ok(cb_hierarchy_run(hierarchy, thread, accesses + done, CB_MIN(piece, count - done),
+                                   trial->setup.detail ? cells + done : NULL));
         cb_vector_for_each (finding, &trial->setup.findings) {
             finding->access += done;
             finding_list *list = cb_result_at(finding->outcome, trial->setup.geometry.level_count)
@@ -209,12 +209,12 @@ static void run_batch(struct trial *trial, struct cb_machine *machine, struct re
         struct cb_access store = draw_access(trial);
         store.info = (store.info & ~CB_ACCESS_READS) | CB_ACCESS_WRITES;
         reference_bypass(reference, thread, store);
-        assert_ok(cb_machine_bypass(machine, thread, &store, 1));
+        assert_ok(cb_hierarchy_bypass(hierarchy, thread, &store, 1));
     }
     if (!below(trial, 16)) {
         thread = below(trial, trial->threads);
         reference_end_thread(reference, thread);
-        assert_ok(cb_machine_end_thread(machine, thread));
+        assert_ok(cb_hierarchy_end_thread(hierarchy, thread));
     }
 }
 
@@ -263,17 +263,17 @@ static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
         assert_non_null(trial.cells[owner]);
         trial.cells[owner]->provisional = owner == 1;
     }
-    struct cb_machine *machine = cb_machine_create(&trial.setup);
-    assert_non_null(machine);
+    struct cb_hierarchy *hierarchy = cb_hierarchy_create(&trial.setup);
+    assert_non_null(hierarchy);
     struct reference *reference =
         reference_create(&trial.setup.geometry, plan.detail, &trial.expected);
     size_t far_from = below(&trial, 2 * ACCESSES_PER_CASE);
     for (size_t done = 0, count; done < ACCESSES_PER_CASE; done += count) {
         trial.far = done >= far_from;
         count = seed % 20 || !done ? below(&trial, ANY(&trial, 4, 70, 300)) : CB_MAX_BATCH_ACCESSES;
-        run_batch(&trial, machine, reference, count);
+        run_batch(&trial, hierarchy, reference, count);
     }
-    cb_machine_destroy(machine);
+    cb_hierarchy_destroy(hierarchy);
     reference_destroy(reference);
 
     for (unsigned owner = 1; plan.detail && owner < REFERENCE_OWNERS; owner++) {
@@ -285,7 +285,7 @@ static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
     for (int result = 0; result < CB_RESULTS; result++)
         seen->results[result] += trial.expected.units[1][0].results[result];
     seen->streamed += trial.expected.streamed;
-    cb_machine_setup_deinit(&trial.setup);
+    cb_hierarchy_setup_deinit(&trial.setup);
 }
 
 static void run_trials(struct plan plan, uint64_t first_seed)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/walk.h"
+#include "sim/hierarchy/walk.h"
 
 /** What is known of a request's line before its turn. */
 struct foresight {

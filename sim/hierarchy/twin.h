@@ -6,15 +6,15 @@
  * lines whose marks are `oldest` or later. So a hit only flags the line's earlier time as stale,
  * and an eviction moves `oldest` past the first time that is not.
  */
-#ifndef CB_SIM_MACHINE_TWIN_H
-#define CB_SIM_MACHINE_TWIN_H
+#ifndef CB_SIM_HIERARCHY_TWIN_H
+#define CB_SIM_HIERARCHY_TWIN_H
 
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
 #include "base/map.h"
-#include "sim/machine/outcome.h"
+#include "sim/hierarchy/outcome.h"
 
 #define CB_TWIN_NEVER_FETCHED 0
 /** The mark of a line that has left, though any below `oldest` means the same. */

@@ -4,8 +4,8 @@
  *
  * It errs only by naming too many: pages share entries, and nothing is ever forgotten.
  */
-#ifndef CB_SIM_MACHINE_DIRECTORY_H
-#define CB_SIM_MACHINE_DIRECTORY_H
+#ifndef CB_SIM_HIERARCHY_DIRECTORY_H
+#define CB_SIM_HIERARCHY_DIRECTORY_H
 
 #include "base/batch.h"
 #include "base/hash.h"

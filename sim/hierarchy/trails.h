@@ -5,8 +5,8 @@
  * As in hardware, a trail stays within a page and is forgotten if it pauses. It is established by
  * two short steps in the same direction. A zeroed detector knows of none.
  */
-#ifndef CB_SIM_MACHINE_TRAILS_H
-#define CB_SIM_MACHINE_TRAILS_H
+#ifndef CB_SIM_HIERARCHY_TRAILS_H
+#define CB_SIM_HIERARCHY_TRAILS_H
 
 #include "base/hash.h"
 #include "base/util.h"

@@ -6,8 +6,8 @@
  * plus 1, so that 0 is an empty way. Tags have 32 bits until one needs more; then all are widened
  * and the scalar loop takes over, so no two lines are ever confused.
  */
-#ifndef CB_SIM_MACHINE_LRU_SETS_H
-#define CB_SIM_MACHINE_LRU_SETS_H
+#ifndef CB_SIM_HIERARCHY_LRU_SETS_H
+#define CB_SIM_HIERARCHY_LRU_SETS_H
 
 #include "base/caches/geometry.h"
 

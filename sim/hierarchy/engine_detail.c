@@ -4,7 +4,7 @@
  * twin, which goes back to its home when the line leaves.
  */
 #include "base/pages.h"
-#include "sim/machine/core.h"
+#include "sim/hierarchy/core.h"
 
 #define LINE_BITS 6
 #define LINE_SIZE 64
@@ -56,7 +56,7 @@ static size_t followed_size(const struct cb_unit *unit)
     return cb_stamped_slots(&unit->stamped) * sizeof(*unit->followed);
 }
 
-static bool init_unit(struct cb_machine_setup *setup, unsigned index, struct cb_unit *unit)
+static bool init_unit(struct cb_hierarchy_setup *setup, unsigned index, struct cb_unit *unit)
 {
     if (index == setup->geometry.level_count)
         return cb_general_engine.init_unit(setup, index, unit);
@@ -161,7 +161,7 @@ CB_FAST_PATH enum cb_access_result hit(const struct cb_stamped_sets *cache, stru
 }
 
 /** Puts the request's line into @p slot, and fills in @p onward. False if memory ran out. */
-CB_FAST_PATH bool miss(struct cb_machine_setup *setup, const struct cb_stamped_sets *cache,
+CB_FAST_PATH bool miss(struct cb_hierarchy_setup *setup, const struct cb_stamped_sets *cache,
                        struct cb_unit *unit, unsigned level, uint32_t slot, struct request request,
                        struct cb_passage *onward)
 {
@@ -263,7 +263,7 @@ CB_FAST_PATH struct cb_passage *take_accesses(struct cb_core *core,
                                               size_t end, struct cb_cell *const *cells,
                                               struct cb_passage *onward, uint32_t stride)
 {
-    struct cb_machine_setup *setup = core->setup;
+    struct cb_hierarchy_setup *setup = core->setup;
     struct cb_unit *unit = core->units[0];
     const struct cb_stamped_sets cache = sets_of(unit, unit->stamped.sets, stride);
     struct cb_finding *finding = setup->findings.items + setup->findings.count;
@@ -358,7 +358,7 @@ CB_FAST_PATH struct cb_passage *take_passages(struct cb_core *core, unsigned lev
 static struct cb_error *run_piece(struct cb_core *core, const struct cb_access *accesses,
                                   size_t first, size_t end, struct cb_cell *const *cells)
 {
-    struct cb_machine_setup *setup = core->setup;
+    struct cb_hierarchy_setup *setup = core->setup;
     size_t most_lines = (end - first) * MOST_LINES_OF_ACCESS;
     CB_TRY_ALLOC(cb_vector_reserve(&setup->findings, setup->findings.count + most_lines) &&
                  reserve_times(core->units[0], most_lines));

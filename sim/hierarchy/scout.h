@@ -5,12 +5,12 @@
  * The results are the same. Whether it is faster depends on the misses, and on who else wants that
  * core, so both ways are timed now and then.
  */
-#ifndef CB_SIM_MACHINE_SCOUT_H
-#define CB_SIM_MACHINE_SCOUT_H
+#ifndef CB_SIM_HIERARCHY_SCOUT_H
+#define CB_SIM_HIERARCHY_SCOUT_H
 
 #include "base/batch.h"
 #include "base/worker.h"
-#include "sim/machine/outcome.h"
+#include "sim/hierarchy/outcome.h"
 
 #define CB_SCOUTED_PIECE 1024
 /** An access touches at most three lines of this size. */

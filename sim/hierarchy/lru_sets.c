@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "sim/machine/lru_sets.h"
+#include "sim/hierarchy/lru_sets.h"
 
 #include "base/pages.h"
 

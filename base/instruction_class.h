@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/** @file The generic classes into which the time model sorts every processor's instructions. */
+#ifndef CB_BASE_INSTRUCTION_CLASS_H
+#define CB_BASE_INSTRUCTION_CLASS_H
+
+/** An instruction has one for what it computes, and further ones if it loads, stores or jumps. */
+enum cb_instruction_class {
+    /** A nop, or a register set to zero: it only takes a slot. */
+    CB_CLASS_NOTHING,
+    /** A copy from one integer register to another. */
+    CB_CLASS_MOVE,
+    /** Addition, logic, comparison, extension, and a simple `lea`. */
+    CB_CLASS_INTEGER,
+    /** A `lea` that scales its index, or has three parts. */
+    CB_CLASS_ADDRESS,
+    CB_CLASS_SHIFT,
+    /** `cmov`, `setcc`, `adc` and the like. */
+    CB_CLASS_SELECT,
+    CB_CLASS_BIT_COUNT,
+    CB_CLASS_MULTIPLY,
+    CB_CLASS_DIVIDE_32,
+    CB_CLASS_DIVIDE_64,
+    /** Any branch, jump, call or return. A comparison just before a branch is part of it. */
+    CB_CLASS_BRANCH,
+    /** What a branch needs besides if it is taken. */
+    CB_CLASS_TAKEN,
+    /** The latencies of these two are those of a hit in the first level. */
+    CB_CLASS_LOAD,
+    CB_CLASS_VECTOR_LOAD,
+    CB_CLASS_STORE,
+    CB_CLASS_VECTOR_STORE,
+    CB_CLASS_VECTOR_MOVE,
+    /** Integer addition, logic, comparison and blending in vector registers. */
+    CB_CLASS_VECTOR,
+    CB_CLASS_VECTOR_MULTIPLY,
+    /** Within 128-bit lanes, which includes vector shifts; and across lanes. */
+    CB_CLASS_SHUFFLE,
+    CB_CLASS_PERMUTE,
+    /** From a vector register to an integer register or the flags, or back. */
+    CB_CLASS_TRANSFER,
+    CB_CLASS_CONVERT,
+    /** Minimum, maximum and comparison. */
+    CB_CLASS_FLOAT_COMPARE,
+    CB_CLASS_FLOAT_ADD,
+    CB_CLASS_FLOAT_MULTIPLY,
+    CB_CLASS_FLOAT_FMA,
+    CB_CLASS_FLOAT_DIVIDE_32,
+    CB_CLASS_FLOAT_DIVIDE_64,
+    CB_CLASS_FLOAT_ROOT_32,
+    CB_CLASS_FLOAT_ROOT_64,
+    /** Each lane of a gather or scatter, beside its load or store. */
+    CB_CLASS_LANE,
+    /** A locked instruction or a fence, on a line that the core owns. */
+    CB_CLASS_ATOMIC,
+    /** Any other that runs from microcode, such as the start of `rep movs`. */
+    CB_CLASS_MICROCODED,
+    /** Entering and leaving the kernel, without its work. */
+    CB_CLASS_SYSTEM_CALL,
+    CB_INSTRUCTION_CLASSES
+};
+
+/** As in profiles and machine descriptions. It ends with a null pointer. */
+extern const char *const cb_class_names[CB_INSTRUCTION_CLASSES + 1];
+
+#endif
