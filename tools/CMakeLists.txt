@@ -1,5 +1,5 @@
 cb_library(cb_tools EXCEPT "^(large_stack|main)[.]c")
-target_link_libraries(cb_tools PUBLIC cb_doctor cb_measure cb_report PRIVATE deps::iberty)
+target_link_libraries(cb_tools PUBLIC cb_doctor cb_machine cb_measure cb_report PRIVATE deps::iberty)
 
 add_executable(cacheblame large_stack.c main.c)
 target_link_libraries(cacheblame PRIVATE cb_tools)
