@@ -20,5 +20,9 @@ target_compile_options(sized_avx2 PRIVATE -O3 -g $<$<STREQUAL:${CMAKE_SYSTEM_PRO
 add_executable(levels EXCLUDE_FROM_ALL ../bursts/levels.c)
 target_compile_options(levels PRIVATE -O2 -g)
 target_include_directories(levels PRIVATE ${PROJECT_SOURCE_DIR})
+add_executable(time_kernels EXCLUDE_FROM_ALL kernels/main.c kernels/hitting.c kernels/missing.c)
+# Aligned loops keep their speed when the code around them changes.
+target_compile_options(time_kernels PRIVATE -O2 -g -fno-tree-vectorize -fno-math-errno -falign-loops=64)
+target_link_libraries(time_kernels PRIVATE m)
 add_custom_target(bench_programs DEPENDS levels sweeps malloc_pairs scale nests recode_trace numerics
-  sized_plain sized_avx2)
+  sized_plain sized_avx2 time_kernels)
