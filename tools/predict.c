@@ -15,13 +15,13 @@ static const struct cb_option options[] = {
      "how lines fall in sets: density (default), which allows for contiguous data, or binomial, at "
      "random",
      .choice = &request.model, CB_CHOICES(cb_set_model_names)},
-    {"--size N",
+    {"--size SIZE",
      "predict for a problem size that was never run, from the profiles of at least three sizes, "
-     "better five",
+     "better five. SIZE is a number, or up to four parameters, as in n=300,steps=1000",
      .text = &request.size},
     {"--term TERM,...",
      "let the formulas of --size also have such terms as\n'n log n' and n^1.5, beside the powers "
-     "up to n^4",
+     "up to n^4. They may use the names of the parameters",
      .joined = &request.terms},
     {"--level NAME", "rank by this level's misses, and not by the last one's",
      .text = &request.level, CB_CHOICES(cb_usual_levels)},
@@ -48,7 +48,7 @@ const struct cb_command cb_predict_command = {
     .name = "predict",
     .summary = "give the misses of caches and sizes that were never run",
     .usage = "Usage: cacheblame predict [OPTION]... [PROFILE]\n"
-             "       cacheblame predict --size N [OPTION]... SIZE:PROFILE...\n"
+             "       cacheblame predict --size SIZE [OPTION]... SIZE:PROFILE...\n"
              "Predict the misses of each data structure in caches that were never simulated,\n"
              "from the reuse distances of `sim --reuse`. PROFILE is cacheblame.db unless\n"
              "given. The result is a profile like any other.\n",
@@ -61,7 +61,8 @@ const struct cb_command cb_predict_command = {
                "  cacheblame sim --reuse -- ./solver && cacheblame predict --cache skylake\n"
                "  cacheblame predict --cache zen5 run.db\n"
                "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n"
-               "  cacheblame predict --size 400 40:a.db 60:b.db 80:c.db 100:d.db\n",
+               "  cacheblame predict --size 400 40:a.db 60:b.db 80:c.db 100:d.db\n"
+               "  cacheblame predict --size n=300,m=900 n=30,m=40:a.db n=60,m=40:b.db ...\n",
     .options = options,
     .run = run,
 };

@@ -33,7 +33,7 @@ struct cb_bin_model {
 struct cb_scaling {
     /** The basis for counts may lack the highest terms. */
     struct cb_sizes for_counts, for_distances;
-    double size;
+    struct cb_size size;
     CB_VECTOR(struct cb_bin_model) models;
     /** The pieces of the largest input, as they are at `size`. */
     cb_pieces pieces;

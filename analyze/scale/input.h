@@ -3,6 +3,7 @@
 #ifndef CB_ANALYZE_SCALE_INPUT_H
 #define CB_ANALYZE_SCALE_INPUT_H
 
+#include "analyze/scale/size.h"
 #include "base/map.h"
 #include "profile/reuse.h"
 
@@ -28,7 +29,7 @@ struct cb_keyed_object {
 };
 
 struct cb_scale_input {
-    double size;
+    struct cb_size size;
     /** Owned. */
     struct cb_profile *profile;
     struct cb_reuse_tables tables;

@@ -17,6 +17,21 @@ uint64_t cb_whole_number(double value)
     return (uint64_t)round(fmin(fmax(value, 0), CB_MOST_SCALED));
 }
 
+struct cb_sizes cb_sizes_of(const struct cb_scale_request *request)
+{
+    struct cb_sizes sizes = {.count = request->count, .basis = request->basis};
+    for (size_t i = 0; i < request->count; i++)
+        sizes.values[i] = request->inputs[i]->size;
+    return sizes;
+}
+
+double cb_scale_count(const struct cb_scale_request *request, const double *counts)
+{
+    struct cb_sizes sizes = cb_sizes_of(request);
+    struct cb_formula formula = cb_fit(&sizes, counts, NULL);
+    return cb_formula_at(&formula, request->size);
+}
+
 void cb_scaled_deinit(struct cb_scaled *scaled)
 {
     cb_reuse_tables_deinit(&scaled->tables);
@@ -216,8 +231,8 @@ static struct cb_error *scale_groups(struct job *job)
     cb_vector_for_each (group, &job->result->tables.groups)
         accesses += (double)group->accesses;
     if (accesses >= CB_MOST_SCALED)
-        return cb_error_create("at size %g there would be too many accesses to count",
-                               job->request->size);
+        return cb_error_create("at size %s there would be too many accesses to count",
+                               cb_format_size(&job->request->basis.parameters, job->request->size));
     return NULL;
 }
 
@@ -352,10 +367,9 @@ static int compare_footprints(const void *left, const void *right)
 static void bound_growth(struct job *job)
 {
     const struct cb_scale_request *request = job->request;
-    struct cb_sizes sizes = {.count = request->count, .basis = request->basis};
+    struct cb_sizes sizes = cb_sizes_of(request);
     double accesses[CB_MAX_SIZES] = {0}, lines[CB_MAX_SIZES] = {0};
     for (size_t i = 0; i < request->count; i++) {
-        sizes.values[i] = request->inputs[i]->size;
         cb_vector_for_each (object, &request->inputs[i]->objects) {
             accesses[i] += object->measures[CB_OBJECT_ACCESSES];
             lines[i] += object->measures[CB_OBJECT_FIRST_USES + __builtin_ctz(job->largest->line)];
@@ -366,8 +380,10 @@ static void bound_growth(struct job *job)
     cb_basis_limit(&job->for_counts.basis, &work);
     cb_basis_limit(&job->for_distances.basis, &data);
     /* Accesses vary with vectorisation, and may seem to grow more slowly than the data. */
-    job->for_counts.basis.too_fast =
-        CB_MIN(job->for_counts.basis.too_fast, job->for_distances.basis.too_fast ?: SIZE_MAX);
+    for (size_t p = 0; p < CB_MAX_PARAMETERS; p++) {
+        size_t *too_fast = &job->for_counts.basis.of[p].too_fast;
+        *too_fast = CB_MIN(*too_fast, job->for_distances.basis.of[p].too_fast ?: SIZE_MAX);
+    }
 }
 
 struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret)

@@ -11,7 +11,7 @@ struct cb_scale_request {
     const struct cb_scale_input *inputs[CB_MAX_SIZES];
     size_t count;
     struct cb_basis basis;
-    double size;
+    struct cb_size size;
     /** A bit for each block size that is wanted besides the least. */
     uint32_t blocks;
     bool without_footprints;
@@ -35,6 +35,11 @@ struct cb_scaled {
 /** @p ret must be zeroed, and is to be deinitialised even after an error. */
 struct cb_error *cb_scale(const struct cb_scale_request *request, struct cb_scaled *ret);
 void cb_scaled_deinit(struct cb_scaled *scaled);
+
+/** The sizes of the inputs, with the request's basis. */
+struct cb_sizes cb_sizes_of(const struct cb_scale_request *request);
+/** Takes a count for each input, and gives it at the wanted size by the best formula. */
+double cb_scale_count(const struct cb_scale_request *request, const double *counts);
 
 /** Whole numbers of a profile are below this. */
 #define CB_MOST_SCALED 1e18

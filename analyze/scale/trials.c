@@ -103,15 +103,25 @@ static bool bears_on(const struct cb_forecast *forecast, struct cb_cache_shape l
     return 2 * bytes > least / fmax(growth, 1) && bytes < 2 * wanted / fmin(growth, 1);
 }
 
+/** Inputs that a fit goes without. */
+struct held_out {
+    /** A bit for each, by its index. */
+    uint64_t inputs;
+    /** The largest of them. */
+    const struct cb_scale_input *largest;
+    /** How much an error in predicting that one counts. */
+    double weight;
+};
+
 /** Carries the relative errors of one cache at the size left out over to the wanted size. */
 static void judge_cache(struct cb_forecast *forecast, const struct comparison *comparison,
-                        const struct cb_scale_input *left_out, uint32_t block, double blocks,
-                        double growth)
+                        struct held_out held_out, uint32_t block, double blocks, double growth)
 {
     size_t last = count_sums(forecast) - 1;
-    double weight = left_out == cb_largest_input(forecast) ? 1 : INNER_WEIGHT;
+    const struct cb_scale_input *left_out = held_out.largest;
     for (size_t i = 0; i <= last; i++) {
-        double error = weight * error_of(comparison, i), expected = comparison->expected[i];
+        double error = held_out.weight * error_of(comparison, i),
+               expected = comparison->expected[i];
         if (blocks && error > CB_TOLERANCE * cb_yardstick(expected, comparison->expected[last]))
             forecast->poor_curves[i] |= block;
         double of_own = error / cb_yardstick(expected, 0);
@@ -133,20 +143,23 @@ static void judge_cache(struct cb_forecast *forecast, const struct comparison *c
     }
 }
 
-static struct cb_scale_request without(struct cb_scale_request request, size_t index)
+static struct cb_scale_request without(const struct cb_scale_request *all, struct held_out held_out)
 {
+    struct cb_scale_request request = *all;
     request.without_footprints = true;
-    request.count--;
-    for (size_t i = index; i < request.count; i++)
-        request.inputs[i] = request.inputs[i + 1];
+    request.count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        if (!(held_out.inputs >> i & 1))
+            request.inputs[request.count++] = all->inputs[i];
+    }
     return request;
 }
 
-static struct cb_error *predict_left_out(struct cb_forecast *forecast, size_t index,
+static struct cb_error *predict_left_out(struct cb_forecast *forecast, struct held_out held_out,
                                          const struct comparison *comparison)
 {
-    const struct cb_scale_input *left_out = forecast->request->inputs[index];
-    struct cb_scale_request request = without(*forecast->request, index);
+    const struct cb_scale_input *left_out = held_out.largest;
+    struct cb_scale_request request = without(forecast->request, held_out);
     request.size = left_out->size;
     CB_CLEANUP(cb_scaled_deinit) struct cb_scaled scaled = {0};
     CB_TRY(cb_scale(&request, &scaled));
@@ -155,28 +168,28 @@ static struct cb_error *predict_left_out(struct cb_forecast *forecast, size_t in
     double growth = first_uses(&forecast->scaled.tables, left_out->line) /
                     fmax(first_uses(&left_out->tables, left_out->line), 1);
     compare(forecast, found, measured, left_out->line, 0, 1, comparison);
-    judge_cache(forecast, comparison, left_out, left_out->line, 0, growth);
+    judge_cache(forecast, comparison, held_out, left_out->line, 0, growth);
     for (uint32_t left = request.blocks | left_out->line; left; left &= left - 1) {
         uint32_t block = left & -left;
         for (int i = 0; i < CAPACITIES; i++) {
             double blocks = ldexp(cb_is_input_page(left_out, block) ? LEAST_PAGES : LEAST_LINES, i);
             compare(forecast, found, measured, block, blocks, LEEWAY, comparison);
-            judge_cache(forecast, comparison, left_out, block, blocks, growth);
+            judge_cache(forecast, comparison, held_out, block, blocks, growth);
         }
     }
     return NULL;
 }
 
 /** A wrong degree hardly shows between the inputs, but it does at the wanted size. */
-static struct cb_error *predict_without(struct cb_forecast *forecast, size_t index,
+static struct cb_error *predict_without(struct cb_forecast *forecast, struct held_out held_out,
                                         const struct comparison *comparison)
 {
-    struct cb_scale_request request = without(*forecast->request, index);
+    struct cb_scale_request request = without(forecast->request, held_out);
     CB_CLEANUP(cb_scaled_deinit) struct cb_scaled scaled = {0};
     CB_TRY(cb_scale(&request, &scaled));
     struct outcome found = {request.inputs[request.count - 1], &scaled.tables};
     struct outcome of_all = {cb_largest_input(forecast), &forecast->scaled.tables};
-    struct cb_doubt doubt = {CB_DOUBT_UNSTEADY, .left_out = forecast->request->inputs[index]};
+    struct cb_doubt doubt = {CB_DOUBT_UNSTEADY, .left_out = held_out.largest};
     size_t last = count_sums(forecast) - 1;
     for (size_t level = 0; level < forecast->level_count; level++) {
         struct cb_cache_shape cache = forecast->levels[level].shape;
@@ -213,17 +226,54 @@ static void find_cliffs(struct cb_forecast *forecast, const struct comparison *c
     }
 }
 
+static struct held_out one_input(const struct cb_scale_request *request, size_t index)
+{
+    return (struct held_out){1ULL << index, request->inputs[index], INNER_WEIGHT};
+}
+
+/**
+ * All inputs with the greatest value of a parameter. If one of them stayed, a fit would not have to
+ * extrapolate in that parameter. None if they all have one value.
+ */
+static struct held_out greatest_in(const struct cb_scale_request *request, size_t parameter)
+{
+    struct cb_sizes sizes = cb_sizes_of(request);
+    struct cb_size_range range = cb_range_of_sizes(sizes.values, sizes.count);
+    struct held_out held_out = {.weight = 1};
+    for (size_t i = 0; range.distinct[parameter] > 1 && i < request->count; i++) {
+        if (sizes.values[i].of[parameter] == range.most.of[parameter]) {
+            held_out.inputs |= 1ULL << i;
+            held_out.largest = request->inputs[i];
+        }
+    }
+    return held_out;
+}
+
 struct cb_error *cb_try_forecast(struct cb_forecast *forecast)
 {
-    size_t count = count_sums(forecast), inputs = forecast->request->count;
+    const struct cb_scale_request *request = forecast->request;
+    size_t count = count_sums(forecast);
     CB_AUTO_FREE double *values = calloc(4 * count, sizeof(*values));
     CB_TRY_ALLOC(values);
     struct comparison comparison = {values, values + count, values + 2 * count, values + 3 * count};
     find_cliffs(forecast, &comparison);
-    CB_TRY(predict_without(forecast, 0, &comparison));
-    CB_TRY(predict_without(forecast, inputs - 1, &comparison));
+    CB_TRY(predict_without(forecast, one_input(request, 0), &comparison));
+    uint64_t inner = UINT64_MAX;
+    struct held_out greatest[CB_MAX_PARAMETERS];
+    for (size_t p = 0; p < CB_MAX_PARAMETERS; p++) {
+        greatest[p] = greatest_in(request, p);
+        if (greatest[p].inputs)
+            CB_TRY(predict_without(forecast, greatest[p], &comparison));
+        inner &= ~greatest[p].inputs;
+    }
     /* Without the smallest, the model would be asked about a size below its inputs. */
-    for (size_t i = 1; i < inputs; i++)
-        CB_TRY(predict_left_out(forecast, i, &comparison));
+    for (size_t i = 1; i < request->count; i++) {
+        if (inner >> i & 1)
+            CB_TRY(predict_left_out(forecast, one_input(request, i), &comparison));
+    }
+    for (size_t p = 0; p < CB_MAX_PARAMETERS; p++) {
+        if (greatest[p].inputs)
+            CB_TRY(predict_left_out(forecast, greatest[p], &comparison));
+    }
     return NULL;
 }

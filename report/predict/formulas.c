@@ -52,13 +52,6 @@ static void keep_main(entries *list, size_t most)
     list->count = kept;
 }
 
-static const char *format_formula(struct cb_formula formula)
-{
-    char text[CB_FORMULA_TEXT];
-    cb_formula_print(&formula, text);
-    return cb_format("%s", text);
-}
-
 static const char *format_scope(const struct cb_reuse_scope *scope)
 {
     if (scope->place.file && scope->place.line)
@@ -70,6 +63,7 @@ static const char *format_bins(const struct cb_scale_request *request,
                                const struct cb_scaled *scaled, const struct entry *object,
                                struct cb_cache_shape cache)
 {
+    const struct cb_parameters *parameters = &request->basis.parameters;
     CB_AUTO_FREE entries bins = {0};
     cb_vector_for_each (bin, &scaled->bins) {
         if (bin->object != ((const struct cb_keyed_object *)object->subject)->id)
@@ -87,7 +81,8 @@ static const char *format_bins(const struct cb_scale_request *request,
         const struct cb_object_bin *bin = entry->subject;
         text = cb_format("%s  %6s  %s at distance %s%s\n", text,
                          cb_format_share(fmin(entry->accesses / fmax(object->accesses, 1), 1)),
-                         format_formula(bin->model.count), format_formula(bin->model.distance),
+                         cb_format_formula(parameters, bin->model.count),
+                         cb_format_formula(parameters, bin->model.distance),
                          cb_printable(format_scope(&scaled->tables.scopes.items[bin->scope])));
     }
     return text;
@@ -100,6 +95,7 @@ const char *cb_format_formulas(const struct cb_forecast *forecast,
     const struct cb_scale_request *request = forecast->request;
     const struct cb_scaled *scaled = &forecast->scaled;
     const struct cb_scale_input *largest = request->inputs[request->count - 1];
+    const struct cb_parameters *parameters = &request->basis.parameters;
     CB_AUTO_FREE entries objects = {0};
     cb_vector_for_each (object, &largest->objects)
         cb_text_push(&objects, (struct entry){.subject = object});
@@ -118,13 +114,14 @@ const char *cb_format_formulas(const struct cb_forecast *forecast,
         size_t index = object - largest->objects.items;
         if (cb_withholds_object(withholding, index) || forecast->poor_curves[index] & largest->line)
             continue;
-        text = cb_format("%s%s: %s bytes, %s accesses, %s first uses\n%s", text,
-                         cb_printable(object->name),
-                         format_formula(cb_fit_measure(request, object, CB_OBJECT_BYTES)),
-                         format_formula(cb_fit_measure(request, object, CB_OBJECT_ACCESSES)),
-                         format_formula(cb_fit_measure(
-                             request, object, CB_OBJECT_FIRST_USES + __builtin_ctz(largest->line))),
-                         format_bins(request, scaled, entry, cache));
+        text = cb_format(
+            "%s%s: %s bytes, %s accesses, %s first uses\n%s", text, cb_printable(object->name),
+            cb_format_formula(parameters, cb_fit_measure(request, object, CB_OBJECT_BYTES)),
+            cb_format_formula(parameters, cb_fit_measure(request, object, CB_OBJECT_ACCESSES)),
+            cb_format_formula(parameters,
+                              cb_fit_measure(request, object,
+                                             CB_OBJECT_FIRST_USES + __builtin_ctz(largest->line))),
+            format_bins(request, scaled, entry, cache));
     }
     return text;
 }

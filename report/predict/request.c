@@ -4,6 +4,7 @@
 #include "analyze/reuse/target.h"
 #include "base/text.h"
 #include "profile/files/gather.h"
+#include "report/predict/operands.h"
 #include "report/predict/size.h"
 #include "report/summary.h"
 
@@ -70,8 +71,9 @@ static struct cb_error *finish_for_size(const struct cb_predict_request *request
     bool withheld_all = *withheld_all_ret = !prediction.level_count;
     if (!withheld_all && request->out && *sized->formulas)
         fprintf(request->out,
-                "Formulas of the size n; first uses and distances are in lines of %u bytes\n%s\n",
-                sized->inputs[0].line, sized->formulas);
+                "Formulas of the size %s; first uses and distances are in lines of %u bytes\n%s\n",
+                cb_list_parameters(&sized->request.basis.parameters), sized->inputs[0].line,
+                sized->formulas);
     if (!withheld_all)
         CB_TRY(deliver(request, &prediction));
     /* Otherwise the ranking has shown the warnings. */

@@ -1,19 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "report/predict/size.h"
 
-#include <ctype.h>
 #include <math.h>
 
+#include "analyze/scale/coverage.h"
 #include "analyze/scale/objects.h"
 #include "analyze/scale/trials.h"
 #include "base/caches/geometry.h"
-#include "base/parse.h"
 #include "base/text.h"
 #include "profile/files/gather.h"
 #include "report/predict/formulas.h"
+#include "report/predict/operands.h"
 
-#define LEAST_SIZES 3
-#define LARGEST_SIZE 1e15
 /** How far beyond the inputs, as a factor, a size may be without a warning. */
 #define MOST_ABOVE 4.0
 #define MOST_BELOW 2.0
@@ -32,104 +30,25 @@ void cb_size_prediction_deinit(struct cb_size_prediction *sized)
     cb_vector_deinit(&sized->warnings);
 }
 
-/** Takes fractions, and whatever other counts may be written as. Returns null, or the fault. */
-static const char *parse_size(const char *text, double *ret)
+static const char *format_size(const struct cb_scale_request *request, struct cb_size size)
 {
-    char *end;
-    *ret = strtod(text, &end);
-    if (*end) {
-        uint64_t count = 0;
-        struct cb_error *error = cb_parse_count("", text, 1, UINT64_MAX, &count);
-        *ret = error ? 0 : (double)count;
-        cb_error_destroy(error);
-    }
-    if (*ret > LARGEST_SIZE)
-        return cb_format("is too large: '%s' is over %g", text, LARGEST_SIZE);
-    if (*ret > 0 && *ret < 1 / LARGEST_SIZE)
-        return cb_format("is too small: '%s' is under %g", text, 1 / LARGEST_SIZE);
-    return *ret > 0 ? NULL : cb_format("must be a positive number, not '%s'", text);
+    return cb_format_size(&request->basis.parameters, size);
 }
 
-static const char *format_size(double size)
+/** As SIZE:PROFILE, for any working folder. */
+static const char *format_absolute(const struct cb_scale_request *request,
+                                   struct cb_sized_operand operand)
 {
-    return cb_format("%.15g", size);
+    CB_AUTO_FREE char *folder = *operand.path == '/' ? NULL : getcwd(NULL, 0);
+    return cb_format("%s:%s%s%s", format_size(request, operand.size), folder ?: "",
+                     folder ? "/" : "", operand.path);
 }
 
-bool cb_is_sized_operand(const char *operand)
+static struct cb_error *add_terms(const char *terms, struct cb_basis *basis)
 {
-    return isdigit((unsigned char)*operand) && strchr(operand, ':') && access(operand, F_OK) != 0;
-}
-
-struct operand {
-    double size;
-    const char *path;
-    /** As SIZE:PROFILE, for any working folder. */
-    const char *absolute;
-};
-
-static const char *format_absolute(const struct operand *operand)
-{
-    CB_AUTO_FREE char *folder = *operand->path == '/' ? NULL : getcwd(NULL, 0);
-    return cb_format("%s:%s%s%s", format_size(operand->size), folder ?: "", folder ? "/" : "",
-                     operand->path);
-}
-
-static struct cb_error *parse_operand(const char *text, struct operand *ret)
-{
-    const char *colon = strchr(text, ':');
-    ret->path = colon ? colon + 1 : text;
-    if (colon) {
-        const char *size = cb_format("%.*s", (int)(colon - text), text);
-        /* A shell expands a tilde only at the start of a word. */
-        if (cb_starts_with(ret->path, "~/") && getenv("HOME"))
-            ret->path = cb_format("%s%s", getenv("HOME"), ret->path + 1);
-        const char *fault = parse_size(size, &ret->size);
-        if (!fault)
-            return *ret->path ? NULL : cb_error_create("'%s' names no profile", text);
-        if (access(text, F_OK) != 0)
-            return cb_error_create("in SIZE:PROFILE, the size of '%s' %s", text, fault);
-    }
-    return cb_error_create("'%s' has no size; give each profile as SIZE:PROFILE, such as 40:%s",
-                           text, access(text, F_OK) == 0 ? text : "a.db");
-}
-
-static int compare_operands(const void *left, const void *right)
-{
-    return CB_COMPARE(((const struct operand *)left)->size, ((const struct operand *)right)->size);
-}
-
-static struct cb_error *parse_operands(char **texts, size_t count, struct operand *ret)
-{
-    if (count > CB_MAX_SIZES)
-        return cb_error_create("--size takes at most %d profiles, and got %zu", CB_MAX_SIZES,
-                               count);
-    for (size_t i = 0; i < count; i++) {
-        CB_TRY(parse_operand(texts[i], &ret[i]));
-        ret[i].absolute = format_absolute(&ret[i]);
-        for (size_t j = 0; j < i; j++) {
-            if (ret[j].size == ret[i].size)
-                return cb_error_create("size %s is given twice: for %s and for %s",
-                                       format_size(ret[i].size), ret[j].path, ret[i].path);
-            if (strcmp(ret[j].path, ret[i].path) == 0)
-                return cb_error_create("%s is given twice: for size %s and for size %s",
-                                       ret[i].path, format_size(ret[j].size),
-                                       format_size(ret[i].size));
-        }
-    }
-    if (count < LEAST_SIZES)
-        return cb_error_create("too few sizes: --size needs the profiles of at least %d, better 5, "
-                               "each as SIZE:PROFILE, and got %zu",
-                               LEAST_SIZES, count);
-    qsort(ret, count, sizeof(*ret), compare_operands);
-    return NULL;
-}
-
-static struct cb_error *parse_terms(const char *terms, struct cb_basis *ret)
-{
-    *ret = cb_default_basis();
     for (const char *next = terms; next;) {
         const char *comma = strchrnul(next, ',');
-        struct cb_error *error = cb_basis_add(ret, cb_format("%.*s", (int)(comma - next), next));
+        struct cb_error *error = cb_basis_add(basis, cb_format("%.*s", (int)(comma - next), next));
         if (error)
             return cb_error_wrap(error, "--term");
         next = *comma ? comma + 1 : NULL;
@@ -137,8 +56,8 @@ static struct cb_error *parse_terms(const char *terms, struct cb_basis *ret)
     return NULL;
 }
 
-static struct cb_error *open_input(const struct cb_frontend *frontend, struct operand operand,
-                                   struct cb_scale_input *ret)
+static struct cb_error *open_input(const struct cb_frontend *frontend,
+                                   struct cb_sized_operand operand, struct cb_scale_input *ret)
 {
     ret->size = operand.size;
     CB_TRY(
@@ -154,17 +73,17 @@ struct cb_error *cb_size_prediction_open(struct cb_size_prediction *sized, const
                                          const char *terms, char **operands, size_t count)
 {
     struct cb_scale_request *request = &sized->request;
-    const char *fault = parse_size(size, &request->size);
-    if (fault)
-        return cb_error_create("--size %s", fault);
+    struct cb_sized_operands parsed = {0};
+    CB_TRY(cb_parse_sized_operands(size, operands, count, &parsed));
+    request->size = parsed.wanted;
+    request->basis = cb_default_basis(parsed.parameters);
     sized->terms = terms;
-    CB_TRY(parse_terms(terms, &request->basis));
-    struct operand parsed[CB_MAX_SIZES] = {0};
-    CB_TRY(parse_operands(operands, count, parsed));
+    CB_TRY(add_terms(terms, &request->basis));
     sized->files = "";
     for (; request->count < count; request->count++) {
-        sized->files = cb_format("%s%s\n", sized->files, parsed[request->count].absolute);
-        CB_TRY(open_input(sized->frontend, parsed[request->count], &sized->inputs[request->count]));
+        struct cb_sized_operand operand = parsed.items[request->count];
+        sized->files = cb_format("%s%s\n", sized->files, format_absolute(request, operand));
+        CB_TRY(open_input(sized->frontend, operand, &sized->inputs[request->count]));
         request->inputs[request->count] = &sized->inputs[request->count];
     }
     for (size_t i = 0; i + 1 < count; i++)
@@ -191,29 +110,56 @@ struct cb_error *cb_size_prediction_reopen(struct cb_size_prediction *sized,
                  : NULL;
 }
 
-static void warn_of_inputs(struct cb_size_prediction *sized)
+static void warn_of_range(struct cb_size_prediction *sized, const struct cb_size_range *range,
+                          size_t parameter)
 {
-    const struct cb_scale_request *request = &sized->request;
-    double smallest = request->inputs[0]->size, largest = request->inputs[request->count - 1]->size;
-    if (request->count == LEAST_SIZES)
+    const struct cb_parameters *parameters = &sized->request.basis.parameters;
+    const char *name = parameters->names[parameter];
+    double wanted = sized->request.size.of[parameter], largest = range->most.of[parameter];
+    bool is_alone = parameters->count == 1;
+    const char *size = is_alone ? format_size(&sized->request, sized->request.size)
+                                : cb_format("%s=%.15g", name, wanted);
+    if (range->distinct[parameter] == CB_LEAST_VALUES)
         cb_text_push(&sized->warnings,
-                     "Three sizes allow only formulas of two terms, and can hardly test them. "
-                     "Add a fourth and a fifth.");
-    if (request->size > largest * MOST_ABOVE)
+                     cb_format("Three %s allow only formulas of two terms%s, and can hardly test "
+                               "them. Add a fourth and a fifth.",
+                               is_alone ? "sizes" : cb_format("values of %s", name),
+                               is_alone ? "" : " in it"));
+    if (wanted > largest * MOST_ABOVE)
         cb_text_push(&sized->warnings,
                      cb_format("Size %s is far beyond the inputs, at %.4g times the largest: small "
                                "errors in the formulas grow with the size.",
-                               format_size(request->size), request->size / largest));
-    if (request->size < smallest / MOST_BELOW)
-        cb_text_push(&sized->warnings,
-                     cb_format("Size %s is far below the inputs, where the formulas need not hold.",
-                               format_size(request->size)));
+                               size, wanted / largest));
+    if (wanted < range->least.of[parameter] / MOST_BELOW)
+        cb_text_push(
+            &sized->warnings,
+            cb_format("Size %s is far below the inputs, where the formulas need not hold.", size));
+}
+
+/** The nearest earlier input that is larger in no parameter, or else the input itself. */
+static const struct cb_scale_input *find_smaller(const struct cb_scale_request *request,
+                                                 size_t index)
+{
+    for (size_t i = index; i--;) {
+        if (cb_size_is_within(request->inputs[i]->size, request->inputs[index]->size))
+            return request->inputs[i];
+    }
+    return request->inputs[index];
+}
+
+static void warn_of_inputs(struct cb_size_prediction *sized)
+{
+    const struct cb_scale_request *request = &sized->request;
+    struct cb_sizes sizes = cb_sizes_of(request);
+    struct cb_size_range range = cb_range_of_sizes(sizes.values, sizes.count);
+    for (size_t p = 0; p < request->basis.parameters.count; p++)
+        warn_of_range(sized, &range, p);
     for (size_t i = 0; i < request->count; i++) {
         const struct cb_profile *profile = request->inputs[i]->profile;
         if (profile->run.state != CB_STATE_COMPLETE)
             cb_text_push(&sized->warnings,
                          cb_format("%s covers only a part of its run.", profile->name));
-        const struct cb_profile *smaller = request->inputs[i ? i - 1 : 0]->profile;
+        const struct cb_profile *smaller = find_smaller(request, i)->profile;
         if (profile->run.accesses < smaller->run.accesses)
             cb_text_push(&sized->warnings,
                          cb_format("%s has fewer accesses than %s, whose size is smaller. Check "
@@ -267,10 +213,10 @@ static void describe(struct cb_size_prediction *sized)
     run->instructions = cb_scale_total(request, scaled, small->instructions, run->instructions);
     const char *inputs = "";
     for (size_t i = 0; i < request->count; i++)
-        inputs =
-            cb_format("%s%s%s:%s", inputs, i ? ", " : "", format_size(request->inputs[i]->size),
-                      request->inputs[i]->profile->name);
-    run->size = format_size(request->size);
+        inputs = cb_format("%s%s%s:%s", inputs, i ? ", " : "",
+                           format_size(request, request->inputs[i]->size),
+                           request->inputs[i]->profile->name);
+    run->size = format_size(request, request->size);
     run->size_inputs = inputs;
     run->size_formulas = sized->formulas;
     run->size_files = sized->files;

@@ -29,9 +29,6 @@ struct cb_size_prediction {
 
 void cb_size_prediction_deinit(struct cb_size_prediction *sized);
 
-/** Whether it has the form SIZE:PROFILE, and is not the name of a file. */
-bool cb_is_sized_operand(const char *operand);
-
 /** @p terms is null, or separated by commas. The inputs end up in order of size. */
 struct cb_error *cb_size_prediction_open(struct cb_size_prediction *sized, const char *size,
                                          const char *terms, char **operands, size_t count);

@@ -17,16 +17,22 @@ static const char *name_of(const struct cb_forecast *forecast, size_t object)
                : "the whole program";
 }
 
-static const char *explain_poor_fit(const struct cb_doubt *doubt, const char *name)
+static const char *size_left_out(const struct cb_forecast *forecast, const struct cb_doubt *doubt)
+{
+    return cb_format_size(&forecast->request->basis.parameters, doubt->left_out->size);
+}
+
+static const char *explain_poor_fit(const struct cb_forecast *forecast,
+                                    const struct cb_doubt *doubt, const char *name)
 {
     const char *what = doubt->capacity
                            ? cb_format("misses in a cache of %s", cb_format_bytes(doubt->capacity))
                            : "accesses";
-    return cb_format(
-        "the fit for %s fails its check. At size %.15g the other inputs predict %s %s, "
-        "and the run had %s. Add larger sizes or a --term, or " SIMULATE,
-        name, doubt->left_out->size, cb_format_amount(cb_whole_number(doubt->predicted)), what,
-        cb_format_amount(cb_whole_number(doubt->measured)));
+    return cb_format("the fit for %s fails its check. At size %s the other inputs predict %s %s, "
+                     "and the run had %s. Add larger sizes or a --term, or " SIMULATE,
+                     name, size_left_out(forecast, doubt),
+                     cb_format_amount(cb_whole_number(doubt->predicted)), what,
+                     cb_format_amount(cb_whole_number(doubt->measured)));
 }
 
 static const char *explain(const struct cb_forecast *forecast, struct cb_failure failure)
@@ -36,11 +42,11 @@ static const char *explain(const struct cb_forecast *forecast, struct cb_failure
     const char *name = name_of(forecast, failure.object);
     switch (doubt->kind) {
     case CB_DOUBT_POOR:
-        return explain_poor_fit(doubt, name);
+        return explain_poor_fit(forecast, doubt, name);
     case CB_DOUBT_UNSTEADY:
         return cb_format("the fit for %s is unsteady, and gives other misses without the input of "
-                         "size %.15g. Add larger sizes, or " SIMULATE,
-                         name, doubt->left_out->size);
+                         "size %s. Add larger sizes, or " SIMULATE,
+                         name, size_left_out(forecast, doubt));
     case CB_DOUBT_CLIFF:
         return cb_format(
             "the cache is at a cliff for %s, where a small error in a distance gives a "

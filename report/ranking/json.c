@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "report/output/json.h"
+#include "analyze/scale/size.h"
 #include "base/text.h"
 #include "report/advice/advice.h"
 #include "report/format.h"
@@ -164,6 +165,22 @@ static json_t *list_withheld(const struct cb_profile *profile, const char *kind)
     return names;
 }
 
+/** @p size is one plain number, or as in "n=300,steps=1000". */
+static void add_size(const char *size, json_t *entry)
+{
+    bool is_one_number = *size && !strchr(size, ',');
+    json_t *parameters = *size ? json_object() : json_null();
+    double value = 0;
+    char *rest = *size ? (char *)cb_format("%s", size) : NULL;
+    for (char *item; (item = strsep(&rest, ","));) {
+        const char *name = strchr(item, '=') ? strsep(&item, "=") : CB_PLAIN_PARAMETER;
+        value = strtod(item, NULL);
+        cb_json_set(parameters, name, cb_json_real(value));
+    }
+    cb_json_set(entry, "size", is_one_number ? cb_json_real(value) : json_null());
+    cb_json_set(entry, "parameters", parameters);
+}
+
 static json_t *describe_prediction(const struct cb_profile *profile)
 {
     if (!cb_is_predicted(profile))
@@ -171,7 +188,7 @@ static json_t *describe_prediction(const struct cb_profile *profile)
     const char *size = profile->run.size;
     json_t *entry = json_object();
     cb_json_set(entry, "model", cb_json_text(profile->run.model));
-    cb_json_set(entry, "size", *size ? cb_json_real(strtod(size, NULL)) : json_null());
+    add_size(size, entry);
     if (!*size)
         return entry;
     cb_json_set(entry, "withheld_levels", list_withheld(profile, "level"));
