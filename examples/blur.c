@@ -11,7 +11,7 @@
 
 #define WIDTH 1024
 #define HEIGHT 256
-#define ROUNDS 4
+#define ROUNDS 100
 
 #ifndef FIXED
 #define PITCH WIDTH
@@ -28,8 +28,9 @@ static void blur_column(float (*image)[PITCH], int x)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int rounds = argc > 1 ? atoi(argv[1]) : ROUNDS;
     float(*image)[PITCH] = malloc(HEIGHT * sizeof(*image));
     if (!image)
         return 1;
@@ -37,7 +38,7 @@ int main(void)
         for (int x = 0; x < WIDTH; x++)
             image[y][x] = (float)((x ^ y) & 255);
     }
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
         for (int x = 0; x < WIDTH; x++)
             blur_column(image, x);
     }

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BODIES 20000
+#define BODIES 1000000
 #define STEPS 50
 
 #ifndef FIXED
@@ -29,25 +29,28 @@ struct details {
 };
 #endif
 
-static void move(struct body *bodies, float seconds)
+static void move(struct body *bodies, int count, float seconds)
 {
-    for (struct body *body = bodies; body < bodies + BODIES; body++) {
+    for (struct body *body = bodies; body < bodies + count; body++) {
         body->x += body->dx * seconds;
         body->y += body->dy * seconds;
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    struct body *bodies = malloc(BODIES * sizeof(*bodies));
+    int count = argc > 1 ? atoi(argv[1]) : BODIES;
+    if (count < 1)
+        return 1;
+    struct body *bodies = malloc(count * sizeof(*bodies));
 #ifndef FIXED
     struct body *details = bodies;
 #else
-    struct details *details = malloc(BODIES * sizeof(*details));
+    struct details *details = malloc(count * sizeof(*details));
 #endif
     if (!bodies || !details)
         exit(1);
-    for (int i = 0; i < BODIES; i++) {
+    for (int i = 0; i < count; i++) {
         bodies[i] = (struct body){.dx = (float)(i % 5), .dy = (float)(i % 3)};
         details[i].name[0] = '\0';
         details[i].score = 0;
@@ -55,8 +58,8 @@ int main(void)
     }
 
     for (int step = 0; step < STEPS; step++)
-        move(bodies, 1 / (float)(step + 30));
-    int last = BODIES - 1;
+        move(bodies, count, 1 / (float)(step + 30));
+    int last = count - 1;
     printf("player %ld ends at %.2f, %.2f\n", details[last].owner, bodies[last].x, bodies[last].y);
     exit(0);
 }

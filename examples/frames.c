@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 
 #define PIXELS (640 * 480L)
-#define FRAMES 100
+#define FRAMES 200
 
 static unsigned *new_buffer(void)
 {
@@ -32,21 +32,22 @@ static long brightness_of(unsigned frame, unsigned *pixels)
     return sum / PIXELS;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int frames = argc > 1 ? atoi(argv[1]) : FRAMES;
     long total = 0;
 #ifndef FIXED
-    for (unsigned frame = 0; frame < FRAMES; frame++) {
+    for (int frame = 0; frame < frames; frame++) {
         unsigned *pixels = new_buffer();
         total += brightness_of(frame, pixels);
         munmap(pixels, PIXELS * sizeof(*pixels));
     }
 #else
     unsigned *pixels = new_buffer();
-    for (unsigned frame = 0; frame < FRAMES; frame++)
+    for (int frame = 0; frame < frames; frame++)
         total += brightness_of(frame, pixels);
     munmap(pixels, PIXELS * sizeof(*pixels));
 #endif
-    printf("the mean brightness is %ld\n", total / FRAMES);
+    printf("the mean brightness is %ld\n", frames > 0 ? total / frames : 0);
     return 0;
 }

@@ -12,9 +12,7 @@
 #ifndef SIDE
 #define SIDE 1500
 #endif
-#ifndef SWEEPS
-#define SWEEPS 12
-#endif
+#define SWEEPS 5
 
 static void relax(double (*to)[SIDE], double (*from)[SIDE])
 {
@@ -29,8 +27,9 @@ static void relax(double (*to)[SIDE], double (*from)[SIDE])
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int sweeps = argc > 1 ? atoi(argv[1]) : SWEEPS;
     double(*current)[SIDE] = calloc(SIDE, sizeof(*current));
     double(*next)[SIDE] = calloc(SIDE, sizeof(*next));
     if (!current || !next)
@@ -38,7 +37,7 @@ int main(void)
     for (int y = 0; y < SIDE; y++)
         current[y][0] = next[y][0] = 100;
 
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+    for (int sweep = 0; sweep < sweeps; sweep++) {
         relax(next, current);
         relax(current, next);
     }

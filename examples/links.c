@@ -11,7 +11,7 @@
 
 #define PAGES 100000
 #define LINKS 50000
-#define ROUNDS 20
+#define ROUNDS 3000
 
 struct link {
     int target;
@@ -31,8 +31,9 @@ static void spread(const struct link *links, double *scores, double damping)
         scores[links[i].target] += links[i].weight * damping;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int rounds = argc > 1 ? atoi(argv[1]) : ROUNDS;
     struct link *links = malloc(LINKS * sizeof(*links));
     double *scores = calloc(PAGES, sizeof(*scores));
     if (!links || !scores)
@@ -44,7 +45,7 @@ int main(void)
 #ifdef FIXED
     qsort(links, LINKS, sizeof(*links), compare_targets);
 #endif
-    for (int round = 0; round < ROUNDS; round++)
+    for (int round = 0; round < rounds; round++)
         spread(links, scores, 1.0 / (round + 1));
     printf("page %d scores %.3f\n", first, scores[first]);
     free(scores);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #ifndef CUSTOMERS
-#define CUSTOMERS 20000
+#define CUSTOMERS 8000
 #endif
 #define ORDERS (50L * CUSTOMERS)
 #define REPORTS 6

@@ -9,9 +9,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define BATCHES 400
-#define BATCH_SIZE 1000
+#define BATCH_SIZE 25000
 
 #ifndef FIXED
 #define OWN_LINE
@@ -24,11 +25,14 @@ _Alignas(64) struct progress {
     OWN_LINE atomic_long written;
 } progress;
 
+static int batch_size;
+
 static void run_stage(const char *name, atomic_long *counter, pthread_barrier_t *handover)
 {
     pthread_setname_np(pthread_self(), name);
+    int size = batch_size;
     for (int batch = 0; batch < BATCHES; batch++) {
-        for (int i = 0; i < BATCH_SIZE; i++)
+        for (int i = 0; i < size; i++)
             atomic_fetch_add_explicit(counter, 1, memory_order_relaxed);
         pthread_barrier_wait(handover);
     }
@@ -46,8 +50,9 @@ static void *write_records(void *handover)
     return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    batch_size = argc > 1 ? atoi(argv[1]) : BATCH_SIZE;
     pthread_barrier_t handover;
     pthread_t parser, writer;
     if (pthread_barrier_init(&handover, NULL, 2) ||

@@ -2,29 +2,30 @@
 /*
  * Accounts for the requests of a server's sessions, which arrive in any order.
  *
- * The problem: the three fields that a request touches lie in three different lines.
+ * The problem: the three fields that a request touches are parted by buffers, and lie in three
+ * different lines and pages.
  * The fix (-DFIXED): declare them side by side.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SESSIONS 30000
-#define REQUESTS 200000
+#define SESSIONS 20000
+#define REQUESTS 12000000
 
 struct session {
     long requests;
 #ifdef FIXED
     long bytes, last_seen;
 #endif
-    char user[72];
+    char input[4096];
 #ifndef FIXED
     long bytes;
 #endif
-    char address[72];
+    char output[4096];
 #ifndef FIXED
     long last_seen;
 #endif
-    char token[88];
+    char user[40];
 };
 
 static void note_request(struct session *session, long bytes, long now)
@@ -34,13 +35,17 @@ static void note_request(struct session *session, long bytes, long now)
     session->last_seen = now;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int requests = argc > 1 ? atoi(argv[1]) : REQUESTS;
     struct session *sessions = calloc(SESSIONS, sizeof(*sessions));
     if (!sessions)
         return 1;
-    for (long now = 0; now < REQUESTS; now++)
-        note_request(&sessions[lrand48() % SESSIONS], now % 1500, now);
+    unsigned client = 1;
+    for (long now = 0; now < requests; now++) {
+        client = client * 1664525 + 1013904223;
+        note_request(&sessions[(client >> 8) % SESSIONS], now % 1024, now);
+    }
     printf("the first session made %ld requests for %ld bytes, the last at %ld\n",
            sessions->requests, sessions->bytes, sessions->last_seen);
     free(sessions);

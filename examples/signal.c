@@ -9,36 +9,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SAMPLES 262144
-#define FILTERS 8
-
-#ifndef FIXED
-#define BLOCK SAMPLES
-#else
 #define BLOCK 2048
-#endif
+#define BLOCKS 8192
+#define FILTERS 40
 
-static float smooth(float *block, float state, float weight)
+static void apply(int filter, float *block)
 {
+    float gain = 1 + (float)filter / 1000, bias = (float)(filter % 3 - 1);
+#pragma GCC unroll 4
     for (int i = 0; i < BLOCK; i++)
-        block[i] = state += (block[i] - state) * weight;
-    return state;
+        block[i] = block[i] * gain + bias;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    float *recording = malloc(SAMPLES * sizeof(*recording));
+    int blocks = argc > 1 ? atoi(argv[1]) : BLOCKS;
+    float(*recording)[BLOCK] = blocks > 0 ? malloc(blocks * sizeof(*recording)) : NULL;
     if (!recording)
         return 1;
-    for (int i = 0; i < SAMPLES; i++)
-        recording[i] = (float)(i % 100);
-
-    float states[FILTERS] = {0};
-    for (int start = 0; start < SAMPLES; start += BLOCK) {
-        for (int filter = 0; filter < FILTERS; filter++)
-            states[filter] = smooth(recording + start, states[filter], 1 / (float)(filter + 2));
+    for (int block = 0; block < blocks; block++) {
+        for (int i = 0; i < BLOCK; i++)
+            recording[block][i] = (float)(i % 128);
     }
-    printf("the last sample is %.3f\n", recording[SAMPLES - 1]);
+
+#ifndef FIXED
+    for (int filter = 0; filter < FILTERS; filter++) {
+        for (int block = 0; block < blocks; block++)
+#else
+    for (int block = 0; block < blocks; block++) {
+        for (int filter = 0; filter < FILTERS; filter++)
+#endif
+            apply(filter, recording[block]);
+    }
+    printf("the last sample is %.3f\n", recording[blocks - 1][BLOCK - 1]);
     free(recording);
     return 0;
 }

@@ -7,9 +7,10 @@
  * The fix (-DFIXED): make each array two lines longer.
  */
 #include <stdio.h>
+#include <stdlib.h>
 
 #define CELLS 16384
-#define HOURS 6
+#define HOURS 2000
 
 #ifndef FIXED
 #define LENGTH CELLS
@@ -31,15 +32,16 @@ static void advance(void)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    int hours = argc > 1 ? atoi(argv[1]) : HOURS;
     for (int i = 0; i < CELLS; i++) {
         sunlight[i] = i % 7;
         wind[i] = 0.1;
         density[i] = 12;
     }
-    for (int hour = 0; hour < HOURS; hour++)
+    for (int hour = 0; hour < hours; hour++)
         advance();
-    printf("by noon: %.2f degrees\n", temperature[CELLS / 2]);
+    printf("in the end: %.2f degrees\n", temperature[CELLS / 2]);
     return 0;
 }

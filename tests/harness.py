@@ -28,6 +28,9 @@ WORKLOADS = pathlib.Path(os.getenv("CACHEBLAME_WORKLOADS", BUILD / "tests/progra
 LIBRARY = BUILD / "libcacheblame.so"
 TRACER = BUILD / "valgrind"
 EXAMPLES = BUILD / "examples"
+# By default an example runs long enough to time. These arguments keep it short.
+EXAMPLE_LENGTHS = {"blur": 4, "bodies": 20000, "frames": 100, "heat": 1, "links": 20,
+                   "pipeline": 1000, "sessions": 200000, "signal": 128, "weather": 6}
 
 PAGE = os.sysconf("SC_PAGESIZE")
 PROFILE = "cacheblame.db"
@@ -52,6 +55,13 @@ signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 def workload(name, *arguments):
     """Returns the command line of a workload."""
     return [WORKLOADS / name, *arguments]
+
+
+def example(name):
+    """Returns the command line of a short run of an example, or of its fixed twin."""
+    small = WORKLOADS / f"small_{name}"
+    length = EXAMPLE_LENGTHS.get(name.replace("_fixed", ""))
+    return [small if small.exists() else EXAMPLES / name, *([str(length)] if length else [])]
 
 
 def expectations(output):

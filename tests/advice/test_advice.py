@@ -3,7 +3,7 @@
 import shlex
 
 import harness
-from harness import EXAMPLES, ROOT, workload
+from harness import EXAMPLES, ROOT, example, workload
 from simulated import SimTest
 from synthetic import SyntheticPmu
 
@@ -30,7 +30,7 @@ class Fixes:
 
     def check_fix(self, program, kind, name, least_fall=0.5):
         """Returns the best piece for the named object."""
-        outputs = [self.measure(f"{program}{suffix}", profile).stdout
+        outputs = [self.measure(example(program + suffix), profile).stdout
                    for suffix, profile in (("", "before.db"), ("_fixed", "after.db"))]
         self.assertEqual(*outputs)
         before = self.report("before.db")
@@ -52,9 +52,9 @@ class Examples(Fixes, SimTest):
     seconds = 15
     options = ["--detail"]
 
-    def measure(self, program, profile):
+    def measure(self, command, profile):
         # The loader's hundreds of rows would take most of the time of each report.
-        return self.sim([program], *self.options, "--within", "main", "-o", profile)
+        return self.sim(command, *self.options, "--within", "main", "-o", profile)
 
     def follow_check(self, piece, saving):
         command, *arguments = shlex.split(piece["check"])
@@ -64,20 +64,20 @@ class Examples(Fixes, SimTest):
         self.assertAlmostEqual(fall / saving, 1, delta=0.1)
 
     def test_arrays_in_conflict(self):
-        piece = self.check_fix(EXAMPLES / "weather", "conflict", "temperature")
+        piece = self.check_fix("weather", "conflict", "temperature")
         self.assertEqual((set(piece["objects"]), piece["padding"]), (WEATHER, 128))
         self.assertIn("14 of them", piece["evidence"])
         self.follow_check(piece, piece["joint_saving"])
 
     def test_an_array_in_conflict_with_itself(self):
-        piece = self.check_fix(EXAMPLES / "blur", "conflict", "image")
+        piece = self.check_fix("blur", "conflict", "image")
         self.assertEqual([piece[key] for key in ("objects", "stride", "padding")],
                          [["image"], 4096, 64])
         self.follow_check(piece, piece["saving"])
 
     def test_the_check_of_a_replay_needs_no_program(self):
         self.cacheblame("trace", "record", "-q", "--limit", "200k", "-o", "my trace", "--",
-                        EXAMPLES / "weather")
+                        *example("weather"))
         self.cacheblame("sim", "-q", "--detail", "--cache", "L1=32K:8:64", "-o", "before.db",
                         "--trace", "my trace")
         piece = self.report("before.db").row("temperature")["advice"][0]
@@ -85,7 +85,7 @@ class Examples(Fixes, SimTest):
         self.follow_check(piece, piece["joint_saving"])
 
     def test_a_large_stride(self):
-        piece = self.check_fix(harness.WORKLOADS / "small_heat", "stride", "next")
+        piece = self.check_fix("heat", "stride", "next")
         self.assertEqual((piece["stride"], piece["loop"]),
                          (4000, first_site("heat.c", "for (int y")))
         self.assertIn("Exchange", piece["suggestion"])
@@ -93,7 +93,7 @@ class Examples(Fixes, SimTest):
     def test_a_record_to_split(self):
         # Fields are known without detail too.
         self.options = []
-        piece = self.check_fix(EXAMPLES / "bodies", "line_use", "bodies")
+        piece = self.check_fix("bodies", "line_use", "bodies")
         self.assertEqual((piece["fields"], piece["cold_fields"]),
                          (["x", "y", "dx", "dy"], ["name", "score", "owner"]))
         self.assertIn("Split", piece["suggestion"])
@@ -101,13 +101,13 @@ class Examples(Fixes, SimTest):
         self.assertTrue(left["all_fields_used"])
 
     def test_fields_to_reorder(self):
-        piece = self.check_fix(EXAMPLES / "sessions", "line_use", "sessions")
+        piece = self.check_fix("sessions", "line_use", "sessions")
         self.assertEqual(piece["fields"], ["requests", "bytes", "last_seen"])
         self.assertIn("Reorder", piece["suggestion"])
 
     def test_false_sharing(self):
         for suffix, profile in ("", "before.db"), ("_fixed", "after.db"):
-            self.sim([EXAMPLES / f"pipeline{suffix}"], "--within", "run_stage", "-o", profile)
+            self.sim(example(f"pipeline{suffix}"), "--within", "run_stage", "-o", profile)
         [piece] = self.report("before.db").row("progress")["advice"]
         self.assertEqual((piece["kind"], piece["fields"]), ("false_sharing", ["parsed", "written"]))
         self.assertEqual([thread.split()[0] for thread in piece["threads"]], ["parser", "writer"])
@@ -128,17 +128,17 @@ class Examples(Fixes, SimTest):
         self.assertNotIn("false_sharing", kinds(halves))
 
     def test_irregular_access(self):
-        piece = self.check_fix(EXAMPLES / "links", "irregular", "scores", least_fall=0.4)
+        piece = self.check_fix("links", "irregular", "scores", least_fall=0.4)
         self.assertEqual(piece["site"], first_site("links.c", "scores[links[i].target]"))
 
     def test_pointer_chasing(self):
-        piece = self.check_fix(harness.WORKLOADS / "small_orders", "pointer_chasing", "order")
+        piece = self.check_fix("orders", "pointer_chasing", "order")
         self.assertEqual(piece["loop"], first_site("orders.c", "order = order->next"))
         self.assertFalse(piece["all_fields_used"])
 
     def test_streaming(self):
-        piece = self.check_fix(EXAMPLES / "signal", "streaming", "recording")
-        self.assertAlmostEqual(piece["passes"], 9, delta=0.1)
+        piece = self.check_fix("signal", "streaming", "recording")
+        self.assertAlmostEqual(piece["passes"], 41, delta=0.1)
 
 
 class Lookalikes(SimTest):
@@ -196,7 +196,7 @@ class Lookalikes(SimTest):
 class Reports(SimTest):
     def test_text_and_filters(self):
         summary = self.cacheblame("sim", "--cache", "L1=32K:8:64,L2=256K:8:64", "--",
-                                  *workload("small_heat")).stderr
+                                  *example("heat")).stderr
         text = self.cacheblame("report").stdout
         for output in summary, text:
             self.assertRegex(output, r"pattern\n.* strided")
@@ -222,13 +222,13 @@ class Reports(SimTest):
 class Sampled(Fixes, harness.SamplingTest):
     alone = True
 
-    def measure(self, program, profile):
-        return self.record([program], (*harness.FAULTS, "-o", profile))
+    def measure(self, command, profile):
+        return self.record(command, (*harness.FAULTS, "-o", profile))
 
     def test_reallocation(self):
         if harness.PAGE != 4096:
             self.skipTest("pages are not 4 KB")
-        piece = self.check_fix(EXAMPLES / "frames", "reallocation", "pixels")
+        piece = self.check_fix("frames", "reallocation", "pixels")
         self.assertEqual((piece["saving"], piece["saving_unit"]), (99 * 300, "faults"))
 
     def test_one_block_in_each_process_is_no_reallocation(self):
@@ -237,7 +237,7 @@ class Sampled(Fixes, harness.SamplingTest):
         self.assertEqual((row["blocks"], row["advice"]), (8, []))
 
     def test_too_few_samples_give_none(self):
-        self.record([EXAMPLES / "frames"], ("--source", "faults", "--period", "2003"))
+        self.record(example("frames"), ("--source", "faults", "--period", "2003"))
         row = self.report().row("pixels")
         self.assertTrue(0 < row["samples"] < 30)
         self.assertEqual(row["advice"], [])

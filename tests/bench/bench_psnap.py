@@ -20,7 +20,8 @@ def array_codes(build: Path) -> Dict[str, List[str]]:
     return {"matrix product": [nests, "multiply", "1"], "3D stencil": [nests, "stencil", "1"],
             "5 by 5 blocks": [nests, "blocks", "1"], "Fourier": [numerics, "fourier", "1"],
             "sparse product": [numerics, "sparse", "2"],
-            **{name: [f"{build}/examples/{name}"] for name in ("blur", "bodies", "weather")}}
+            **{name: [f"{build}/examples/{name}", length]
+               for name, length in (("blur", "4"), ("bodies", "20000"), ("weather", "6"))}}
 
 
 def hit_rates(build: Path, *subject: str) -> List[float]:

@@ -43,7 +43,7 @@ def nests(build: Path) -> Dict[str, List[str]]:
     return {"matrix product": [f"{build}/tests/bench/nests", "multiply", "6"],
             "3D stencil": [f"{build}/tests/bench/nests", "stencil", "3"],
             "5 by 5 blocks": [f"{build}/tests/bench/nests", "blocks", "3"],
-            "heat": [f"{build}/examples/heat"]}
+            "heat": [f"{build}/examples/heat", "12"]}
 
 
 def sat_problem(variables: int, rng: random.Random) -> str:

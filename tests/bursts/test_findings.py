@@ -81,13 +81,13 @@ class Advice(BurstTest):
     seconds = 4
 
     def test_the_kinds_that_the_simulator_finds(self):
-        for example, name, kind in (("weather", "temperature", "conflict"),
-                                    ("blur", "image", "conflict"),
-                                    ("sessions", "sessions", "line_use"),
-                                    ("links", "scores", "irregular"),
-                                    ("signal", "recording", "streaming")):
+        for example, length, name, kind in (("weather", 6, "temperature", "conflict"),
+                                            ("blur", 4, "image", "conflict"),
+                                            ("sessions", 4000000, "sessions", "line_use"),
+                                            ("links", 20, "scores", "irregular"),
+                                            ("signal", 128, "recording", "streaming")):
             with self.subTest(example):
-                self.record(workload(f"bursts_{example}"), DENSE)
+                self.record(workload(f"bursts_{example}", length), DENSE)
                 pieces = self.report("--level", "L1").row(name)["advice"]
                 self.assertIn(kind, [piece["kind"] for piece in pieces])
 

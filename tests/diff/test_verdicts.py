@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import harness
-from harness import CACHES, EXAMPLES, FAULTS, OLD, PRELOAD, PROFILE, RECORD, SIM
+from harness import CACHES, FAULTS, OLD, PRELOAD, PROFILE, RECORD, SIM, example
 from test_diff import DiffTest, FaultsTest
 
 CACHE = "--cache", CACHES
@@ -21,7 +21,7 @@ FAILING = """
 
 
 class FailedRuns(FaultsTest):
-    starts = RECORD, SIM
+    starts = RECORD, SIM, example
 
     def setUp(self):
         super().setUp()
@@ -106,7 +106,7 @@ class Simulated(DiffTest):
 
     def simulate(self, *programs):
         for program in programs:
-            self.cacheblame("sim", "-q", "--cache", "generic", EXAMPLES / program)
+            self.cacheblame("sim", "-q", "--cache", "generic", *example(program))
 
     def test_sorting_that_costs_more_than_it_saves_is_not_better(self):
         self.simulate("links", "links_fixed")

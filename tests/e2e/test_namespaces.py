@@ -5,7 +5,7 @@ import pathlib
 import shlex
 
 import harness
-from harness import CACHEBLAME, EXAMPLES, PRELOAD, RECORD, SIM, workload
+from harness import CACHEBLAME, PRELOAD, RECORD, SIM, example, workload
 
 KEEPING_PROC = ["unshare", "--map-root-user", "--pid", "--fork"]
 UNSHARE = [*KEEPING_PROC, "--mount-proc"]
@@ -50,7 +50,7 @@ class Program(NamespaceTest):
         totals = []
         for launcher in [], KEEPING_PROC:
             self.cacheblame("sim", "-q", *harness.ONE_LINE, "--", *launcher,
-                            EXAMPLES / "links")
+                            *example("links"))
             totals.append(self.report().row("scores")["value"])
         self.assertGreater(totals[0], 900000)
         self.assertEqual(totals[1], totals[0])

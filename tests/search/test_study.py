@@ -7,7 +7,7 @@ import math
 import re
 
 import harness
-from harness import EXAMPLES, workload
+from harness import EXAMPLES, example, workload
 
 CACHE = ("--cache", "L2=2M:8:64")
 HALF_A_POINT = 0.005
@@ -174,9 +174,7 @@ class Examples(StudyTest):
         self.assertGreater(len(programs), 20)
         for program in sorted(programs):
             with self.subTest(program.name):
-                [small] = workload(f"small_{program.name}")
-                program = small if small.exists() else program
-                self.cacheblame("compare", "-q", *LARGE_CACHE, "--", program)
+                self.cacheblame("compare", "-q", *LARGE_CACHE, "--", *example(program.name))
                 self.check(self.report("--top", "1000"), program.name)
 
     def check(self, report, name):
@@ -204,7 +202,7 @@ class Examples(StudyTest):
     def test_search_agrees_with_sim(self):
         shares = []
         for command in "sim", "search":
-            self.cacheblame(command, "-q", *LARGE_CACHE, "--", EXAMPLES / "links")
+            self.cacheblame(command, "-q", *LARGE_CACHE, "--", *example("links"))
             report = self.report("--level", "L3")
             self.assertEqual([row["name"] for row in report["rows"][:2]], ["scores", "links"])
             shares.append([row["share"] for row in report["rows"][:2]])
@@ -214,7 +212,7 @@ class Examples(StudyTest):
 
     def test_no_region_is_in_the_tracer(self):
         printed = self.cacheblame("search", "-q", *LARGE_CACHE, "--ways", "64", "--iterations",
-                                  EXAMPLES / "links").stderr
+                                  *example("links")).stderr
         bounds = [int(bound, 16) for region in re.findall(r"% +(\w+)-(\w+)", printed)
                   for bound in region]
         self.assertGreater(len(bounds), 128)
@@ -226,7 +224,7 @@ class Examples(StudyTest):
 class NotFound(StudyTest):
     def setUp(self):
         super().setUp()
-        self.cacheblame("search", "-q", *LARGE_CACHE, "--ways", "2", "--", EXAMPLES / "weather")
+        self.cacheblame("search", "-q", *LARGE_CACHE, "--ways", "2", "--", *example("weather"))
 
     def check_every_format(self):
         report = self.report("--top", "1000")

@@ -2,8 +2,7 @@
 """Stream metrics of loops with known answers, found live and read from a trace."""
 import csv
 
-import harness
-from harness import EXAMPLES, PROFILE, unwrapped, workload
+from harness import PROFILE, example, unwrapped, workload
 from simulated import CACHES, SimTest, look_ups
 
 SIDE, ITEMS, NODES = 70, 1 << 16, 1000
@@ -87,12 +86,11 @@ class Replayed(KnownAnswers, SimTest):
                                 for piece in row["advice"]]
 
     def test_examples_draw_the_advice_of_a_live_run(self):
-        for program, name, kind in [(harness.WORKLOADS / "small_heat", "next", "stride"),
-                                    (EXAMPLES / "bodies", "bodies", "line_use")]:
-            self.sim([program])
+        for program, name, kind in [("heat", "next", "stride"), ("bodies", "bodies", "line_use")]:
+            self.sim(example(program))
             live = self.advice(name)
             self.assertEqual(live[1][0][0], kind)
-            self.cacheblame("trace", "record", "-q", "-o", "run.trace", "--", program)
+            self.cacheblame("trace", "record", "-q", "-o", "run.trace", "--", *example(program))
             self.replay(cache=CACHES)
             self.assertEqual(self.advice(name), live)
             self.assertIn("Regularity", self.report().row(name)["advice"][0]["evidence"])
