@@ -7,7 +7,7 @@ if(NOT AWK OR (CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR))
   return()
 endif()
 
-set(commands record sim search compare import trace predict report diff doctor)
+set(commands record sim search compare import trace predict report diff machine doctor)
 set(help_folder ${PROJECT_BINARY_DIR}/help)
 set(read_help ${CMAKE_CURRENT_LIST_DIR}/read_help.awk)
 file(MAKE_DIRECTORY ${help_folder})

@@ -18,3 +18,7 @@ foreach(preset ${presets})
 endforeach()
 file(GENERATE OUTPUT preset_rows.inc CONTENT "${rows}")
 target_include_directories(cb_machine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The timed loops must be the same in every kind of build.
+file(GLOB probes CONFIGURE_DEPENDS probes/*.c)
+set_source_files_properties(${probes} PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

@@ -40,7 +40,8 @@ int cb_conclude(struct cb_error *error)
     return CB_EXIT_BAD_INPUT;
 }
 
-static void show_progress(uint64_t accesses)
+/** Returns the seconds since the first call if the line is to be drawn now, or else 0. */
+static double progress_due(void)
 {
     uint64_t now = cb_clock_nanoseconds();
     if (!progress.start_ns) {
@@ -49,15 +50,29 @@ static void show_progress(uint64_t accesses)
         progress.next_ns = is_wanted ? now + FIRST_PROGRESS_NS : UINT64_MAX;
     }
     if (now < progress.next_ns)
-        return;
+        return 0;
     progress.next_ns = now + PROGRESS_INTERVAL_NS;
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (foreground > 0 && foreground != getpgrp())
-        return;
-    /* The cursor stays at the start, so that the program's own output writes over the line. */
-    dprintf(STDERR_FILENO, CLEAR_LINE "simulating: %.0f s, %.0f M accesses\r",
-            (double)(now - progress.start_ns) / 1e9, (double)accesses / 1e6);
+        return 0;
     progress.shown = true;
+    return (double)(now - progress.start_ns) / 1e9;
+}
+
+static void show_progress(uint64_t accesses)
+{
+    double seconds = progress_due();
+    /* The cursor stays at the start, so that the program's own output writes over the line. */
+    if (seconds > 0)
+        dprintf(STDERR_FILENO, CLEAR_LINE "simulating: %.0f s, %.0f M accesses\r", seconds,
+                (double)accesses / 1e6);
+}
+
+void cb_show_timed_progress(const char *activity, int total_seconds)
+{
+    double seconds = progress_due();
+    if (seconds > 0)
+        dprintf(STDERR_FILENO, CLEAR_LINE "%s: %.0f of %d s\r", activity, seconds, total_seconds);
 }
 
 static void end_progress(void)

@@ -28,13 +28,17 @@ struct cb_command {
 
 extern const struct cb_command cb_record_command, cb_sim_command, cb_search_command,
     cb_compare_command, cb_import_command, cb_trace_command, cb_predict_command, cb_report_command,
-    cb_diff_command, cb_doctor_command, cb_workload_command, cb_bare_collector_command;
+    cb_diff_command, cb_machine_command, cb_doctor_command, cb_workload_command,
+    cb_bare_collector_command;
 
 /** The command as libraries see it. */
 extern const struct cb_frontend cb_this_command;
 
 /** Prints one line to standard error. */
 void cb_say(const char *format, ...) CB_PRINTF(1, 2);
+
+/** Like the frontend's show_progress, for work of a known length. */
+void cb_show_timed_progress(const char *activity, int total_seconds);
 
 /** Flushes standard output, and reports and destroys any error. Returns 0 or CB_EXIT_BAD_INPUT. */
 int cb_conclude(struct cb_error *error);

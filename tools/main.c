@@ -11,13 +11,11 @@ const char cb_command_marker = 1;
 static const struct cb_command choices_command;
 
 static const struct cb_command *const commands[] = {
-    &cb_record_command,   &cb_sim_command,
-    &cb_search_command,   &cb_compare_command,
-    &cb_import_command,   &cb_trace_command,
-    &cb_predict_command,  &cb_report_command,
-    &cb_diff_command,     &cb_doctor_command,
-    &cb_workload_command, &cb_bare_collector_command,
-    &choices_command,     NULL,
+    &cb_record_command,         &cb_sim_command,    &cb_search_command,
+    &cb_compare_command,        &cb_import_command, &cb_trace_command,
+    &cb_predict_command,        &cb_report_command, &cb_diff_command,
+    &cb_machine_command,        &cb_doctor_command, &cb_workload_command,
+    &cb_bare_collector_command, &choices_command,   NULL,
 };
 
 static int print_choices(const struct cb_parsed_words *words)

@@ -210,6 +210,7 @@ def all_seeds(folder):
         "perf_data": perf_data(),
         "spe": [bytes([flags]) + SPE for flags in range(4)],
         "cache_spec": strings_in("sim/test_geometry.c", r"\d:\w"),
+        "machine": [path.read_bytes() for path in TESTS.parent.glob("machine/presets/*.json")],
         "arguments": [b"\0" + line for line in strings_in("unit/test_secrets.c", " ")] + [
             b"\x0150,000", b"\x011m30s", b"\x015 %", b"\2L1=16K/32 K:4/8:64", b"\3run.%r.%%.db"],
         "event_name": [b"latency=128", b"r20d1:pp", b"cpu/config=0xd1,period=9/u", b"L2_misses"],
