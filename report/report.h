@@ -6,7 +6,7 @@
 #ifndef CB_REPORT_REPORT_H
 #define CB_REPORT_REPORT_H
 
-#include "analyze/advice/advice.h"
+#include "analyze/advice/loops.h"
 #include "base/frontend.h"
 #include "profile/levels.h"
 #include "profile/views/comparison.h"
@@ -43,6 +43,8 @@ struct cb_report {
     /** The user chose the objects, so all of them get their layouts. */
     bool selects_objects;
     cb_advice_list advice;
+    /** Empty unless the ranking is by loop. */
+    struct cb_loop_advice loop_advice;
     /** The text is to show the streams, in place of its other tables. */
     bool shows_streams;
     /** Null unless curves or reuse patterns were asked for. */
@@ -62,6 +64,7 @@ static inline void cb_report_deinit(struct cb_report *report)
         cb_counted_layout_deinit(&entry->layout);
     cb_vector_deinit(&report->layouts);
     cb_advice_list_deinit(&report->advice);
+    cb_loop_advice_deinit(&report->loop_advice);
 }
 
 /** Whether only the main rows get details, since the user has not chosen any. */

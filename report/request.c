@@ -61,7 +61,7 @@ static struct cb_error *check_reuse(const struct cb_report_request *request,
     if (request->streams && !format->shows_streams_with_reuse)
         return cb_error_create(
             "--streams is a table of its own; give it without --curves and --reuse");
-    return cb_check_reuse(profile, request->view, &request->common.selection);
+    return cb_check_reuse(profile, &request->reuse, request->view, &request->common.selection);
 }
 
 static bool asks_for_reuse(const struct cb_report_request *request)
@@ -127,6 +127,7 @@ struct cb_error *cb_prepared_report_init(const struct cb_report_request *request
         CB_TRY(cb_compare_methods(report->profile, &ret->ranking, &report->methods));
     CB_TRY(cb_load_layouts(report));
     CB_TRY(cb_advise(report->profile, &ret->ranking, &report->advice));
+    CB_TRY(cb_advise_loops(report->profile, &ret->ranking, &report->loop_advice));
     if (request->tree) {
         report->tree = &ret->tree;
         return cb_tree_init(report->profile, metric, &ret->tree);

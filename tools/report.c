@@ -42,7 +42,8 @@ static const struct cb_option options[] = {
     {"--block SIZE", "the curves for another line size, or for a TLB: page",
      .flag = &request.reuse.curves, .text = &request.reuse.block, CB_CHOICES(blocks)},
     {"--reuse",
-     "show which loops last touched the data, miss, and carry the reuse; needs `sim --reuse`",
+     "show which loops last touched the data, miss, and carry the reuse, by object or by loop; "
+     "needs `sim --reuse`",
      .flag = &request.reuse.patterns},
     {"--histograms", "--reuse, with the histograms of distances; for json",
      .flag = &request.reuse.histograms},

@@ -2,29 +2,19 @@
 #include "analyze/advice/advice.h"
 
 #include "analyze/advice/reuse.h"
-#include "base/words.h"
-
-/** Removing all the misses of an object with a smaller share would not show in a timing. */
-#define NOTABLE_SHARE 0.02
-/** With fewer misses for each access of the run, a level does not hold the program up. */
-#define NOTABLE_MISS_RATIO 0.001
-/** Fewer misses take microseconds, and starting any program causes as many. */
-#define NOTABLE_MISSES 1000
-/** A miss costs about this many times as much as one at the level before. */
-#define LEVEL_COST_RATIO 4
 
 const char *const cb_advice_kind_names[CB_ADVICE_KINDS] = {
-    "false_sharing", "conflict",  "stride",     "line_use",     "pointer_chasing",
-    "irregular",     "streaming", "late_reuse", "reallocation", "first_use"};
+    "false_sharing", "conflict",  "stride",     "line_use",     "pointer_chasing", "irregular",
+    "never_read",    "streaming", "late_reuse", "reallocation", "first_use"};
 
 const char *const cb_remedy_names[CB_REMEDIES] = {NULL,         "interchange", "block",   "fuse",
                                                   "strip_mine", "split",       "reorder", "leave"};
 
 static const struct cb_rule *const rules[CB_ADVICE_KINDS] = {
-    [CB_ADVICE_CONFLICT] = &cb_conflict_rule,    [CB_ADVICE_STRIDE] = &cb_stride_rule,
-    [CB_ADVICE_LINE_USE] = &cb_line_use_rule,    [CB_ADVICE_CHASING] = &cb_chasing_rule,
-    [CB_ADVICE_IRREGULAR] = &cb_irregular_rule,  [CB_ADVICE_STREAMING] = &cb_streaming_rule,
-    [CB_ADVICE_LATE_REUSE] = &cb_late_reuse_rule};
+    [CB_ADVICE_CONFLICT] = &cb_conflict_rule,     [CB_ADVICE_STRIDE] = &cb_stride_rule,
+    [CB_ADVICE_LINE_USE] = &cb_line_use_rule,     [CB_ADVICE_CHASING] = &cb_chasing_rule,
+    [CB_ADVICE_IRREGULAR] = &cb_irregular_rule,   [CB_ADVICE_STREAMING] = &cb_streaming_rule,
+    [CB_ADVICE_NEVER_READ] = &cb_never_read_rule, [CB_ADVICE_LATE_REUSE] = &cb_late_reuse_rule};
 
 static const char *const walk_names[CB_WALKS] = {[CB_WALK_IN_ORDER] = "streaming",
                                                  [CB_WALK_STRIDED] = "strided",
@@ -52,73 +42,12 @@ static size_t list_levels(const struct cb_profile *profile, struct cb_advice_lev
     return count;
 }
 
-static bool matters_at(const struct cb_evidence *evidence, const struct cb_advice_level *level)
-{
-    const struct cb_row *row = evidence->row;
-    if (!evidence->has_levels)
-        return row->share.low >= NOTABLE_SHARE && row->amount.samples >= CB_ENOUGH_SAMPLES;
-    bool by_level = false;
-    for (size_t i = 0; i < evidence->level_count; i++)
-        by_level |= evidence->levels[i].metric == cb_ranked_metric(evidence);
-    const uint64_t *totals = evidence->ranking->totals;
-    int64_t accesses = cb_find_unit(evidence->profile, CB_UNIT_ACCESSES);
-    double miss_ratio =
-        cb_ratio(totals[level->metric], cb_has_bursts(evidence->profile) && accesses >= 0
-                                            ? totals[accesses]
-                                            : evidence->profile->run.accesses);
-    return (!by_level || level->metric == cb_ranked_metric(evidence)) &&
-           row->share.value >= NOTABLE_SHARE && row->values[level->metric] >= NOTABLE_MISSES &&
-           miss_ratio >= NOTABLE_MISS_RATIO;
-}
-
 static bool matters(const struct cb_evidence *evidence)
 {
     bool any = false;
     for (size_t i = 0; i < evidence->level_count; i++)
-        any |= matters_at(evidence, &evidence->levels[i]);
+        any |= cb_matters_at(evidence, &evidence->levels[i]);
     return any;
-}
-
-/** Sums a rule's effects. Returns the access point with the largest saving, or null. */
-static const struct cb_access_point *assess(const struct cb_evidence *evidence,
-                                            const struct cb_advice_level *level,
-                                            struct cb_advice *advice)
-{
-    const struct cb_metric *metric = &evidence->profile->metrics.items[level->metric];
-    advice->level = metric->level;
-    advice->unit = metric->unit;
-    advice->line_size = level->line;
-    advice->total = evidence->row->values[level->metric];
-    const struct cb_access_point *best = NULL;
-    uint64_t largest = 0, samples = 0, used = 0, fetched = 0;
-    cb_vector_for_each (point, &evidence->points) {
-        if (point->explained)
-            continue;
-        struct cb_effect effect = rules[advice->kind]->assess(evidence, point, level);
-        advice->explained += effect.explained;
-        if (!effect.saving)
-            continue;
-        advice->saving += effect.saving;
-        advice->worth +=
-            cb_ratio(effect.saving, point->values[level->metric]) *
-            cb_ratio(point->values[cb_ranked_metric(evidence)], evidence->ranking->total.value);
-        samples += point->samples;
-        if (evidence->has_levels) {
-            struct cb_level_counts counts = cb_point_counts(evidence, point, level);
-            used += counts.bytes_used;
-            fetched += counts.bytes_fetched;
-        }
-        best = effect.saving > largest ? point : best;
-        largest = CB_MAX(largest, effect.saving);
-    }
-    advice->line_use = cb_ratio(used, fetched);
-    return evidence->has_levels || samples >= CB_ENOUGH_SAMPLES ? best : NULL;
-}
-
-static bool is_worthwhile(const struct cb_advice *advice)
-{
-    return cb_ratio(advice->saving, advice->total) >= CB_WORTHWHILE_SAVING &&
-           advice->worth >= NOTABLE_SHARE * CB_WORTHWHILE_SAVING;
 }
 
 static void advice_deinit(struct cb_advice *advice)
@@ -128,38 +57,10 @@ static void advice_deinit(struct cb_advice *advice)
     cb_vector_deinit(&advice->cold_fields);
     cb_vector_deinit(&advice->threads);
     cb_vector_deinit(&advice->moves);
-}
-
-/** Tries a rule at each level, and completes it for the one where it saves most time. */
-static struct cb_error *apply_rule(struct cb_evidence *evidence, struct cb_advice *ret)
-{
-    struct cb_advice_draft draft = {.advice = ret};
-    double cost = 1, best = 0;
-    for (size_t i = 0; i < evidence->level_count; i++, cost *= LEVEL_COST_RATIO) {
-        const struct cb_advice_level *level = &evidence->levels[i];
-        struct cb_advice advice = {.kind = ret->kind};
-        const struct cb_access_point *point =
-            matters_at(evidence, level) ? assess(evidence, level, &advice) : NULL;
-        if (point && is_worthwhile(&advice) && cost * (double)advice.saving > best) {
-            best = cost * (double)advice.saving;
-            *ret = advice;
-            draft = (struct cb_advice_draft){level, point, ret};
-        }
-    }
-    if (!draft.point)
-        return NULL;
-    ret->place = draft.point->place;
-    ret->loop = draft.point->loop;
-    ret->callee = draft.point->callee;
-    ret->streams = draft.point->streams;
-    ret->short_streams = draft.point->short_streams;
-    const struct cb_rule *rule = rules[ret->kind];
-    CB_TRY(rule->complete(evidence, &draft));
-    cb_add_remedy(evidence, &draft);
-    cb_vector_for_each (point, &evidence->points)
-        point->explained |= 2 * rule->assess(evidence, point, draft.level).saving >
-                            point->values[draft.level->metric];
-    return NULL;
+    cb_vector_deinit(&advice->points);
+    cb_vector_for_each (part, &advice->in_loops)
+        advice_deinit(part);
+    cb_vector_deinit(&advice->in_loops);
 }
 
 static int compare_worth(const void *left, const void *right)
@@ -189,7 +90,7 @@ static const char *name_pattern(const struct cb_evidence *evidence,
 static void find_first_uses(const struct cb_evidence *evidence, struct cb_advice *ret)
 {
     for (size_t i = 0; i < evidence->level_count; i++) {
-        if (matters_at(evidence, &evidence->levels[i])) {
+        if (cb_matters_at(evidence, &evidence->levels[i])) {
             cb_find_first_uses(evidence, &evidence->levels[i], ret);
             return;
         }
@@ -211,12 +112,19 @@ static bool repeats(const struct cb_object_advice *earlier, const struct cb_advi
  */
 static bool is_in_free_lists(const struct cb_access_point *point)
 {
-    const char *routine = point->callee ?: point->place.function ?: "";
-    return point->walk != CB_WALK_IN_ORDER &&
-           (cb_starts_with(routine, "operator new") || cb_starts_with(routine, "operator delete") ||
-            cb_is_word_in(routine,
-                          "malloc calloc realloc free aligned_alloc posix_memalign memalign "
-                          "_int_malloc _int_free malloc_consolidate unlink_chunk"));
+    return point->walk != CB_WALK_IN_ORDER && cb_is_in_allocator(point);
+}
+
+/** For a piece that judges the object whole. */
+static struct cb_error *spread_over_points(const struct cb_evidence *evidence,
+                                           struct cb_advice *advice)
+{
+    cb_vector_for_each (point, &evidence->points) {
+        if (point->values[advice->metric])
+            CB_TRY(cb_add_advised_point(evidence, point, cb_ratio(advice->saving, advice->total),
+                                        advice));
+    }
+    return NULL;
 }
 
 static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object_advice *ret)
@@ -227,7 +135,7 @@ static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object
     for (int kind = 0; kind < CB_ADVICE_KINDS; kind++) {
         CB_CLEANUP(advice_deinit) struct cb_advice advice = {.kind = kind};
         if (rules[kind])
-            CB_TRY(apply_rule(evidence, &advice));
+            CB_TRY(cb_apply_rule(evidence, rules[kind], &advice));
         else if (kind == CB_ADVICE_FALSE_SHARING)
             CB_TRY(cb_find_false_sharing(evidence, &advice));
         else if (kind == CB_ADVICE_REALLOCATION && matters(evidence))
@@ -236,6 +144,8 @@ static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object
             find_first_uses(evidence, &advice);
         if ((!advice.saving && !advice.reuse.remedy) || repeats(ret, &advice))
             continue;
+        if (kind == CB_ADVICE_REALLOCATION || kind == CB_ADVICE_FIRST_USE)
+            CB_TRY(spread_over_points(evidence, &advice));
         CB_TRY_ALLOC(cb_vector_push(&ret->pieces, advice));
         advice = (struct cb_advice){0};
     }
@@ -270,6 +180,12 @@ struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *
 {
     if (ranking->view == CB_BY_OBJECT && profile->all_objects)
         return advise_on_all(profile->all_objects, ranking->metric - profile->metrics.items, ret);
+    return cb_advise_in_loops(profile, ranking, &(struct cb_map){0}, ret);
+}
+
+struct cb_error *cb_advise_in_loops(struct cb_profile *profile, const struct cb_ranking *ranking,
+                                    const struct cb_map *loop_rows, cb_advice_list *ret)
+{
     if (ranking->view != CB_BY_OBJECT || profile->selection || cb_is_searched(profile))
         return NULL;
     struct cb_advice_level levels[CB_ADVICE_LEVELS] = {
@@ -280,8 +196,9 @@ struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *
     cb_vector_for_each (row, &ranking->rows) {
         CB_CLEANUP(cb_evidence_deinit)
         struct cb_evidence evidence = {
-            profile, ranking, row, levels, level_count ?: 1, &reuse, .has_levels = level_count};
-        bool is_notable = row->share.value >= NOTABLE_SHARE || cb_is_contended(&evidence);
+            profile,          ranking, row,       levels,
+            level_count ?: 1, &reuse,  loop_rows, .has_levels = level_count};
+        bool is_notable = row->share.value >= CB_ADVISED_SHARE || cb_is_contended(&evidence);
         if (is_mixture(row) || is_allocators_own(row) || row->hit_footprint ||
             !(is_notable || cb_may_be_contended(&evidence)))
             continue;

@@ -3,6 +3,7 @@
 #ifndef CB_ANALYZE_ADVICE_ADVICE_H
 #define CB_ANALYZE_ADVICE_ADVICE_H
 
+#include "base/map.h"
 #include "profile/views/ranking.h"
 
 /** In the order in which they are tried: the more specific cause comes first. */
@@ -13,6 +14,7 @@ enum cb_advice_kind {
     CB_ADVICE_LINE_USE,
     CB_ADVICE_CHASING,
     CB_ADVICE_IRREGULAR,
+    CB_ADVICE_NEVER_READ,
     CB_ADVICE_STREAMING,
     CB_ADVICE_LATE_REUSE,
     CB_ADVICE_REALLOCATION,
@@ -65,11 +67,34 @@ struct cb_advised_move {
     uint64_t bytes, row;
 };
 
+/** What a chase of pointers goes through. */
+enum cb_chain_kind {
+    CB_CHAIN_LIST,
+    CB_CHAIN_HASH,
+    CB_CHAIN_TREE,
+    CB_CHAINS
+};
+
+extern const char *const cb_chain_names[CB_CHAINS];
+
+/** An access point whose misses a fix would lower. */
+struct cb_advised_point {
+    int64_t location, object;
+    /** The fraction of its value in the advice's `metric` that the fix removes. */
+    double removed;
+};
+
+typedef CB_VECTOR(struct cb_advice) cb_advice_pieces;
+
 /** What a kind does not use is zero. Strings live as long as the profile. */
 struct cb_advice {
     enum cb_advice_kind kind;
+    /** For pointer chasing. */
+    enum cb_chain_kind chain;
     /** The cache level, or null. */
     const char *level;
+    /** The id of the metric that has the level's misses, or else of the one that ranks. */
+    size_t metric;
     /** Of `explained`, `total` and `saving`. */
     enum cb_metric_unit unit;
     /** How much of the object's total this cause accounts for. */
@@ -78,8 +103,14 @@ struct cb_advice {
     uint64_t saving, joint_saving;
     /** Whether the saving is the most that is possible, and not an estimate. */
     bool bound;
+    /** For data that is never read: hits were counted too, and not only sampled. */
+    bool saw_all_hits;
     /** The share of the whole ranking that is at stake. It only orders advice. */
     double worth;
+    CB_VECTOR(struct cb_advised_point) points;
+    /** Only from cb_advise_in_loops: its part in each loop, and the loop of `place`. */
+    cb_advice_pieces in_loops;
+    const struct cb_row *loop_row;
 
     /** The instruction that counts most, and its loop. */
     struct cb_source_place place, loop;
@@ -96,6 +127,8 @@ struct cb_advice {
     double jumps;
     /** How many times over the object is fetched or faulted in. */
     double passes;
+    /** For hash chains, the mean number of nodes that the loop visits for each bucket. */
+    double rounds;
 
     /** Those in the conflict, or those that a loop with a large stride walks in order. */
     cb_advice_names objects;
@@ -121,7 +154,7 @@ struct cb_object_advice {
     /** A word or two on how the object is accessed, or null. */
     const char *pattern;
     /** The most valuable first. */
-    CB_VECTOR(struct cb_advice) pieces;
+    cb_advice_pieces pieces;
 };
 
 /** Only the objects that matter are in it. */
@@ -133,6 +166,10 @@ typedef CB_VECTOR(struct cb_object_advice) cb_advice_list;
  */
 struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,
                            cb_advice_list *ret);
+/** The same, and splits each piece by the loops that @p loop_rows gives for the ids of locations.
+ */
+struct cb_error *cb_advise_in_loops(struct cb_profile *profile, const struct cb_ranking *ranking,
+                                    const struct cb_map *loop_rows, cb_advice_list *ret);
 void cb_advice_list_deinit(cb_advice_list *list);
 
 /** Never null, but empty for most objects. */

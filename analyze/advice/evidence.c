@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/advice/reuse.h"
+#include "base/words.h"
 #include "profile/query.h"
 #include "profile/views/layouts.h"
 
@@ -34,6 +35,15 @@ uint64_t cb_point_accesses(const struct cb_evidence *evidence, const struct cb_a
     return metric < 0 ? 0 : point->values[metric];
 }
 
+bool cb_is_in_allocator(const struct cb_access_point *point)
+{
+    const char *routine = point->callee ?: point->place.function ?: "";
+    return cb_starts_with(routine, "operator new") || cb_starts_with(routine, "operator delete") ||
+           cb_is_word_in(routine,
+                         "malloc calloc realloc free aligned_alloc posix_memalign memalign "
+                         "_int_malloc _int_free malloc_consolidate unlink_chunk");
+}
+
 static struct cb_error *take_count(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
@@ -48,6 +58,9 @@ static struct cb_error *take_count(struct cb_result *result, void *context)
         point.loop = cb_result_place(result);
         point.callee = cb_result_text(result, NULL);
         point.instruction = cb_result_number(result);
+        point.loop_id = cb_result_number(result);
+        point.only_writes = cb_result_number(result);
+        point.loop_row = cb_map_get(evidence->loop_rows, location, 0);
         point.values = cb_arena_alloc(&evidence->profile->strings, metrics * sizeof(uint64_t));
         CB_TRY_ALLOC(point.values && cb_vector_push(&evidence->points, point));
     }
@@ -207,12 +220,13 @@ static enum cb_access_order classify(const struct cb_evidence *evidence,
     return point->chases ? CB_WALK_CHASING : CB_WALK_IRREGULAR;
 }
 
-static void classify_points(struct cb_evidence *evidence)
+static struct cb_error *classify_points(struct cb_evidence *evidence)
 {
     uint64_t sums[CB_WALKS] = {0}, in_short_streams[CB_WALKS] = {0};
     cb_vector_for_each (point, &evidence->points)
         point->walk = classify(evidence, point);
     cb_add_reuse_groups(evidence);
+    CB_TRY(cb_find_chains(evidence));
     cb_vector_for_each (point, &evidence->points) {
         sums[point->walk] += point->values[cb_ranked_metric(evidence)];
         if (point->short_streams)
@@ -223,6 +237,7 @@ static void classify_points(struct cb_evidence *evidence)
     for (enum cb_access_order walk = 0; walk < CB_WALKS; walk++)
         evidence->walk = sums[walk] > sums[evidence->walk] ? walk : evidence->walk;
     evidence->short_streams = 2 * in_short_streams[evidence->walk] > sums[evidence->walk];
+    return NULL;
 }
 
 /** Estimates visits from misses, since accesses would count repeated uses within one visit. */
@@ -252,7 +267,7 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
     } queries[] = {
         {"SELECT l.id, c.metric, sum(c.value), sum(c.samples), l.chases, l.module, l.function,"
          " l.file, l.line, k.module, k.function, k.file, k.line, l.callee, " CB_SQL_INSTRUCTION
-         " FROM count c"
+         ", l.loop, l.access IS 'write' FROM count c"
          " JOIN location l ON l.id = c.location LEFT JOIN loop k ON k.id = l.loop" OF_THE_OBJECT
          " GROUP BY 1, 2 ORDER BY 1",
          take_count},
@@ -273,7 +288,8 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
         CB_TRY(cb_query(evidence->profile, queries[i].sql, parameters, CB_ARRAY_SIZE(parameters),
                         queries[i].take, evidence));
     CB_TRY(add_streams(evidence));
-    classify_points(evidence);
+    CB_TRY(classify_points(evidence));
+    evidence->is_unread = cb_is_unread(evidence);
     find_hot_fields(evidence);
     return NULL;
 }

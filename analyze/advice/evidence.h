@@ -3,6 +3,7 @@
 #ifndef CB_ANALYZE_ADVICE_EVIDENCE_H
 #define CB_ANALYZE_ADVICE_EVIDENCE_H
 
+#include "analyze/advice/advice.h"
 #include "profile/levels.h"
 #include "profile/reuse.h"
 #include "profile/views/streams.h"
@@ -33,7 +34,15 @@ struct cb_access_point {
     struct cb_source_place place, loop;
     /** As in a cb_profile_location. */
     const char *callee;
+    /** The id of its innermost loop or 0, and that loop's row if advice is split by loop. */
+    int64_t loop_id;
+    const struct cb_row *loop_row;
+    /** It is known to be a store that reads nothing. */
+    bool only_writes;
     bool chases;
+    /** If its walk is a chase: as in a cb_advice. */
+    enum cb_chain_kind chain;
+    double rounds;
     struct cb_stride steps;
     /** Null unless the profile has them. */
     const struct cb_stream_metrics *streams;
@@ -73,6 +82,8 @@ struct cb_evidence {
     size_t level_count;
     /** Empty unless the profile has reuse distances. */
     const struct cb_reuse_evidence *reuse;
+    /** From the id of a location to its row in the ranking by loop. It may be empty. */
+    const struct cb_map *loop_rows;
     /** The levels are caches, simulated or timed, and the profile has steps too. */
     bool has_levels;
 
@@ -87,14 +98,38 @@ struct cb_evidence {
     uint64_t streamed[CB_ADVICE_LEVELS];
     /** How many processes have a copy of the object. */
     uint64_t processes;
+    /** The whole run was counted, and no instruction was seen to read the object. */
+    bool is_unread;
+    /** Null, or the only loop whose points the rules are to look at. */
+    const struct cb_row *focus;
 };
 
 /** Fills in what follows `has_levels`. It is to be deinitialised even after an error. */
 struct cb_error *cb_evidence_gather(struct cb_evidence *evidence);
 void cb_evidence_deinit(struct cb_evidence *evidence);
 
+/** Tells hash chains and descents of trees from lists, once the points have their walks. */
+struct cb_error *cb_find_chains(struct cb_evidence *evidence);
+/** For `is_unread`. */
+bool cb_is_unread(const struct cb_evidence *evidence);
+
+static inline bool cb_is_in_focus(const struct cb_evidence *evidence,
+                                  const struct cb_access_point *point)
+{
+    return !evidence->focus || point->loop_row == evidence->focus;
+}
+
+/** Whether a rule may account for its misses. */
+static inline bool cb_is_open(const struct cb_evidence *evidence,
+                              const struct cb_access_point *point)
+{
+    return !point->explained && cb_is_in_focus(evidence, point);
+}
+
 /** Null if that instruction has no counts for the object. */
 struct cb_access_point *cb_point_at(const struct cb_evidence *evidence, int64_t location);
+/** Whether the instruction is in malloc, free or their like. */
+bool cb_is_in_allocator(const struct cb_access_point *point);
 /** The id of the first metric with this unit, or -1. */
 int64_t cb_find_unit(const struct cb_profile *profile, enum cb_metric_unit unit);
 /** Counted if the profile has detail, and otherwise estimated. 0 if unknown. */

@@ -19,6 +19,7 @@ void cb_find_reallocation(const struct cb_evidence *evidence, struct cb_advice *
     if (faults < NOTABLE_FAULTS || cb_ratio(faults, pages) < REPEATS ||
         cb_ratio(row->allocated, row->bytes * copies) < REPEATS)
         return;
+    ret->metric = cb_ranked_metric(evidence);
     ret->unit = CB_UNIT_FAULTS;
     ret->total = faults;
     ret->explained = ret->saving = faults - pages;

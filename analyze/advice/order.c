@@ -87,6 +87,14 @@ static struct cb_error *complete_bound(const struct cb_evidence *evidence,
     return NULL;
 }
 
+static struct cb_error *complete_chasing(const struct cb_evidence *evidence,
+                                         const struct cb_advice_draft *draft)
+{
+    draft->advice->chain = draft->point->chain;
+    draft->advice->rounds = draft->point->rounds;
+    return complete_bound(evidence, draft);
+}
+
 static double count_passes(const struct cb_evidence *evidence, const struct cb_advice_level *level)
 {
     double lines = cb_ratio(evidence->row->bytes, level->line) * (double)evidence->processes;
@@ -117,6 +125,6 @@ static struct cb_error *complete_streaming(const struct cb_evidence *evidence,
 }
 
 const struct cb_rule cb_stride_rule = {assess_stride, complete_stride, "strided"},
-                     cb_chasing_rule = {assess_chasing, complete_bound, "pointer chasing"},
+                     cb_chasing_rule = {assess_chasing, complete_chasing, "pointer chasing"},
                      cb_irregular_rule = {assess_irregular, complete_bound, NULL},
                      cb_streaming_rule = {assess_streaming, complete_streaming, NULL};

@@ -303,7 +303,7 @@ static uint64_t streamed_like(const struct view *view, const struct cb_reuse_pat
 {
     uint64_t sum = 0;
     cb_vector_for_each (point, &view->evidence->points) {
-        if (!point->explained && point->walk == CB_WALK_IN_ORDER)
+        if (cb_is_open(view->evidence, point) && point->walk == CB_WALK_IN_ORDER)
             sum += misses_like(view, point, leading);
     }
     return sum;
@@ -321,11 +321,22 @@ static void sharpen_streaming(const struct view *view, const struct cb_advice_dr
             return;
     }
     advice->reuse = describe(view, pattern, remedy_for(view, pattern));
+    uint64_t alike = misses;
     misses = CB_MIN(misses, advice->saving);
     bool hard = advice->reuse.remedy == CB_REMEDY_LEAVE;
     advice->worth *= cb_ratio(misses, advice->saving) * (hard ? HARD_WORTH : 1);
     advice->saving = misses;
     advice->bound = hard;
+    size_t kept = 0;
+    cb_vector_for_each (advised, &advice->points) {
+        const struct cb_access_point *point = cb_point_at(view->evidence, advised->location);
+        advised->removed =
+            cb_ratio(misses_like(view, point, pattern), point->values[advice->metric]) *
+            cb_ratio(misses, alike);
+        if (advised->removed > 0)
+            advice->points.items[kept++] = *advised;
+    }
+    advice->points.count = kept;
 }
 
 void cb_add_remedy(const struct cb_evidence *evidence, const struct cb_advice_draft *draft)
@@ -344,7 +355,8 @@ void cb_add_remedy(const struct cb_evidence *evidence, const struct cb_advice_dr
         break;
     case CB_ADVICE_CHASING:
     case CB_ADVICE_IRREGULAR:
-        if (leading && remedy_for(&view, leading) == CB_REMEDY_REORDER)
+        if (draft->advice->chain == CB_CHAIN_LIST && leading &&
+            remedy_for(&view, leading) == CB_REMEDY_REORDER)
             draft->advice->reuse = describe(&view, leading, CB_REMEDY_REORDER);
         break;
     case CB_ADVICE_STREAMING:
@@ -387,6 +399,7 @@ void cb_find_first_uses(const struct cb_evidence *evidence, const struct cb_advi
              first_uses = CB_MIN((uint64_t)view.own->misses.first_uses, total);
     if (cb_ratio(first_uses, total) < FIRST_USE_SHARE)
         return;
+    ret->metric = level->metric;
     ret->level = metric->level;
     ret->unit = metric->unit;
     ret->total = total;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file The rules of advice. analyze/advice/advice.c tries each at every level, and keeps the best.
+ * @file The rules of advice. analyze/advice/rules.c tries each at every level, and keeps the best.
  */
 #ifndef CB_ANALYZE_ADVICE_RULES_H
 #define CB_ANALYZE_ADVICE_RULES_H
@@ -9,6 +9,8 @@
 #include "analyze/advice/evidence.h"
 #include "profile/query.h"
 
+/** Removing all the misses of an object with a smaller share would not show in a timing. */
+#define CB_ADVISED_SHARE 0.02
 /** A fix that leaves more than three quarters of an object's count is not worth an edit. */
 #define CB_WORTHWHILE_SAVING 0.25
 /** Lines count as wasted up to this use. It is clearly above a half, which one AVX vector takes. */
@@ -40,7 +42,20 @@ struct cb_rule {
 
 /* These explain misses, by access point. */
 extern const struct cb_rule cb_conflict_rule, cb_stride_rule, cb_line_use_rule, cb_chasing_rule,
-    cb_irregular_rule, cb_streaming_rule, cb_late_reuse_rule;
+    cb_irregular_rule, cb_never_read_rule, cb_streaming_rule, cb_late_reuse_rule;
+
+/** Whether the object has enough misses at the level for a fix to show. */
+bool cb_matters_at(const struct cb_evidence *evidence, const struct cb_advice_level *level);
+/**
+ * Tries a rule at each level, and completes it for the one where it saves most time. @p ret has
+ * only its kind, and keeps a saving of 0 if the rule does not apply.
+ */
+struct cb_error *cb_apply_rule(struct cb_evidence *evidence, const struct cb_rule *rule,
+                               struct cb_advice *ret);
+/** Leaves out a point of which nothing is removed. */
+struct cb_error *cb_add_advised_point(const struct cb_evidence *evidence,
+                                      const struct cb_access_point *point, double removed,
+                                      struct cb_advice *advice);
 
 /* These judge the object whole, and leave the saving at 0 if they do not apply. */
 struct cb_error *cb_find_false_sharing(const struct cb_evidence *evidence, struct cb_advice *ret);

@@ -125,12 +125,17 @@ struct cb_error *cb_find_false_sharing(const struct cb_evidence *evidence, struc
     ret->bound = !has_levels;
     /* False sharing costs more than its count shows, and is the easiest to cure. */
     ret->worth = 1;
+    ret->metric = has_levels ? evidence->levels->metric : (size_t)metric;
+    double named = cb_ratio(ret->saving, evidence->row->values[metric]);
     uint64_t most = 0;
     cb_vector_for_each (point, &evidence->points) {
+        double part = cb_ratio(point->values[metric], point->values[ret->metric]);
+        CB_TRY(cb_add_advised_point(evidence, point, named * part, ret));
         if (point->values[metric] > most) {
             most = point->values[metric];
             ret->place = point->place;
             ret->loop = point->loop;
+            ret->loop_row = point->loop_row;
             ret->callee = point->callee;
         }
     }

@@ -3,7 +3,7 @@
 
 #include "analyze/reuse/density.h"
 
-static void add_misses(struct cb_pattern_misses *sum, const struct cb_pattern_misses *more)
+void cb_add_pattern_misses(struct cb_pattern_misses *sum, const struct cb_pattern_misses *more)
 {
     sum->all += more->all;
     sum->first_uses += more->first_uses;
@@ -41,9 +41,9 @@ static int compare_objects(const void *left, const void *right)
     return CB_COMPARE(b->misses.all, a->misses.all) ?: CB_COMPARE(a->object, b->object);
 }
 
-static void join(struct cb_reuse_pattern *pattern, const struct cb_reuse_pattern *more)
+void cb_join_patterns(struct cb_reuse_pattern *pattern, const struct cb_reuse_pattern *more)
 {
-    add_misses(&pattern->misses, &more->misses);
+    cb_add_pattern_misses(&pattern->misses, &more->misses);
     pattern->distance +=
         (more->distance - pattern->distance) * more->misses.all / pattern->misses.all;
 }
@@ -77,7 +77,7 @@ static struct cb_error *list_parts(const struct cb_reuse_tables *tables,
         size_t last = ret->patterns.count - 1;
         if (ret->patterns.count && ret->patterns.items[last].group == part.group &&
             !compare_keys(&ret->patterns.items[last], &part))
-            join(&ret->patterns.items[last], &part);
+            cb_join_patterns(&ret->patterns.items[last], &part);
         else
             CB_TRY_ALLOC(cb_vector_push(&ret->patterns, part));
     }
@@ -90,7 +90,7 @@ static void join_groups(struct cb_reuse_patterns *ret)
     size_t kept = 0;
     cb_vector_for_each (part, &ret->patterns) {
         if (kept && !compare_keys(&ret->patterns.items[kept - 1], part))
-            join(&ret->patterns.items[kept - 1], part);
+            cb_join_patterns(&ret->patterns.items[kept - 1], part);
         else
             ret->patterns.items[kept++] = *part;
     }
@@ -106,8 +106,8 @@ static struct cb_error *list_objects(struct cb_reuse_patterns *ret)
                 &ret->objects, (struct cb_object_patterns){pattern->object, .patterns = pattern}));
         struct cb_object_patterns *object = &ret->objects.items[ret->objects.count - 1];
         object->count++;
-        add_misses(&object->misses, &pattern->misses);
-        add_misses(&ret->misses, &pattern->misses);
+        cb_add_pattern_misses(&object->misses, &pattern->misses);
+        cb_add_pattern_misses(&ret->misses, &pattern->misses);
     }
     cb_vector_sort(&ret->objects, compare_objects);
     return NULL;

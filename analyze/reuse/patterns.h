@@ -69,6 +69,10 @@ struct cb_error *cb_find_reuse_patterns(const struct cb_reuse_tables *tables,
                                         struct cb_cache_shape cache, struct cb_reuse_patterns *ret);
 void cb_reuse_patterns_deinit(struct cb_reuse_patterns *patterns);
 
+void cb_add_pattern_misses(struct cb_pattern_misses *sum, const struct cb_pattern_misses *more);
+/** Adds the misses of @p more, and takes the mean of the distances. */
+void cb_join_patterns(struct cb_reuse_pattern *pattern, const struct cb_reuse_pattern *more);
+
 /** Never null, but empty for an object without misses. */
 const struct cb_object_patterns *cb_patterns_of(const struct cb_reuse_patterns *patterns,
                                                 uint32_t object);

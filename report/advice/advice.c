@@ -37,10 +37,8 @@ static json_t *describe_cause(const struct cb_reuse_cause *cause)
     return item;
 }
 
-static json_t *describe_piece(const struct cb_report *report, const struct cb_row *row,
-                              const struct cb_advice *piece)
+static json_t *describe_piece(const struct cb_advice *piece, struct cb_advice_words words)
 {
-    struct cb_advice_words words = cb_word_advice(report->profile, row, piece);
     json_t *item = json_object();
     cb_json_set(item, "kind", cb_json_text(cb_advice_kind_names[piece->kind]));
     cb_json_set(item, "level", cb_json_text(piece->level));
@@ -66,6 +64,20 @@ static json_t *describe_piece(const struct cb_report *report, const struct cb_ro
     cb_json_set(item, "stride", piece->stride ? json_integer(piece->stride) : json_null());
     cb_json_set(item, "line_use", real_or_null(piece->line_use));
     cb_json_set(item, "passes", real_or_null(piece->passes));
+    if (piece->kind == CB_ADVICE_CHASING) {
+        cb_json_set(item, "chain", cb_json_text(cb_chain_names[piece->chain]));
+        cb_json_set(item, "rounds", real_or_null(piece->rounds));
+    }
+    if (piece->kind == CB_ADVICE_NEVER_READ)
+        cb_json_set(item, "saw_all_hits", json_boolean(piece->saw_all_hits));
+    json_t *points = json_array();
+    cb_vector_for_each (point, &piece->points) {
+        json_t *entry = cb_json_append(points, json_object());
+        cb_json_set(entry, "location", cb_json_number(point->location));
+        cb_json_set(entry, "object", cb_json_number(point->object));
+        cb_json_set(entry, "removed", cb_json_real(point->removed));
+    }
+    cb_json_set(item, "points", points);
     if (piece->streams)
         cb_json_set(item, "streams", cb_json_streams(piece->streams));
     if (piece->reuse.remedy)
@@ -78,9 +90,31 @@ void cb_add_json_advice(const struct cb_report *report, const struct cb_row *row
     const struct cb_object_advice *advice = cb_advice_of(report, row);
     json_t *pieces = json_array();
     cb_vector_for_each (piece, &advice->pieces)
-        cb_json_append(pieces, describe_piece(report, row, piece));
+        cb_json_append(pieces, describe_piece(piece, cb_word_advice(report->profile, row, piece)));
     cb_json_set(entry, "pattern", cb_json_text(advice->pattern));
     cb_json_set(entry, "advice", pieces);
+}
+
+void cb_add_json_loop_advice(const struct cb_report *report, const struct cb_row *row,
+                             json_t *entry)
+{
+    json_t *pieces = json_array();
+    cb_vector_for_each (piece, &report->loop_advice.pieces) {
+        if (piece->sum.loop_row != row)
+            continue;
+        json_t *item = describe_piece(&piece->sum, cb_word_loop_advice(report->profile, piece));
+        add_names(item, "summed_over", &piece->names);
+        cb_json_append(pieces, item);
+    }
+    cb_json_set(entry, "advice", pieces);
+}
+
+bool cb_has_advice(const struct cb_report *report, const struct cb_row *row)
+{
+    bool has = cb_advice_of(report, row)->pieces.count;
+    cb_vector_for_each (piece, &report->loop_advice.pieces)
+        has |= piece->sum.loop_row == row;
+    return has;
 }
 
 static bool same_fix(const struct cb_advice_words *a, const struct cb_advice_words *b)
@@ -128,6 +162,12 @@ void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
     cb_vector_for_each (piece, &cb_advice_of(report, row)->pieces) {
         struct cb_advice_words words = cb_word_advice(report->profile, row, piece);
         print_piece(&words, find_same_fix(report, row, &words), terminal);
+    }
+    cb_vector_for_each (piece, &report->loop_advice.pieces) {
+        if (piece->sum.loop_row != row)
+            continue;
+        struct cb_advice_words words = cb_word_loop_advice(report->profile, piece);
+        print_piece(&words, NULL, terminal);
     }
 }
 
@@ -195,8 +235,11 @@ static const char *find_hint(const struct cb_report *report)
     if (report->ranking->view == CB_BY_OBJECT && report->profile->selection &&
         !report->profile->all_objects)
         return "Advice is about whole objects, so this filter leaves it out.";
+    if (report->ranking->view == CB_BY_LOOP && report->profile->selection)
+        return "Advice is about whole loops, so this filter leaves it out.";
     /* A filtered trace cannot be replayed with --detail. */
-    if (!report->advice.count || *profile->run.trace_filter)
+    if (!(report->advice.count || report->loop_advice.of_objects.count) ||
+        *profile->run.trace_filter)
         return NULL;
     if (cb_has_bursts(profile))
         return NULL;

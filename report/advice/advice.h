@@ -17,6 +17,12 @@ static inline const struct cb_object_advice *cb_advice_of(const struct cb_report
 /** Adds `pattern` and `advice`, as docs/advice.md describes them. */
 void cb_add_json_advice(const struct cb_report *report, const struct cb_row *row, json_t *entry);
 
+/** Adds `advice` to a row of the view by loop. */
+void cb_add_json_loop_advice(const struct cb_report *report, const struct cb_row *row,
+                             json_t *entry);
+
+/** Whether an object or a loop has any. */
+bool cb_has_advice(const struct cb_report *report, const struct cb_row *row);
 /** A row's advice, to go under its heading. */
 void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
                      const struct cb_terminal *terminal);

@@ -37,8 +37,7 @@ static const char *the_loop(const struct cb_advice *piece)
                : cb_format("the loop%s", where(piece));
 }
 
-/** "a, b and c" */
-static const char *list(const cb_advice_names *names)
+const char *cb_word_list(const cb_advice_names *names)
 {
     size_t shown = names->count > NAMES_LISTED + 1 ? NAMES_LISTED : names->count;
     const char *text = "";
@@ -77,8 +76,7 @@ static const char *amount(const struct cb_advice *piece, uint64_t value)
     return cb_format("%s page faults", number);
 }
 
-/** "92% of its 1.2M L1 misses" */
-static const char *its_share(const struct cb_advice *piece)
+const char *cb_word_share(const struct cb_advice *piece)
 {
     return cb_format("%s of its %s", percent(cb_ratio(piece->explained, piece->total)),
                      amount(piece, piece->total));
@@ -156,7 +154,7 @@ static const char *command_to_move(const struct subject *subject)
 static void word_conflict(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
-    const char *lead = cb_format("%s are conflicts", its_share(piece));
+    const char *lead = cb_format("%s are conflicts", cb_word_share(piece));
     uintmax_t padding = piece->padding, ways = piece->ways;
     if (piece->stride) {
         ret->evidence =
@@ -170,8 +168,8 @@ static void word_conflict(const struct subject *subject, struct cb_advice_words 
                                   lead, the_loop(piece), ways, line_use(piece));
         ret->suggestion = cb_format("Pad each of its rows or blocks by %ju B.", padding);
     } else {
-        ret->evidence = cb_format("%s: %s evict each other in %s.", lead, list(&piece->objects),
-                                  the_loop(piece));
+        ret->evidence = cb_format("%s: %s evict each other in %s.", lead,
+                                  cb_word_list(&piece->objects), the_loop(piece));
         if (piece->aligned > 1)
             ret->evidence = cb_format("%s %zu of them start in the same set, which has %s.",
                                       ret->evidence, piece->aligned, cb_format_plural(ways, "way"));
@@ -187,13 +185,13 @@ static void word_stride(const struct subject *subject, struct cb_advice_words *r
 {
     const struct cb_advice *piece = subject->piece;
     ret->evidence =
-        cb_format("%s come with a large stride: %s steps %s at a time.%s", its_share(piece),
+        cb_format("%s come with a large stride: %s steps %s at a time.%s", cb_word_share(piece),
                   the_loop(piece), stride_text(piece), line_use(piece));
     ret->suggestion =
         piece->objects.count
             ? cb_format("Tile %s and the one around it. It walks %s in order, so merely "
                         "exchanging them may move the misses there.",
-                        the_loop(piece), list(&piece->objects))
+                        the_loop(piece), cb_word_list(&piece->objects))
             : cb_format("Exchange %s with the one around it, or transpose the array.",
                         the_loop(piece));
     if (piece->streams && cb_mean_length(&piece->streams->sums) >= LONG_STREAM)
@@ -206,32 +204,35 @@ static void word_line_use(const struct subject *subject, struct cb_advice_words 
     const struct cb_advice *piece = subject->piece;
     if (!piece->fields.count) {
         ret->evidence =
-            cb_format("%s come in order but skip data: %s steps %s at a time.%s", its_share(piece),
-                      the_loop(piece), stride_text(piece), line_use(piece));
+            cb_format("%s come in order but skip data: %s steps %s at a time.%s",
+                      cb_word_share(piece), the_loop(piece), stride_text(piece), line_use(piece));
         ret->suggestion = cb_format("Keep what %s uses in an array of its own.", the_loop(piece));
         return;
     }
-    ret->evidence = cb_format(
-        "%s fetch cold fields too. Only %s of each %s %s are used often: %s.%s", its_share(piece),
-        cb_format_bytes(piece->hot_bytes), cb_format_bytes(subject->row->type_size),
-        subject->row->type_name ?: "record", list(&piece->fields), line_use(piece));
+    ret->evidence =
+        cb_format("%s fetch cold fields too. Only %s of each %s %s are used often: %s.%s",
+                  cb_word_share(piece), cb_format_bytes(piece->hot_bytes),
+                  cb_format_bytes(subject->row->type_size), subject->row->type_name ?: "record",
+                  cb_word_list(&piece->fields), line_use(piece));
     ret->suggestion =
         piece->reorder
-            ? cb_format("Reorder the fields, so that %s lie side by side.", list(&piece->fields))
+            ? cb_format("Reorder the fields, so that %s lie side by side.",
+                        cb_word_list(&piece->fields))
             : cb_format("Split the record: keep %s together, and move %s to a second array.",
-                        list(&piece->fields), list(&piece->cold_fields));
+                        cb_word_list(&piece->fields), cb_word_list(&piece->cold_fields));
 }
 
 static void word_false_sharing(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
-    const char *threads =
-        cb_format("thread%s %s", piece->threads.count == 1 ? "" : "s", list(&piece->threads));
-    const char *fields = piece->fields.count ? cb_format(", on %s", list(&piece->fields)) : "";
+    const char *threads = cb_format("thread%s %s", piece->threads.count == 1 ? "" : "s",
+                                    cb_word_list(&piece->threads));
+    const char *fields =
+        piece->fields.count ? cb_format(", on %s", cb_word_list(&piece->fields)) : "";
     if (piece->unit == CB_UNIT_HITM) {
         ret->evidence = cb_format("%s look like false sharing%s: other threads store beside the "
                                   "field that is read, and not to it. Seen in %s%s.",
-                                  its_share(piece), where(piece), threads, fields);
+                                  cb_word_share(piece), where(piece), threads, fields);
     } else {
         ret->evidence = cb_format("%s are false sharing%s: another thread wrote other bytes of the "
                                   "line. Seen in %s%s.",
@@ -252,12 +253,31 @@ static void word_chasing(const struct subject *subject, struct cb_advice_words *
     const char *jumps = piece->jumps > 0 ? cb_format(", and %s of the steps go past the next line",
                                                      percent(piece->jumps))
                                          : "";
-    ret->evidence = cb_format("%s %s from following pointers: in %s each address waits for the "
-                              "load before%s.%s%s",
-                              its_share(piece), piece->unit == CB_UNIT_STALLS ? "comes" : "come",
-                              the_loop(piece), jumps, line_use(piece), all_fields(piece));
+    ret->evidence =
+        cb_format("%s %s from following pointers: in %s each address waits for the "
+                  "load before%s.%s%s",
+                  cb_word_share(piece), piece->unit == CB_UNIT_STALLS ? "comes" : "come",
+                  the_loop(piece), jumps, line_use(piece), all_fields(piece));
     ret->suggestion = "Store the nodes in the order in which they are visited, or several to a "
                       "node, or in an array.";
+    if (piece->chain == CB_CHAIN_HASH) {
+        ret->evidence =
+            cb_format("%s These look like hash chains: they start at scattered buckets, "
+                      "and the loop makes about %.1f rounds for each.",
+                      ret->evidence, piece->rounds);
+        ret->suggestion = "Use open addressing, or keep the keys or their hashes in the buckets. "
+                          "Failing that, lower the load factor, or look up several keys at a time "
+                          "and prefetch their buckets and nodes.";
+    } else if (piece->chain == CB_CHAIN_TREE) {
+        ret->evidence =
+            cb_format("%s This looks like the descent of a tree: the loop chooses among "
+                      "the links of each node.",
+                      ret->evidence);
+        ret->suggestion =
+            "Use wider nodes with several keys each, as a B-tree has, or a hash table "
+            "if the order of the keys does not matter. Failing that, look up several "
+            "keys at a time and prefetch their next nodes.";
+    }
 }
 
 static void word_irregular(const struct subject *subject, struct cb_advice_words *ret)
@@ -268,7 +288,7 @@ static void word_irregular(const struct subject *subject, struct cb_advice_words
                                         percent(piece->jumps), where(piece))
                             : cb_format("the access%s jumps after about %.0f short steps",
                                         where(piece), 1 / piece->jumps);
-    ret->evidence = cb_format("%s %s: %s.%s%s", its_share(piece),
+    ret->evidence = cb_format("%s %s: %s.%s%s", cb_word_share(piece),
                               piece->short_streams ? "come in short streams" : "have no stride",
                               steps, line_use(piece), all_fields(piece));
     ret->suggestion =
@@ -278,14 +298,34 @@ static void word_irregular(const struct subject *subject, struct cb_advice_words
                           "Failing that, prefetch the start of the next stream.";
 }
 
+const char *cb_word_missing_reads(const struct cb_advice *piece)
+{
+    return piece->saw_all_hits
+               ? "The data is written and never read by any instruction. What system calls such as "
+                 "write and send read is not seen."
+               : "The data seems to be written and never read: no read of it missed, and none was "
+                 "among the sampled hits. A rare read that hits shows only with `sim --detail`, "
+                 "and "
+                 "what system calls such as write and send read is not seen.";
+}
+
+static void word_never_read(const struct subject *subject, struct cb_advice_words *ret)
+{
+    const struct cb_advice *piece = subject->piece;
+    ret->evidence = cb_format("%s are stores, most of all%s. %s", cb_word_share(piece),
+                              where(piece), cb_word_missing_reads(piece));
+    ret->suggestion = "If nothing needs the data, remove the stores. If only a system call does, "
+                      "pass it on in parts that fit in the cache.";
+}
+
 static void word_streaming(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
-    ret->evidence =
-        cb_format("%s are plain streaming, most of all%s: it is fetched in order, %s times "
-                  "over.%s%s",
-                  its_share(piece), where(piece), cb_format_count((uint64_t)(piece->passes + 0.5)),
-                  line_use(piece), all_fields(piece));
+    ret->evidence = cb_format(
+        "%s are plain streaming, most of all%s: it is fetched in order, %s times "
+        "over.%s%s",
+        cb_word_share(piece), where(piece), cb_format_count((uint64_t)(piece->passes + 0.5)),
+        line_use(piece), all_fields(piece));
     ret->suggestion =
         "A prefetcher hides the wait, but not the traffic. Do more in each pass (fuse "
         "or block the loops), or use smaller elements.";
@@ -293,13 +333,13 @@ static void word_streaming(const struct subject *subject, struct cb_advice_words
 
 static void word_late_reuse(const struct subject *subject, struct cb_advice_words *ret)
 {
-    ret->evidence = cb_format("%s are reuses that come too late.", its_share(subject->piece));
+    ret->evidence = cb_format("%s are reuses that come too late.", cb_word_share(subject->piece));
 }
 
 static void word_first_use(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
-    ret->evidence = cb_format("%s are first uses, which miss in any cache.", its_share(piece));
+    ret->evidence = cb_format("%s are first uses, which miss in any cache.", cb_word_share(piece));
     ret->saving = piece->saving ? cb_format("Another order could save at most %s.",
                                             amount(piece, piece->saving))
                                 : "No other order would save any.";
@@ -328,6 +368,7 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
         [CB_ADVICE_LINE_USE] = word_line_use,
         [CB_ADVICE_CHASING] = word_chasing,
         [CB_ADVICE_IRREGULAR] = word_irregular,
+        [CB_ADVICE_NEVER_READ] = word_never_read,
         [CB_ADVICE_STREAMING] = word_streaming,
         [CB_ADVICE_REALLOCATION] = word_reallocation,
         [CB_ADVICE_LATE_REUSE] = word_late_reuse,

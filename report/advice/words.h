@@ -3,7 +3,7 @@
 #ifndef CB_REPORT_ADVICE_WORDS_H
 #define CB_REPORT_ADVICE_WORDS_H
 
-#include "analyze/advice/advice.h"
+#include "analyze/advice/loops.h"
 
 struct cb_advice_words {
     /** What the profile shows, what to try, and what that could save. */
@@ -15,6 +15,15 @@ struct cb_advice_words {
 struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const struct cb_row *row,
                                       const struct cb_advice *piece);
 
+struct cb_advice_words cb_word_loop_advice(const struct cb_profile *profile,
+                                           const struct cb_loop_piece *piece);
+
+/** "a, b and c", with only the first of many names. */
+const char *cb_word_list(const cb_advice_names *names);
+/** "92% of its 1.2M L1 misses" */
+const char *cb_word_share(const struct cb_advice *piece);
+/** Sentences on how far it is known that data is never read. */
+const char *cb_word_missing_reads(const struct cb_advice *piece);
 /** "file:line", or else the function or module, or null. */
 const char *cb_word_place(const struct cb_source_place *place);
 

@@ -116,6 +116,8 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
         cb_json_set(entry, "group", row->group ? cb_json_number(row->group - 1) : json_null());
         cb_add_json_advice(report, row, entry);
     }
+    if (ranking->view == CB_BY_LOOP)
+        cb_add_json_loop_advice(report, row, entry);
     cb_json_set(entry, cb_view_is_of_data(ranking->view) ? "lines" : "objects",
                 describe_parts(ranking, row));
     return entry;
@@ -168,16 +170,15 @@ static json_t *list_withheld(const struct cb_profile *profile, const char *kind)
 /** @p size is one plain number, or as in "n=300,steps=1000". */
 static void add_size(const char *size, json_t *entry)
 {
-    bool is_one_number = *size && !strchr(size, ',');
-    json_t *parameters = *size ? json_object() : json_null();
+    json_t *parameters = json_object();
     double value = 0;
-    char *rest = *size ? (char *)cb_format("%s", size) : NULL;
+    char *rest = (char *)cb_format("%s", size);
     for (char *item; (item = strsep(&rest, ","));) {
         const char *name = strchr(item, '=') ? strsep(&item, "=") : CB_PLAIN_PARAMETER;
         value = strtod(item, NULL);
         cb_json_set(parameters, name, cb_json_real(value));
     }
-    cb_json_set(entry, "size", is_one_number ? cb_json_real(value) : json_null());
+    cb_json_set(entry, "size", strchr(size, ',') ? json_null() : cb_json_real(value));
     cb_json_set(entry, "parameters", parameters);
 }
 
@@ -188,9 +189,10 @@ static json_t *describe_prediction(const struct cb_profile *profile)
     const char *size = profile->run.size;
     json_t *entry = json_object();
     cb_json_set(entry, "model", cb_json_text(profile->run.model));
-    add_size(size, entry);
+    cb_json_set(entry, "size", json_null());
     if (!*size)
         return entry;
+    add_size(size, entry);
     cb_json_set(entry, "withheld_levels", list_withheld(profile, "level"));
     cb_json_set(entry, "withheld_objects", list_withheld(profile, "object"));
     return entry;

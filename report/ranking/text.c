@@ -158,7 +158,7 @@ static void print_details(const struct cb_report *report, const struct cb_termin
             line->cells[2] = lines ? cb_describe_line(report, part) : part->site;
             line->cells[3] = part->text;
         }
-        if (cb_advice_of(report, row)->pieces.count) {
+        if (cb_has_advice(report, row)) {
             cb_table_print(&table, terminal);
             cb_print_advice(report, row, terminal);
         }

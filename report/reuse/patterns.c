@@ -126,6 +126,7 @@ void cb_pattern_view_deinit(struct cb_pattern_view *view)
     cb_vector_deinit(&view->groups);
     cb_vector_deinit(&view->scopes);
     cb_vector_deinit(&view->loops);
+    cb_patterns_by_loop_deinit(&view->by_loop);
 }
 
 /** The index of the first group whose object is not below @p object. */
@@ -148,6 +149,24 @@ const struct cb_listed_group *cb_groups_of(const struct cb_pattern_view *view, i
     size_t first = find_groups(view, object);
     *count_ret = find_groups(view, object + 1) - first;
     return *count_ret ? &view->groups.items[first] : NULL;
+}
+
+const struct cb_loop_piece *cb_remedy_of_loop(const struct cb_report *report,
+                                              const struct cb_row *row)
+{
+    cb_vector_for_each (piece, &report->loop_advice.pieces) {
+        if (piece->sum.loop_row == row && piece->sum.reuse.remedy)
+            return piece;
+    }
+    return NULL;
+}
+
+const char *cb_list_missing_objects(const cb_missing_objects *objects, size_t most)
+{
+    const char *text = "";
+    for (size_t i = 0; i < objects->count && i < most; i++)
+        text = cb_format("%s%s%s", text, i ? ", " : "", objects->items[i].name);
+    return objects->count > most ? cb_format("%s and %zu more", text, objects->count - most) : text;
 }
 
 const char *cb_describe_stride(const struct cb_reuse_group *group)

@@ -3,7 +3,7 @@
 #ifndef CB_REPORT_REUSE_PATTERNS_H
 #define CB_REPORT_REUSE_PATTERNS_H
 
-#include "analyze/reuse/patterns.h"
+#include "analyze/reuse/loops.h"
 #include "report/output/json.h"
 #include "report/reuse/view.h"
 
@@ -34,6 +34,8 @@ struct cb_pattern_view {
     CB_VECTOR(struct cb_listed_scope) scopes;
     /** The scopes that carry misses, most first, and then the others that have footprints. */
     CB_VECTOR(const struct cb_listed_scope *) loops;
+    /** Empty unless the report's ranking is by loop. */
+    cb_patterns_by_loop by_loop;
 };
 
 /**
@@ -59,6 +61,12 @@ const char *cb_scope_label(const struct cb_pattern_view *view, uint32_t scope);
 const char *cb_source_label(const struct cb_pattern_view *view,
                             const struct cb_reuse_pattern *pattern);
 
+/** The first piece of the loop's advice that has a remedy, or null. */
+const struct cb_loop_piece *cb_remedy_of_loop(const struct cb_report *report,
+                                              const struct cb_row *row);
+/** The first @p most names, with commas, and the number of the others. */
+const char *cb_list_missing_objects(const cb_missing_objects *objects, size_t most);
+
 static inline uint64_t cb_whole(double estimate)
 {
     return (uint64_t)(estimate + 0.5);
@@ -73,11 +81,14 @@ static inline uint64_t cb_pattern_distance(const struct cb_pattern_view *view,
 
 void cb_print_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
                        const struct cb_terminal *terminal);
-/** A line for each pattern of each object. */
+/** A line for each pattern of each row. */
 void cb_write_csv_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
                            FILE *out);
 /** Adds the level, the misses of all objects, and the loops. */
 void cb_add_json_pattern_totals(const struct cb_pattern_view *view, json_t *entry);
 json_t *cb_json_patterns(const struct cb_pattern_view *view, int64_t object, bool histograms);
+/** For a row of the view by loop. */
+json_t *cb_json_loop_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
+                              const struct cb_row *row);
 
 #endif

@@ -103,6 +103,54 @@ static json_t *describe_group(const struct cb_pattern_view *view,
     return entry;
 }
 
+static json_t *describe_pattern(const struct cb_pattern_view *view,
+                                const struct cb_reuse_pattern *pattern)
+{
+    json_t *item = json_object();
+    add_misses(&pattern->misses, item);
+    cb_json_set(item, "source", describe_scope(view, pattern->source));
+    cb_json_set(item, "destination", describe_scope(view, pattern->destination));
+    cb_json_set(item, "carrier", describe_scope(view, pattern->carrier));
+    cb_json_set(item, "distance",
+                pattern->first_use ? json_null()
+                                   : cb_json_number(cb_pattern_distance(view, pattern)));
+    return item;
+}
+
+static void add_objects(const cb_missing_objects *objects, json_t *entry)
+{
+    json_t *listed = json_array();
+    cb_vector_for_each (object, objects) {
+        json_t *item = cb_json_append(listed, json_object());
+        cb_json_set(item, "name", cb_json_text(object->name));
+        cb_json_set(item, "misses", cb_json_number(cb_whole(object->misses)));
+    }
+    cb_json_set(entry, "objects", listed);
+}
+
+static const char *name_remedy(const struct cb_report *report, const struct cb_row *row)
+{
+    const struct cb_loop_piece *piece = cb_remedy_of_loop(report, row);
+    return piece ? cb_remedy_names[piece->sum.reuse.remedy] : NULL;
+}
+
+json_t *cb_json_loop_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
+                              const struct cb_row *row)
+{
+    const struct cb_loop_patterns *loop = &view->by_loop.items[row - report->ranking->rows.items];
+    json_t *entry = json_object(), *patterns = json_array();
+    add_misses(&loop->misses, entry);
+    add_objects(&loop->objects, entry);
+    cb_vector_for_each (pattern, &loop->patterns) {
+        if (cb_whole(pattern->sum.misses.all))
+            add_objects(&pattern->objects,
+                        cb_json_append(patterns, describe_pattern(view, &pattern->sum)));
+    }
+    cb_json_set(entry, "patterns", patterns);
+    cb_json_set(entry, "remedy", cb_json_text(name_remedy(report, row)));
+    return entry;
+}
+
 json_t *cb_json_patterns(const struct cb_pattern_view *view, int64_t object, bool histograms)
 {
     size_t count;
@@ -113,15 +161,7 @@ json_t *cb_json_patterns(const struct cb_pattern_view *view, int64_t object, boo
     json_t *entry = json_object(), *patterns = json_array(), *listed = json_array();
     add_misses(&found->misses, entry);
     for (size_t i = 0; i < found->count && cb_whole(found->patterns[i].misses.all); i++) {
-        const struct cb_reuse_pattern *pattern = &found->patterns[i];
-        json_t *item = cb_json_append(patterns, json_object());
-        add_misses(&pattern->misses, item);
-        cb_json_set(item, "source", describe_scope(view, pattern->source));
-        cb_json_set(item, "destination", describe_scope(view, pattern->destination));
-        cb_json_set(item, "carrier", describe_scope(view, pattern->carrier));
-        cb_json_set(item, "distance",
-                    pattern->first_use ? json_null()
-                                       : cb_json_number(cb_pattern_distance(view, pattern)));
+        cb_json_append(patterns, describe_pattern(view, &found->patterns[i]));
     }
     for (size_t i = 0; i < count; i++) {
         json_t *item = cb_json_append(listed, describe_group(view, &groups[i]));
@@ -135,34 +175,62 @@ json_t *cb_json_patterns(const struct cb_pattern_view *view, int64_t object, boo
     return entry;
 }
 
+/** Follows the columns that name the row. */
+static void write_pattern(const struct cb_pattern_view *view,
+                          const struct cb_reuse_pattern *pattern, FILE *out)
+{
+    const char *const texts[] = {view->level->name, view->scopes.items[pattern->source].name,
+                                 view->scopes.items[pattern->destination].name,
+                                 view->scopes.items[pattern->carrier].name};
+    for (size_t column = 0; column < CB_ARRAY_SIZE(texts); column++)
+        cb_csv_text(out, texts[column], ',');
+    if (!pattern->first_use)
+        fprintf(out, "%" PRIu64, cb_pattern_distance(view, pattern));
+    fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "%s\n",
+            cb_whole(pattern->misses.all), cb_whole(pattern->misses.first_uses),
+            cb_whole(pattern->misses.fragmentation), cb_whole(pattern->misses.irregular),
+            cb_is_lossy(view->reuse->profile) ? ",1" : "");
+}
+
+static void write_object(const struct cb_pattern_view *view, const struct cb_row *row, FILE *out)
+{
+    const struct cb_object_patterns *found = cb_patterns_of(&view->found, row->object);
+    for (size_t i = 0; i < found->count && cb_whole(found->patterns[i].misses.all); i++) {
+        cb_csv_text(out, row->name, ',');
+        cb_csv_text(out, cb_kind_name(row->kind), ',');
+        cb_csv_text(out, row->site, ',');
+        write_pattern(view, &found->patterns[i], out);
+    }
+}
+
+static void write_loop(const struct cb_report *report, const struct cb_pattern_view *view,
+                       size_t rank, FILE *out)
+{
+    const struct cb_row *row = &report->ranking->rows.items[rank];
+    cb_vector_for_each (pattern, &view->by_loop.items[rank].patterns) {
+        if (!cb_whole(pattern->sum.misses.all))
+            break;
+        cb_csv_text(out, row->name, ',');
+        cb_csv_text(out, row->site, ',');
+        cb_csv_text(out, name_remedy(report, row), ',');
+        cb_csv_text(out, cb_list_missing_objects(&pattern->objects, SIZE_MAX), ',');
+        write_pattern(view, &pattern->sum, out);
+    }
+}
+
 void cb_write_csv_patterns(const struct cb_report *report, const struct cb_pattern_view *view,
                            FILE *out)
 {
-    bool lossy = cb_is_lossy(report->profile);
+    bool by_loop = report->ranking->view == CB_BY_LOOP;
     fprintf(out,
-            "name,kind,site,level,source,destination,carrier,distance,model_misses,first_uses,"
+            "%s,level,source,destination,carrier,distance,model_misses,first_uses,"
             "fragmentation_misses,irregular_misses%s\n",
-            lossy ? ",lossy" : "");
+            by_loop ? "name,site,remedy,objects" : "name,kind,site",
+            cb_is_lossy(report->profile) ? ",lossy" : "");
     for (size_t rank = 0; rank < report->ranking->rows.count && rank < report->top; rank++) {
-        const struct cb_row *row = &report->ranking->rows.items[rank];
-        const struct cb_object_patterns *found = cb_patterns_of(&view->found, row->object);
-        for (size_t i = 0; i < found->count && cb_whole(found->patterns[i].misses.all); i++) {
-            const struct cb_reuse_pattern *pattern = &found->patterns[i];
-            const char *const texts[] = {row->name,
-                                         cb_kind_name(row->kind),
-                                         row->site,
-                                         view->level->name,
-                                         view->scopes.items[pattern->source].name,
-                                         view->scopes.items[pattern->destination].name,
-                                         view->scopes.items[pattern->carrier].name};
-            for (size_t column = 0; column < CB_ARRAY_SIZE(texts); column++)
-                cb_csv_text(out, texts[column], ',');
-            if (!pattern->first_use)
-                fprintf(out, "%" PRIu64, cb_pattern_distance(view, pattern));
-            fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "%s\n",
-                    cb_whole(pattern->misses.all), cb_whole(pattern->misses.first_uses),
-                    cb_whole(pattern->misses.fragmentation), cb_whole(pattern->misses.irregular),
-                    lossy ? ",1" : "");
-        }
+        if (by_loop)
+            write_loop(report, view, rank, out);
+        else
+            write_object(view, &report->ranking->rows.items[rank], out);
     }
 }

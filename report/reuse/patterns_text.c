@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Reuse patterns as text. */
 #include "base/text.h"
+#include "report/advice/advice.h"
 #include "report/reuse/patterns.h"
 
 #define PATTERNS_SHOWN 5
 #define LOOPS_SHOWN 12
+#define OBJECTS_NAMED 8
 /** If the simulator counts this many times the model's misses, the text says why. */
 #define FAR_MORE 1.5
 
@@ -32,7 +34,9 @@ static const char *format_part(double part, double whole)
     return cb_format_share(whole > 0 ? part / whole : 0);
 }
 
-static void print_arcs(struct printer printer, const struct cb_object_patterns *object)
+/** Returns false, and adds no line, if the pattern is too small. @p objects may be null. */
+static bool add_arc(struct printer printer, const struct cb_reuse_pattern *pattern, double all,
+                    const char *objects, struct cb_table *table)
 {
     enum {
         SHARE,
@@ -40,7 +44,8 @@ static void print_arcs(struct printer printer, const struct cb_object_patterns *
         SOURCE,
         DESTINATION,
         CARRIER,
-        DISTANCE
+        DISTANCE,
+        OBJECTS
     };
     static const struct cb_column columns[] = {
         [SHARE] = {"share", .align_right = true},
@@ -49,25 +54,24 @@ static void print_arcs(struct printer printer, const struct cb_object_patterns *
         [DESTINATION] = {"misses in", .least_width = 12, .keep_end = true},
         [CARRIER] = {"carried by", CB_BOLD, .least_width = 12, .keep_end = true},
         [DISTANCE] = {"distance", .align_right = true},
+        [OBJECTS] = {"data", .least_width = 8},
     };
+    if (!is_shown(printer, table->rows.count, PATTERNS_SHOWN, pattern->misses.all, all) ||
+        !cb_whole(pattern->misses.all))
+        return false;
+    for (int i = 0; !table->rows.count && i <= (objects ? OBJECTS : DISTANCE); i++)
+        cb_table_add_column(table, columns[i]);
     const struct cb_pattern_view *view = printer.view;
-    struct cb_table table = {.indent = 3};
-    cb_table_add_columns(&table, columns);
-    for (size_t i = 0; i < object->count; i++) {
-        const struct cb_reuse_pattern *pattern = &object->patterns[i];
-        if (!is_shown(printer, i, PATTERNS_SHOWN, pattern->misses.all, object->misses.all) ||
-            !cb_whole(pattern->misses.all))
-            break;
-        struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
-        line->cells[SHARE] = format_part(pattern->misses.all, object->misses.all);
-        line->cells[MISSES] = format_misses(pattern->misses.all);
-        line->cells[SOURCE] = cb_source_label(view, pattern);
-        line->cells[DESTINATION] = cb_scope_label(view, pattern->destination);
-        line->cells[CARRIER] = view->scopes.items[pattern->carrier].name;
-        if (!pattern->first_use)
-            line->cells[DISTANCE] = cb_format_bytes(cb_pattern_distance(view, pattern));
-    }
-    cb_table_print(&table, printer.terminal);
+    struct cb_table_row *line = cb_table_add_row(table, CB_PLAIN);
+    line->cells[SHARE] = format_part(pattern->misses.all, all);
+    line->cells[MISSES] = format_misses(pattern->misses.all);
+    line->cells[SOURCE] = cb_source_label(view, pattern);
+    line->cells[DESTINATION] = cb_scope_label(view, pattern->destination);
+    line->cells[CARRIER] = view->scopes.items[pattern->carrier].name;
+    if (!pattern->first_use)
+        line->cells[DISTANCE] = cb_format_bytes(cb_pattern_distance(view, pattern));
+    line->cells[OBJECTS] = objects;
+    return true;
 }
 
 static void print_groups(struct printer printer, const struct cb_row *row, double all)
@@ -127,11 +131,10 @@ static const char *list_kinds(const struct cb_pattern_misses *misses)
     return text;
 }
 
-static void print_object(struct printer printer, const struct cb_ranking *ranking, size_t rank,
-                         const struct cb_object_patterns *object)
+static void print_sums(struct printer printer, const struct cb_ranking *ranking, size_t rank,
+                       const struct cb_pattern_misses *misses)
 {
     const struct cb_row *row = &ranking->rows.items[rank];
-    const struct cb_pattern_misses *misses = &object->misses;
     const char *where = cb_describe_where(ranking, row);
     fputc('\n', printer.terminal->out);
     cb_print_line(
@@ -147,9 +150,48 @@ static void print_object(struct printer printer, const struct cb_ranking *rankin
         FAR_MORE * misses->all + CB_NOTABLE_SHARE * printer.view->found.misses.all)
         cb_print_labelled(printer.terminal, "   ",
                           "The model does not see conflicts or sharing; `sim --detail` does.");
-    print_arcs(printer, object);
+}
+
+static bool is_listed(struct printer printer, const struct cb_report *report, size_t rank,
+                      double misses)
+{
+    bool is_main = !rank || report->ranking->rows.items[rank].share.value >= CB_NOTABLE_SHARE ||
+                   misses >= CB_NOTABLE_SHARE * printer.view->found.misses.all;
+    return misses > 0 && (is_main || !cb_lists_only_main(report));
+}
+
+static void print_object(struct printer printer, const struct cb_report *report, size_t rank)
+{
+    const struct cb_row *row = &report->ranking->rows.items[rank];
+    const struct cb_object_patterns *object = cb_patterns_of(&printer.view->found, row->object);
+    if (!is_listed(printer, report, rank, object->misses.all))
+        return;
+    print_sums(printer, report->ranking, rank, &object->misses);
+    struct cb_table table = {.indent = 3};
+    for (size_t i = 0; i < object->count; i++) {
+        if (!add_arc(printer, &object->patterns[i], object->misses.all, NULL, &table))
+            break;
+    }
+    cb_table_print(&table, printer.terminal);
     fputc('\n', printer.terminal->out);
-    print_groups(printer, row, misses->all);
+    print_groups(printer, row, object->misses.all);
+}
+
+static void print_loop(struct printer printer, const struct cb_report *report, size_t rank)
+{
+    const struct cb_loop_patterns *loop = &printer.view->by_loop.items[rank];
+    if (!is_listed(printer, report, rank, loop->misses.all))
+        return;
+    print_sums(printer, report->ranking, rank, &loop->misses);
+    struct cb_table table = {.indent = 3};
+    cb_vector_for_each (pattern, &loop->patterns) {
+        const char *objects =
+            cb_list_missing_objects(&pattern->objects, printer.all ? SIZE_MAX : OBJECTS_NAMED);
+        if (!add_arc(printer, &pattern->sum, loop->misses.all, objects, &table))
+            break;
+    }
+    cb_table_print(&table, printer.terminal);
+    cb_print_advice(report, &report->ranking->rows.items[rank], printer.terminal);
 }
 
 static void print_loops(struct printer printer)
@@ -225,14 +267,8 @@ void cb_print_patterns(const struct cb_report *report, const struct cb_pattern_v
                                  view->level->sets > 1
                                      ? " It does not see conflicts that come from the layout."
                                      : ""));
-    for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++) {
-        const struct cb_row *row = &ranking->rows.items[rank];
-        const struct cb_object_patterns *object = cb_patterns_of(&view->found, row->object);
-        bool is_main = !rank || row->share.value >= CB_NOTABLE_SHARE ||
-                       object->misses.all >= CB_NOTABLE_SHARE * view->found.misses.all;
-        if (object->count && (is_main || !cb_lists_only_main(report)))
-            print_object(printer, ranking, rank, object);
-    }
+    for (size_t rank = 0; rank < ranking->rows.count && rank < report->detailed; rank++)
+        (ranking->view == CB_BY_LOOP ? print_loop : print_object)(printer, report, rank);
     print_loops(printer);
     fputc('\n', terminal->out);
     cb_print_paragraph(

@@ -3,7 +3,8 @@
 
 #include "report/reuse/curves.h"
 
-struct cb_error *cb_check_reuse(const struct cb_profile *profile, enum cb_view view,
+struct cb_error *cb_check_reuse(const struct cb_profile *profile,
+                                const struct cb_reuse_request *request, enum cb_view view,
                                 const struct cb_selection *selection)
 {
     if (!cb_has_reuse(profile) && *profile->run.withheld)
@@ -15,10 +16,13 @@ struct cb_error *cb_check_reuse(const struct cb_profile *profile, enum cb_view v
         return cb_error_create("%s has no reuse distances; they come from `cacheblame sim --reuse "
                                "-- COMMAND`",
                                profile->name);
-    if (view != CB_BY_OBJECT)
-        return cb_error_create("--curves and --reuse show data structures, so they cannot go with "
-                               "--by %s",
-                               cb_view_names[view]);
+    if (view != CB_BY_OBJECT && (request->curves || request->histograms))
+        return cb_error_create("%s show data structures, so they cannot go with --by %s",
+                               request->curves ? "--curves" : "--histograms", cb_view_names[view]);
+    if (view != CB_BY_OBJECT && view != CB_BY_LOOP)
+        return cb_error_create(
+            "--reuse shows data structures or loops, so it cannot go with --by %s",
+            cb_view_names[view]);
     if (selection->time || selection->thread || selection->function)
         return cb_error_create("reuse distances are not kept by %1$s, so --curves and --reuse "
                                "cannot go with --%1$s",
@@ -39,6 +43,9 @@ struct cb_error *cb_reuse_report_init(const struct cb_report *report, struct cb_
         CB_TRY(cb_reuse_view_add_curves(&ret->view, ret->request.block, metric));
     if (ret->request.patterns)
         CB_TRY(cb_pattern_view_init(&ret->view, metric, &ret->patterns));
+    if (report->ranking->view == CB_BY_LOOP)
+        CB_TRY(cb_sum_patterns_by_loop(report->profile, report->ranking, &ret->view.tables,
+                                       &ret->patterns.found, &ret->patterns.by_loop));
     return NULL;
 }
 
@@ -94,6 +101,8 @@ void cb_add_json_reuse(const struct cb_report *report, const struct cb_row *row,
                           entry);
     if (!row)
         cb_json_set(entry, "reuse", describe_whole(reuse));
+    else if (report->ranking->view == CB_BY_LOOP)
+        cb_json_set(entry, "reuse", cb_json_loop_patterns(report, &reuse->patterns, row));
     else if (reuse->request.patterns)
         cb_json_set(entry, "reuse",
                     cb_json_patterns(&reuse->patterns, row->object, reuse->request.histograms));

@@ -19,7 +19,8 @@ struct cb_reuse_report {
 };
 
 /** For a profile before the selection is applied. */
-struct cb_error *cb_check_reuse(const struct cb_profile *profile, enum cb_view view,
+struct cb_error *cb_check_reuse(const struct cb_profile *profile,
+                                const struct cb_reuse_request *request, enum cb_view view,
                                 const struct cb_selection *selection);
 
 /** @p ret must have only its request, and is to be deinitialised even after an error. */

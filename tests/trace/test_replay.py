@@ -25,7 +25,7 @@ def without(keys, value):
 
 class ReplayTest(harness.TracerTest):
     # The ids differ, and estimated_extra_misses depends on the sizes of the batches.
-    varying = {"trace", "pid", "tid", "estimated_extra_misses"}
+    varying = {"trace", "pid", "tid", "points", "estimated_extra_misses"}
 
     def trace(self, command, *options):
         self.cacheblame("trace", "record", "-q", *options, "--", *command)
