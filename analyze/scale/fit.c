@@ -30,6 +30,8 @@
 #define MOST_LEADING CB_MAX_POWERS
 /** Of each number of terms, so many of the closest sums are tried with an unrelated term more. */
 #define SUMS_KEPT 6
+/** Each is tried with so many of the most promising terms. */
+#define TERMS_TRIED 3
 
 struct close_sum {
     struct cb_fit_candidate candidate;
@@ -128,7 +130,8 @@ static bool can_be_tested(const struct choice *choice, const struct cb_fit_candi
 {
     const struct cb_fit_problem *problem = choice->problem;
     for (size_t p = 0; p < choice->sizes->basis.parameters.count; p++) {
-        for (size_t i = 0; i < candidate->count; i++) {
+        for (size_t i = 0; candidate->count >= problem->range.distinct[p] && i < candidate->count;
+             i++) {
             struct cb_product product = problem->products[candidate->terms[i]];
             size_t alike = 0;
             for (size_t j = 0; j < candidate->count; j++)
@@ -298,21 +301,35 @@ static bool was_tried(const struct choice *choice, const struct cb_fit_candidate
     return was;
 }
 
+static void consider_longer(struct choice *choice, const struct cb_fit_candidate *shorter)
+{
+    double gains[CB_MAX_PRODUCTS];
+    cb_estimate_gains(choice->problem, shorter, gains);
+    struct cb_fit_candidate candidate = *shorter;
+    candidate.count++;
+    candidate.unrelated++;
+    for (size_t tried = 0; tried < TERMS_TRIED;) {
+        size_t best = 0;
+        for (size_t term = 1; term < choice->problem->terms; term++)
+            best = gains[term] > gains[best] ? term : best;
+        if (!(gains[best] > 0))
+            return;
+        gains[best] = 0;
+        candidate.terms[shorter->count] = best;
+        if (!was_tried(choice, shorter, best)) {
+            consider(choice, candidate);
+            tried++;
+        }
+    }
+}
+
 /** With several parameters, no term need lead the others, as in n m + m k + n k. */
 static void consider_unrelated_terms(struct choice *choice)
 {
     for (size_t count = 1; count < CB_MAX_TERMS; count++) {
-        for (size_t i = 0; i < SUMS_KEPT && choice->closest[count - 1][i].candidate.count; i++) {
-            const struct cb_fit_candidate *shorter = &choice->closest[count - 1][i].candidate;
-            struct cb_fit_candidate candidate = *shorter;
-            candidate.count++;
-            candidate.unrelated++;
-            for (size_t term = 0; term < choice->problem->terms; term++) {
-                candidate.terms[count] = term;
-                if (!was_tried(choice, shorter, term))
-                    consider(choice, candidate);
-            }
-        }
+        const struct close_sum *sums = choice->closest[count - 1];
+        for (size_t i = 0; i < SUMS_KEPT && sums[i].candidate.count; i++)
+            consider_longer(choice, &sums[i].candidate);
     }
 }
 
@@ -351,11 +368,13 @@ struct cb_formula cb_fit(const struct cb_sizes *sizes, const double *values, con
     double errors[CB_MAX_PRODUCTS] = {0}, most_error = screen_terms(&problem, errors);
     for (size_t leading = 0; leading < problem.terms; leading++) {
         consider(&choice, (struct cb_fit_candidate){.terms = {leading}, .count = 1});
-        for (size_t p = 0; errors[leading] <= most_error && p < CB_MAX_PARAMETERS; p++) {
+        for (size_t p = 0; errors[leading] <= most_error && p < sizes->basis.parameters.count;
+             p++) {
             consider_shifted(&choice, values, leading, p);
             consider_lower_powers(&choice, leading, p);
         }
     }
-    consider_unrelated_terms(&choice);
+    if (sizes->basis.parameters.count > 1)
+        consider_unrelated_terms(&choice);
     return choice.formula;
 }

@@ -153,3 +153,51 @@ double cb_fit_error(const struct cb_fit_problem *problem, struct cb_fit_candidat
     }
     return sqrt(squares / (double)problem->points);
 }
+
+/** A value for each point. */
+struct column {
+    double at[CB_MAX_SIZES];
+};
+
+static double dot(const struct column *a, const struct column *b, size_t points)
+{
+    double sum = 0;
+    for (size_t i = 0; i < points; i++)
+        sum += a->at[i] * b->at[i];
+    return sum;
+}
+
+/** Leaves what the @p units, which are orthogonal, do not explain, and scales it to length 1. */
+static void orthonormalise(const struct column *units, size_t count, size_t points,
+                           struct column *column)
+{
+    double before = dot(column, column, points);
+    for (const struct column *unit = units; unit < units + count; unit++) {
+        double part = dot(column, unit, points);
+        for (size_t i = 0; i < points; i++)
+            column->at[i] -= part * unit->at[i];
+    }
+    double left = dot(column, column, points), factor = left > 1e-18 * before ? 1 / sqrt(left) : 0;
+    for (size_t i = 0; i < points; i++)
+        column->at[i] *= factor;
+}
+
+void cb_estimate_gains(const struct cb_fit_problem *problem,
+                       const struct cb_fit_candidate *candidate, double ret[CB_MAX_PRODUCTS])
+{
+    size_t points = problem->points, count = candidate->count;
+    struct column units[CB_MAX_TERMS] = {0}, targets = {0}, column = {0};
+    memcpy(targets.at, problem->targets, points * sizeof(double));
+    for (size_t t = 0; t < count; t++) {
+        for (size_t i = 0; i < points; i++)
+            units[t].at[i] = problem->rows[i][candidate->terms[t]];
+        orthonormalise(units, t, points, &units[t]);
+    }
+    for (size_t term = 0; term < problem->terms; term++) {
+        for (size_t i = 0; i < points; i++)
+            column.at[i] = problem->rows[i][term];
+        orthonormalise(units, count, points, &column);
+        double part = dot(&column, &targets, points);
+        ret[term] = part > 0 ? part * part : 0;
+    }
+}

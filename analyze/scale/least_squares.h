@@ -37,6 +37,12 @@ bool cb_solve_fit(const struct cb_fit_problem *problem, struct cb_fit_candidate 
 /** The root mean square of the errors, each from a fit without its point if @p leave_out. */
 double cb_fit_error(const struct cb_fit_problem *problem, struct cb_fit_candidate candidate,
                     bool leave_out);
+/**
+ * For each term, by how much it would lower the candidate's squared error without constraints; or 0
+ * if its factor would be negative. That takes far less time than solving with each.
+ */
+void cb_estimate_gains(const struct cb_fit_problem *problem,
+                       const struct cb_fit_candidate *candidate, double ret[CB_MAX_PRODUCTS]);
 /** Half the value is as wrong as twice the value. */
 double cb_square_of_error(double relative_error);
 
