@@ -57,7 +57,7 @@ static struct cb_error *take_link(struct cb_result *result, void *context)
 
 /*
  * The parameters of the queries are the chase's first location, its object, the metric of accesses,
- * the object's type, and whether the name of that speaks of hashing.
+ * the object's type, whether the name of that speaks of hashing, and the least number of steps.
  */
 static const char links_sql[] =
     "SELECT sum(c.value), f.offset, f.size, f.name, f.type_name FROM count c"
@@ -72,18 +72,32 @@ static const char links_sql[] =
 #define AROUND_ITS_LOOP                                                                            \
     " l.loop IS iif(p.callee IS NULL, (SELECT parent FROM loop WHERE id = p.loop), p.loop)"
 
-/**
- * The busiest load that jumps about and does not chase: that of a bucket. It is just outside the
- * loop, and in another object. But a library's buckets and nodes are one object, and its inlined
- * loop may count as the loop that calls it.
- */
+/** Of the instruction `l` in the object `o`. */
+#define IS_BUCKET_LOAD                                                                             \
+    " o.kind != 'stack' AND l.access = 'read' AND s.size IN (4, 8) AND s.steps >= ?6"              \
+    " AND 2 * s.near < s.steps AND 2 * s.regular < s.steps"
+/** A load ahead of the chase counts for the chase's loop if it has that loop's source line. */
+#define PRECEDES_CHASE                                                                             \
+    " NOT l.chases AND (" AROUND_ITS_LOOP " OR" IN_ITS_LOOP                                        \
+    " AND (?5 OR l.address < (SELECT min(address) FROM location WHERE loop IS p.loop AND "         \
+    "chases)))"
+/** A compiler may load a bucket and each link with one instruction. */
+#define IS_SHARED_WITH_BUCKETS                                                                     \
+    " l.chases AND" IN_ITS_LOOP " AND l.id IN (SELECT location FROM stride WHERE object = ?2)"     \
+    " AND (SELECT name FROM type WHERE id = o.type) LIKE '%*'"
+
+/** The busiest load of a bucket. That is in another object, unless both are a library's. */
 static const char heads_sql[] =
     "SELECT sum(c.value) FROM location p, stride s JOIN location l ON l.id = s.location"
-    " JOIN count c ON c.metric = ?3 AND c.object = s.object AND c.location = l.id"
-    " WHERE p.id = ?1 AND l.access = 'read' AND NOT l.chases AND s.size IN (4, 8)"
-    " AND 2 * s.near < s.steps AND 2 * s.regular < s.steps AND" IN_ITS_ROUTINE
-    " AND (s.object = ?2 AND" IN_ITS_LOOP " OR (s.object != ?2 OR ?5) AND" AROUND_ITS_LOOP ")"
-    " GROUP BY s.object, l.id ORDER BY 1";
+    " JOIN object o ON o.id = s.object"
+    " JOIN count c ON c.metric = ?3 AND c.object = o.id AND c.location = l.id"
+    " WHERE p.id = ?1 AND (o.id != ?2 OR ?5) AND" IS_BUCKET_LOAD " AND" IN_ITS_ROUTINE
+    " AND (" PRECEDES_CHASE " OR" IS_SHARED_WITH_BUCKETS ") GROUP BY o.id, l.id ORDER BY 1";
+
+/** The accesses of the chase's first instruction to other objects, which are records. */
+static const char other_nodes_sql[] =
+    "SELECT sum(value) FROM count WHERE metric = ?3 AND location = ?1 AND object != ?2"
+    " AND offset >= 0";
 
 static const char first_nodes_sql[] =
     "SELECT l.id FROM location p, location l WHERE p.id = ?1"
@@ -104,12 +118,19 @@ static struct cb_error *take_first_node(struct cb_result *result, void *context)
 
 static struct cb_error *judge_chase(struct cb_evidence *evidence, struct chase *chase)
 {
-    const int64_t parameters[] = {chase->first->location, evidence->row->object,
+    const int64_t parameters[] = {chase->first->location,
+                                  evidence->row->object,
                                   cb_find_unit(evidence->profile, CB_UNIT_ACCESSES),
                                   evidence->row->type,
-                                  strcasestr(evidence->row->type_name ?: "", "hash") != NULL};
+                                  strcasestr(evidence->row->type_name ?: "", "hash") != NULL,
+                                  CB_ENOUGH_SAMPLES};
     const int count = CB_ARRAY_SIZE(parameters);
-    int64_t heads = 0;
+    int64_t heads = 0, other_nodes = 0;
+    if (cb_ends_with(evidence->row->type_name ?: "", "*"))
+        CB_TRY(
+            cb_query_number(evidence->profile, other_nodes_sql, parameters, count, &other_nodes));
+    /* Then this object has the buckets, and the chains are elsewhere. */
+    bool has_heads = cb_ratio(other_nodes, chase->visits) >= SHORTEST_HASH_CHAIN;
     CB_TRY(cb_query(evidence->profile, links_sql, parameters, count, take_link, chase));
     CB_TRY(cb_query_number(evidence->profile, heads_sql, parameters, count, &heads));
     double rounds = cb_ratio(chase->visits, heads);
@@ -120,6 +141,8 @@ static struct cb_error *judge_chase(struct cb_evidence *evidence, struct chase *
         chain = CB_CHAIN_HASH;
     cb_vector_for_each (point, &evidence->points) {
         if (is_in_chase(chase, point)) {
+            if (has_heads && point->walk == CB_WALK_CHASING)
+                point->walk = CB_WALK_IRREGULAR;
             point->chain = chain;
             point->rounds = chain == CB_CHAIN_HASH ? rounds : 0;
         }

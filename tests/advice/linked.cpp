@@ -2,6 +2,7 @@
 /* Linked structures of each kind, for advice on pointer chasing. Usage: linked CASE */
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -46,6 +47,35 @@ __attribute__((noinline)) long chains(long bucket_count, long count)
         sum += entry ? entry->value : 0;
     }
     return sum;
+}
+
+struct Word {
+    Word *next;
+    char text[24];
+};
+
+Word *words[nodes / 2];
+
+__attribute__((noinline)) bool has_word(long key, const char *text)
+{
+    for (const Word *word = words[key % (nodes / 2)]; word; word = word->next) {
+        if (std::strcmp(word->text, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The misses are in strcmp, and the loop's own load then hits. */
+long search_words()
+{
+    for (long i = 0; i < nodes; i++) {
+        Word **bucket = &words[key_of(i) % (nodes / 2)];
+        *bucket = new Word{*bucket, "present"};
+    }
+    long found = 0;
+    for (long i = 0; i < look_ups; i++)
+        found += has_word(some_key(), i ? "absent" : "present");
+    return found;
 }
 
 struct Node {
@@ -98,6 +128,7 @@ int main(int argc, char **argv)
     std::string name = argc > 1 ? argv[1] : "";
     long result = name == "table"   ? chains(nodes / 2, look_ups)
                   : name == "lists" ? chains(nodes / 100, look_ups / 20)
+                  : name == "words" ? search_words()
                   : name == "tree"  ? search_tree(grow_tree())
                   : name == "map"   ? search<std::map<long, long>>()
                                     : search<std::unordered_map<long, long>>();

@@ -63,6 +63,7 @@ class Chains(SimTest):
 
     def test_only_lists_are_to_be_put_in_order(self):
         for case, chain, words in [("table", "hash", "open addressing"),
+                                   ("words", "hash", "open addressing"),
                                    ("unordered_map", "hash", "open addressing"),
                                    ("tree", "tree", "wider nodes"), ("map", "tree", "wider nodes"),
                                    ("lists", "list", "in the order")]:

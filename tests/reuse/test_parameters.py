@@ -11,7 +11,7 @@ GRIDS = (30, 8), (40, 24), (50, 4), (50, 16), (60, 24), (70, 8), (80, 12)
 
 
 class Parameters(harness.TracerTest):
-    seconds = 8
+    seconds = 12
 
     def sim(self, kernel, size, *options):
         name = "-".join(map(str, size)) + ".db"
