@@ -24,7 +24,7 @@
 
 /**
  * One that neither reads nor writes marks the entry to a basic block, and has the stack pointer as
- * its address. Those come only on request.
+ * its address; or without a point it is a mark of base/excerpt_marks.h. Marks come only on request.
  */
 struct __attribute__((packed, aligned(4))) cb_access {
     uint64_t address;
@@ -39,6 +39,11 @@ static inline unsigned cb_access_size(uint32_t info)
 static inline uint32_t cb_access_point(uint32_t info)
 {
     return info >> CB_ACCESS_POINT_SHIFT;
+}
+
+static inline bool cb_is_mark(uint32_t info)
+{
+    return !(info & (CB_ACCESS_READS | CB_ACCESS_WRITES));
 }
 
 /** The last byte of an access, which stops short of wrapping around. */
@@ -76,6 +81,8 @@ struct cb_batch {
     const uint16_t *latencies;
     /** How many of the program's accesses each stands for, if only some are traced. 0 means 1. */
     double weight;
+    /** There may be marks among its accesses. */
+    bool has_marks;
     /** None of its accesses is a prefetch or a non-temporal store. False if that is not known. */
     bool lacks_hints;
     /** The same for calls and returns. */

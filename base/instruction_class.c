@@ -13,6 +13,7 @@ const char *const cb_class_names[CB_INSTRUCTION_CLASSES + 1] = {
     [CB_CLASS_DIVIDE_32] = "divide_32",
     [CB_CLASS_DIVIDE_64] = "divide_64",
     [CB_CLASS_BRANCH] = "branch",
+    [CB_CLASS_CALL] = "call",
     [CB_CLASS_TAKEN] = "taken",
     [CB_CLASS_LOAD] = "load",
     [CB_CLASS_VECTOR_LOAD] = "vector_load",

@@ -3,6 +3,9 @@
 #ifndef CB_BASE_INSTRUCTION_CLASS_H
 #define CB_BASE_INSTRUCTION_CLASS_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /** An instruction has one for what it computes, and further ones if it loads, stores or jumps. */
 enum cb_instruction_class {
     /** A nop, or a register set to zero: it only takes a slot. */
@@ -20,9 +23,11 @@ enum cb_instruction_class {
     CB_CLASS_MULTIPLY,
     CB_CLASS_DIVIDE_32,
     CB_CLASS_DIVIDE_64,
-    /** Any branch, jump, call or return. A comparison just before a branch is part of it. */
+    /** A branch or a jump. A comparison just before a branch is part of it. */
     CB_CLASS_BRANCH,
-    /** What a branch needs besides if it is taken. */
+    /** A call or a return. */
+    CB_CLASS_CALL,
+    /** What those two need besides if they are taken. */
     CB_CLASS_TAKEN,
     /** The latencies of these two are those of a hit in the first level. */
     CB_CLASS_LOAD,
@@ -59,7 +64,37 @@ enum cb_instruction_class {
     CB_INSTRUCTION_CLASSES
 };
 
+static inline bool cb_is_float_class(enum cb_instruction_class class)
+{
+    return class >= CB_CLASS_FLOAT_COMPARE && class <= CB_CLASS_FLOAT_ROOT_64;
+}
+
 /** As in profiles and machine descriptions. It ends with a null pointer. */
 extern const char *const cb_class_names[CB_INSTRUCTION_CLASSES + 1];
+
+/** Registers are numbered from 0: 16 for integers, 32 for vectors, 8 masks, the flags, and x87. */
+enum {
+    CB_FIRST_VECTOR_REGISTER = 16,
+    CB_FIRST_MASK_REGISTER = 48,
+    CB_FLAGS_REGISTER = 56,
+    CB_X87_REGISTER,
+    CB_REGISTERS
+};
+
+/** All that the time model knows of an instruction. */
+struct cb_generic_instruction {
+    /** A bit for each register that it computes from, replaces, and addresses memory with. */
+    uint64_t reads, writes, addressing;
+    enum cb_instruction_class class;
+    /** From the start of its basic block. */
+    uint32_t offset;
+    /** Of its widest vector register, or 0. */
+    uint32_t vector_bits;
+    bool loads, stores;
+    /** A comparison that runs as part of the branch after it. */
+    bool is_fused;
+    /** Its address has one base register and no index. */
+    bool is_local;
+};
 
 #endif

@@ -278,3 +278,27 @@ cb_visit_mappings(pid_t pid,
     fclose(file);
     return error;
 }
+
+bool cb_wants_huge_pages(pid_t pid, uint64_t address)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/smaps", cb_proc_id(pid));
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    CB_AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    bool is_there = false, wants = false;
+    while (getline(&line, &capacity, file) > 0) {
+        uint64_t start, end;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64, &start, &end) == 2)
+            is_there = start <= address && address < end;
+        if (is_there && cb_starts_with(line, "VmFlags:")) {
+            /* MADV_HUGEPAGE, and hugetlbfs. */
+            wants = strstr(line, " hg") || strstr(line, " ht");
+            break;
+        }
+    }
+    fclose(file);
+    return wants;
+}

@@ -75,6 +75,9 @@ cb_visit_mappings(pid_t pid,
                   struct cb_error *(*visit)(void *context, const struct cb_listed_mapping *mapping),
                   void *context);
 
+/** Whether the process has asked for huge pages there. It walks all of its page tables. */
+bool cb_wants_huge_pages(pid_t pid, uint64_t address);
+
 typedef CB_VECTOR(pid_t) cb_thread_list;
 
 /** Appends @p pid and then its other threads. A @p pid of 0 has no others. */

@@ -184,6 +184,17 @@ const char *cb_format_duration(uint64_t nanoseconds)
     return cb_format("%.*f s", milliseconds < 1e5 ? 2 : 0, milliseconds / 1000);
 }
 
+const char *cb_format_seconds(double seconds)
+{
+    if (seconds < 999.5e-6)
+        return seconds >= 0.5e-6 ? cb_format("%.0f us", seconds * 1e6)
+               : seconds > 0     ? "<1 us"
+                                 : "0";
+    if (seconds < 99.95e-3)
+        return cb_format("%.*f ms", seconds < 9.995e-3 ? 2 : 1, seconds * 1e3);
+    return cb_format_duration((uint64_t)CB_MIN(seconds * 1e9, 0x1p63));
+}
+
 const char *cb_format_share(double share)
 {
     return share > 0 && share < 0.0005 ? "<0.1%" : cb_format("%.1f%%", share * 100);

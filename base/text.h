@@ -37,6 +37,8 @@ const char *cb_format_amount(uint64_t count);
 const char *cb_format_bytes(uint64_t bytes);
 /** "3.2 ms", "1.25 s" */
 const char *cb_format_duration(uint64_t nanoseconds);
+/** For estimates, which may be tiny: "4 us", "3.20 ms", "1.25 s". */
+const char *cb_format_seconds(double seconds);
 /** "68.1%"; "<0.1%" rather than a zero that is none. */
 const char *cb_format_share(double share);
 /** "1 sample", "2,000 samples" */

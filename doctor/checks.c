@@ -107,7 +107,7 @@ static struct cb_error *try_native_tracer(void)
     struct cb_native_tracer *tracer;
     struct cb_native_news news = {0};
     struct cb_launch launch = {0};
-    CB_TRY(cb_native_tracer_create(false, &news, &tracer));
+    CB_TRY(cb_native_tracer_create(CB_MARKS_NOTHING, &news, &tracer));
     /* The child is never released, so it runs nothing. */
     struct cb_error *error = cb_native_tracer_launch(tracer, &launch, (char *[]){"true", NULL});
     cb_launch_deinit(&launch);

@@ -9,9 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PAGES 100000
-#define LINKS 50000
-#define ROUNDS 3000
+#ifndef PAGES
+#define PAGES 3000000
+#endif
+#define LINKS (PAGES / 2)
+#define ROUNDS 100
 
 struct link {
     int target;

@@ -38,6 +38,8 @@ struct cb_level_cost {
     double latency_ns;
     /** How many independent loads are under way at once: one ends every latency / overlap. */
     double overlap;
+    /** The same for stores, and for loads with a stride that skips lines. */
+    double store_overlap, stride_overlap;
     /** Bytes of lines in a nanosecond, for prefetched streams that only read, or that write. */
     double read_bandwidth, write_bandwidth;
 };
@@ -71,16 +73,21 @@ struct cb_machine {
      */
     struct cb_level_cost levels[CB_MAX_CACHE_LEVELS];
     unsigned level_count;
+    /** Between misses in one set of the first level: of lines that are read, and that are written.
+     */
+    double same_set_read_ns, same_set_write_ns;
     /** A load of a line that another core has just written. */
     double shared_line_ns;
 
     /** The last level of the TLB. */
     unsigned tlb_entries, page_size;
+    /** 0, or the size of the pages that the kernel gives large objects without being asked. */
+    unsigned huge_page_size;
     /** What a page walk adds to a load, among pages of 4 times the TLB's reach, and of 512 MB. */
     double near_walk_ns, far_walk_ns;
     /** How many walks are under way at once. */
     double walk_overlap;
-    /** The kernel's time for the first write to a page. */
+    /** The kernel's time for the first write to a page, and for taking the page back. */
     double page_fault_ns;
 
     /** How many streams the prefetchers follow at once, and their longest step in bytes. */
@@ -96,5 +103,10 @@ char *cb_format_machine(const struct cb_machine *machine);
 struct cb_error *cb_load_machine(const char *preset_or_path, struct cb_machine *ret);
 /** The name of the preset that is most like this host's processor, or "generic". */
 const char *cb_host_preset(void);
+/**
+ * The machine that the user named; or else the preset that the SPEC @p cache begins with; or else
+ * this host's preset if those are its caches; or else the generic one. Either may be null.
+ */
+struct cb_error *cb_choose_machine(const char *named, const char *cache, struct cb_machine *ret);
 
 #endif

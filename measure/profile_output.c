@@ -2,6 +2,7 @@
 /* The output that saves a profile as the run goes on. */
 #include <sys/wait.h>
 
+#include "analyze/time/store.h"
 #include "base/caches/host_caches.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -33,6 +34,7 @@ static void describe_subject(const struct cb_measurement *measurement, uint64_t 
     run->command = subject->command_line;
     run->host = subject->recorded_on ?: cb_host_name();
     run->tracer = subject->tracer;
+    run->attached = measurement->request->pid;
     run->partial = subject->was_let_go;
     run->pid = subject->pid;
     run->pid_namespace = cb_own_pid_namespace();
@@ -72,6 +74,8 @@ static struct cb_error *write_profile(const struct saving *saving, const struct 
     size_t count = source->list_notes ? source->list_notes(source->context, notes) : 0;
     for (size_t i = 0; i < count; i++)
         cb_write_note(writer, "%s", notes[i]);
+    if (run->sim.geometry.level_count > 1)
+        CB_TRY(cb_write_time(&run->sim.machine, writer));
     if (run->study)
         CB_TRY(cb_study_write(run->study, writer));
     return cb_text_error() ?: cb_writer_finish(writer, run->profile);

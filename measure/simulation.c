@@ -44,9 +44,10 @@ static struct cb_error *add_run(struct cb_measurement *measurement, const char *
     CB_TRY(cb_add_profile_run(measurement, &run));
     CB_TRY(cb_settle_sim_options(&request->sim, swept, traits, &run->sim));
     run->add_sinks = add_sinks;
-    run->following =
-        (struct cb_follower_options){request->part, .has_block_marks = traits.have_block_marks,
-                                     .follows_calls = !traits.filter && !traits.are_lossy};
+    run->sim.follows_flow =
+        !request->trace && !request->study.kind && run->sim.geometry.level_count > 1;
+    run->following = (struct cb_follower_options){
+        request->part, .follows_calls = !traits.filter && !traits.are_lossy};
     if (swept)
         run->pattern = cb_numbered_pattern(request->output, measurement->runs.count);
     if (!request->study.kind)
@@ -98,7 +99,10 @@ struct cb_error *cb_measure_simulation(struct cb_measurement *measurement)
         else if (sim->sweep.count)
             (*run)->metric = cb_miss_metric(&(*run)->sim.geometry, first_varying_unit(measurement));
     }
+    enum cb_marking marking = traits.have_block_marks                       ? CB_MARKS_ALL
+                              : cb_first_run(measurement)->sim.follows_flow ? CB_MARKS_EXCERPTS
+                                                                            : CB_MARKS_NOTHING;
     if (!request->trace)
-        CB_TRY(cb_trace_subject(measurement, traits.have_block_marks));
+        CB_TRY(cb_trace_subject(measurement, marking));
     return cb_measure(measurement);
 }

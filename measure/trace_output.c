@@ -221,11 +221,11 @@ struct cb_error *cb_measure_into_trace(struct cb_measurement *measurement,
     run->pattern = request->output ?: CB_DEFAULT_TRACE;
     run->add_sinks = add_sinks;
     /* A whole trace keeps the marks of cacheblame.h as events, for the replay to apply. */
-    run->following =
-        (struct cb_follower_options){*part, .has_block_marks = part->within,
-                                     .drops_uncounted = true, .keeps_hinted = !is_filtered(request),
-                                     .ignores_marks = !part->within && !part->skip && !part->limit};
+    run->following = (struct cb_follower_options){
+        *part, .drops_uncounted = true, .keeps_hinted = !is_filtered(request),
+        .ignores_marks = !part->within && !part->skip && !part->limit};
     CB_TRY_ALLOC(run->transcript = cb_transcript_create(CB_TRANSCRIPT_WRITE));
     CB_TRY(settle_filter(request, &trace->filter));
-    return cb_trace_subject(measurement, part->within) ?: cb_measure(measurement);
+    return cb_trace_subject(measurement, part->within ? CB_MARKS_ALL : CB_MARKS_NOTHING)
+               ?: cb_measure(measurement);
 }

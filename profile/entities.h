@@ -14,6 +14,8 @@ struct cb_metric {
     bool exact;
     /** For CB_UNIT_EVENTS, the name of the event. */
     const char *event;
+    /** Not stored: the run's `hertz`, if the unit is cycles of the time model. Otherwise 0. */
+    uint64_t hertz;
 };
 
 struct cb_source_place {
@@ -50,6 +52,9 @@ static inline int cb_pool_name_length(const char *name)
     return (int)((strstr(name, CB_TYPE_SEPARATOR) ?: name + strlen(name)) - name);
 }
 
+/** A smaller object may not hold a single huge page. */
+#define CB_LEAST_HUGE_PAGED (4 << 20)
+
 struct cb_profile_object {
     const char *name;
     enum cb_object_kind kind;
@@ -67,6 +72,8 @@ struct cb_profile_object {
     uint64_t address;
     /** The sum of the sizes of its allocations. */
     uint64_t allocated;
+    /** A simulation saw that the program had asked for huge pages for it. */
+    bool huge_pages;
 };
 
 /** A hole has no name and no type. */
@@ -121,6 +128,9 @@ struct cb_profile_call {
     /** It was read from the running process, some time after the sample. */
     bool late;
 };
+
+/** In place of an object: the weight is of how often the instruction ran, and not of a cost. */
+#define CB_NO_OBJECT UINT32_MAX
 
 /** How much of an instruction's cost in an object was seen under one stack. */
 struct cb_stack_weight {

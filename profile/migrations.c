@@ -104,9 +104,35 @@ static struct cb_error *add_callers(struct cb_profile *profile)
                  "ALTER TABLE location ADD instruction INTEGER REFERENCES location;"
                  "CREATE TABLE call(id INTEGER PRIMARY KEY, parent INTEGER REFERENCES call,"
                  " location INTEGER REFERENCES location, late INTEGER NOT NULL);"
-                 "CREATE TABLE stack(object INTEGER NOT NULL REFERENCES object,"
+                 "CREATE TABLE stack(object INTEGER REFERENCES object,"
                  " location INTEGER NOT NULL REFERENCES location, call INTEGER REFERENCES call,"
                  " weight INTEGER NOT NULL)");
+}
+
+static struct cb_error *add_time_model(struct cb_profile *profile)
+{
+    int64_t is_done = false;
+    CB_TRY(cb_query_number(profile, "SELECT 1 FROM sqlite_master WHERE name = 'time'", NULL, 0,
+                           &is_done));
+    if (is_done)
+        return NULL;
+    return cb_execute(
+        profile,
+        "ALTER TABLE object ADD huge_pages INTEGER;"
+        "CREATE TABLE basic_block(id INTEGER PRIMARY KEY, key INTEGER NOT NULL,"
+        " location INTEGER REFERENCES location, instructions INTEGER NOT NULL,"
+        " executions REAL NOT NULL);"
+        "CREATE TABLE edge(source INTEGER NOT NULL REFERENCES basic_block,"
+        " target INTEGER NOT NULL REFERENCES basic_block, executions REAL NOT NULL,"
+        " mispredictions REAL NOT NULL, PRIMARY KEY(source, target)) WITHOUT ROWID;"
+        "CREATE TABLE instruction(basic_block INTEGER NOT NULL REFERENCES"
+        " basic_block, offset INTEGER NOT NULL, class TEXT NOT NULL, vector_bits INTEGER NOT NULL,"
+        " reads INTEGER NOT NULL, writes INTEGER NOT NULL, addressing INTEGER NOT NULL,"
+        " loads INTEGER NOT NULL, stores INTEGER NOT NULL, fused INTEGER NOT NULL,"
+        " local INTEGER NOT NULL, PRIMARY KEY(basic_block, offset)) WITHOUT ROWID;"
+        "CREATE TABLE excerpt(number INTEGER NOT NULL, steps TEXT NOT NULL);"
+        "CREATE TABLE time(location INTEGER REFERENCES location,"
+        " cause TEXT NOT NULL, name TEXT, cycles REAL NOT NULL)");
 }
 
 /**
@@ -115,6 +141,7 @@ static struct cb_error *add_callers(struct cb_profile *profile)
 static struct cb_error *migrate_from_1(struct cb_profile *profile)
 {
     CB_TRY(add_callers(profile));
+    CB_TRY(add_time_model(profile));
     CB_TRY(move_not_found_to_meta(profile));
     CB_TRY(move_ending_to_meta(profile));
     return mask_command(profile);

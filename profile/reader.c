@@ -142,6 +142,7 @@ struct cb_error *cb_profile_read_small_tables(struct cb_profile *profile)
     cb_vector_for_each (metric, &profile->metrics) {
         if (!metric->unit)
             return cb_error_create("%s is damaged: a metric has an unknown unit", profile->name);
+        metric->hertz = metric->unit == CB_UNIT_CYCLES ? profile->run.hertz : 0;
     }
     if (!profile->metrics.count)
         return cb_error_create("%s is damaged: it has no metric", profile->name);

@@ -79,6 +79,7 @@ static bool has_starts(const struct cb_run_description *run)
 const struct cb_meta_key cb_meta_keys[] = {
     {KEY(source), FATAL("sources")},
     {KEY(cache), FATAL("caches")},
+    {KEY(machine), WARN("machines")},
     {KEY(search), FATAL("searches")},
     {KEY(size), FATAL("problem sizes")},
     {KEY(model), FATAL("models")},
@@ -137,6 +138,10 @@ const struct cb_meta_key cb_meta_keys[] = {
     {KEY(covered_ns), SUM},
     {KEY(uncovered_ns), SUM},
 
+    {KEY(attached), MOST},
+    {KEY(machine_name)},
+    {KEY(hertz)},
+    {KEY(flow), .names = cb_flow_mode_names, MOST},
     {KEY(cache_origin), IF(is_simulated)},
     {KEY(accesses), IF(is_simulated), SUM},
     {KEY(all_accesses), IF(is_simulated), SUM},

@@ -63,10 +63,15 @@ struct cb_run_description {
     /* Simulation. The cache is a SPEC. */
     const char *cache, *cache_origin, *tracer, *within, *moved;
     uint64_t skip, limit, accesses, all_accesses, instructions, threads;
-    bool skips_to_start;
+    bool skips_to_start, attached;
     enum cb_reuse_mode reuse;
     /** "64,4096"; and "OBJECT:LOCATION:ADDRESS " for the first access of each regular point. */
     const char *reuse_blocks, *reuse_starts;
+
+    /* The time model. The machine is a description in JSON. */
+    const char *machine, *machine_name;
+    uint64_t hertz;
+    enum cb_flow_mode flow;
 
     /* A replay. */
     const char *trace, *trace_codec, *trace_filter, *trace_part;

@@ -6,6 +6,10 @@ const char *const cb_slice_unit_names[] = {"", "ns", "accesses", NULL};
 const char *const cb_reuse_mode_names[] = {"", "exact", "sampled", NULL};
 const char *const cb_method_kind_names[] = {"sampled", "search", "recorded", NULL};
 const char *const cb_stream_property_names[] = {"length", "stride", NULL};
+const char *const cb_flow_mode_names[] = {"", "exact", "sampled", NULL};
+const char *const cb_cause_names[CB_TIME_CAUSES + 1] = {"dependences", "unit",    "branches",
+                                                        "unseen",      "faults",  "non_temporal",
+                                                        "level",       "sharing", "walks"};
 
 const char *const cb_unit_names[CB_METRIC_UNITS + 1] = {
     [CB_NO_UNIT] = "",
@@ -15,6 +19,8 @@ const char *const cb_unit_names[CB_METRIC_UNITS + 1] = {
     [CB_UNIT_CYCLES] = "cycles",
     [CB_UNIT_TRUE_SHARING] = "true_sharing",
     [CB_UNIT_FALSE_SHARING] = "false_sharing",
+    [CB_UNIT_SOFTWARE_PREFETCHES] = "software_prefetches",
+    [CB_UNIT_WALKS] = "walks",
     [CB_UNIT_COMPULSORY] = "compulsory",
     [CB_UNIT_CAPACITY] = "capacity",
     [CB_UNIT_CONFLICT] = "conflict",

@@ -53,6 +53,40 @@ enum cb_stream_property {
     CB_STREAM_PROPERTIES
 };
 
+/** What the time model says that time is spent on. */
+enum cb_time_cause {
+    CB_CAUSE_DEPENDENCES,
+    CB_CAUSE_UNIT,
+    CB_CAUSE_BRANCHES,
+    /** Code that is in no excerpt, which is taken to run as fast as the rest. */
+    CB_CAUSE_UNSEEN,
+    CB_CAUSE_FAULTS,
+    /* The rest are waits for memory. All but this, of non-temporal stores, make up `cycles`. */
+    CB_CAUSE_BYPASS,
+    CB_CAUSE_LEVEL,
+    CB_CAUSE_SHARING,
+    CB_CAUSE_WALKS,
+    CB_TIME_CAUSES
+};
+
+static inline bool cb_cause_is_waiting(enum cb_time_cause cause)
+{
+    return cause >= CB_CAUSE_BYPASS;
+}
+
+/** What serves the misses of the last level. */
+#define CB_MEMORY_NAME "memory"
+
+/** How the executions of basic blocks were counted. */
+enum cb_flow_mode {
+    CB_NO_FLOW,
+    CB_FLOW_EXACT,
+    CB_FLOW_SAMPLED
+};
+
+extern const char *const cb_cause_names[CB_TIME_CAUSES + 1];
+extern const char *const cb_flow_mode_names[];
+
 enum cb_metric_unit {
     /** A selection has hidden the metric. */
     CB_NO_UNIT,
@@ -63,6 +97,10 @@ enum cb_metric_unit {
     CB_UNIT_CYCLES,
     CB_UNIT_TRUE_SHARING,
     CB_UNIT_FALSE_SHARING,
+    /** Software prefetches that missed a level. They are not among its misses. */
+    CB_UNIT_SOFTWARE_PREFETCHES,
+    /** First-level misses, also of those, that are estimated to miss the machine's TLB. */
+    CB_UNIT_WALKS,
     /* From here to CB_UNIT_WRITE_BACKS, only `sim --detail` counts them. */
     CB_UNIT_COMPULSORY,
     CB_UNIT_CAPACITY,

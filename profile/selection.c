@@ -72,8 +72,8 @@ static struct cb_error *delete_others(struct cb_profile *profile, const char *co
         const struct cb_profile_table *table = cb_profile_tables[id];
         if (table->role & (CB_ROLE_COUNTS | CB_ROLE_STREAMS | CB_ROLE_TRAITS | CB_ROLE_REUSE) &&
             cb_find_column(id, column) >= 0)
-            CB_TRY(cb_execute_format(profile, "DELETE FROM %s WHERE %s %s", table->name, column,
-                                     condition));
+            CB_TRY(cb_execute_format(profile, "DELETE FROM %s WHERE (%s %s) IS NOT FALSE",
+                                     table->name, column, condition));
         else if (table->role & (CB_ROLE_COUNTS | CB_ROLE_STREAMS | CB_ROLE_STUDY))
             CB_TRY(cb_execute_format(profile, "DELETE FROM %s", table->name));
     }

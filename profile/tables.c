@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/tables.h"
 
+#include "profile/flow.h"
 #include "profile/reuse.h"
 
 /* clang-format off */
@@ -32,6 +33,7 @@
 #define IS_AMOUNT .bounds = "BETWEEN 0 AND " MOST_AMOUNT
 #define IS_ID .bounds = "BETWEEN 0 AND 0x7fffffff"
 #define DIGITS(number) #number
+#define DIGITS_OF(constant) DIGITS(constant)
 #define LAST(count) DIGITS(count) " - 1"
 
 /* Columns that several tables have. While a merge goes on, a bin's `mean` is a sum. */
@@ -114,7 +116,8 @@ TABLE(OBJECT, "object", NAMES, .order = "bytes DESC, id", .columns = COLUMNS(
     {COLUMN(hit_footprint), OPTIONAL, .key = CB_KEY_PRESENCE, MOST},
     {COLUMN(type), OPTIONAL, REFERS_TO(TYPE)},
     {COLUMN(address), OPTIONAL},
-    {COLUMN(allocated), SUM}));
+    {COLUMN(allocated), SUM},
+    {COLUMN(huge_pages), OPTIONAL, MOST}));
 #undef ROW
 
 #define ROW struct cb_profile_loop
@@ -160,7 +163,7 @@ TABLE(CALL, "call", NAMES, .order = "id", .first_id = 1, .columns = COLUMNS(
 
 #define ROW struct cb_stack_weight
 TABLE(STACK, "stack", TRAITS, .columns = COLUMNS(
-    {COLUMN(object), REFERS_TO(OBJECT), KEY},
+    {COLUMN(object), OPTIONAL, .null_as = CB_NO_OBJECT, REFERS_TO(OBJECT), KEY},
     {COLUMN(location), REFERS_TO(LOCATION), KEY},
     {COLUMN(call), OPTIONAL, REFERS_TO(CALL), KEY},
     {COLUMN(weight), SUM, IS_AMOUNT}));
@@ -272,6 +275,57 @@ TABLE(REUSE, "reuse", REUSE, .columns = COLUMNS(
     {BIN_MOST(distances), OPTIONAL, .null_as = (int64_t)CB_COLD},
     {BIN_MEAN(distances), OPTIONAL, .written_as = "iif(:least < 0, NULL, :mean)"},
     {COLUMN_IN(distances, count), SUM, IS_AMOUNT}));
+#undef ROW
+
+#define IS_REAL_AMOUNT .bounds = "BETWEEN 0 AND 1e30"
+
+#define ROW struct cb_profile_basic_block
+TABLE(BASIC_BLOCK, "basic_block", FLOW, .order = "id", .columns = COLUMNS(
+    {ID, .bounds = "BETWEEN 0 AND (SELECT count(*) - 1 FROM basic_block)"},
+    {COLUMN(key), KEY, .bounds = "BETWEEN 0 AND 0xffffffff"},
+    {COLUMN(location), LOCATION_OR_NONE},
+    {COLUMN(instructions), .bounds = "BETWEEN 1 AND " DIGITS_OF(CB_LONGEST_BASIC_BLOCK)},
+    {COLUMN(executions), SUM, IS_REAL_AMOUNT}));
+#undef ROW
+
+#define ROW struct cb_profile_edge
+TABLE(EDGE, "edge", FLOW, .columns = COLUMNS(
+    {COLUMN(source), REFERS_TO(BASIC_BLOCK), KEY, PRIMARY},
+    {COLUMN(target), REFERS_TO(BASIC_BLOCK), KEY, PRIMARY},
+    {COLUMN(executions), SUM, IS_REAL_AMOUNT},
+    {COLUMN(mispredictions), SUM, IS_REAL_AMOUNT}));
+#undef ROW
+
+#define ROW struct cb_profile_instruction
+#define IS_REGISTER_SET .bounds = "BETWEEN 0 AND 0x3ffffffffffffff"
+_Static_assert(CB_REGISTERS == 58, "the bounds of a set of registers");
+TABLE(INSTRUCTION, "instruction", FLOW, .columns = COLUMNS(
+    {COLUMN(basic_block), REFERS_TO(BASIC_BLOCK), KEY, PRIMARY},
+    {COLUMN_IN(generic, offset), KEY, PRIMARY, .bounds = "BETWEEN 0 AND 0xffff"},
+    {COLUMN_IN(generic, class), .names = cb_class_names},
+    {COLUMN_IN(generic, vector_bits), .bounds = "BETWEEN 0 AND 2048"},
+    {COLUMN_IN(generic, reads), IS_REGISTER_SET},
+    {COLUMN_IN(generic, writes), IS_REGISTER_SET},
+    {COLUMN_IN(generic, addressing), IS_REGISTER_SET},
+    {COLUMN_IN(generic, loads)},
+    {COLUMN_IN(generic, stores)},
+    {COLUMN_FOR(fused, generic.is_fused)},
+    {COLUMN_FOR(local, generic.is_local)}));
+#undef ROW
+
+/* A merge keeps the first profile's, so that it does not grow with the number of ranks. */
+#define ROW struct cb_profile_excerpt
+TABLE(EXCERPT, "excerpt", FLOW, .columns = COLUMNS(
+    {COLUMN(number), KEY, .bounds = "BETWEEN 0 AND " LAST(CB_MOST_EXCERPTS)},
+    {COLUMN(steps)}));
+#undef ROW
+
+#define ROW struct cb_profile_time
+TABLE(TIME, "time", COUNTS, .columns = COLUMNS(
+    {COLUMN(location), LOCATION_OR_NONE, KEY},
+    {COLUMN(cause), .names = cb_cause_names, KEY},
+    {COLUMN(name), OPTIONAL, KEY},
+    {COLUMN(cycles), SUM, IS_REAL_AMOUNT}));
 #undef ROW
 
 #define ROW struct cb_eviction

@@ -35,6 +35,11 @@
     X(REUSE_GROUP, cb_reuse_group) \
     X(REUSE_POINT, cb_reuse_point) \
     X(REUSE, cb_reuse_bin) \
+    X(BASIC_BLOCK, cb_profile_basic_block) \
+    X(EDGE, cb_profile_edge) \
+    X(INSTRUCTION, cb_profile_instruction) \
+    X(EXCERPT, cb_profile_excerpt) \
+    X(TIME, cb_profile_time) \
     X(EVICTION, cb_eviction) \
     X(METHOD, cb_profile_method) \
     X(ESTIMATE, cb_estimate) \
@@ -106,6 +111,8 @@ enum cb_table_role {
     CB_ROLE_STUDY = 1 << 6,
     /** Only a merge has the table. */
     CB_ROLE_MERGE = 1 << 7,
+    /** The code that ran, for the time model. A selection and a prediction leave it whole. */
+    CB_ROLE_FLOW = 1 << 8,
 };
 
 #define CB_MAX_TABLE_COLUMNS 24

@@ -73,6 +73,11 @@ void cb_writer_destroy(struct cb_writer *writer)
     free(writer);
 }
 
+struct cb_profile *cb_writer_profile(struct cb_writer *writer)
+{
+    return writer->profile;
+}
+
 struct cb_run_description *cb_writer_run(struct cb_writer *writer)
 {
     return &writer->profile->run;

@@ -27,6 +27,8 @@ static inline void cb_writer_cleanup(struct cb_writer **writer)
     cb_writer_destroy(*writer);
 }
 
+/** The profile as far as it has been written, for queries. Only its tables and `run` are set. */
+struct cb_profile *cb_writer_profile(struct cb_writer *writer);
 /** For producers to set its members. A text must live until the commit; see cb_writer_keep. */
 struct cb_run_description *cb_writer_run(struct cb_writer *writer);
 /** A copy that lives as long as the profile. */

@@ -38,21 +38,24 @@ const char *cb_describe_unit(const struct cb_report *report)
     bool simulated = cb_is_simulated(report->profile);
     bool stalls = metric->unit == CB_UNIT_STALLS, faults = metric->unit == CB_UNIT_FAULTS;
     bool cycles = metric->unit == CB_UNIT_CYCLES;
+    const char *what = !cycles         ? cb_format("%s misses", metric->level ?: "")
+                       : metric->hertz ? "time waiting for memory"
+                                       : "stall cycles";
     if (*report->profile->run.size)
-        return cb_format("%s misses, predicted for size %s from %s", metric->level,
-                         report->profile->run.size, report->profile->run.size_inputs);
+        return cb_format("%s, predicted for size %s from %s", what, report->profile->run.size,
+                         report->profile->run.size_inputs);
     if (cb_is_predicted(report->profile))
-        return cb_format("%s misses, predicted from %sreuse distances", metric->level,
+        return cb_format("%s, predicted from %sreuse distances", what,
                          report->profile->run.reuse == CB_REUSE_SAMPLED ? "sampled " : "");
     if (cb_is_lossy(report->profile))
-        return cb_format("%s of a simulated cache, estimated from a lossy trace%s",
-                         cycles ? "stall cycles" : cb_format("%s misses", metric->level),
+        return cb_format("%s %s a simulated cache, estimated from a lossy trace%s", what,
+                         metric->hertz ? "behind" : "of",
                          *search ? cb_format(" by the %s", search) : "");
     if (*search && simulated)
         return cb_format("%s misses of a simulated cache, as estimated by the %s", metric->level,
                          search);
     if (cycles)
-        return "stall cycles, estimated from the exact misses of a simulated cache";
+        return cb_format("%s, estimated from the exact misses of a simulated cache", what);
     if (simulated)
         return cb_format("exact %s misses of a simulated cache", metric->level);
     const char *unit = stalls    ? "time at memory instructions, not cache misses"
@@ -110,6 +113,9 @@ cb_sentences cb_list_caveats(const struct cb_profile *profile)
             &caveats,
             "The simulator runs one thread at a time, so a contended line moves once a turn and "
             "not at nearly every access: sharing misses show where, but are far too few.");
+    if (profile->run.hertz && strstr(profile->run.cache, "prefetch"))
+        cb_text_push(&caveats, "The estimated time is too low: it leaves out the lines that the "
+                               "simulated prefetcher fetched. The time model has its own.");
     cb_vector_for_each (note, &profile->notes)
         cb_text_push(&caveats, note->text);
     return caveats;

@@ -126,6 +126,26 @@ const char *cb_describe_run(const struct cb_report *report)
                      describe_ranks(report));
 }
 
+const char *cb_describe_time(const struct cb_report *report)
+{
+    const struct cb_run_description *run = &report->profile->run;
+    const struct cb_time_analysis *time = report->time;
+    if (!run->hertz || (!time && !report->ranking->metric->hertz))
+        return NULL;
+    if (!run->flow)
+        return cb_format("The waits are for %s, and rough, since the profile lacks the code.",
+                         run->machine_name);
+    if (!time || report->profile->selection)
+        return cb_format("Time is estimated for %s.", run->machine_name);
+    double waiting = time->waiting / time->cycles;
+    return cb_format("Estimated CPU time on %s: %s, of which %.0f%% is waiting for memory%s",
+                     run->machine_name, cb_format_seconds(cb_seconds_of(time, time->cycles)),
+                     100 * waiting,
+                     waiting >= CB_NOTABLE_WAITING || report->shows_costs
+                         ? "."
+                         : ". So memory does not limit it; `report --costs` shows what does.");
+}
+
 const char *cb_describe_busiest(const struct cb_spread *spread)
 {
     if (!spread->file)
@@ -158,6 +178,8 @@ void cb_print_heading(const struct cb_report *report, const struct cb_terminal *
     cb_print_paragraph(terminal, CB_PLAIN, text);
     if (simulated)
         cb_print_paragraph(terminal, CB_PLAIN, cb_describe_run(report));
+    if (cb_describe_time(report))
+        cb_print_paragraph(terminal, CB_PLAIN, cb_describe_time(report));
     if (report->profile->selection)
         cb_print_paragraph(terminal, CB_ACCENT, cb_format("Only %s.", report->profile->selection));
     const char *fallback = report->profile->run.fallback;

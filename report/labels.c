@@ -26,6 +26,8 @@ const char *cb_where_title(enum cb_view view)
 
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value)
 {
+    if (metric->hertz)
+        return cb_format_seconds(cb_ratio(value, metric->hertz));
     if (metric->unit == CB_UNIT_CYCLES || (cb_metric_is_level(metric) && !metric->exact))
         return cb_format_amount(value);
     return metric->unit == CB_UNIT_STALLS ? cb_format_duration(value) : cb_format_count(value);
@@ -40,7 +42,7 @@ const char *cb_value_title(const struct cb_metric *metric)
     if (cb_metric_counts_samples(metric))
         return "samples";
     if (metric->unit == CB_UNIT_CYCLES)
-        return "est. cycles";
+        return metric->hertz ? "est. wait" : "est. cycles";
     return metric->unit == CB_UNIT_STALLS ? "time" : cb_unit_names[metric->unit];
 }
 

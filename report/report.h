@@ -42,7 +42,11 @@ struct cb_report {
     cb_typed_objects layouts;
     /** The user chose the objects, so all of them get their layouts. */
     bool selects_objects;
+    /** Null unless the profile has its code. After a selection of objects, it is of them all. */
+    struct cb_time_analysis *time;
     cb_advice_list advice;
+    /** On the code of loops. The most valuable first. */
+    cb_advice_pieces code_advice;
     /** Empty unless the ranking is by loop. */
     struct cb_loop_advice loop_advice;
     /** The text is to show the streams, in place of its other tables. */
@@ -51,6 +55,8 @@ struct cb_report {
     const struct cb_reuse_report *reuse;
     /** Null unless the tree was asked for. */
     const struct cb_tree *tree;
+    /** That tree is of time, and the loops are to follow it. */
+    bool shows_costs;
     /** The user's choice, for text. */
     enum cb_colour_choice colour;
     /** For what a format has no place for. */
@@ -65,7 +71,12 @@ static inline void cb_report_deinit(struct cb_report *report)
     cb_vector_deinit(&report->layouts);
     cb_advice_list_deinit(&report->advice);
     cb_loop_advice_deinit(&report->loop_advice);
+    cb_vector_deinit(&report->code_advice);
+    cb_time_analysis_destroy(report->time);
 }
+
+/** For a report that has its profile and its ranking: adds `time`, and all advice. */
+struct cb_error *cb_add_advice(struct cb_report *report);
 
 /** Whether only the main rows get details, since the user has not chosen any. */
 static inline bool cb_lists_only_main(const struct cb_report *report)
@@ -144,6 +155,8 @@ typedef CB_VECTOR(const char *) cb_sentences;
 const char *cb_describe_unit(const struct cb_report *report);
 /** The samples that were taken, or the caches and accesses that were simulated. */
 const char *cb_describe_run(const struct cb_report *report);
+/** The time of all that was counted, and the machine. Null unless the profile has a machine. */
+const char *cb_describe_time(const struct cb_report *report);
 /** A sentence on the trace that was replayed, after a space; or else nothing. */
 const char *cb_describe_trace(const struct cb_profile *profile);
 /** The rank with the greatest value, or else its file. Null if the value is 0 in all. */

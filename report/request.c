@@ -72,12 +72,29 @@ static bool asks_for_reuse(const struct cb_report_request *request)
 static struct cb_error *check_tree(const struct cb_report_request *request,
                                    const struct cb_report_format *format)
 {
+    const char *option = request->costs ? "--costs" : "--tree";
     if (!format->shows_tree)
-        return cb_error_create("--format %s cannot show the tree; use text or json",
-                               cb_report_format_name(format));
-    if (request->streams || asks_for_reuse(request) || request->view != CB_BY_OBJECT)
+        return cb_error_create("--format %s cannot show %s; use text or json",
+                               cb_report_format_name(format), request->costs ? option : "the tree");
+    if (request->streams || asks_for_reuse(request) || (request->tree && request->costs) ||
+        (request->view != CB_BY_OBJECT && !(request->costs && request->view == CB_BY_LOOP)))
         return cb_error_create(
-            "--tree is a view of its own; give it without --by, --streams, --curves and --reuse");
+            "%s is a view of its own; give it without --by, --streams, --curves%s", option,
+            request->costs ? ", --reuse and --tree" : " and --reuse");
+    return NULL;
+}
+
+static struct cb_error *check_costs(const struct cb_view_request *common,
+                                    const struct cb_profile *profile)
+{
+    const struct cb_selection *selection = &common->selection;
+    if (!profile->run.flow || !profile->run.hertz)
+        return cb_error_create("%s lacks the code that ran, which --costs needs; it comes from "
+                               "`cacheblame sim -- COMMAND` with two cache levels or more",
+                               profile->name);
+    if (selection->object || selection->thread || selection->time || common->level)
+        return cb_error_create("--costs is of code and of all levels, so of the filters it takes "
+                               "only --function");
     return NULL;
 }
 
@@ -85,11 +102,13 @@ static struct cb_error *open_profile(const struct cb_report_request *request,
                                      const struct cb_report_format *format, struct cb_profile **ret)
 {
     static const char *const usual[] = {CB_DEFAULT_PROFILE};
-    if (request->tree)
+    if (request->tree || request->costs)
         CB_TRY(check_tree(request, format));
     CB_TRY(cb_open_profiles(
         request->frontend, request->name_count ? request->names : usual, request->name_count ?: 1,
         (struct cb_merge_options){request->skip_damaged, format->needs_positions}, ret));
+    if (request->costs)
+        CB_TRY(check_costs(&request->common, *ret));
     if (request->streams)
         CB_TRY(check_streams(request, *ret));
     if (asks_for_reuse(request))
@@ -122,12 +141,17 @@ struct cb_error *cb_prepared_report_init(const struct cb_report_request *request
     size_t ranked_by = cb_profile_default_metric(report->profile), metric = ranked_by;
     if (common->level)
         CB_TRY(cb_profile_find_level(report->profile, common->level, &metric));
-    CB_TRY(cb_ranking_init(report->profile, request->view, metric, &ret->ranking));
-    if (request->view == CB_BY_OBJECT && metric == ranked_by)
+    CB_TRY(cb_ranking_init(report->profile, request->costs ? CB_BY_LOOP : request->view, metric,
+                           &ret->ranking));
+    if (ret->ranking.view == CB_BY_OBJECT && metric == ranked_by)
         CB_TRY(cb_compare_methods(report->profile, &ret->ranking, &report->methods));
     CB_TRY(cb_load_layouts(report));
-    CB_TRY(cb_advise(report->profile, &ret->ranking, &report->advice));
-    CB_TRY(cb_advise_loops(report->profile, &ret->ranking, &report->loop_advice));
+    CB_TRY(cb_add_advice(report));
+    if (request->costs) {
+        report->tree = &ret->tree;
+        report->shows_costs = true;
+        return cb_time_tree_init(report->profile, &ret->tree);
+    }
     if (request->tree) {
         report->tree = &ret->tree;
         return cb_tree_init(report->profile, metric, &ret->tree);

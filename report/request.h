@@ -25,7 +25,7 @@ struct cb_report_request {
     struct cb_view_request common;
     /** An enum cb_view. */
     int view;
-    bool streams, tree;
+    bool streams, tree, costs;
     struct cb_reuse_request reuse;
     /** If null, the name of the output chooses it. */
     const struct cb_report_format *format;

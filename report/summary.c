@@ -26,7 +26,7 @@ struct cb_error *cb_print_summary(const struct cb_summary *summary,
     CB_CLEANUP(cb_report_deinit)
     struct cb_report report = {profile, &ranking, .top = summary->rows};
     CB_TRY(cb_compare_methods(profile, &ranking, &report.methods));
-    CB_TRY(cb_advise(profile, &ranking, &report.advice));
+    CB_TRY(cb_add_advice(&report));
     cb_write_text_report(&report, terminal);
     return summary->with_curves ? print_curves(&report, terminal) : NULL;
 }

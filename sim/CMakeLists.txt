@@ -1,5 +1,5 @@
 cb_library(cb_sim)
-target_link_libraries(cb_sim PUBLIC cb_tracer PRIVATE m)
+target_link_libraries(cb_sim PUBLIC cb_machine cb_tracer PRIVATE m)
 
 if(CB_X86_64)
   # Only these files may use the wider instructions; they are chosen at run time.

@@ -5,6 +5,8 @@
 #include "sim/shadows.h"
 
 #define DETAIL_PIECE 512
+/** A prime, so that the stacks do not keep to one instruction of a loop. */
+#define GLIMPSED_ACCESSES_PER_STACK 211
 #define WARM_UP_ACCESSES_PER_LINE 128
 #define LEAST_WARM_UP (1 << 22)
 
@@ -112,8 +114,14 @@ static struct cb_error *glimpse(struct cb_caches *caches, const struct cb_stretc
             struct cb_glimpsed_access seen = {access->address,
                                               .size = cb_access_size(access->info)};
             CB_TRY(cb_find_counter(caches, stretch, access, &seen.counter));
-            if (seen.counter)
-                CB_TRY(cb_glimpses_take(glimpses, seen));
+            if (!seen.counter)
+                continue;
+            CB_TRY(cb_glimpses_take(glimpses, seen));
+            /* Code that never misses has time too, which needs a place in the tree. */
+            if (caches->options->follows_flow && stretch->calls &&
+                (now - glimpses->start) % GLIMPSED_ACCESSES_PER_STACK == 0)
+                CB_TRY(cb_weigh_stack(stretch, access - stretch->accesses, CB_NO_OBJECT,
+                                      glimpses->weight));
         }
         if (end < glimpses->end)
             break;
@@ -237,7 +245,10 @@ struct cb_error *cb_add_cache_sink(const struct cb_sim_options *options,
     CB_TRY_ALLOC(caches);
     struct cb_hierarchy_setup *setup = caches->counts.setup = &caches->hierarchies.setup;
     *setup = (struct cb_hierarchy_setup){
-        .geometry = options->geometry, .detail = options->detail, .kernel = cb_best_lru_kernel()};
+        .geometry = options->geometry,
+        .detail = options->detail,
+        .kernel = cb_best_lru_kernel(),
+        .tlb = cb_tlb_reach_of(options->machine.tlb_entries, options->machine.page_size)};
     caches->options = options;
     caches->counter = cb_cache_counter(caches);
     caches->objects = cb_collector_objects(cb_follower_collector(follower));

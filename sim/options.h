@@ -3,7 +3,7 @@
 #ifndef CB_SIM_OPTIONS_H
 #define CB_SIM_OPTIONS_H
 
-#include "base/caches/geometry.h"
+#include "machine/description.h"
 #include "tracer/follower.h"
 
 #define CB_MAX_MOVES 64
@@ -49,6 +49,9 @@ struct cb_miss_observer {
 
 struct cb_sim_options {
     struct cb_geometry geometry;
+    struct cb_machine machine;
+    /** Also follow the marks of basic blocks, for the time model. */
+    bool follows_flow;
     /** The batches are a filtered trace's, and the first level is the one that they missed. */
     bool behind_filter;
     bool detail;
@@ -64,7 +67,7 @@ struct cb_sim_options {
 typedef struct cb_error *cb_sink_maker(const struct cb_sim_options *options,
                                        struct cb_follower *follower);
 
-cb_sink_maker cb_add_cache_sink, cb_add_stream_sink;
+cb_sink_maker cb_add_cache_sink, cb_add_flow_sink, cb_add_stream_sink;
 /** Adds every sink that the options ask for. */
 cb_sink_maker cb_add_sim_sinks;
 

@@ -121,6 +121,9 @@ struct cb_error *cb_settle_sim_options(const struct cb_sim_request *request, con
     *ret = (struct cb_sim_options){
         .detail = request->detail, .streams = request->streams, .moves = request->moves};
     const char *spec = swept ?: request->spec;
+    CB_TRY(cb_choose_machine(request->machine, spec, &ret->machine));
+    if (!spec && request->machine)
+        spec = ret->machine.cache;
     struct cb_error *error =
         cb_parse_geometry(spec ?: "host", CB_HOST_CACHE_FOLDER, &ret->geometry);
     if (error)
@@ -128,6 +131,8 @@ struct cb_error *cb_settle_sim_options(const struct cb_sim_request *request, con
                              swept  ? "--sweep"
                              : spec ? "--cache"
                                     : "give --cache, since this host's caches cannot be simulated");
+    if (spec == ret->machine.cache)
+        ret->geometry.origin = ret->machine.name;
     ret->geometry.prefetcher |= request->prefetch;
     ret->geometry.seed = request->seed;
     if (traits.filter)

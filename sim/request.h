@@ -9,8 +9,8 @@
 
 /** Zeros stand for the defaults. */
 struct cb_sim_request {
-    /** Of --cache, --level and --reuse-block. */
-    const char *spec, *level, *reuse_sizes;
+    /** Of --cache, --machine, --level and --reuse-block. */
+    const char *spec, *machine, *level, *reuse_sizes;
     /** The SPECs of --sweep, without alternatives. */
     CB_VECTOR(const char *) sweep;
     uint64_t seed;

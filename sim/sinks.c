@@ -10,6 +10,7 @@ struct cb_error *cb_add_sim_sinks(const struct cb_sim_options *options,
         cb_add_reuse_sink,
         cb_add_stream_sink,
         cb_add_cache_sink,
+        cb_add_flow_sink,
     };
     for (size_t i = 0; i < CB_ARRAY_SIZE(makers); i++)
         CB_TRY(makers[i](options, follower));

@@ -11,6 +11,10 @@ static const struct cb_option options[] = {
      "NAME=SIZE:WAYS:LINE,... from the nearest level on, all LRU; by default the profile's own "
      "caches. WAYS may be full. TLB=ENTRIES:WAYS:PAGE adds a TLB. " CB_PRESETS_HELP,
      .joined = &request.spec, CB_CHOICES(cb_cache_presets)},
+    {"--machine MACHINE",
+     "also estimate the time, on a preset or on what `cacheblame machine` wrote to a file. Its "
+     "caches are then the default",
+     .text = &request.machine, CB_CHOICES(cb_cache_presets)},
     {"--model MODEL",
      "how lines fall in sets: density (default), which allows for contiguous data, or binomial, at "
      "random",
@@ -23,7 +27,7 @@ static const struct cb_option options[] = {
      "let the formulas of --size also have such terms as\n'n log n' and n^1.5, beside the powers "
      "up to n^4. They may use the names of the parameters",
      .joined = &request.terms},
-    {"--level NAME", "rank by this level's misses, and not by the last one's",
+    {"--level NAME", "rank by this level's misses, and not by time or the last one's",
      .text = &request.level, CB_CHOICES(cb_usual_levels)},
     {"-i, --input FILE", "the same as PROFILE, as in perf", .parse = cb_add_operand},
     {"-o, --output FILE",
@@ -46,7 +50,7 @@ static int run(const struct cb_parsed_words *words)
 
 const struct cb_command cb_predict_command = {
     .name = "predict",
-    .summary = "give the misses of caches and sizes that were never run",
+    .summary = "give the misses and time of machines and sizes that were never run",
     .usage = "Usage: cacheblame predict [OPTION]... [PROFILE]\n"
              "       cacheblame predict --size SIZE [OPTION]... SIZE:PROFILE...\n"
              "Predict the misses of each data structure in caches that were never simulated,\n"
@@ -60,6 +64,7 @@ const struct cb_command cb_predict_command = {
                "Examples:\n"
                "  cacheblame sim --reuse -- ./solver && cacheblame predict --cache skylake\n"
                "  cacheblame predict --cache zen5 run.db\n"
+               "  cacheblame predict --machine node.json run.db\n"
                "  cacheblame predict --cache L1=48K:12:64,L2=2M:16:64,TLB=96:6:4K run.db\n"
                "  cacheblame predict --size 400 40:a.db 60:b.db 80:c.db 100:d.db\n"
                "  cacheblame predict --size n=300,m=900 n=30,m=40:a.db n=60,m=40:b.db ...\n",

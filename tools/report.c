@@ -32,6 +32,10 @@ static const struct cb_option options[] = {
      .text = &cb_view.level, CB_CHOICES(cb_profile_levels)},
     {"--tree", "show the tree of routines and loops, each with its own and its inclusive share",
      .flag = &request.tree},
+    {"--costs",
+     "show where the estimated time goes, by routine and loop, and what limits each hot loop; "
+     "needs `sim`",
+     .flag = &request.costs},
     {"--streams",
      "show how regular the accesses are, with their strides and the lengths of their streams",
      .flag = &request.streams},
@@ -93,6 +97,7 @@ const struct cb_command cb_report_command = {
                                         "  cacheblame report -o report.html\n"
                                         "  cacheblame report --by line -n 5 run.db\n"
                                         "  cacheblame report --tree --object grid\n"
+                                        "  cacheblame report --costs\n"
                                         "  cacheblame report --curves --block page\n"
                                         "  cacheblame report -o merged.db run.*.db\n"
                                         "  cacheblame report --format json | jq '.rows[0].name'\n",

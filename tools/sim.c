@@ -35,6 +35,10 @@ static struct cb_error *set_skip(const char *value)
 
 static const struct cb_option options[] = {
     {.include = cb_simulation_options},
+    {"--machine FILE",
+     "estimate time for this machine, and simulate its caches unless --cache is given: a file from "
+     "`cacheblame machine`, or a preset as for --cache",
+     .text = &cb_request.sim.machine},
     {.include = cb_attach_options},
     {"--sweep SPEC",
      "with --trace, simulate this too in the same pass, and print a table; may be repeated, and "
@@ -66,7 +70,7 @@ static const struct cb_option options[] = {
     {"--move OBJECT=BYTES", "simulate OBJECT this much further on, as in b=64", .parse = add_moves},
     {"--pad OBJECT=ROW+BYTES", "simulate BYTES of padding after every ROW bytes of it",
      .parse = add_paddings},
-    {"--level NAME", "print the ranking by this level's misses, and not by estimated stall cycles",
+    {"--level NAME", "print the ranking by this level's misses, and not by estimated time",
      .text = &cb_request.sim.level, CB_CHOICES(cb_usual_levels)},
     {.include = cb_profile_options},
     {0},

@@ -273,7 +273,8 @@ static struct cb_error *define_point(struct cb_follower *follower,
         return NULL;
     struct cb_point point = {.code = event->code};
     if (event->block_end)
-        point.block.calls = event->block_exit == CB_EXIT_CALL;
+        point.block = (struct cb_block_facts){.calls = event->block_exit == CB_EXIT_CALL,
+                                              .last_offset = event->block_end - event->code};
     else if (event->hint <= CB_HINT_NON_TEMPORAL)
         point.hint = event->hint;
     if (point.hint) {

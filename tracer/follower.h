@@ -26,7 +26,6 @@ struct cb_counted_part {
 
 struct cb_follower_options {
     struct cb_counted_part part;
-    bool has_block_marks;
     /** The sinks get only the accesses that count. */
     bool drops_uncounted;
     /** Accesses count even where the marks of cacheblame.h have stopped counting. */

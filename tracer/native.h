@@ -7,6 +7,7 @@
 #ifndef CB_TRACER_NATIVE_H
 #define CB_TRACER_NATIVE_H
 
+#include "base/excerpt_marks.h"
 #include "base/ring.h"
 #include "collect/launch.h"
 #include "tracer/follower.h"
@@ -32,7 +33,7 @@ struct cb_native_news {
 };
 
 /** It keeps @p news up to date. An error says why there can be no such tracer here. */
-struct cb_error *cb_native_tracer_create(bool marks_blocks, struct cb_native_news *news,
+struct cb_error *cb_native_tracer_create(enum cb_marking marking, struct cb_native_news *news,
                                          struct cb_native_tracer **ret);
 /** Any thread that is still traced goes back to its own code. Accepts null. */
 void cb_native_tracer_destroy(struct cb_native_tracer *tracer);

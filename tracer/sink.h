@@ -34,6 +34,11 @@ struct cb_stretch {
     const struct cb_access *accesses;
     size_t count;
     bool all_count;
+    /** The records that count, with marks and software prefetches; and the bounds of excerpts. */
+    const struct cb_access *counted;
+    size_t counted_count;
+    /** Null, or for each access: if it is a software prefetch among those, its point; or else 0. */
+    const uint32_t *prefetch_points;
     /** A limit may break the run off. */
     bool may_end;
     /** How many accesses came before. */

@@ -42,7 +42,9 @@ struct cb_follower {
     /** From pid to cb_traced_process: those that run, and those forked but not yet heard from. */
     struct cb_map processes, heirs;
     struct cb_call_history calls;
-    struct cb_access selected[CB_MAX_BATCH_ACCESSES];
+    /* What a stretch points to. */
+    struct cb_access selected[CB_MAX_BATCH_ACCESSES], counted[CB_MAX_BATCH_ACCESSES];
+    uint32_t prefetch_points[CB_MAX_BATCH_ACCESSES];
 };
 
 /** Calls a function of each sink that has it, and returns from the caller if one fails. */

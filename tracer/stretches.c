@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Chooses the accesses that count, and hands them to each sink. */
+#include "base/excerpt_marks.h"
 #include "tracer/callers.h"
 #include "tracer/state.h"
 
@@ -35,10 +36,17 @@ CB_FAST_PATH struct cb_access without_point(struct cb_access access)
     return access;
 }
 
-/** Copies the records without the block marks. Those that do not count lose their point. */
-static size_t select_accesses(struct cb_follower *follower, struct cb_traced_process *process,
-                              bool counting, const struct cb_access *records, size_t count)
+CB_FAST_PATH bool bounds_excerpt(uint32_t info)
 {
+    return info == CB_EXCERPT_BEGINS || info == CB_EXCERPT_ENDS;
+}
+
+/** Copies the records without the block marks. Those that do not count lose their point. */
+static void select_accesses(struct cb_follower *follower, struct cb_traced_process *process,
+                            bool counting, struct cb_stretch *stretch)
+{
+    const struct cb_access *records = stretch->records;
+    const size_t count = stretch->record_count;
     /* Copies, so that the compiler need not reload them after each store. */
     const struct cb_follower_options options = follower->options;
     struct cb_follower_status status = follower->status;
@@ -47,17 +55,19 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
     const size_t point_count = process->points.count;
     const struct cb_transfer_table transfers = process->transfers;
     const uint64_t first_needed = needless(follower) ? status.skipped + needless(follower) : 0;
-    size_t kept = 0;
+    size_t kept = 0, counted = 0;
     for (size_t i = 0; i < count && !status.reached_limit; i++) {
         __builtin_prefetch((const char *)&records[i] + CB_ACCESS_PREFETCH_BYTES);
         struct cb_access access = records[i];
         uint32_t id = cb_access_point(access.info);
         const struct cb_point *point = &points[id < point_count ? id : CB_UNCOUNTED_POINT];
-        if (!(access.info & (CB_ACCESS_READS | CB_ACCESS_WRITES))) {
+        if (cb_is_mark(access.info))
             cb_within_enter_block(&within, point->block, access.address);
-            continue;
-        }
         bool counts = counting && (!options.part.within || point->inside || within.callee_stack);
+        follower->counted[counted] = access;
+        counted += (counts && status.skipped >= options.part.skip) || bounds_excerpt(access.info);
+        if (cb_is_mark(access.info))
+            continue;
         bool is_needed = status.skipped >= first_needed;
         if (counts && status.skipped < options.part.skip) {
             status.skipped += !point->hint;
@@ -66,6 +76,7 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
         if (!counts && options.drops_uncounted)
             continue;
         status.accesses++;
+        follower->prefetch_points[kept] = counts && point->hint == CB_HINT_PREFETCH ? id : 0;
         if (cb_unlikely(point->hint)) {
             status.hinted++;
             counts &= options.keeps_hinted;
@@ -79,7 +90,8 @@ static size_t select_accesses(struct cb_follower *follower, struct cb_traced_pro
     }
     process->running->within = within;
     follower->status = status;
-    return kept;
+    stretch->count = kept;
+    stretch->counted_count = counted;
 }
 
 /** The fast path of select_accesses, for when no access counts and all or none are needed. */
@@ -104,7 +116,7 @@ static size_t drop_block_marks(struct cb_follower *follower, const struct cb_acc
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch((const char *)&records[i] + CB_ACCESS_PREFETCH_BYTES);
         struct cb_access access = follower->selected[kept] = records[i];
-        kept += (access.info & (CB_ACCESS_READS | CB_ACCESS_WRITES)) != 0;
+        kept += !cb_is_mark(access.info);
     }
     return kept;
 }
@@ -135,8 +147,11 @@ static void choose_accesses(struct cb_follower *follower, struct cb_traced_proce
     stretch->all_count =
         counting && are_alike && is_unlimited && status->skipped >= options->part.skip;
     stretch->accesses = follower->selected;
+    stretch->counted = stretch->all_count ? records : follower->counted;
+    stretch->counted_count = stretch->all_count ? count : 0;
+    stretch->prefetch_points = has_hints ? follower->prefetch_points : NULL;
     if (stretch->all_count) {
-        if (options->has_block_marks)
+        if (stretch->batch->has_marks)
             count = drop_block_marks(follower, records, count);
         else
             stretch->accesses = records;
@@ -144,7 +159,7 @@ static void choose_accesses(struct cb_follower *follower, struct cb_traced_proce
         status->accesses += count;
         stretch->count = count;
         follow_calls(stretch, stretch->accesses);
-    } else if (are_alike && !options->has_block_marks && !status->reached_limit &&
+    } else if (are_alike && !stretch->batch->has_marks && !status->reached_limit &&
                (!counting ||
                 count <= (needless(follower) ?: options->part.skip - status->skipped))) {
         stretch->count = pass_over(follower, counting, records, count);
@@ -153,7 +168,7 @@ static void choose_accesses(struct cb_follower *follower, struct cb_traced_proce
         if (!stretch->count)
             follower->calls.checkpoints->top = 0;
     } else {
-        stretch->count = select_accesses(follower, process, counting, records, count);
+        select_accesses(follower, process, counting, stretch);
     }
 }
 
@@ -243,6 +258,7 @@ static struct cb_error *give_hinted(struct cb_follower *follower, struct cb_trac
             next++;
         stretch->records = stretch->accesses = hinted;
         stretch->record_count = stretch->count = next - hinted;
+        stretch->counted_count = 0;
         if (is_store && !follower->status.reached_limit)
             CB_TELL_SINKS(follower, bypass, stretch);
         stretch->records = next;

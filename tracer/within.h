@@ -18,6 +18,8 @@ struct cb_block_facts {
     /** Its last instruction is the function's code, and no return. */
     bool may_call_from_inside;
     bool calls;
+    /** How far its last instruction is from its first. */
+    uint16_t last_offset;
 };
 
 /** One thread's state. A zeroed one is outside. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/advice/advice.h"
 
+#include "analyze/advice/gains.h"
 #include "analyze/advice/reuse.h"
 
 const char *const cb_advice_kind_names[CB_ADVICE_KINDS] = {
     "false_sharing", "conflict",  "stride",     "line_use",     "pointer_chasing", "irregular",
-    "never_read",    "streaming", "late_reuse", "reallocation", "first_use"};
+    "never_read",    "streaming", "late_reuse", "reallocation", "first_use",       "prefetch",
+    "huge_pages",    "streams",   "recurrence", "busy_unit"};
 
 const char *const cb_remedy_names[CB_REMEDIES] = {NULL,         "interchange", "block",   "fuse",
                                                   "strip_mine", "split",       "reorder", "leave"};
@@ -63,7 +65,7 @@ static void advice_deinit(struct cb_advice *advice)
     cb_vector_deinit(&advice->in_loops);
 }
 
-static int compare_worth(const void *left, const void *right)
+int cb_compare_worth(const void *left, const void *right)
 {
     const struct cb_advice *a = left, *b = right;
     return CB_COMPARE(b->worth, a->worth) ?: CB_COMPARE(a->kind, b->kind);
@@ -72,8 +74,11 @@ static int compare_worth(const void *left, const void *right)
 static const char *name_pattern(const struct cb_evidence *evidence,
                                 const struct cb_object_advice *advice)
 {
-    if (advice->pieces.count) {
-        enum cb_advice_kind kind = advice->pieces.items->kind;
+    const struct cb_advice *first = NULL;
+    cb_vector_for_each (piece, &advice->pieces)
+        first = first ?: piece->kind < CB_ADVICE_PREFETCH ? piece : NULL;
+    if (first) {
+        enum cb_advice_kind kind = first->kind;
         if (kind == CB_ADVICE_FALSE_SHARING || kind == CB_ADVICE_REALLOCATION)
             return kind == CB_ADVICE_FALSE_SHARING ? "false sharing" : "reallocated";
         if (rules[kind] && rules[kind]->pattern)
@@ -132,7 +137,7 @@ static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object
     CB_TRY(cb_evidence_gather(evidence));
     cb_vector_for_each (point, &evidence->points)
         point->explained = is_in_free_lists(point);
-    for (int kind = 0; kind < CB_ADVICE_KINDS; kind++) {
+    for (int kind = 0; kind <= CB_ADVICE_HUGE_PAGES; kind++) {
         CB_CLEANUP(advice_deinit) struct cb_advice advice = {.kind = kind};
         if (rules[kind])
             CB_TRY(cb_apply_rule(evidence, rules[kind], &advice));
@@ -142,14 +147,18 @@ static struct cb_error *advise_on(struct cb_evidence *evidence, struct cb_object
             cb_find_reallocation(evidence, &advice);
         else if (kind == CB_ADVICE_FIRST_USE && !ret->pieces.count)
             find_first_uses(evidence, &advice);
-        if ((!advice.saving && !advice.reuse.remedy) || repeats(ret, &advice))
+        else if (kind == CB_ADVICE_PREFETCH && evidence->time)
+            CB_TRY(cb_find_prefetch(evidence, &advice));
+        else if (kind == CB_ADVICE_HUGE_PAGES && evidence->time)
+            CB_TRY(cb_find_huge_pages(evidence, &advice));
+        if ((!advice.saving && !advice.reuse.remedy && !advice.gain.kind) || repeats(ret, &advice))
             continue;
         if (kind == CB_ADVICE_REALLOCATION || kind == CB_ADVICE_FIRST_USE)
             CB_TRY(spread_over_points(evidence, &advice));
         CB_TRY_ALLOC(cb_vector_push(&ret->pieces, advice));
         advice = (struct cb_advice){0};
     }
-    cb_vector_sort(&ret->pieces, compare_worth);
+    cb_vector_sort(&ret->pieces, cb_compare_worth);
     ret->pattern = name_pattern(evidence, ret);
     return NULL;
 }
@@ -167,23 +176,29 @@ static bool is_allocators_own(const struct cb_row *row)
 }
 
 /** Advice on a selected object also needs the other objects, so it comes from the whole profile. */
-static struct cb_error *advise_on_all(struct cb_profile *profile, size_t metric,
-                                      cb_advice_list *ret)
+static struct cb_error *advise_on_all(struct cb_profile *profile, struct cb_time_analysis *time,
+                                      size_t metric, cb_advice_list *ret)
 {
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking ranking = {0};
     CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, metric, &ranking));
-    return cb_advise(profile, &ranking, ret);
+    return cb_advise(profile, time, &ranking, ret);
 }
 
-struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,
-                           cb_advice_list *ret)
+struct cb_error *cb_advise(struct cb_profile *profile, struct cb_time_analysis *time,
+                           const struct cb_ranking *ranking, cb_advice_list *ret)
 {
     if (ranking->view == CB_BY_OBJECT && profile->all_objects)
-        return advise_on_all(profile->all_objects, ranking->metric - profile->metrics.items, ret);
-    return cb_advise_in_loops(profile, ranking, &(struct cb_map){0}, ret);
+        return advise_on_all(profile->all_objects, time, ranking->metric - profile->metrics.items,
+                             ret);
+    CB_TRY(cb_advise_in_loops(profile, time, ranking, &(struct cb_map){0}, ret));
+    CB_TRY(cb_find_gains(profile, time, ret));
+    cb_vector_for_each (advice, ret)
+        cb_vector_sort(&advice->pieces, cb_compare_worth);
+    return NULL;
 }
 
-struct cb_error *cb_advise_in_loops(struct cb_profile *profile, const struct cb_ranking *ranking,
+struct cb_error *cb_advise_in_loops(struct cb_profile *profile, struct cb_time_analysis *time,
+                                    const struct cb_ranking *ranking,
                                     const struct cb_map *loop_rows, cb_advice_list *ret)
 {
     if (ranking->view != CB_BY_OBJECT || profile->selection || cb_is_searched(profile))
@@ -195,9 +210,15 @@ struct cb_error *cb_advise_in_loops(struct cb_profile *profile, const struct cb_
     CB_TRY(cb_reuse_evidence_gather(profile, levels, level_count, &reuse));
     cb_vector_for_each (row, &ranking->rows) {
         CB_CLEANUP(cb_evidence_deinit)
-        struct cb_evidence evidence = {
-            profile,          ranking, row,       levels,
-            level_count ?: 1, &reuse,  loop_rows, .has_levels = level_count};
+        struct cb_evidence evidence = {profile,
+                                       ranking,
+                                       row,
+                                       levels,
+                                       level_count ?: 1,
+                                       &reuse,
+                                       loop_rows,
+                                       time,
+                                       .has_levels = level_count};
         bool is_notable = row->share.value >= CB_ADVISED_SHARE || cb_is_contended(&evidence);
         if (is_mixture(row) || is_allocators_own(row) || row->hit_footprint ||
             !(is_notable || cb_may_be_contended(&evidence)))

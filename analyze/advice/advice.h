@@ -3,7 +3,7 @@
 #ifndef CB_ANALYZE_ADVICE_ADVICE_H
 #define CB_ANALYZE_ADVICE_ADVICE_H
 
-#include "base/map.h"
+#include "analyze/time/analysis.h"
 #include "profile/views/ranking.h"
 
 /** In the order in which they are tried: the more specific cause comes first. */
@@ -19,6 +19,13 @@ enum cb_advice_kind {
     CB_ADVICE_LATE_REUSE,
     CB_ADVICE_REALLOCATION,
     CB_ADVICE_FIRST_USE,
+    /* The rest save time but no misses, and come from the time model. */
+    CB_ADVICE_PREFETCH,
+    CB_ADVICE_HUGE_PAGES,
+    /* These are about the code of a loop, and not about an object. */
+    CB_ADVICE_STREAMS,
+    CB_ADVICE_RECURRENCE,
+    CB_ADVICE_BUSY_UNIT,
     CB_ADVICE_KINDS
 };
 
@@ -84,6 +91,25 @@ struct cb_advised_point {
     double removed;
 };
 
+/** A smaller share of a program's time is lost in the noise of a clock. */
+#define CB_NOTABLE_GAIN 0.02
+
+enum cb_gain_kind {
+    /** The profile has no time. */
+    CB_NO_GAIN,
+    CB_GAIN_ESTIMATE,
+    CB_GAIN_AT_MOST,
+    CB_GAIN_AT_LEAST
+};
+
+/** What a fix is expected to take off the time of all that was counted. */
+struct cb_gain {
+    enum cb_gain_kind kind;
+    double seconds, share;
+    /** How many objects the one fix helps. */
+    size_t objects;
+};
+
 typedef CB_VECTOR(struct cb_advice) cb_advice_pieces;
 
 /** What a kind does not use is zero. Strings live as long as the profile. */
@@ -105,8 +131,9 @@ struct cb_advice {
     bool bound;
     /** For data that is never read: hits were counted too, and not only sampled. */
     bool saw_all_hits;
-    /** The share of the whole ranking that is at stake. It only orders advice. */
+    /** It orders advice: the share of the gain, or else that of the ranking which is at stake. */
     double worth;
+    struct cb_gain gain;
     CB_VECTOR(struct cb_advised_point) points;
     /** Only from cb_advise_in_loops: its part in each loop, and the loop of `place`. */
     cb_advice_pieces in_loops;
@@ -144,9 +171,18 @@ struct cb_advice {
     /** How many of the `objects` start in the same set as this one, itself included. */
     size_t aligned;
     CB_VECTOR(struct cb_advised_move) moves;
-    /** The pages that the object has at its largest. */
+    /** The pages that the object has at its largest; or for huge pages, its page faults. */
     uint64_t pages;
     struct cb_reuse_cause reuse;
+
+    /** For a prefetch, and for advice on code. */
+    const struct cb_hot_loop *hot_loop;
+    /** How many streams the machine's prefetchers follow. */
+    unsigned followed_streams;
+    /** How many rounds ahead to prefetch. */
+    uint64_t distance;
+    /** One in a recurrence; that which takes most of a busy unit; or for narrow vectors, theirs. */
+    enum cb_instruction_class busy_class;
 };
 
 struct cb_object_advice {
@@ -161,14 +197,18 @@ struct cb_object_advice {
 typedef CB_VECTOR(struct cb_object_advice) cb_advice_list;
 
 /**
- * Gives nothing unless the ranking is by object and no selection has split the objects. @p ret must
- * be zeroed, and is to be given to cb_advice_list_deinit even after an error.
+ * Gives nothing unless the ranking is by object and no selection has split the objects. @p time is
+ * null, or of the profile with all its objects. @p ret must be zeroed, and is to be given to
+ * cb_advice_list_deinit even after an error.
  */
-struct cb_error *cb_advise(struct cb_profile *profile, const struct cb_ranking *ranking,
-                           cb_advice_list *ret);
-/** The same, and splits each piece by the loops that @p loop_rows gives for the ids of locations.
+struct cb_error *cb_advise(struct cb_profile *profile, struct cb_time_analysis *time,
+                           const struct cb_ranking *ranking, cb_advice_list *ret);
+/**
+ * The same, and splits each piece by the loops that @p loop_rows gives for the ids of locations.
+ * Pieces that save misses have no gain yet.
  */
-struct cb_error *cb_advise_in_loops(struct cb_profile *profile, const struct cb_ranking *ranking,
+struct cb_error *cb_advise_in_loops(struct cb_profile *profile, struct cb_time_analysis *time,
+                                    const struct cb_ranking *ranking,
                                     const struct cb_map *loop_rows, cb_advice_list *ret);
 void cb_advice_list_deinit(cb_advice_list *list);
 

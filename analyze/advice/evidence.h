@@ -84,6 +84,8 @@ struct cb_evidence {
     const struct cb_reuse_evidence *reuse;
     /** From the id of a location to its row in the ranking by loop. It may be empty. */
     const struct cb_map *loop_rows;
+    /** Null unless the profile has its code. */
+    struct cb_time_analysis *time;
     /** The levels are caches, simulated or timed, and the profile has steps too. */
     bool has_levels;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/advice/loops.h"
 
+#include "analyze/advice/gains.h"
 #include "analyze/advice/rules.h"
 #include "profile/views/loop_rows.h"
 
@@ -26,7 +27,7 @@ static struct cb_error *list_parts(const struct cb_loop_advice *advice, parts *r
         cb_vector_for_each (piece, &cb_advice_for(&advice->of_objects, object->object)->pieces) {
             cb_vector_for_each (part, &piece->in_loops)
                 CB_TRY_ALLOC(cb_vector_push(ret, (struct part){object, .advice = part}));
-            /* False sharing is not split, and goes to the loop that has most of it. */
+            /* False sharing and prefetches are not split, and go to the loop that has most. */
             if (!piece->in_loops.count && piece->loop_row)
                 CB_TRY_ALLOC(cb_vector_push(ret, (struct part){object, .advice = piece}));
         }
@@ -105,8 +106,8 @@ static bool matters(const struct cb_advice *sum)
             sum->worth >= CB_ADVISED_SHARE * CB_WORTHWHILE_SAVING);
 }
 
-struct cb_error *cb_advise_loops(struct cb_profile *profile, const struct cb_ranking *loops,
-                                 struct cb_loop_advice *ret)
+struct cb_error *cb_advise_loops(struct cb_profile *profile, struct cb_time_analysis *time,
+                                 const struct cb_ranking *loops, struct cb_loop_advice *ret)
 {
     if (loops->view != CB_BY_LOOP || profile->selection)
         return NULL;
@@ -114,7 +115,7 @@ struct cb_error *cb_advise_loops(struct cb_profile *profile, const struct cb_ran
     CB_TRY(cb_map_loop_rows(profile, loops, &loop_rows));
     CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT, loops->metric - profile->metrics.items,
                            &ret->objects));
-    CB_TRY(cb_advise_in_loops(profile, &ret->objects, &loop_rows, &ret->of_objects));
+    CB_TRY(cb_advise_in_loops(profile, time, &ret->objects, &loop_rows, &ret->of_objects));
     CB_AUTO_FREE parts all = {0};
     CB_TRY(list_parts(ret, &all));
     cb_vector_for_each (leading, &all) {
@@ -131,6 +132,7 @@ struct cb_error *cb_advise_loops(struct cb_profile *profile, const struct cb_ran
             piece.sum.joint_saving = 0;
         if (!matters(&piece.sum))
             continue;
+        CB_TRY(cb_find_gain(profile, time, &(struct cb_advice *){&piece.sum}, 1));
         CB_TRY_ALLOC(cb_vector_push(&ret->pieces, piece));
         piece = (struct cb_loop_piece){0};
     }

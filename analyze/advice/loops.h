@@ -29,8 +29,8 @@ struct cb_loop_advice {
  * Gives nothing unless the ranking is by loop, and there is no selection. @p ret must be zeroed,
  * and is to be deinitialised even after an error.
  */
-struct cb_error *cb_advise_loops(struct cb_profile *profile, const struct cb_ranking *loops,
-                                 struct cb_loop_advice *ret);
+struct cb_error *cb_advise_loops(struct cb_profile *profile, struct cb_time_analysis *time,
+                                 const struct cb_ranking *loops, struct cb_loop_advice *ret);
 void cb_loop_advice_deinit(struct cb_loop_advice *advice);
 
 #endif

@@ -67,6 +67,13 @@ bool cb_may_be_contended(const struct cb_evidence *evidence);
 /** Whether that makes up much of its misses. */
 bool cb_is_contended(const struct cb_evidence *evidence);
 
+/* These need the time model, and leave the gain unknown unless it is notable. */
+struct cb_error *cb_find_prefetch(const struct cb_evidence *evidence, struct cb_advice *ret);
+struct cb_error *cb_find_huge_pages(const struct cb_evidence *evidence, struct cb_advice *ret);
+
+/** For sorting pieces, the most valuable first. */
+int cb_compare_worth(const void *left, const void *right);
+
 /** Appends the first column to the cb_advice_names that @p context is. */
 struct cb_error *cb_take_advice_name(struct cb_result *result, void *context);
 

@@ -3,7 +3,9 @@
 
 #include <math.h>
 
+#include "base/excerpt_marks.h"
 #include "base/map.h"
+#include "profile/flow.h"
 #include "profile/levels.h"
 #include "profile/query.h"
 #include "profile/selection.h"
@@ -81,14 +83,43 @@ static struct cb_error *check_levels(struct cb_profile *const *profiles)
     return NULL;
 }
 
-/** A prediction has no cycles, so the level that ranks it is compared. Null without one. */
-static const char *predicted_level(struct cb_profile *const *profiles)
+/** Cycles are by assumed latencies, by a machine alone, or by a machine and the code. */
+static int basis_of_cycles(const struct cb_profile *profile)
 {
-    const struct cb_profile *profile =
-        profiles[cb_is_predicted(profiles[CB_AFTER]) ? CB_AFTER : CB_BEFORE];
-    return cb_is_predicted(profile)
-               ? profile->metrics.items[cb_profile_default_metric(profile)].level
+    return !profile->run.hertz ? 0 : profile->run.flow ? 2 : 1;
+}
+
+/** Null, or the level to compare because the two have no cycles that were estimated alike. */
+static const char *fallback_level(struct cb_profile *const *profiles)
+{
+    const struct cb_metric *defaults[CB_SIDES];
+    for (int side = CB_AFTER; side >= CB_BEFORE; side--) {
+        defaults[side] = &profiles[side]->metrics.items[cb_profile_default_metric(profiles[side])];
+        if (cb_is_predicted(profiles[side]) && defaults[side]->level)
+            return defaults[side]->level;
+    }
+    const char *last = NULL;
+    cb_vector_for_each (metric, &profiles[CB_AFTER]->metrics) {
+        if (cb_metric_is_level(metric) && strcmp(metric->level, "TLB") != 0)
+            last = metric->level;
+    }
+    return defaults[CB_BEFORE]->unit == CB_UNIT_CYCLES &&
+                   defaults[CB_AFTER]->unit == CB_UNIT_CYCLES &&
+                   basis_of_cycles(profiles[CB_BEFORE]) != basis_of_cycles(profiles[CB_AFTER])
+               ? last
                : NULL;
+}
+
+/** Puts the first profile's cycles in those of the second one's clock. */
+static struct cb_error *match_clocks(struct cb_profile *const *profiles)
+{
+    uint64_t before = profiles[CB_BEFORE]->run.hertz, after = profiles[CB_AFTER]->run.hertz;
+    if (!before || !after || before == after)
+        return NULL;
+    return cb_execute_format(profiles[CB_BEFORE],
+                             "UPDATE count SET value = CAST(round(value * %!.15g) AS INTEGER)"
+                             " WHERE metric IN (SELECT id FROM metric WHERE unit = 'cycles')",
+                             cb_ratio(after, before));
 }
 
 static struct cb_error *choose_metrics(const struct cb_diff_request *request, size_t *ret)
@@ -96,7 +127,7 @@ static struct cb_error *choose_metrics(const struct cb_diff_request *request, si
     CB_TRY(check_sources(request->profiles));
     if (!request->level && !is_of_time(request->profiles[CB_AFTER]))
         CB_TRY(check_levels(request->profiles));
-    const char *level = request->level ?: predicted_level(request->profiles);
+    const char *level = request->level ?: fallback_level(request->profiles);
     const struct cb_metric *metrics[CB_SIDES];
     const char *names[CB_SIDES];
     for (int side = 0; side < CB_SIDES; side++) {
@@ -271,6 +302,28 @@ static void add_whole_runs(struct cb_diff *diff)
     diff->cpu_time = change_of(diff, times);
 }
 
+/** A limit ends the two counts after as many accesses, and not after the same work. */
+static struct cb_error *add_estimated_time(struct cb_diff *diff)
+{
+    struct cb_change time = {0};
+    for (int side = 0; side < CB_SIDES; side++) {
+        struct cb_profile *profile = diff->profiles[side];
+        double seconds;
+        CB_TRY(cb_profile_seconds(profile, &seconds));
+        if (diff->is_narrowed || !(seconds > 0) ||
+            (profile->run.limit && profile->run.accesses >= profile->run.limit))
+            return NULL;
+        time.values[side] = (uint64_t)fmin(round(1e9 * seconds), 0x1p62);
+        /* The last stratum is counted whole or not at all. */
+        if (profile->run.flow == CB_FLOW_SAMPLED)
+            time.noise = hypot(
+                time.noise,
+                1e9 * seconds * sqrt(cb_ratio(CB_STRATUM_GROWTH / 2, profile->run.accesses ?: 1)));
+    }
+    diff->estimated_time = time;
+    return NULL;
+}
+
 static bool is_wanted(const struct cb_pair *pair, const char *pattern)
 {
     bool wanted = !pattern;
@@ -327,6 +380,7 @@ struct cb_error *cb_diff_init(const struct cb_diff_request *request, struct cb_d
     ret->is_narrowed = request->object;
     size_t metrics[CB_SIDES] = {0};
     CB_TRY(choose_metrics(request, metrics));
+    CB_TRY(match_clocks(request->profiles));
     for (int side = 0; side < CB_SIDES; side++) {
         ret->profiles[side] = request->profiles[side];
         CB_TRY(cb_ranking_init(ret->profiles[side], CB_BY_OBJECT, metrics[side],
@@ -345,6 +399,7 @@ struct cb_error *cb_diff_init(const struct cb_diff_request *request, struct cb_d
                                ret->profiles[CB_BEFORE]->name, ret->profiles[CB_AFTER]->name,
                                request->object);
     add_whole_runs(ret);
+    CB_TRY(add_estimated_time(ret));
     return add_changes(ret, &pairs);
 }
 

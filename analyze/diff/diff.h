@@ -45,7 +45,9 @@ struct cb_diff {
     bool is_narrowed;
     /** Of the whole runs. Their values are 0 where a profile does not have them. */
     struct cb_change instructions, cpu_time;
-    /** The total is of all that the programs did, so it can be set beside those two. */
+    /** In nanoseconds, by the time model. 0 unless both have it for all that is compared. */
+    struct cb_change estimated_time;
+    /** The total is of all that the programs did, so it can be set beside the CPU time. */
     bool is_whole;
 };
 

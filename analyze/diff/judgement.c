@@ -5,14 +5,6 @@
 
 #include "profile/levels.h"
 
-/**
- * Estimated stalls take each miss in full, but a processor overlaps up to about eight, and runs one
- * to four instructions a cycle. A result must hold at both ends of that.
- */
-static const struct {
-    double per_stall_cycle, per_instruction;
-} costs[] = {{1, 0.25}, {0.125, 1}};
-
 static struct cb_judgement withhold(enum cb_diff_ground ground, int side)
 {
     return (struct cb_judgement){CB_RESULT_WITHHELD, ground, .side = side};
@@ -66,32 +58,11 @@ static enum cb_diff_result result_of(struct cb_change change, double smallest_pe
     return cb_change_amount(change) > 0 ? CB_RESULT_WORSE : CB_RESULT_BETTER;
 }
 
-static struct cb_judgement judge_cycles(const struct cb_diff *diff)
+static struct cb_judgement judge_estimated_time(struct cb_change time)
 {
-    double best = INFINITY, worst = -INFINITY;
-    for (size_t i = 0; i < CB_ARRAY_SIZE(costs); i++) {
-        double cycles[CB_SIDES];
-        for (int side = 0; side < CB_SIDES; side++)
-            cycles[side] = costs[i].per_stall_cycle * (double)diff->total.change.values[side] +
-                           costs[i].per_instruction * (double)diff->instructions.values[side];
-        double percent = 100 * (cycles[CB_AFTER] / cycles[CB_BEFORE] - 1);
-        best = fmin(best, percent);
-        worst = fmax(worst, percent);
-    }
-    bool may_gain = best <= -CB_SMALLEST_PERCENT, may_lose = worst >= CB_SMALLEST_PERCENT;
-    enum cb_diff_result result = may_gain ? (may_lose ? CB_RESULT_UNCLEAR : CB_RESULT_BETTER)
-                                          : (may_lose ? CB_RESULT_WORSE : CB_RESULT_UNCHANGED);
-    return (struct cb_judgement){result, CB_GROUND_CYCLES, 0, best, worst};
-}
-
-/** Time that only moved from memory instructions to others is no gain. */
-static struct cb_judgement judge_cpu_time(const struct cb_diff *diff)
-{
-    struct cb_change time = diff->cpu_time;
-    double percent = cb_change_percent(time);
-    double noise = 100 * time.noise / (double)time.values[CB_BEFORE];
-    return (struct cb_judgement){result_of(time, 0), CB_GROUND_CPU_TIME, 0, percent - noise,
-                                 percent + noise};
+    bool is_small = fabs(cb_change_percent(time)) < CB_SMALLEST_TIME_PERCENT;
+    return (struct cb_judgement){is_small ? CB_RESULT_UNCHANGED : result_of(time, 0),
+                                 .ground = CB_GROUND_ESTIMATED_TIME};
 }
 
 static bool has_both(struct cb_change change)
@@ -109,10 +80,11 @@ struct cb_judgement cb_judge_diff(const struct cb_diff *diff)
         if (cb_metric_is_timed(metric) && !cb_diff_knows_spread(diff, side))
             return withhold(CB_GROUND_FEW_RUNS, side);
     }
-    if (diff->is_whole && metric->unit == CB_UNIT_CYCLES && has_both(diff->instructions))
-        return judge_cycles(diff);
+    if (metric->unit == CB_UNIT_CYCLES && has_both(diff->estimated_time))
+        return judge_estimated_time(diff->estimated_time);
+    /* Time that only moved from memory instructions to others is no gain. */
     if (diff->is_whole && has_both(diff->cpu_time))
-        return judge_cpu_time(diff);
+        return (struct cb_judgement){result_of(diff->cpu_time, 0), .ground = CB_GROUND_CPU_TIME};
     bool simulated = cb_is_simulated(diff->profiles[CB_AFTER]);
     return (struct cb_judgement){result_of(diff->total.change, simulated ? CB_SMALLEST_PERCENT : 0),
                                  .ground = CB_GROUND_TOTAL};

@@ -7,6 +7,8 @@
 
 /** A simulated count that changes by less is unchanged: moving data by a line does as much. */
 #define CB_SMALLEST_PERCENT 1
+/** The same for the time model, which gets other excerpts from another build. */
+#define CB_SMALLEST_TIME_PERCENT 3
 
 enum cb_diff_result {
     CB_RESULT_BETTER,
@@ -22,8 +24,7 @@ enum cb_diff_result {
 /** What the result rests on. */
 enum cb_diff_ground {
     CB_GROUND_TOTAL,
-    /** Stall cycles and instructions together. */
-    CB_GROUND_CYCLES,
+    CB_GROUND_ESTIMATED_TIME,
     CB_GROUND_CPU_TIME,
     /* The rest withhold it. */
     CB_GROUND_FEW_RUNS,
@@ -38,11 +39,6 @@ struct cb_judgement {
     enum cb_diff_ground ground;
     /** The side that is at fault, where one is. */
     int side;
-    /**
-     * By how many percent the whole program's cost changed, at best and at worst. Both are 0 unless
-     * the ground is cycles or CPU time.
-     */
-    double best_percent, worst_percent;
 };
 
 struct cb_judgement cb_judge_diff(const struct cb_diff *diff);

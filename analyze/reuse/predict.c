@@ -5,6 +5,7 @@
 
 #include "analyze/reuse/density.h"
 #include "analyze/reuse/walks.h"
+#include "analyze/time/store.h"
 #include "profile/query.h"
 #include "profile/rows.h"
 
@@ -146,7 +147,11 @@ static struct cb_error *write_counts(const struct cb_prediction *prediction,
     CB_AUTO_FREE double *nearer = NULL;
     for (size_t id = 0; id < prediction->level_count; id++) {
         const struct cb_predicted_level *level = &prediction->levels[id];
-        cb_write_row_with_id(writer, id, &(struct cb_metric){level->name, .unit = CB_UNIT_MISSES});
+        bool is_walks = prediction->counts_walks && strcmp(level->name, "TLB") == 0;
+        cb_write_row_with_id(
+            writer, id,
+            &(struct cb_metric){is_walks ? NULL : level->name,
+                                .unit = is_walks ? CB_UNIT_WALKS : CB_UNIT_MISSES});
         if (prediction->misses) {
             CB_TRY(write_level(prediction->tables, id, prediction->misses[id], writer));
             continue;
@@ -223,10 +228,20 @@ static void describe_run(const struct cb_prediction *prediction, struct cb_write
     run->slice_width = run->span = run->samples = run->not_found = 0;
     run->writer_pid = 0;
     run->seed = (struct cb_optional){0};
-    run->search = "";
+    run->search = run->machine = run->machine_name = "";
+    run->hertz = 0;
     run->unfinished = false;
     for (size_t i = 0; i < prediction->note_count; i++)
         cb_write_note(writer, "%s", prediction->notes[i]);
+}
+
+static struct cb_error *write_time(const struct cb_prediction *prediction, struct cb_writer *writer)
+{
+    cb_write_row_with_id(writer, prediction->level_count,
+                         &(struct cb_metric){.unit = CB_UNIT_CYCLES});
+    if (prediction->ranks_by_time)
+        cb_writer_run(writer)->ranked_by = cb_known((int64_t)prediction->level_count);
+    return cb_write_time(prediction->machine, writer);
 }
 
 /** Removes what only a simulation of the caches can give, and what is written anew. */
@@ -299,6 +314,8 @@ struct cb_error *cb_predict(const struct cb_prediction *prediction, struct cb_pr
         CB_TRY(cb_find_densities(prediction->tables, &densities));
     CB_TRY(write_counts(prediction, densities, writer));
     CB_TRY(try_model(prediction, densities, writer));
+    if (prediction->machine)
+        CB_TRY(write_time(prediction, writer));
     CB_TRY(cb_writer_commit(writer));
     CB_TRY(pool_objects(prediction, draft));
     CB_TRY(drop_blocks(prediction->withheld_blocks, draft));

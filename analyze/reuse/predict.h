@@ -4,6 +4,7 @@
 #define CB_ANALYZE_REUSE_PREDICT_H
 
 #include "analyze/reuse/miss_model.h"
+#include "machine/description.h"
 
 enum cb_set_model {
     CB_MODEL_DENSITY,
@@ -47,8 +48,13 @@ struct cb_prediction {
     /** If the base has exact counts of LRU caches, those, to try the model on. */
     const struct cb_predicted_level *simulated_levels;
     size_t simulated_level_count;
-    /** The index of the level that ranks by default. */
+    /** The index of the level that ranks by default, unless time does. */
     size_t ranked_level;
+    /** Null, or the machine to estimate the time for. */
+    const struct cb_machine *machine;
+    /** The TLB among the levels is that machine's, and its misses are kept as page walks. */
+    bool counts_walks;
+    bool ranks_by_time;
     /** The levels as a SPEC, and null or where that is from. */
     const char *cache, *cache_origin;
     const struct cb_object_size *sizes;

@@ -51,23 +51,49 @@ static void add_simulated_levels(struct cb_target_caches *target, struct cb_pred
     cb_error_destroy(error);
 }
 
+/** Without distances for the machine's pages, there are no walks. */
+static void add_walks(const struct cb_machine *machine, struct cb_target_caches *target,
+                      struct cb_prediction *prediction)
+{
+    struct cb_predicted_level *tlb = &target->levels[prediction->level_count];
+    *tlb = (struct cb_predicted_level){
+        "TLB", {.block = machine->page_size, .sets = 1, .ways = machine->tlb_entries}};
+    struct cb_error *error = cb_check_predictable(prediction->base, tlb, 1);
+    prediction->counts_walks = !error;
+    prediction->level_count += !error;
+    cb_error_destroy(error);
+}
+
 struct cb_error *cb_choose_caches(const char *spec, const char *level,
                                   struct cb_target_caches *target, struct cb_prediction *prediction)
 {
     const struct cb_profile *base = prediction->base;
     struct cb_geometry *geometry = &target->geometry;
+    const struct cb_machine *machine = prediction->machine;
     CB_TRY(cb_check_predictable(base, NULL, 0));
-    struct cb_error *error = parse_caches(spec ?: base->run.cache, geometry);
+    struct cb_error *error = parse_caches(spec
+                                              ?: machine ? machine->cache
+                                                         : base->run.cache,
+                                          geometry);
     if (error)
-        return cb_error_wrap(error, "%s",
-                             spec ? "--cache" : cb_format("the caches of %s", base->name));
+        return cb_error_wrap(
+            error, "%s",
+            spec ? "--cache" : cb_format("the caches of %s", machine ? machine->name : base->name));
+    if (machine && geometry->level_count < 2)
+        return cb_error_create("--machine needs caches of two levels or more");
     list_levels(geometry, target->levels);
     add_simulated_levels(target, prediction);
     cb_format_geometry(geometry, target->spec);
     prediction->levels = target->levels;
     prediction->level_count = geometry->unit_count;
     prediction->cache = target->spec;
-    prediction->cache_origin = spec ? geometry->origin : base->run.cache_origin;
+    prediction->cache_origin = spec      ? geometry->origin
+                               : machine ? machine->name
+                                         : base->run.cache_origin;
     CB_TRY(settle_level(level ?: geometry->units[geometry->level_count - 1].name, prediction));
-    return cb_check_predictable(base, prediction->levels, prediction->level_count);
+    CB_TRY(cb_check_predictable(base, prediction->levels, prediction->level_count));
+    prediction->ranks_by_time = machine && !level;
+    if (machine && geometry->unit_count == geometry->level_count)
+        add_walks(machine, target, prediction);
+    return NULL;
 }

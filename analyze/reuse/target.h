@@ -14,8 +14,8 @@ struct cb_target_caches {
 };
 
 /**
- * Fills in the caches of a prediction that has its base. A null @p spec is the base's own caches,
- * and a null @p level, by which it ranks, is the last.
+ * Fills in the caches of a prediction that has its base and its machine. A null @p spec is the
+ * machine's caches, or else the base's. A null @p level, by which it ranks, is the last.
  */
 struct cb_error *cb_choose_caches(const char *spec, const char *level,
                                   struct cb_target_caches *target,

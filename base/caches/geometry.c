@@ -217,7 +217,7 @@ static struct cb_error *add_host(struct parser *parser)
     struct cb_host_cache caches[CB_MAX_CACHE_LEVELS];
     size_t count = cb_read_host_caches(parser->host_folder, caches);
     parser->geometry->origin =
-        count ? "this host" : "generic, since this host does not list its caches";
+        count ? CB_HOST_ORIGIN : "generic, since this host does not list its caches";
     if (!count)
         return parse_items(parser, presets[0].spec);
     uint64_t line = 0;
@@ -227,7 +227,8 @@ static struct cb_error *add_host(struct parser *parser)
         /* Hypervisors leave fields out, and give sizes that are no whole number of sets. */
         if (!caches[i].size) {
             caches[i].size = guess_size(caches, count, i);
-            parser->geometry->origin = "this host, with a guess where it does not list a size";
+            parser->geometry->origin =
+                CB_HOST_ORIGIN ", with a guess where it does not list a size";
         }
         line = caches[i].line_size ?: line ?: 64;
         uint64_t ways = caches[i].ways ?: 8;

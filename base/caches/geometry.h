@@ -10,6 +10,7 @@
 #define CB_MAX_UNITS (CB_MAX_CACHE_LEVELS + 1)
 #define CB_UNIT_NAME_SIZE 16
 #define CB_GEOMETRY_TEXT_SIZE 320
+#define CB_HOST_ORIGIN "this host"
 
 enum cb_policy {
     CB_LRU,
@@ -37,7 +38,7 @@ struct cb_geometry {
     bool prefetcher;
     /** For the random policy. */
     uint64_t seed;
-    /** "this host", a preset's name, or null. */
+    /** A text that begins with CB_HOST_ORIGIN, the name of a preset or a machine, or null. */
     const char *origin;
 };
 

@@ -95,6 +95,9 @@ struct cb_object {
     uint64_t block_size, least_block, greatest_block;
     /** Where its latest block or its variable starts, and the sum of its blocks' sizes. */
     uint64_t address, allocated;
+    /** A simulation asks the kernel for the second once it has sampled enough page walks. */
+    uint32_t sampled_walks;
+    bool has_huge_pages;
 
     /* Allocations. */
     struct cb_call_path *path;

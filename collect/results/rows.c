@@ -102,6 +102,7 @@ static struct cb_error *write_row(struct row_writer *out, struct cb_object *cons
         out->row_ids[members[i]->id] = out->rows;
         sampled |= members[i]->sampled;
         row.allocated += members[i]->allocated;
+        row.huge_pages |= members[i]->has_huge_pages;
         row.address = members[i]->sampled ? members[i]->address : row.address;
     }
     if (!sampled)

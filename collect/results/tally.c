@@ -245,9 +245,10 @@ static void write_calls(const struct cb_tally *tally, bool *used, struct cb_writ
     cb_map_for_each (entry, &tree->weights) {
         struct cb_stack_weight row = {entry->first >> 32, (uint32_t)entry->first, entry->second,
                                       (uintptr_t)entry->value};
-        if (!tally->objects->all.items[row.object]->sampled)
+        if (row.object != CB_NO_OBJECT && !tally->objects->all.items[row.object]->sampled)
             continue;
-        row.object = cb_tally_row(tally, row.object, row.location);
+        if (row.object != CB_NO_OBJECT)
+            row.object = cb_tally_row(tally, row.object, row.location);
         used[row.location] = true;
         cb_write_row(writer, &row);
     }

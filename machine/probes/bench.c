@@ -31,12 +31,6 @@ static int compare_times(const void *a, const void *b)
     return CB_COMPARE(*(const double *)a, *(const double *)b);
 }
 
-double cb_median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof(*values), compare_times);
-    return values[count / 2];
-}
-
 struct cb_error *cb_run_trials(struct cb_bench *bench, double deadline_ns,
                                void (*show_progress)(void))
 {

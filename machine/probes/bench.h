@@ -81,9 +81,6 @@ double cb_curve_at(const struct cb_probe_curve *curve, double x);
 /** Where a curve rises above @p ns for the last time. 0 if it ends below, or is never below. */
 double cb_curve_crossing(const struct cb_probe_curve *curve, double ns);
 
-/** Sorts the values. */
-double cb_median_of(double *values, size_t count);
-
 /** The first is finer. The second leaves out the time that other processes had. */
 double cb_wall_ns(void);
 double cb_thread_ns(void);

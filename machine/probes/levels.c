@@ -15,6 +15,13 @@
 #define TIMED_LOADS 16384
 #define MOST_WARMING_LOADS 100000
 
+/** Prefetchers of neighbouring lines gain nothing at this stride, and it reaches every set. */
+#define STRIDE ((size_t)5 * CB_PROBE_LINE)
+/** A cache's slow trials are those that lost lines, which its usable size accounts for. */
+#define UNDISTURBED 0.1
+
+#define COLUMN_ROWS 96
+
 #define STREAMS 3
 #define STREAMED_BYTES ((size_t)6 << 20)
 /** The hardware's own size stands for an inner level unless less than this share is usable. */
@@ -27,7 +34,7 @@ enum direction {
 };
 
 struct tour {
-    const char *start;
+    char *start;
     const uint32_t *offsets;
     size_t group_size, groups, step;
 };
@@ -45,25 +52,25 @@ static size_t working_set(const struct cb_bench *bench, unsigned level)
         return bench->memory.size;
     size_t size = listed_size(bench, level) / 4;
     if (level)
-        size = CB_MIN(3 * listed_size(bench, level - 1),
+        size = CB_MIN(2 * listed_size(bench, level - 1),
                       (listed_size(bench, level - 1) + listed_size(bench, level)) / 2);
     return CB_MAX(CB_MIN(size, bench->memory.size / 4), 16 * SPACING);
 }
 
 /** Goes on by whole groups, and returns the number of loads. */
-static size_t continue_tour(struct tour *tour, size_t least_loads, enum cb_load_order order)
+static size_t continue_tour(struct tour *tour, size_t least_loads, enum cb_probe_access order)
 {
     size_t loads = 0, count = tour->group_size / SPACING;
     for (; loads < least_loads; loads += count, tour->step++) {
         size_t group = tour->step % tour->groups, pass = tour->step / tour->groups % PASSES;
-        cb_load_offsets(tour->start + group * tour->group_size + pass * CB_PROBE_LINE,
-                        tour->offsets, count, order);
+        cb_access_offsets(tour->start + group * tour->group_size + pass * CB_PROBE_LINE,
+                          tour->offsets, count, order);
     }
     return loads;
 }
 
 static double time_tour(struct cb_bench *bench, unsigned level, size_t size,
-                        enum cb_load_order order)
+                        enum cb_probe_access order)
 {
     bool is_memory = level == bench->caches.level_count;
     if (is_memory)
@@ -93,6 +100,52 @@ static double time_chase(struct cb_bench *bench, unsigned level, size_t size)
 static double time_gather(struct cb_bench *bench, unsigned level, size_t size)
 {
     return time_tour(bench, level, size, CB_INDEPENDENT_LOADS);
+}
+
+static double time_scatter(struct cb_bench *bench, unsigned level, size_t size)
+{
+    return time_tour(bench, level, size, CB_INDEPENDENT_STORES);
+}
+
+/** Each pass over a cache's working set starts a line further on. */
+static double time_strided(struct cb_bench *bench, unsigned level, size_t size)
+{
+    bool is_memory = level == bench->caches.level_count;
+    size = is_memory ? TIMED_LOADS * STRIDE : size;
+    const char *memory = cb_take_cold_memory(&bench->memory, size);
+    const int round = STRIDE / CB_PROBE_LINE;
+    size_t loads = 0;
+    double start = 0;
+    for (int pass = is_memory ? 0 : -2 * round; pass <= 0 || (!is_memory && pass < round); pass++) {
+        if (pass == 0) {
+            loads = 0;
+            start = cb_thread_ns();
+        }
+        size_t first = (size_t)((pass + 2 * round) % round) * CB_PROBE_LINE;
+        for (size_t at = first; at < size; at += STRIDE, loads++)
+            (void)*(const volatile uint64_t *)(memory + at);
+    }
+    return (cb_thread_ns() - start) / (double)loads;
+}
+
+/** Walks down a column whose lines are all in one set of the first level, and fit in the second. */
+static double time_one_set(struct cb_bench *bench, unsigned direction, size_t rows)
+{
+    const struct cb_shape *first = bench->caches.units;
+    size_t pitch = CB_MIN((size_t)first->sets << first->line_bits, bench->memory.size / rows);
+    char *memory = cb_take_cold_memory(&bench->memory, rows * pitch);
+    size_t passes = TIMED_LOADS / rows + 1;
+    double start = 0;
+    for (size_t pass = 0; pass <= passes; pass++) {
+        start = pass == 1 ? cb_thread_ns() : start;
+        for (size_t row = 0; row < rows; row++) {
+            volatile uint64_t *word = (uint64_t *)(memory + row * pitch) + 1;
+            uint64_t value = *word;
+            if (direction == WRITE)
+                *word = value + 1;
+        }
+    }
+    return (cb_thread_ns() - start) / (double)(passes * rows);
 }
 
 /** Has two accesses to a line, as a loop with 256-bit vectors does. */
@@ -138,11 +191,15 @@ static __attribute__((flatten)) double time_streams(struct cb_bench *bench, unsi
 
 static void plan(struct cb_bench *bench)
 {
+    for (unsigned direction = 0; direction < DIRECTIONS; direction++)
+        cb_add_probe(bench, CB_LONG_TRIAL, time_one_set, direction, COLUMN_ROWS);
     for (unsigned level = 0; level <= bench->caches.level_count; level++) {
         size_t size = working_set(bench, level);
         cb_add_probe(bench, CB_LONG_TRIAL, time_chase, level, size);
         if (level) {
             cb_add_probe(bench, CB_LONG_TRIAL, time_gather, level, size);
+            cb_add_probe(bench, CB_LONG_TRIAL, time_scatter, level, size);
+            cb_add_probe(bench, CB_LONG_TRIAL, time_strided, level, size);
             for (unsigned direction = 0; direction < DIRECTIONS; direction++)
                 cb_add_probe(bench, CB_LONG_TRIAL, time_streams, level * DIRECTIONS + direction,
                              size);
@@ -175,7 +232,7 @@ static void find_usable_sizes(const struct cb_bench *bench, struct cb_machine *m
         bool is_last = level + 1 == usable.level_count;
         struct cb_probe_curve curve =
             cb_read_curve(bench, time_chase, level, is_last ? CB_MEDIAN : CB_LOWER_QUARTILE);
-        double own_ns = cb_probe_ns(bench, time_chase, level, CB_LOWER_QUARTILE);
+        double own_ns = cb_probe_ns(bench, time_chase, level, UNDISTURBED);
         double halfway = (own_ns + machine->levels[level].latency_ns) / 2;
         double size = cb_curve_crossing(&curve, halfway);
         if (size == 0 && curve.ns[curve.count - 1] > halfway)
@@ -201,18 +258,21 @@ static void conclude(const struct cb_bench *bench, struct cb_machine *machine)
 {
     machine->level_count = bench->caches.level_count;
     for (unsigned level = 1; level <= machine->level_count; level++) {
-        /* A cache's slow trials are those that lost lines, which its usable size accounts for. */
-        double quantile = level == machine->level_count ? CB_MEDIAN : CB_LOWER_QUARTILE;
+        double quantile = level == machine->level_count ? CB_MEDIAN : UNDISTURBED;
         double latency = cb_probe_ns(bench, time_chase, level, quantile);
         machine->levels[level - 1] = (struct cb_level_cost){
             .latency_ns = latency,
             .overlap = latency / cb_probe_ns(bench, time_gather, level, quantile),
+            .store_overlap = latency / cb_probe_ns(bench, time_scatter, level, quantile),
+            .stride_overlap = latency / cb_probe_ns(bench, time_strided, level, quantile),
             .read_bandwidth =
                 1 / cb_probe_ns(bench, time_streams, level * DIRECTIONS + READ, quantile),
             .write_bandwidth =
                 1 / cb_probe_ns(bench, time_streams, level * DIRECTIONS + WRITE, quantile),
         };
     }
+    machine->same_set_read_ns = cb_probe_ns(bench, time_one_set, READ, CB_LOWER_QUARTILE);
+    machine->same_set_write_ns = cb_probe_ns(bench, time_one_set, WRITE, CB_LOWER_QUARTILE);
     find_usable_sizes(bench, machine);
 }
 

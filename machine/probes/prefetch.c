@@ -17,9 +17,9 @@ static const unsigned stream_counts[] = {1, 2, 4, 8, 12, 16, 20, 24, 28, 32, 40,
 
 static double time_offsets(struct cb_test_memory *memory, size_t count, size_t size)
 {
-    const char *base = cb_take_cold_memory(memory, size);
+    char *base = cb_take_cold_memory(memory, size);
     double start = cb_thread_ns();
-    cb_load_offsets(base, memory->offsets, count, CB_DEPENDENT_LOADS);
+    cb_access_offsets(base, memory->offsets, count, CB_DEPENDENT_LOADS);
     return (cb_thread_ns() - start) / (double)count;
 }
 
@@ -54,12 +54,12 @@ static void plan(struct cb_bench *bench)
         cb_add_probe(bench, CB_LONG_TRIAL, time_stride, 0, stride);
 }
 
-/** The last `x` before the curve first reaches @p ns, or 0. */
+/** The last `x` at which the curve is below @p ns, or 0. A prefetcher may fail at a single one. */
 static unsigned last_below(const struct cb_probe_curve *curve, double ns)
 {
     unsigned last = 0;
-    for (size_t i = 0; i < curve->count && curve->ns[i] < ns; i++)
-        last = (unsigned)curve->x[i];
+    for (size_t i = 0; i < curve->count; i++)
+        last = curve->ns[i] < ns ? (unsigned)curve->x[i] : last;
     return last;
 }
 

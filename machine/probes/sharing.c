@@ -48,7 +48,7 @@ static double time_shared_line(struct cb_bench *bench, unsigned cpu, size_t line
     while (!writer.has_written)
         sched_yield();
     double start = cb_wall_ns();
-    cb_load_offsets(memory->start, memory->offsets, lines, CB_DEPENDENT_LOADS);
+    cb_access_offsets(memory->start, memory->offsets, lines, CB_DEPENDENT_LOADS);
     double ns = (cb_wall_ns() - start) / (double)lines;
     writer.may_end = true;
     pthread_join(thread, NULL);

@@ -10,7 +10,7 @@
 #include "machine/probes/bench.h"
 
 #define LEAST_MEMORY ((size_t)64 << 20)
-/** The memory grows, and its page faults are timed, in steps of this size. */
+/** The memory grows in steps of this size. */
 #define STEP ((size_t)4 << 20)
 
 /** The number after @p label in a small file, or @p otherwise. */
@@ -82,19 +82,15 @@ struct cb_error *cb_test_memory_init(struct cb_test_memory *memory, double deadl
     CB_TRY_ALLOC(memory->offsets = calloc(CB_MAX_PROBE_OFFSETS, sizeof(*memory->offsets)));
     CB_TRY(map_what_fits(memory));
     madvise(memory->start, memory->size, MADV_NOHUGEPAGE);
-    double fault_ns[CB_MOST_TEST_MEMORY / STEP];
     size_t size = 0;
     while (size < memory->size && (size < LEAST_MEMORY || cb_wall_ns() < deadline_ns)) {
-        double start = cb_thread_ns();
         /* Pages that differ cannot be merged by the kernel or a hypervisor. */
         for (size_t end = size + STEP; size < end; size += memory->page_size)
             ((volatile uint64_t *)(memory->start + size))[1] = size + 1;
-        fault_ns[size / STEP - 1] = (cb_thread_ns() - start) * (double)memory->page_size / STEP;
     }
     if (size < memory->size)
         munmap(memory->start + size, memory->size - size);
     memory->size = size;
-    memory->page_fault_ns = cb_median_of(fault_ns, size / STEP);
     return NULL;
 }
 
@@ -132,11 +128,15 @@ void cb_scatter_offsets(struct cb_test_memory *memory, size_t count, size_t spac
         memory->offsets[i] += cb_random_below(random, spacing / CB_PROBE_LINE) * CB_PROBE_LINE;
 }
 
-void cb_load_offsets(const char *base, const uint32_t *offsets, size_t count,
-                     enum cb_load_order order)
+void cb_access_offsets(char *base, const uint32_t *offsets, size_t count,
+                       enum cb_probe_access order)
 {
     uint64_t zero = 0;
-    if (order == CB_INDEPENDENT_LOADS) {
+    if (order == CB_INDEPENDENT_STORES) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            *(volatile uint64_t *)(base + offsets[i]) = 0;
+    } else if (order == CB_INDEPENDENT_LOADS) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
             zero += *(const volatile uint64_t *)(base + offsets[i]);

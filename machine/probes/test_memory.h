@@ -17,19 +17,17 @@
 struct cb_test_memory {
     char *start;
     size_t size, page_size;
-    /** What the first write to a page took. */
-    double page_fault_ns;
     /** Room for CB_MAX_PROBE_OFFSETS, which any trial may overwrite. */
     uint32_t *offsets;
     /** Where cb_take_cold_memory goes on. */
     size_t next_cold;
 };
 
-enum cb_load_order {
+enum cb_probe_access {
     /** Each load waits for the one before. */
     CB_DEPENDENT_LOADS,
     CB_INDEPENDENT_LOADS,
-    CB_LOAD_ORDERS
+    CB_INDEPENDENT_STORES
 };
 
 /** Takes less than the most if memory is short, or once the wall clock passes the deadline. */
@@ -46,8 +44,8 @@ void cb_shuffle_offsets(struct cb_test_memory *memory, size_t count, size_t spac
 /** The same, with each moved to a random line before the next multiple, to use all cache sets. */
 void cb_scatter_offsets(struct cb_test_memory *memory, size_t count, size_t spacing,
                         uint64_t *random);
-/** Loads from @p base plus each of the offsets. */
-void cb_load_offsets(const char *base, const uint32_t *offsets, size_t count,
-                     enum cb_load_order order);
+/** Accesses @p base plus each of the offsets. The stores leave 0, as the loads expect. */
+void cb_access_offsets(char *base, const uint32_t *offsets, size_t count,
+                       enum cb_probe_access order);
 
 #endif

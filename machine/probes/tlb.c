@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What pages cost: the TLB, walks and faults. */
 #include <math.h>
+#include <sys/mman.h>
 
 #include "base/hash.h"
 #include "base/process.h"
@@ -12,20 +13,22 @@
 #define KNEE_HEIGHT 0.4
 #define LEAST_WALK_NS 2
 #define TIMED_LOADS 16384
+#define FAULTED_BYTES ((size_t)8 << 20)
+#define HUGE_PAGE_SETTINGS "/sys/kernel/mm/transparent_hugepage"
 /** Lines this far apart need few pages, and are not fetched with each other. */
 #define DENSE_SPACING (4 * CB_PROBE_LINE)
 
 static double time_lines(struct cb_bench *bench, size_t count, size_t spacing,
-                         enum cb_load_order order)
+                         enum cb_probe_access order)
 {
     struct cb_test_memory *memory = &bench->memory;
     cb_scatter_offsets(memory, count, spacing, &bench->random);
     for (int i = 0; i < 3; i++)
-        cb_load_offsets(memory->start, memory->offsets, count, CB_INDEPENDENT_LOADS);
+        cb_access_offsets(memory->start, memory->offsets, count, CB_INDEPENDENT_LOADS);
     size_t loads = 0;
     double start = cb_thread_ns();
     for (; loads < TIMED_LOADS; loads += count)
-        cb_load_offsets(memory->start, memory->offsets, count, order);
+        cb_access_offsets(memory->start, memory->offsets, count, order);
     return (cb_thread_ns() - start) / (double)loads;
 }
 
@@ -48,10 +51,22 @@ static double time_anywhere(struct cb_bench *bench, unsigned order, size_t timed
         memory->offsets[i] =
             cb_random_below(&bench->random, memory->size / CB_PROBE_LINE) * CB_PROBE_LINE;
     size_t warming = CB_MAX_PROBE_OFFSETS - timed;
-    cb_load_offsets(memory->start, memory->offsets, warming, CB_INDEPENDENT_LOADS);
+    cb_access_offsets(memory->start, memory->offsets, warming, CB_INDEPENDENT_LOADS);
     double start = cb_thread_ns();
-    cb_load_offsets(memory->start, memory->offsets + warming, timed, order);
+    cb_access_offsets(memory->start, memory->offsets + warming, timed, order);
     return (cb_thread_ns() - start) / (double)timed;
+}
+
+/** The pages have been in use before, so a hypervisor has no faults of its own for them. */
+static double time_faults(struct cb_bench *bench, unsigned variant, size_t size)
+{
+    (void)variant;
+    char *memory = cb_take_cold_memory(&bench->memory, size);
+    double start = cb_thread_ns();
+    madvise(memory, size, MADV_DONTNEED);
+    for (size_t at = 0; at < size; at += bench->memory.page_size)
+        ((volatile uintptr_t *)(memory + at))[1] = (uintptr_t)memory + at;
+    return (cb_thread_ns() - start) * (double)bench->memory.page_size / (double)size;
 }
 
 /** Powers of two, and the numbers halfway between them. */
@@ -67,8 +82,9 @@ static void plan(struct cb_bench *bench)
         cb_add_probe(bench, CB_LONG_TRIAL, time_dense_lines, CB_DEPENDENT_LOADS, count);
         cb_add_probe(bench, CB_LONG_TRIAL, time_line_per_page, CB_DEPENDENT_LOADS, count);
     }
-    for (unsigned order = 0; order < CB_LOAD_ORDERS; order++)
-        cb_add_probe(bench, CB_LONG_TRIAL, time_anywhere, order, TIMED_LOADS);
+    cb_add_probe(bench, CB_LONG_TRIAL, time_anywhere, CB_DEPENDENT_LOADS, TIMED_LOADS);
+    cb_add_probe(bench, CB_LONG_TRIAL, time_anywhere, CB_INDEPENDENT_LOADS, TIMED_LOADS);
+    cb_add_probe(bench, CB_LONG_TRIAL, time_faults, 0, FAULTED_BYTES);
 }
 
 /** What a page of its own adds to a load, by the number of pages. */
@@ -86,7 +102,7 @@ static struct cb_probe_curve read_walks(const struct cb_bench *bench, double qua
 static void conclude(const struct cb_bench *bench, struct cb_machine *machine)
 {
     machine->page_size = bench->memory.page_size;
-    machine->page_fault_ns = bench->memory.page_fault_ns;
+    machine->page_fault_ns = cb_probe_ns(bench, time_faults, 0, CB_MEDIAN);
 
     /* The fewest pages miss only the first level of the TLB. */
     struct cb_probe_curve walks = read_walks(bench, CB_LEAST);
@@ -112,10 +128,11 @@ static void conclude(const struct cb_bench *bench, struct cb_machine *machine)
         cb_add_source(machine, "With under %zu MB to measure in, far_walk_ns may be too low.",
                       CB_MOST_TEST_MEMORY >> 20);
     char setting[64];
-    cb_read_small_file(setting, sizeof(setting), "/sys/kernel/mm/transparent_hugepage/enabled");
-    if (strstr(setting, "[always]"))
-        cb_add_source(machine, "Walks and faults are those of small pages. This host gives large "
-                               "arrays huge pages, which have far fewer.");
+    cb_read_small_file(setting, sizeof(setting), HUGE_PAGE_SETTINGS "/enabled");
+    if (strstr(setting, "[always]")) {
+        cb_read_small_file(setting, sizeof(setting), HUGE_PAGE_SETTINGS "/hpage_pmd_size");
+        machine->huge_page_size = strtoul(setting, NULL, 10);
+    }
 }
 
 const struct cb_probe_set cb_tlb_probes = {plan, conclude};

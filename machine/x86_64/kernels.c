@@ -83,6 +83,9 @@ DIVIDE_PAIR(divide_64, "0xffffffffffff", "%%rbx")
 KERNEL(move_chain, "", TIMES(LONG, "mov %%rax, %%rcx; lea (%%rcx,%%rbx), %%rax"))
 KERNEL(branch_apart, "", TIMES(LONG, "cmp $1, %%rbx; je 3f") "3:")
 KERNEL(taken_apart, "", "")
+/* The calls must not write to the red zone, which the compiler may use. */
+KERNEL_WITH_END(call_apart, "sub $128, %%rsp; jmp 1f; .p2align 6; 4: ret",
+                TIMES(SHORT, "call 4b; .p2align 4"), "add $128, %%rsp")
 KERNEL(load_chain, "lea 64(%%rsi), %%rax; mov %%rax, (%%rax); mfence", TIMES(LONG, "mov (%%rax), %%rax"))
 KERNEL(load_apart, "", ON_OFFSETS("mov 8*\\n(%%rsi), %%rax"))
 KERNEL(store_apart, "", ON_OFFSETS("mov %%rbx, 8*\\n(%%rsi)"))
@@ -150,6 +153,7 @@ static const struct cb_core_kernel kernels[] = {
     BOTH(LOAD, load, LONG, NOTHING),
     LATENCY(MOVE, move_chain, LONG, INTEGER),
     THROUGHPUT(BRANCH, branch_apart, LONG),
+    THROUGHPUT(CALL, call_apart, 2 * SHORT),
     THROUGHPUT(TAKEN, taken_apart, 1),
     THROUGHPUT(STORE, store_apart, LONG),
     LATENCY(ATOMIC, atomic_chain, SHORT, NOTHING),

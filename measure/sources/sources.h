@@ -7,6 +7,7 @@
 #ifndef CB_MEASURE_SOURCES_SOURCES_H
 #define CB_MEASURE_SOURCES_SOURCES_H
 
+#include "base/excerpt_marks.h"
 #include "measure/measurement.h"
 
 /** Samples the request's command. */
@@ -20,11 +21,11 @@ struct cb_error *cb_sample_host(struct cb_measurement *measurement);
 struct cb_error *cb_import_samples(struct cb_measurement *measurement, const char *path);
 
 /** Traces the request's command or process, with the tracer that it asks for or else the best. */
-struct cb_error *cb_trace_subject(struct cb_measurement *measurement, bool marks_blocks);
+struct cb_error *cb_trace_subject(struct cb_measurement *measurement, enum cb_marking marking);
 /* These two are for that to choose from. After an error, the first has left no source. */
-struct cb_error *cb_trace_natively(struct cb_measurement *measurement, bool marks_blocks);
+struct cb_error *cb_trace_natively(struct cb_measurement *measurement, enum cb_marking marking);
 /** @p stands_in is null, or says why the native tracer was not to be had. */
-struct cb_error *cb_trace_with_valgrind(struct cb_measurement *measurement, bool marks_blocks,
+struct cb_error *cb_trace_with_valgrind(struct cb_measurement *measurement, enum cb_marking marking,
                                         const char *stands_in);
 
 #define CB_CUT_SHORT_NOTE                                                                          \

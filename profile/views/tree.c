@@ -7,8 +7,8 @@
 /** What is deeper counts for the node at this depth. */
 #define DEEPEST_NODE 256
 
-const char *const cb_tree_kind_names[CB_TREE_KINDS] = {"routine", "inlined", "loop", "library",
-                                                       "unseen"};
+const char *const cb_tree_kind_names[CB_TREE_KINDS] = {"routine", "inlined", "loop",
+                                                       "library", "unseen",  "unplaced"};
 
 struct node {
     struct cb_tree_node shown;
@@ -42,6 +42,8 @@ struct division {
     double total;
     struct portion {
         struct call call;
+        /** Null, or the location with a caller that stands for a library's code there. */
+        const struct location *as_called;
         double weight;
         struct portion *next;
     } *portions;
@@ -50,6 +52,8 @@ struct division {
 /* In place of an object in the key of a division: all objects, and all the routine's locations. */
 #define OF_LOCATION (-1)
 #define OF_ROUTINE (-2)
+/** All the locations of a routine, by how often they ran. */
+#define OF_EXECUTIONS (-3)
 
 struct builder {
     struct cb_profile *profile;
@@ -60,6 +64,8 @@ struct builder {
     /** The first three by id, and the nodes by their parent and key. */
     struct cb_map loops, locations, calls, divisions, nodes;
     struct node root, *unseen;
+    /** In a tree of time, the index of the cause whose values are being added. */
+    size_t cause;
     bool lacked_memory;
 };
 
@@ -190,6 +196,7 @@ static struct cb_error *take_portion(struct cb_result *result, void *context)
     CB_TRY_ALLOC(division && portion);
     portion->call = take_call_id(builder, result);
     division->total += portion->weight = cb_result_real(result);
+    portion->as_called = cb_map_get(&builder->locations, cb_result_number(result), 0);
     portion->next = division->portions;
     division->portions = portion;
     builder->tree->has_stacks = true;
@@ -202,13 +209,44 @@ static void add_to(struct cb_tree_sum *sum, uint64_t value, bool is_estimate)
     sum->estimated += is_estimate ? value : 0;
 }
 
-static void add_value(struct builder *builder, struct node *caller, const struct location *location,
-                      uint64_t value, bool is_estimate)
+static void add_to_node(struct builder *builder, struct node *node, uint64_t value,
+                        bool is_estimate)
 {
-    struct node *node = enter_location(builder, caller, location);
+    size_t causes = builder->tree->cause_count;
     add_to(&node->shown.own, value, is_estimate);
-    for (; node; node = parent_of(node))
+    for (; node; node = parent_of(node)) {
         add_to(&node->shown.inclusive, value, is_estimate);
+        uint64_t **by_cause = &node->shown.by_cause;
+        if (causes && !*by_cause)
+            *by_cause = cb_arena_alloc(&builder->profile->strings, causes * sizeof(**by_cause));
+        builder->lacked_memory |= causes && !*by_cause;
+        if (*by_cause)
+            (*by_cause)[builder->cause] += value;
+    }
+}
+
+/** Accepts a null @p division. */
+static void divide(struct builder *builder, const struct division *division,
+                   const struct location *location, uint64_t value, bool is_measured)
+{
+    if (!division) {
+        struct node *caller = builder->tree->has_stacks ? builder->unseen : &builder->root;
+        add_to_node(builder, enter_location(builder, caller, location), value, false);
+        return;
+    }
+    /* The running sum is what is rounded, so that the portions add up to the value. */
+    double weight = 0;
+    uint64_t given = 0;
+    for (const struct portion *portion = division->portions; portion; portion = portion->next) {
+        weight += portion->weight;
+        double part = (double)value * (weight / division->total) + 0.5;
+        uint64_t reached = portion->next && part < (double)value ? (uint64_t)part : value;
+        if (reached > given)
+            add_to_node(builder,
+                        enter_location(builder, portion->call.node, portion->as_called ?: location),
+                        reached - given, !is_measured || portion->call.late);
+        given = CB_MAX(given, reached);
+    }
 }
 
 static struct cb_error *take_value(struct cb_result *result, void *context)
@@ -223,23 +261,47 @@ static struct cb_error *take_value(struct cb_result *result, void *context)
     bool is_measured = builder->are_stacks_counted && division && division->total == (double)value;
     division = division ?: cb_map_get(&builder->divisions, OF_LOCATION, id);
     division = division ?: cb_map_get(&builder->divisions, OF_ROUTINE, location->routine_id);
-    if (!division) {
-        add_value(builder, builder->tree->has_stacks ? builder->unseen : &builder->root, location,
-                  value, false);
+    divide(builder, division, location, value, is_measured);
+    return NULL;
+}
+
+static struct cb_error *take_cause(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    struct cb_tree *tree = builder->tree;
+    if (tree->cause_count == CB_MOST_TREE_CAUSES)
+        return cb_error_create("%s has more than %d causes of time", builder->profile->name,
+                               CB_MOST_TREE_CAUSES);
+    struct cb_tree_cause *cause = &tree->causes[tree->cause_count++];
+    cause->cause = cb_result_enum(result, cb_cause_names, CB_CAUSE_UNSEEN);
+    cause->name = cb_result_text(result, NULL);
+    return NULL;
+}
+
+static struct cb_error *take_time(struct cb_result *result, void *context)
+{
+    struct builder *builder = context;
+    builder->cause = cb_result_number(result);
+    int64_t id = cb_result_number(result);
+    uint64_t cycles = cb_result_number(result);
+    enum cb_time_cause cause = builder->tree->causes[builder->cause].cause;
+    builder->tree->by_cause[builder->cause] += cycles;
+    const struct location *location = cb_map_get(&builder->locations, id, 0);
+    if (!location) {
+        bool faults = cause == CB_CAUSE_FAULTS;
+        struct cb_tree_node shown = {CB_TREE_UNPLACED,
+                                     .name = faults ? "(page faults)" : "(code that seldom ran)"};
+        add_to_node(builder, enter(builder, &builder->root, CB_TREE_KINDS + faults, shown), cycles,
+                    false);
         return NULL;
     }
-    /* The running sum is what is rounded, so that the portions add up to the value. */
-    double weight = 0;
-    uint64_t given = 0;
-    for (const struct portion *portion = division->portions; portion; portion = portion->next) {
-        weight += portion->weight;
-        double part = (double)value * (weight / division->total) + 0.5;
-        uint64_t reached = portion->next && part < (double)value ? (uint64_t)part : value;
-        if (reached > given)
-            add_value(builder, portion->call.node, location, reached - given,
-                      !is_measured || portion->call.late);
-        given = CB_MAX(given, reached);
-    }
+    const struct division *by_misses =
+        cb_map_get(&builder->divisions, OF_ROUTINE, location->routine_id);
+    const struct division *by_executions =
+        cb_map_get(&builder->divisions, OF_EXECUTIONS, location->routine_id);
+    if (cb_cause_is_waiting(cause))
+        by_executions = cb_map_get(&builder->divisions, OF_LOCATION, id) ?: by_executions;
+    divide(builder, by_executions ?: by_misses, location, cycles, false);
     return NULL;
 }
 
@@ -279,15 +341,27 @@ static void builder_deinit(struct builder *builder)
 #define WITH_ROUTINES                                                                              \
     "WITH code AS (SELECT *, min(id) OVER (PARTITION BY module, coalesce(routine, function))"      \
     " AS routine_id FROM location) "
-#define WEIGHTS(key) "SELECT " key ", call, total(weight) FROM stack"
-#define BY_CALL " WHERE weight > 0 GROUP BY 1, 2, 3"
+#define WEIGHTS(key) "SELECT " key ", call, total(weight), -1 FROM stack"
+#define OF_COSTS " WHERE weight > 0 AND object IS NOT NULL"
+#define BY_CALL OF_COSTS " GROUP BY 1, 2, 3"
 
-struct cb_error *cb_tree_init(struct cb_profile *profile, size_t metric, struct cb_tree *ret)
+/* The table `time` has a library's instructions without their callers. */
+#define CALLED_WEIGHTS(key)                                                                        \
+    WITH_ROUTINES "SELECT " key ", call, total(weight), iif(l.instruction IS NULL, -1, l.id)"      \
+                  " FROM stack JOIN location l ON l.id = location JOIN code ON code.id "           \
+                  "= " CB_SQL_INSTRUCTION
+#define BY_CALLER " GROUP BY 1, 2, 3, 5"
+
+struct query {
+    const char *sql;
+    cb_result_handler *take;
+};
+
+/** The last of the queries has no SQL. */
+static struct cb_error *build(struct cb_profile *profile, size_t metric,
+                              const struct query *queries, struct cb_tree *ret)
 {
-    static const struct {
-        const char *sql;
-        cb_result_handler *take;
-    } queries[] = {
+    static const struct query of_code[] = {
         {"SELECT id, parent, function, module, function, file, line, text, 0, 0, depth, last_line,"
          " address FROM loop WHERE depth <= ?4 ORDER BY depth",
          take_loop},
@@ -295,13 +369,6 @@ struct cb_error *cb_tree_init(struct cb_profile *profile, size_t metric, struct 
          "SELECT id, module, function, file, line, routine, callee, loop, routine_id FROM code",
          take_location},
         {"SELECT id, parent, coalesce(location, -1), late FROM call ORDER BY id", take_call},
-        {WEIGHTS("object, location") BY_CALL, take_portion},
-        {WEIGHTS("?2, location") BY_CALL, take_portion},
-        {WITH_ROUTINES WEIGHTS("?3, routine_id") " JOIN code ON code.id = location" BY_CALL,
-         take_portion},
-        {"SELECT c.object, c.location, sum(c.value) FROM count c JOIN object o ON o.id = c.object"
-         " WHERE c.metric = ?1" CB_WITHOUT_HITS " GROUP BY 1, 2",
-         take_value},
     };
     *ret = (struct cb_tree){0};
     /* A simulation samples its stacks, and IBS takes the registers some instructions late. */
@@ -313,11 +380,46 @@ struct cb_error *cb_tree_init(struct cb_profile *profile, size_t metric, struct 
     builder.unseen =
         enter(&builder, &builder.root, CB_TREE_UNSEEN,
               (struct cb_tree_node){.kind = CB_TREE_UNSEEN, .name = "(callers not seen)"});
-    const int64_t parameters[] = {(int64_t)metric, OF_LOCATION, OF_ROUTINE, DEEPEST_NODE};
-    for (size_t i = 0; i < CB_ARRAY_SIZE(queries); i++)
-        CB_TRY(cb_query(profile, queries[i].sql, parameters, CB_ARRAY_SIZE(parameters),
-                        queries[i].take, &builder));
+    const int64_t parameters[] = {(int64_t)metric, OF_LOCATION, OF_ROUTINE, DEEPEST_NODE,
+                                  OF_EXECUTIONS};
+    for (size_t i = 0; i < CB_ARRAY_SIZE(of_code); i++)
+        CB_TRY(cb_query(profile, of_code[i].sql, parameters, CB_ARRAY_SIZE(parameters),
+                        of_code[i].take, &builder));
+    for (; queries->sql; queries++)
+        CB_TRY(cb_query(profile, queries->sql, parameters, CB_ARRAY_SIZE(parameters), queries->take,
+                        &builder));
     CB_TRY_ALLOC(!builder.lacked_memory);
     ret->total = builder.root.shown.inclusive.value;
     return list_below(ret, &builder.root);
+}
+
+struct cb_error *cb_tree_init(struct cb_profile *profile, size_t metric, struct cb_tree *ret)
+{
+    static const struct query queries[] = {
+        {WEIGHTS("object, location") BY_CALL, take_portion},
+        {WEIGHTS("?2, location") BY_CALL, take_portion},
+        {WITH_ROUTINES WEIGHTS("?3, routine_id") " JOIN code ON code.id = location" BY_CALL,
+         take_portion},
+        {"SELECT c.object, c.location, sum(c.value) FROM count c JOIN object o ON o.id = c.object"
+         " WHERE c.metric = ?1" CB_WITHOUT_HITS " GROUP BY 1, 2",
+         take_value},
+        {0},
+    };
+    return build(profile, metric, queries, ret);
+}
+
+struct cb_error *cb_time_tree_init(struct cb_profile *profile, struct cb_tree *ret)
+{
+    static const struct query queries[] = {
+        {CALLED_WEIGHTS("?2, code.id") OF_COSTS BY_CALLER, take_portion},
+        {CALLED_WEIGHTS("?3, routine_id") OF_COSTS BY_CALLER, take_portion},
+        {CALLED_WEIGHTS("?5, routine_id") " WHERE weight > 0 AND object IS NULL" BY_CALLER,
+         take_portion},
+        {"SELECT DISTINCT cause, name FROM time ORDER BY 1, 2", take_cause},
+        {"SELECT dense_rank() OVER (ORDER BY cause, name) - 1, coalesce(location, -1),"
+         " round(total(cycles)) FROM time GROUP BY cause, name, location",
+         take_time},
+        {0},
+    };
+    return build(profile, 0, queries, ret);
 }

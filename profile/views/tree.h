@@ -18,6 +18,8 @@ enum cb_tree_kind {
     CB_TREE_CALLEE,
     /** The root of the stacks that were cut short. */
     CB_TREE_UNSEEN,
+    /** Time that is of no instruction in the profile. */
+    CB_TREE_UNPLACED,
     CB_TREE_KINDS
 };
 
@@ -36,10 +38,20 @@ struct cb_tree_node {
     struct cb_source_place place;
     const char *text;
     struct cb_tree_sum own, inclusive;
+    /** Null, or the inclusive value by the tree's causes. */
+    uint64_t *by_cause;
     /** 0 at the top, where the parent is null. */
     unsigned depth;
     struct cb_tree_node *parent;
 };
+
+/** As in a row of the table `time`. */
+struct cb_tree_cause {
+    enum cb_time_cause cause;
+    const char *name;
+};
+
+#define CB_MOST_TREE_CAUSES 64
 
 struct cb_tree {
     /** Those with a value. Each is followed by all that are below it, and larger siblings are
@@ -48,9 +60,15 @@ struct cb_tree {
     uint64_t total;
     /** If not, every routine is at the top. */
     bool has_stacks;
+    /* Only in a tree of time. */
+    struct cb_tree_cause causes[CB_MOST_TREE_CAUSES];
+    size_t cause_count;
+    uint64_t by_cause[CB_MOST_TREE_CAUSES];
 };
 
 /** The nodes live as long as the profile. Free `nodes` even after an error. */
 struct cb_error *cb_tree_init(struct cb_profile *profile, size_t metric, struct cb_tree *ret);
+/** The same for the cycles of the time model, with those of the code itself. */
+struct cb_error *cb_time_tree_init(struct cb_profile *profile, struct cb_tree *ret);
 
 #endif

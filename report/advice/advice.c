@@ -1,12 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 #include "report/advice/advice.h"
 
+#include "analyze/advice/code.h"
 #include "base/text.h"
 #include "report/advice/remedy_words.h"
+#include "report/advice/time_words.h"
 #include "report/output/json.h"
 #include "report/ranking/streams.h"
 
 #define SUMMARY_PIECES 2
+
+struct cb_error *cb_add_advice(struct cb_report *report)
+{
+    struct cb_profile *profile = report->profile;
+    enum cb_view view = report->ranking->view;
+    CB_TRY(cb_time_analysis_create(profile->all_objects ?: profile, &report->time));
+    CB_TRY(cb_advise(profile, report->time, report->ranking, &report->advice));
+    CB_TRY(cb_advise_loops(profile, report->time, report->ranking, &report->loop_advice));
+    bool is_of_all = !profile->selection && (view == CB_BY_OBJECT || view == CB_BY_LOOP);
+    return report->time && is_of_all ? cb_advise_code(report->time, &report->code_advice) : NULL;
+}
 
 static void add_names(json_t *item, const char *key, const cb_advice_names *names)
 {
@@ -37,6 +50,22 @@ static json_t *describe_cause(const struct cb_reuse_cause *cause)
     return item;
 }
 
+static json_t *describe_gain(const struct cb_gain *gain, const char *text)
+{
+    static const char *const kinds[] = {[CB_GAIN_ESTIMATE] = "about",
+                                        [CB_GAIN_AT_MOST] = "at most",
+                                        [CB_GAIN_AT_LEAST] = "at least"};
+    if (!gain->kind)
+        return json_null();
+    json_t *item = json_object();
+    cb_json_set(item, "kind", cb_json_text(kinds[gain->kind]));
+    cb_json_set(item, "share", cb_json_real(gain->share));
+    cb_json_set(item, "seconds", cb_json_real(gain->seconds));
+    cb_json_set(item, "objects", cb_json_number(gain->objects));
+    cb_json_set(item, "text", cb_json_text(text));
+    return item;
+}
+
 static json_t *describe_piece(const struct cb_advice *piece, struct cb_advice_words words)
 {
     json_t *item = json_object();
@@ -48,6 +77,7 @@ static json_t *describe_piece(const struct cb_advice *piece, struct cb_advice_wo
     cb_json_set(item, "saving_unit", cb_json_text(cb_unit_names[piece->unit]));
     cb_json_set(item, "saving_is_bound", json_boolean(piece->bound));
     cb_json_set(item, "saving_text", cb_json_text(words.saving));
+    cb_json_set(item, "gain", describe_gain(&piece->gain, words.gain));
     cb_json_set(item, "joint_saving", cb_json_number_or_null(piece->joint_saving));
     cb_json_set(item, "check", cb_json_text(words.check));
     cb_json_set(item, "explained", cb_json_number(piece->explained));
@@ -68,6 +98,8 @@ static json_t *describe_piece(const struct cb_advice *piece, struct cb_advice_wo
         cb_json_set(item, "chain", cb_json_text(cb_chain_names[piece->chain]));
         cb_json_set(item, "rounds", real_or_null(piece->rounds));
     }
+    if (piece->kind == CB_ADVICE_PREFETCH)
+        cb_json_set(item, "distance", cb_json_number(piece->distance));
     if (piece->kind == CB_ADVICE_NEVER_READ)
         cb_json_set(item, "saw_all_hits", json_boolean(piece->saw_all_hits));
     json_t *points = json_array();
@@ -107,6 +139,14 @@ void cb_add_json_loop_advice(const struct cb_report *report, const struct cb_row
         cb_json_append(pieces, item);
     }
     cb_json_set(entry, "advice", pieces);
+}
+
+json_t *cb_json_code_advice(const struct cb_report *report)
+{
+    json_t *pieces = json_array();
+    cb_vector_for_each (piece, &report->code_advice)
+        cb_json_append(pieces, describe_piece(piece, cb_word_advice(report->profile, NULL, piece)));
+    return pieces;
 }
 
 bool cb_has_advice(const struct cb_report *report, const struct cb_row *row)
@@ -149,7 +189,10 @@ static void print_piece(const struct cb_advice_words *words, const char *same_as
     if (!same_as || !words->check)
         cb_print_labelled(terminal, "   why  ", words->evidence);
     cb_print_labelled(terminal, "   try  ",
-                      cb_format("%s %s", same_as ?: words->suggestion, words->saving));
+                      cb_format("%s%s%s", same_as ?: words->suggestion, words->saving ? " " : "",
+                                words->saving ?: ""));
+    if (words->gain)
+        cb_print_labelled(terminal, "   gain ", words->gain);
     /* On one line, so that it can be copied. */
     if (words->check && !same_as)
         fprintf(terminal->out, "        To check before editing:\n        %s\n",
@@ -171,45 +214,98 @@ void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
     }
 }
 
-static void print_heading(const struct cb_report *report, const struct cb_row *row,
-                          const struct cb_terminal *terminal)
+static const char *name_row(const struct cb_report *report, const struct cb_row *row)
+{
+    return cb_format("%td  %s", row - report->ranking->rows.items + 1, cb_short_name(row));
+}
+
+static void print_heading(const char *heading, const struct cb_terminal *terminal)
 {
     fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD,
-                  cb_format("%td  %s", row - report->ranking->rows.items + 1, cb_short_name(row)));
+    cb_print_line(terminal, CB_BOLD, heading);
+}
+
+static bool is_about(const struct cb_row *row, const struct cb_hot_loop *loop)
+{
+    const struct cb_source_place *a = &row->place, *b = &loop->place;
+    return row->depth && a->line == b->line && (a->line || row->address == loop->address) &&
+           strcmp(a->file ?: "", b->file ?: "") == 0 &&
+           strcmp(a->function ?: "", b->function ?: "") == 0;
 }
 
 struct candidate {
-    const struct cb_row *row;
+    const char *heading;
     const struct cb_advice *piece;
     struct cb_advice_words words;
+    size_t order;
 };
+
+typedef CB_VECTOR(struct candidate) candidate_list;
 
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return CB_COMPARE(b->piece->worth, a->piece->worth) ?: CB_COMPARE(a->row, b->row);
+    return CB_COMPARE(b->piece->worth, a->piece->worth) ?: CB_COMPARE(a->order, b->order);
+}
+
+static void add_candidate(candidate_list *candidates, const char *heading,
+                          const struct cb_advice *piece, struct cb_advice_words words)
+{
+    cb_vector_for_each (earlier, candidates) {
+        if (same_fix(&earlier->words, &words))
+            return;
+    }
+    cb_text_push(candidates, (struct candidate){heading, piece, words, candidates->count});
+}
+
+/** With a null @p loop, those of all loops, each with its heading. */
+static void add_code_candidates(const struct cb_report *report, const struct cb_hot_loop *loop,
+                                candidate_list *candidates)
+{
+    cb_vector_for_each (piece, &report->code_advice) {
+        if (!loop || piece->hot_loop == loop)
+            cb_text_push(candidates,
+                         (struct candidate){loop ? NULL : cb_name_hot_loop(piece->hot_loop), piece,
+                                            cb_word_advice(report->profile, NULL, piece),
+                                            candidates->count});
+    }
+}
+
+static void print_candidates(candidate_list *candidates, size_t most,
+                             const struct cb_terminal *terminal)
+{
+    cb_vector_sort(candidates, compare_candidates);
+    for (size_t i = 0; i < candidates->count && i < most; i++) {
+        const struct candidate *candidate = &candidates->items[i];
+        if (candidate->heading && (!i || strcmp(candidate->heading, candidate[-1].heading) != 0))
+            print_heading(candidate->heading, terminal);
+        print_piece(&candidate->words, NULL, terminal);
+    }
+}
+
+void cb_print_hot_loop_advice(const struct cb_report *report, const struct cb_hot_loop *loop,
+                              const struct cb_terminal *terminal)
+{
+    CB_AUTO_FREE candidate_list candidates = {0};
+    cb_vector_for_each (piece, &report->loop_advice.pieces) {
+        if (is_about(piece->sum.loop_row, loop))
+            add_candidate(&candidates, NULL, &piece->sum,
+                          cb_word_loop_advice(report->profile, piece));
+    }
+    add_code_candidates(report, loop, &candidates);
+    print_candidates(&candidates, SIZE_MAX, terminal);
 }
 
 static void print_best(const struct cb_report *report, const struct cb_terminal *terminal)
 {
-    CB_AUTO_VECTOR(struct candidate) candidates = {0};
+    CB_AUTO_FREE candidate_list candidates = {0};
     cb_vector_for_each (row, &report->ranking->rows) {
-        cb_vector_for_each (piece, &cb_advice_of(report, row)->pieces) {
-            struct candidate candidate = {row, piece, cb_word_advice(report->profile, row, piece)};
-            bool repeats = false;
-            cb_vector_for_each (earlier, &candidates)
-                repeats |= same_fix(&earlier->words, &candidate.words);
-            if (!repeats)
-                cb_text_push(&candidates, candidate);
-        }
+        cb_vector_for_each (piece, &cb_advice_of(report, row)->pieces)
+            add_candidate(&candidates, name_row(report, row), piece,
+                          cb_word_advice(report->profile, row, piece));
     }
-    cb_vector_sort(&candidates, compare_candidates);
-    for (size_t i = 0; i < candidates.count && i < SUMMARY_PIECES; i++) {
-        if (!i || candidates.items[i].row != candidates.items[i - 1].row)
-            print_heading(report, candidates.items[i].row, terminal);
-        print_piece(&candidates.items[i].words, NULL, terminal);
-    }
+    add_code_candidates(report, NULL, &candidates);
+    print_candidates(&candidates, SUMMARY_PIECES, terminal);
 }
 
 void cb_print_other_advice(const struct cb_report *report, size_t first,
@@ -222,11 +318,17 @@ void cb_print_other_advice(const struct cb_report *report, size_t first,
     for (size_t rank = first; rank < report->ranking->rows.count; rank++) {
         const struct cb_row *row = &report->ranking->rows.items[rank];
         const struct cb_object_advice *advice = cb_advice_of(report, row);
-        if (advice->pieces.count && advice->pieces.items->kind == CB_ADVICE_FALSE_SHARING) {
-            print_heading(report, row, terminal);
+        bool is_shared = false;
+        cb_vector_for_each (piece, &advice->pieces)
+            is_shared |= piece->kind == CB_ADVICE_FALSE_SHARING;
+        if (is_shared) {
+            print_heading(name_row(report, row), terminal);
             cb_print_advice(report, row, terminal);
         }
     }
+    CB_AUTO_FREE candidate_list candidates = {0};
+    add_code_candidates(report, NULL, &candidates);
+    print_candidates(&candidates, report->detailed, terminal);
 }
 
 static const char *find_hint(const struct cb_report *report)

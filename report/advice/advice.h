@@ -21,6 +21,11 @@ void cb_add_json_advice(const struct cb_report *report, const struct cb_row *row
 void cb_add_json_loop_advice(const struct cb_report *report, const struct cb_row *row,
                              json_t *entry);
 
+struct json_t *cb_json_code_advice(const struct cb_report *report);
+
+/** In a report by loop: all advice on the loop's data and on its code. */
+void cb_print_hot_loop_advice(const struct cb_report *report, const struct cb_hot_loop *loop,
+                              const struct cb_terminal *terminal);
 /** Whether an object or a loop has any. */
 bool cb_has_advice(const struct cb_report *report, const struct cb_row *row);
 /** A row's advice, to go under its heading. */
@@ -28,7 +33,7 @@ void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
                      const struct cb_terminal *terminal);
 /**
  * In a summary, prints the best advice. Otherwise prints the false sharing of the rows from
- * @p first on, since such objects rank lower than their cost.
+ * @p first on, since such objects rank lower than their cost; and the advice on code.
  */
 void cb_print_other_advice(const struct cb_report *report, size_t first,
                            const struct cb_terminal *terminal);

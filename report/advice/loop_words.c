@@ -32,6 +32,10 @@ struct cb_advice_words cb_word_loop_advice(const struct cb_profile *profile,
             cb_format("Threads falsely share the lines of %s, most of all here.", names);
         return words;
     }
+    if (sum->kind == CB_ADVICE_PREFETCH) {
+        words.evidence = cb_format("%s They are in %s.", words.evidence, names);
+        return words;
+    }
     words.evidence = cb_format("%s are in %s, %s.", cb_word_share(sum), names, tell_cause(sum));
     if (sum->kind == CB_ADVICE_NEVER_READ)
         words.evidence = cb_format("%s %s", words.evidence, cb_word_missing_reads(sum));

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/advice/remedy_words.h"
+#include "report/advice/time_words.h"
 #include "report/ranking/streams.h"
 
 #define NAMES_LISTED 6
@@ -239,7 +240,7 @@ static void word_false_sharing(const struct subject *subject, struct cb_advice_w
                                   cb_format("%s of its %s", cb_format_amount(piece->explained),
                                             amount(piece, piece->total)),
                                   where(piece), threads, fields);
-        ret->saving = cb_format("Could save about %s here, and far more on real cores.",
+        ret->saving = cb_format("Could save about %s here, and more on real cores.",
                                 amount(piece, piece->saving));
     }
     ret->suggestion = cb_format("Give what each thread writes a line of its own (align it to %ju "
@@ -373,6 +374,8 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
         [CB_ADVICE_REALLOCATION] = word_reallocation,
         [CB_ADVICE_LATE_REUSE] = word_late_reuse,
         [CB_ADVICE_FIRST_USE] = word_first_use};
+    if (piece->kind >= CB_ADVICE_PREFETCH)
+        return cb_word_time_advice(profile, piece);
     const char *joint = piece->joint_saving ? cb_format(", and %s in all these arrays",
                                                         cb_format_amount(piece->joint_saving))
                                             : "";
@@ -381,6 +384,7 @@ struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const st
                                                         amount(piece, piece->saving), joint)};
     word[piece->kind](&(struct subject){profile, row, piece}, &words);
     cb_word_remedy(piece, &words);
+    words.gain = cb_word_gain(&piece->gain);
     words.evidence = cb_format("%s%s", words.evidence, quote_streams(piece));
     return words;
 }

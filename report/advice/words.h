@@ -8,10 +8,13 @@
 struct cb_advice_words {
     /** What the profile shows, what to try, and what that could save. */
     const char *evidence, *suggestion, *saving;
+    /** What the whole program would gain in time, or null. */
+    const char *gain;
     /** A command that tries the fix without an edit, or null. */
     const char *check;
 };
 
+/** @p row is null for advice on code. */
 struct cb_advice_words cb_word_advice(const struct cb_profile *profile, const struct cb_row *row,
                                       const struct cb_advice *piece);
 

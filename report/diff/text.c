@@ -123,6 +123,7 @@ void cb_write_text_diff(const struct cb_diff_report *report, const struct cb_ter
         [PERCENT] = {"", CB_BOLD, .align_right = true},
         [REMARK] = {"", CB_ACCENT, .least_width = 12},
     };
+    static const struct cb_metric nanoseconds = {.unit = CB_UNIT_CYCLES, .hertz = 1000000000};
     const struct cb_diff *diff = report->diff;
     print_heading(report, terminal);
     fputc('\n', terminal->out);
@@ -139,6 +140,9 @@ void cb_write_text_diff(const struct cb_diff_report *report, const struct cb_ter
         add_change(&table, CB_PLAIN, level->metric, level->change)->cells[NAME] =
             cb_name_total(level->metric);
     }
+    if (diff->estimated_time.values[CB_BEFORE])
+        add_change(&table, CB_BOLD, &nanoseconds, diff->estimated_time)->cells[NAME] =
+            "estimated time";
     cb_table_print(&table, terminal);
     fputc('\n', terminal->out);
     cb_print_paragraph(terminal, CB_BOLD, cb_diff_verdict(report));

@@ -63,25 +63,31 @@ static const char *explain_total(const struct cb_diff *diff, enum cb_diff_result
     return cb_format("%s.", total);
 }
 
-static const char *explain_cycles(const struct cb_diff *diff, const struct cb_judgement *judgement)
+static const char *describe_estimated_time(const struct cb_diff *diff)
 {
-    const char *total = describe_total(diff), *instructions = describe_instructions(diff);
-    bool same_instructions = fabs(cb_change_percent(diff->instructions)) < CB_SMALLEST_PERCENT;
-    bool same_stalls = fabs(cb_change_percent(diff->total.change)) < CB_SMALLEST_PERCENT;
-    if (judgement->result == CB_RESULT_UNCLEAR)
-        return cb_format("%s, but %s. Together that is anything from %+.0f%% to %+.0f%% in time, "
-                         "by how far the misses overlap. Time both with `cacheblame record "
-                         "--repeat 5`.",
-                         total, instructions, judgement->best_percent, judgement->worst_percent);
-    if (judgement->result == CB_RESULT_UNCHANGED && !(same_instructions && same_stalls))
-        return cb_format("%s, and %s. Together that is under %d%% of the run.", total, instructions,
-                         CB_SMALLEST_PERCENT);
-    if (same_instructions)
-        return explain_total(diff, judgement->result);
-    bool stalls_agree = !same_stalls && (cb_change_amount(diff->total.change) > 0) ==
-                                            (judgement->result == CB_RESULT_WORSE);
-    return cb_format("%s; %s.", stalls_agree ? total : instructions,
-                     stalls_agree ? instructions : total);
+    const uint64_t *values = diff->estimated_time.values;
+    struct cb_change time = diff->estimated_time;
+    time.noise = cb_change_amount(time) ? time.noise : 0;
+    return describe_change("estimated time", time,
+                           cb_format_seconds((double)values[CB_BEFORE] / 1e9),
+                           cb_format_seconds((double)values[CB_AFTER] / 1e9));
+}
+
+static const char *explain_estimated_time(const struct cb_diff *diff, enum cb_diff_result result)
+{
+    const char *time = describe_estimated_time(diff);
+    if (result == CB_RESULT_UNCHANGED && cb_change_amount(diff->estimated_time))
+        time = cb_format("%s, which is under %d%%", time, CB_SMALLEST_TIME_PERCENT);
+    if (result == CB_RESULT_UNCLEAR)
+        time = cb_format("%s, within the sampling noise of so short a run", time);
+    double waiting = fabs(cb_ratio(1, diff->total.metric->hertz) * 1e9 *
+                          (double)cb_change_amount(diff->total.change));
+    if (100 * waiting >= CB_SMALLEST_PERCENT * (double)diff->estimated_time.values[CB_BEFORE])
+        time = cb_format("%s; %s", time, describe_total(diff));
+    if (diff->is_whole && diff->instructions.values[CB_BEFORE] &&
+        fabs(cb_change_percent(diff->instructions)) >= CB_SMALLEST_PERCENT)
+        time = cb_format("%s; %s", time, describe_instructions(diff));
+    return cb_format("%s.", time);
 }
 
 static const char *explain_cpu_time(const struct cb_diff *diff)
@@ -135,8 +141,8 @@ static const char *explain(const struct cb_diff *diff, const struct cb_judgement
     switch (judgement->ground) {
     case CB_GROUND_TOTAL:
         return explain_total(diff, judgement->result);
-    case CB_GROUND_CYCLES:
-        return explain_cycles(diff, judgement);
+    case CB_GROUND_ESTIMATED_TIME:
+        return explain_estimated_time(diff, judgement->result);
     case CB_GROUND_CPU_TIME:
         return explain_cpu_time(diff);
     case CB_GROUND_FEW_RUNS:
@@ -162,6 +168,12 @@ const char *cb_describe_excess(const struct cb_diff *diff, const struct cb_judge
         return cb_format("--fail-above needs two whole runs, but %s",
                          describe_failed_run(diff, judgement));
     const char *too_much = cb_format("which is more than --fail-above %g%%", limit);
+    /* Faster code waits longer for the same misses, so the waits alone must not fail a run. */
+    if (judgement->ground == CB_GROUND_ESTIMATED_TIME)
+        return cb_change_exceeds(diff->estimated_time, limit)
+                   ? cb_format("estimated time rose by %s, %s",
+                               cb_format_percent_change(diff->estimated_time), too_much)
+                   : NULL;
     struct cb_change total = diff->total.change;
     if (cb_change_exceeds(total, limit)) {
         const char *doubt = "";
@@ -176,11 +188,6 @@ const char *cb_describe_excess(const struct cb_diff *diff, const struct cb_judge
                              : "from zero",
                          too_much, doubt);
     }
-    if (judgement->ground == CB_GROUND_CYCLES && judgement->result != CB_RESULT_BETTER &&
-        judgement->result != CB_RESULT_UNCHANGED && judgement->worst_percent > limit)
-        return cb_format("instructions rose by %s, and may cost %.1f%% in time, %s",
-                         cb_format_percent_change(diff->instructions), judgement->worst_percent,
-                         too_much);
     if (judgement->ground == CB_GROUND_CPU_TIME && judgement->result == CB_RESULT_WORSE &&
         cb_change_exceeds(diff->cpu_time, limit))
         return cb_format("user CPU time rose by %s, %s", cb_format_percent_change(diff->cpu_time),

@@ -23,6 +23,8 @@ const char *cb_name_total(const struct cb_metric *metric)
                                                        [CB_UNIT_STALLS] =
                                                            "time at memory instructions",
                                                        [CB_UNIT_CYCLES] = "estimated stall cycles"};
+    if (metric->hertz)
+        return "waiting for memory";
     if (names[metric->unit])
         return names[metric->unit];
     if (metric->event)
@@ -81,6 +83,8 @@ static const char *part_of(const struct cb_profile *profile)
 
 static const char *host_of(const struct cb_profile *profile)
 {
+    if (profile->run.hertz)
+        return profile->run.machine_name;
     bool matters = !*cache_of(profile) && strcmp(profile->run.source, "faults") != 0;
     return matters ? profile->run.host : "";
 }
@@ -111,10 +115,15 @@ static void add_differences(const struct cb_diff *diff, cb_sentences *warnings)
     for (size_t i = 0; i < CB_ARRAY_SIZE(settings); i++) {
         const char *before = settings[i].describe(diff->profiles[CB_BEFORE]),
                    *after = settings[i].describe(diff->profiles[CB_AFTER]);
-        if (strcmp(before, after) != 0)
+        if (strcmp(before, after) != 0 && (settings[i].describe != host_of || (*before && *after)))
             cb_text_push(warnings, cb_format("%s differ: %s before, and %s after.",
                                              settings[i].subject, before, after));
     }
+    const struct cb_run_description *old = &diff->profiles[CB_BEFORE]->run,
+                                    *new = &diff->profiles[CB_AFTER]->run;
+    if (strcmp(old->machine_name, new->machine_name) == 0 &&
+        strcmp(old->machine, new->machine) != 0)
+        cb_text_push(warnings, cb_format("The two descriptions of %s differ.", new->machine_name));
     const char *before = tracer_of(diff->profiles[CB_BEFORE]),
                *after = tracer_of(diff->profiles[CB_AFTER]);
     if (*before && *after && strcmp(before, after) != 0)

@@ -14,6 +14,8 @@
 
 struct cb_page {
     struct cb_profile *profile;
+    /** As in a cb_report. */
+    struct cb_time_analysis *time;
     json_t *root;
     /** Its first `count` rows are the page's objects. */
     const struct cb_ranking *objects;

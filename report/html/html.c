@@ -113,6 +113,7 @@ static struct cb_error *write_html(const struct cb_report *report, FILE *out)
     }
     CB_CLEANUP(page_deinit)
     struct cb_page page = {.profile = report->profile,
+                           .time = report->time,
                            .root = json_object(),
                            .objects = &ranking,
                            .count = CB_MIN(ranking.rows.count, report->top),

@@ -140,7 +140,7 @@ struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranki
 {
     CB_CLEANUP(cb_report_deinit)
     struct cb_report report = {.profile = page->profile, .ranking = ranking};
-    CB_TRY(cb_advise(page->profile, ranking, &report.advice));
+    CB_TRY(cb_advise(page->profile, page->time, ranking, &report.advice));
     const struct cb_metric *metric = ranking->metric;
     size_t id = metric - page->profile->metrics.items;
     json_t *view = cb_json_append(cb_page_array(page->root, "views"), json_object());

@@ -2,6 +2,7 @@
 #include "report/predict/request.h"
 
 #include "analyze/reuse/target.h"
+#include "analyze/time/store.h"
 #include "base/text.h"
 #include "profile/files/gather.h"
 #include "report/predict/operands.h"
@@ -40,11 +41,8 @@ static bool replaces_prediction(const struct cb_frontend *frontend, const char *
 }
 
 /** The inputs are in memory by now, so the output may be one of them. */
-static struct cb_error *deliver(const struct cb_predict_request *request,
-                                const struct cb_prediction *prediction)
+static struct cb_error *store(const struct cb_predict_request *request, struct cb_profile *profile)
 {
-    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
-    CB_TRY(cb_predict(prediction, &profile));
     CB_TRY(cb_text_error());
     const char *path = request->output ?: CB_DEFAULT_PROFILE;
     struct cb_output *output = NULL;
@@ -60,12 +58,35 @@ static struct cb_error *deliver(const struct cb_predict_request *request,
     return error;
 }
 
-static struct cb_error *finish_for_size(const struct cb_predict_request *request, const char *spec,
+static struct cb_error *deliver(const struct cb_predict_request *request,
+                                const struct cb_prediction *prediction)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    return cb_predict(prediction, &profile) ?: store(request, profile);
+}
+
+/** Without reuse distances the misses stay, and only their time and that of the code can change. */
+static struct cb_error *deliver_time(const struct cb_predict_request *request,
+                                     const struct cb_machine *machine, struct cb_profile *base)
+{
+    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *profile = NULL;
+    CB_TRY(cb_retime_profile(base, machine, &profile));
+    if (request->level) {
+        size_t metric;
+        CB_TRY(cb_profile_find_level(profile, request->level, &metric));
+        profile->run.ranked_by = cb_known((int64_t)metric);
+        CB_TRY(cb_store_run(profile));
+    }
+    return store(request, profile);
+}
+
+static struct cb_error *finish_for_size(const struct cb_predict_request *request,
+                                        const struct cb_machine *machine, const char *spec,
                                         struct cb_size_prediction *sized, bool *withheld_all_ret)
 {
     struct cb_target_caches target;
     struct cb_prediction prediction = {sized->inputs[sized->request.count - 1].profile,
-                                       .model = request->model};
+                                       .model = request->model, .machine = machine};
     CB_TRY(cb_choose_caches(spec, request->level, &target, &prediction));
     CB_TRY(cb_size_prediction_run(sized, &prediction));
     bool withheld_all = *withheld_all_ret = !prediction.level_count;
@@ -86,16 +107,21 @@ static struct cb_error *finish_for_size(const struct cb_predict_request *request
 
 /** A prediction for a size was checked only for its own caches, so others go back to its inputs. */
 static struct cb_error *predict_again(const struct cb_predict_request *request,
+                                      const struct cb_machine *machine,
                                       const struct cb_profile *earlier, bool *withheld_all_ret)
 {
     CB_CLEANUP(cb_size_prediction_deinit)
     struct cb_size_prediction sized = {.frontend = request->frontend};
     CB_TRY(cb_size_prediction_reopen(&sized, earlier));
-    return finish_for_size(request, request->spec ?: earlier->run.cache, &sized, withheld_all_ret);
+    return finish_for_size(request, machine,
+                           request->spec
+                               ?: machine ? NULL
+                                          : earlier->run.cache,
+                           &sized, withheld_all_ret);
 }
 
 static struct cb_error *predict_caches(const struct cb_predict_request *request,
-                                       bool *withheld_all_ret)
+                                       const struct cb_machine *machine, bool *withheld_all_ret)
 {
     char **operands = request->operands;
     size_t count = request->operand_count;
@@ -112,10 +138,13 @@ static struct cb_error *predict_caches(const struct cb_predict_request *request,
     CB_CLEANUP(cb_profile_cleanup) struct cb_profile *base = NULL;
     CB_TRY(cb_open_profiles(request->frontend, &name, 1, (struct cb_merge_options){0}, &base));
     if (*base->run.size)
-        return predict_again(request, base, withheld_all_ret);
+        return predict_again(request, machine, base, withheld_all_ret);
+    if (machine && !request->spec && !cb_has_reuse(base))
+        return deliver_time(request, machine, base);
     CB_CLEANUP(cb_reuse_tables_deinit) struct cb_reuse_tables tables = {0};
     struct cb_target_caches target;
-    struct cb_prediction prediction = {base, .tables = &tables, .model = request->model};
+    struct cb_prediction prediction = {base, .tables = &tables, .model = request->model,
+                                       .machine = machine};
     CB_TRY(cb_choose_caches(request->spec, request->level, &target, &prediction));
     CB_TRY(cb_read_reuse(base, &tables));
     return deliver(request, &prediction);
@@ -125,11 +154,15 @@ struct cb_error *cb_write_prediction(const struct cb_predict_request *request,
                                      bool *withheld_all_ret)
 {
     *withheld_all_ret = false;
+    struct cb_machine described;
+    const struct cb_machine *machine = request->machine ? &described : NULL;
+    if (machine)
+        CB_TRY(cb_choose_machine(request->machine, NULL, &described));
     if (!request->size)
-        return predict_caches(request, withheld_all_ret);
+        return predict_caches(request, machine, withheld_all_ret);
     CB_CLEANUP(cb_size_prediction_deinit)
     struct cb_size_prediction sized = {.frontend = request->frontend};
     CB_TRY(cb_size_prediction_open(&sized, request->size, request->terms, request->operands,
                                    request->operand_count));
-    return finish_for_size(request, request->spec, &sized, withheld_all_ret);
+    return finish_for_size(request, machine, request->spec, &sized, withheld_all_ret);
 }

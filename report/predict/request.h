@@ -14,7 +14,7 @@ struct cb_predict_request {
     char **operands;
     size_t operand_count;
     /** As typed, or null. Repeated --cache and --term are joined by commas. */
-    const char *spec, *level, *output, *size, *terms;
+    const char *spec, *machine, *level, *output, *size, *terms;
     /** An enum cb_set_model. */
     int model;
     /** Takes the formulas and the ranking. Null to print none. */

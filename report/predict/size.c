@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/scale/coverage.h"
+#include "analyze/scale/flow.h"
 #include "analyze/scale/objects.h"
 #include "analyze/scale/trials.h"
 #include "base/caches/geometry.h"
@@ -225,6 +226,22 @@ static void describe(struct cb_size_prediction *sized)
     run->reuse_starts = "";
 }
 
+static void withhold_time(struct cb_size_prediction *sized, struct cb_prediction *prediction)
+{
+    for (size_t i = 0; prediction->machine && i < prediction->level_count; i++) {
+        const char *name = prediction->levels[i].name;
+        if (!sized->withholding.is_withheld[i])
+            continue;
+        if (strcmp(name, "TLB") == 0) {
+            cb_text_push(&sized->warnings, "So the time leaves out page walks.");
+        } else {
+            cb_text_push(&sized->warnings,
+                         cb_format("Without the misses of %s, the time is withheld too.", name));
+            prediction->machine = NULL;
+        }
+    }
+}
+
 static void keep_what_passed(struct cb_size_prediction *sized, struct cb_prediction *prediction)
 {
     size_t kept = 0, ranked = 0;
@@ -264,6 +281,7 @@ struct cb_error *cb_size_prediction_run(struct cb_size_prediction *sized,
     cb_explain_withholding(forecast, &sized->withholding, &sized->warnings);
     note_collisions(sized);
     warn_of_inputs(sized);
+    withhold_time(sized, prediction);
     keep_what_passed(sized, prediction);
     if (!prediction->level_count)
         return NULL;
@@ -272,6 +290,10 @@ struct cb_error *cb_size_prediction_run(struct cb_size_prediction *sized,
     sized->formulas = cb_format_formulas(forecast, &sized->withholding,
                                          prediction->levels[prediction->ranked_level].shape);
     describe(sized);
+    CB_TRY(
+        cb_scale_flow(&sized->request, (double)sized->run.instructions /
+                                               (double)CB_MAX(prediction->base->run.instructions, 1)
+                                           ?: 1));
     prediction->tables = &forecast->scaled.tables;
     prediction->other_run = &sized->run;
     prediction->sizes = sized->sizes.items;

@@ -2,6 +2,8 @@
 #include "report/output/json.h"
 #include "analyze/scale/size.h"
 #include "base/text.h"
+#include "profile/flow.h"
+#include "profile/views/row_time.h"
 #include "report/advice/advice.h"
 #include "report/format.h"
 #include "report/ranking/json_parts.h"
@@ -9,6 +11,7 @@
 #include "report/ranking/streams.h"
 #include "report/ranking/tree.h"
 #include "report/reuse/reuse.h"
+#include "report/time/costs.h"
 
 static json_t *describe_parts(const struct cb_ranking *ranking, const struct cb_row *row)
 {
@@ -53,7 +56,8 @@ static void add_spread(const struct cb_spread *spread, json_t *entry)
     cb_json_set(entry, "present_in", cb_json_number(spread->present));
 }
 
-static json_t *describe_row(const struct cb_report *report, const struct cb_row *row)
+static json_t *describe_row(const struct cb_report *report, const struct cb_row *row,
+                            const struct cb_row_time *time)
 {
     const struct cb_ranking *ranking = report->ranking;
     json_t *entry = json_object();
@@ -62,6 +66,8 @@ static json_t *describe_row(const struct cb_report *report, const struct cb_row 
     cb_json_set(entry, "site", cb_json_text(row->site));
     cb_json_set(entry, "bytes", row->kind ? cb_json_number(row->bytes) : json_null());
     cb_json_set(entry, "value", cb_json_number(row->amount.value));
+    cb_json_set(entry, "seconds", time ? cb_json_real(time->waiting + time->code) : json_null());
+    cb_json_set(entry, "waiting_seconds", time ? cb_json_real(time->waiting) : json_null());
     cb_json_set(entry, "share", cb_json_real(row->share.value));
     bool bounded = cb_error_is_known(report->profile);
     cb_json_set(entry, "share_low", bounded ? cb_json_real(row->share.low) : json_null());
@@ -202,6 +208,10 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
 {
     const struct cb_profile *profile = report->profile;
     const struct cb_ranking *ranking = report->ranking;
+    double seconds;
+    CB_TRY(cb_profile_seconds(report->profile, &seconds));
+    CB_AUTO_FREE struct cb_row_time *times = NULL;
+    CB_TRY(cb_find_row_times(report->profile, ranking, &times));
     json_t *root = json_object();
     cb_json_set(root, "source", cb_json_text(profile->run.source));
     cb_json_set(root, "tracer", text_or_null(profile->run.tracer));
@@ -217,6 +227,9 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
     cb_json_set(root, "command", cb_json_text(profile->run.command));
     cb_json_set(root, "complete", json_boolean(!cb_run_is_cut_short(&profile->run)));
     cb_json_set(root, "total", cb_json_number(ranking->total.value));
+    cb_json_set(root, "seconds", seconds > 0 ? json_real(seconds) : json_null());
+    cb_json_set(root, "machine", text_or_null(profile->run.machine_name));
+    cb_json_set(root, "hertz", cb_json_number_or_null(profile->run.hertz));
     add_spread(&ranking->spread, root);
     cb_json_set(root, "profiles", cb_json_number(cb_profile_runs(profile)));
     cb_json_set(root, "rank",
@@ -262,10 +275,15 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
         cb_json_append(notes, cb_json_text(*caveat));
     cb_json_set(root, "notes", notes);
     for (size_t i = 0; i < ranking->rows.count && i < report->top; i++)
-        cb_json_append(rows, describe_row(report, &ranking->rows.items[i]));
+        cb_json_append(rows,
+                       describe_row(report, &ranking->rows.items[i], times ? &times[i] : NULL));
     cb_json_set(root, "rows", rows);
     if (ranking->view == CB_BY_FIELD)
         cb_json_set(root, "types", cb_describe_layouts(report));
+    if (report->time && (ranking->view == CB_BY_OBJECT || ranking->view == CB_BY_LOOP))
+        cb_json_set(root, "code_advice", cb_json_code_advice(report));
+    if (report->shows_costs)
+        cb_json_set(root, "loops", cb_json_hot_loops(report));
     if (report->tree)
         cb_json_set(root, "tree", cb_json_tree(report));
     cb_json_set(root, "groups", describe_groups(ranking));

@@ -6,6 +6,7 @@
 #include "report/ranking/streams.h"
 #include "report/ranking/tree.h"
 #include "report/reuse/reuse.h"
+#include "report/time/costs.h"
 
 /** A subtotal names as many members as fit in this, and at least two. */
 #define MEMBERS_WIDTH 72
@@ -206,6 +207,10 @@ static struct cb_error *write_text(const struct cb_report *report, FILE *out)
     struct cb_terminal terminal = cb_terminal_for(out, report->colour);
     if (report->shows_streams)
         return cb_print_streams(report, &terminal);
+    if (report->shows_costs) {
+        cb_print_costs(report, &terminal);
+        return NULL;
+    }
     if (report->tree) {
         cb_print_tree(report, &terminal);
         return NULL;

@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 #include "report/output/json.h"
-
-typedef CB_VECTOR(const struct cb_tree_node *) node_list;
+#include "report/time/costs.h"
 
 static int compare_sizes(const void *left, const void *right)
 {
@@ -12,12 +11,10 @@ static int compare_sizes(const void *left, const void *right)
     return CB_COMPARE(b->inclusive.value, a->inclusive.value);
 }
 
-/** The largest nodes, in the tree's order. No node is larger than its parent, so that is there too.
- */
-static node_list list_nodes(const struct cb_report *report)
+cb_node_list cb_list_nodes(const struct cb_report *report)
 {
     const struct cb_tree *tree = report->tree;
-    node_list nodes = {0};
+    cb_node_list nodes = {0};
     /* Neither --top nor --all was given, and the format is a brief one. */
     bool is_brief = report->detailed < report->top;
     cb_vector_for_each (node, &tree->nodes) {
@@ -49,7 +46,7 @@ static const char *format_sum(const struct cb_tree *tree, struct cb_tree_sum sum
                      cb_format_share(cb_ratio(sum.value, tree->total)));
 }
 
-static const char *label_of(const struct cb_tree_node *node)
+const char *cb_node_label(const struct cb_tree_node *node)
 {
     if (node->kind == CB_TREE_LOOP && node->place.line)
         return cb_format("loop at %s", node->name);
@@ -65,6 +62,8 @@ static const char *describe_place(const struct cb_tree_node *node)
 
 static const char *explain_estimates(const struct cb_report *report)
 {
+    if (report->shows_costs)
+        return "each routine's time is divided among its callers as a sample of its accesses was";
     if (cb_is_simulated(report->profile))
         return "each instruction's count is divided among its callers as a sample of its misses "
                "was";
@@ -75,7 +74,7 @@ static const char *explain_estimates(const struct cb_report *report)
            "samples";
 }
 
-static cb_sentences list_notes(const struct cb_report *report)
+cb_sentences cb_list_tree_notes(const struct cb_report *report)
 {
     const struct cb_tree *tree = report->tree;
     uint64_t estimated = 0, unseen = 0;
@@ -112,7 +111,7 @@ void cb_print_tree(const struct cb_report *report, const struct cb_terminal *ter
     cb_print_heading(report, terminal);
     struct cb_table table = {0};
     cb_table_add_columns(&table, columns);
-    CB_AUTO_FREE node_list nodes = list_nodes(report);
+    CB_AUTO_FREE cb_node_list nodes = cb_list_nodes(report);
     cb_vector_for_each (next, &nodes) {
         const struct cb_tree_node *node = *next;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
@@ -120,11 +119,11 @@ void cb_print_tree(const struct cb_report *report, const struct cb_terminal *ter
         line->cells[1] = format_sum(tree, node->own);
         line->cells[2] = cb_format("%s%s", node->inclusive.estimated ? "~" : "",
                                    cb_format_value(report->ranking->metric, node->inclusive.value));
-        line->cells[3] = cb_format("%*s%s", (int)node->depth, "", label_of(node));
+        line->cells[3] = cb_format("%*s%s", (int)node->depth, "", cb_node_label(node));
         line->cells[4] = describe_place(node);
     }
     cb_table_print(&table, terminal);
-    CB_AUTO_FREE cb_sentences notes = list_notes(report);
+    CB_AUTO_FREE cb_sentences notes = cb_list_tree_notes(report);
     if (nodes.count < tree->nodes.count)
         cb_text_push(&notes, cb_format("--all lists %s more.",
                                        cb_format_count(tree->nodes.count - nodes.count)));
@@ -146,10 +145,10 @@ static json_t *describe_sum(const struct cb_tree *tree, struct cb_tree_sum sum)
 json_t *cb_json_tree(const struct cb_report *report)
 {
     json_t *root = json_object(), *notes = json_array(), *entries = json_array();
-    CB_AUTO_FREE cb_sentences sentences = list_notes(report);
+    CB_AUTO_FREE cb_sentences sentences = cb_list_tree_notes(report);
     cb_vector_for_each (note, &sentences)
         cb_json_append(notes, cb_json_text(*note));
-    CB_AUTO_FREE node_list nodes = list_nodes(report);
+    CB_AUTO_FREE cb_node_list nodes = cb_list_nodes(report);
     /* By depth, the index of the latest node. */
     CB_AUTO_VECTOR(size_t) path = {0};
     for (size_t i = 0; i < nodes.count; i++) {
@@ -169,9 +168,13 @@ json_t *cb_json_tree(const struct cb_report *report)
         cb_json_set(entry, "text", cb_json_text(node->text));
         cb_json_set(entry, "own", describe_sum(report->tree, node->own));
         cb_json_set(entry, "inclusive", describe_sum(report->tree, node->inclusive));
+        if (report->shows_costs)
+            cb_add_json_costs(report, node->by_cause, entry);
         cb_text_push(&path, i);
     }
     cb_json_set(root, "has_stacks", json_boolean(report->tree->has_stacks));
+    if (report->shows_costs)
+        cb_add_json_costs(report, report->tree->by_cause, root);
     cb_json_set(root, "notes", notes);
     cb_json_set(root, "nodes", entries);
     return root;

@@ -7,11 +7,14 @@
 #define UNIT_BITS 7
 
 enum quantity {
-    /* Counted by sim/counts/fields.c. */
+    /* Worked out from the profile, by analyze/time/. */
     CYCLES,
+    /* Counted by sim/counts/fields.c. */
     MISSES,
     TRUE_SHARING,
     FALSE_SHARING,
+    SOFTWARE_PREFETCHES,
+    WALKS,
     /* Only with detail. */
     TEMPORAL_HITS,
     COMPULSORY,
@@ -27,11 +30,21 @@ enum quantity {
     QUANTITIES,
 };
 
-static const enum cb_metric_unit quantity_units[QUANTITIES] = {
-    CB_UNIT_CYCLES,        CB_UNIT_MISSES,        CB_UNIT_TRUE_SHARING, CB_UNIT_FALSE_SHARING,
-    CB_UNIT_TEMPORAL_HITS, CB_UNIT_COMPULSORY,    CB_UNIT_CAPACITY,     CB_UNIT_CONFLICT,
-    CB_UNIT_SPATIAL_HITS,  CB_UNIT_BYTES_FETCHED, CB_UNIT_BYTES_USED,   CB_UNIT_WRITE_BACKS,
-    CB_UNIT_ACCESSES};
+static const enum cb_metric_unit quantity_units[QUANTITIES] = {CB_UNIT_CYCLES,
+                                                               CB_UNIT_MISSES,
+                                                               CB_UNIT_TRUE_SHARING,
+                                                               CB_UNIT_FALSE_SHARING,
+                                                               CB_UNIT_SOFTWARE_PREFETCHES,
+                                                               CB_UNIT_WALKS,
+                                                               CB_UNIT_TEMPORAL_HITS,
+                                                               CB_UNIT_COMPULSORY,
+                                                               CB_UNIT_CAPACITY,
+                                                               CB_UNIT_CONFLICT,
+                                                               CB_UNIT_SPATIAL_HITS,
+                                                               CB_UNIT_BYTES_FETCHED,
+                                                               CB_UNIT_BYTES_USED,
+                                                               CB_UNIT_WRITE_BACKS,
+                                                               CB_UNIT_ACCESSES};
 
 struct metric_list {
     struct metric {
@@ -80,6 +93,8 @@ static struct metric_list list_metrics(const struct cb_hierarchy_setup *setup)
         unsigned units = geometry->unit_count;
         if (quantity == TRUE_SHARING || quantity == FALSE_SHARING)
             units = geometry->level_count - 1;
+        else if (quantity == SOFTWARE_PREFETCHES || quantity == WALKS)
+            units = geometry->level_count == 1 ? 0 : quantity == WALKS ? 1 : geometry->level_count;
         else if (quantity >= TEMPORAL_HITS && !setup->detail)
             units = 0;
         else if (quantity >= SPATIAL_HITS)
@@ -101,10 +116,12 @@ void cb_counts_write_metrics(const struct cb_counts *counts, struct cb_writer *w
     struct metric_list list = list_metrics(counts->setup);
     for (size_t id = 0; id < list.count; id++) {
         struct metric metric = list.items[id];
-        bool exact = metric.quantity != CYCLES && metric.quantity != ACCESSES;
+        bool exact =
+            metric.quantity != CYCLES && metric.quantity != WALKS && metric.quantity != ACCESSES;
         const char *level = exact ? counts->setup->geometry.units[metric.unit].name : NULL;
         cb_write_row_with_id(
-            writer, id, &(struct cb_metric){level, quantity_units[metric.quantity], exact, NULL});
+            writer, id,
+            &(struct cb_metric){level, quantity_units[metric.quantity], .exact = exact});
     }
 }
 

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sim/counts/fields.h"
 
-/* What a miss is taken to cost, in cycles. Real machines differ, and overlap their misses. */
-static const unsigned level_latencies[CB_MAX_CACHE_LEVELS] = {4, 14, 50, 100};
-#define MEMORY_LATENCY 250
-#define PAGE_WALK_LATENCY 25
-/** A miss that a stream prefetcher would hide costs one part in this many. */
-#define TRAIL_DISCOUNT 8
+#include "sim/options.h"
 
 #define NARROWEST_SLICE_BITS 10
 /** A counter's `past` is merged into slices of the current width when it has this many entries. */
@@ -19,7 +14,7 @@ typedef uint64_t slice_values[CB_MAX_SLICES][CB_MAX_MISS_VALUES];
 
 static unsigned first_sharing_class(const struct cb_geometry *geometry)
 {
-    return geometry->level_count + geometry->unit_count;
+    return (CB_CLASSES_OF_LEVEL - 1) * geometry->level_count + geometry->unit_count;
 }
 
 void cb_fields_init(struct cb_fields *fields, const struct cb_geometry *geometry)
@@ -92,21 +87,23 @@ static unsigned classify(const struct cb_geometry *geometry, uint32_t outcome,
 {
     memset(ret, 0, CB_MAX_MISS_VALUES * sizeof(*ret));
     size_t levels = geometry->level_count;
-    uint64_t *by_level = ret + (outcome & CB_OUTCOME_ON_TRAIL),
+    bool is_prefetch = outcome & CB_OUTCOME_OF_PREFETCH;
+    uint64_t *by_level = ret + (outcome & CB_OUTCOME_FLAGS),
              *sharing = ret + first_sharing_class(geometry);
     for (size_t level = 0; level < levels; level++) {
         enum cb_access_result result = cb_result_at(outcome, level);
         if (result < CB_MISS)
             continue;
         /* The class stands for misses in all nearer levels too, so take those back. */
-        by_level[2 * level]++;
+        by_level[CB_CLASSES_OF_LEVEL * level]++;
         if (level)
-            by_level[2 * (level - 1)]--;
-        if (result >= CB_TRUE_SHARING_MISS)
+            by_level[CB_CLASSES_OF_LEVEL * (level - 1)]--;
+        if (result >= CB_TRUE_SHARING_MISS && !is_prefetch)
             sharing[(result == CB_FALSE_SHARING_MISS ? levels - 1 : 0) + level] = 1;
     }
     if (geometry->unit_count > levels)
-        ret[2 * levels] = cb_result_at(outcome, levels) >= CB_MISS;
+        ret[CB_CLASSES_OF_LEVEL * levels] =
+            !is_prefetch && cb_result_at(outcome, levels) >= CB_MISS;
     unsigned changed = 0;
     for (size_t i = 0; i < CB_MAX_MISS_VALUES; i++)
         changed += ret[i] != 0;
@@ -114,34 +111,27 @@ static unsigned classify(const struct cb_geometry *geometry, uint32_t outcome,
 }
 
 /**
- * Turns counts by class into the values of metrics, in their order: eighths of a cycle, each unit's
- * misses, and the sharing misses. There are no more of those than classes, and the rest become 0.
+ * Turns counts by class into the values of metrics, in their order: each unit's misses, the sharing
+ * misses, each level's misses of software prefetches, and the page walks. There are fewer of those
+ * than classes, and the rest become 0.
  */
 static void evaluate(const struct cb_fields *fields, uint64_t values[CB_MAX_MISS_VALUES])
 {
-    const struct cb_geometry *geometry = fields->geometry;
-    size_t levels = CB_MIN(geometry->level_count, CB_MAX_CACHE_LEVELS);
-    uint64_t metrics[CB_MAX_MISS_VALUES] = {0}, off_trail = 0, on_trail = 0;
+    size_t levels = CB_MIN(fields->geometry->level_count, CB_MAX_CACHE_LEVELS);
+    size_t others = fields->value_count - CB_CLASSES_OF_LEVEL * levels;
+    uint64_t metrics[CB_MAX_MISS_VALUES] = {0}, misses = 0, fetches = 0;
+    uint64_t *prefetches = metrics + levels + others, *walks = prefetches + levels;
     for (size_t level = levels; level--;) {
-        off_trail += values[2 * level];
-        on_trail += values[2 * level + 1];
-        uint64_t beyond = level + 1 < levels ? level_latencies[level + 1] : MEMORY_LATENCY;
-        metrics[0] += (beyond - level_latencies[level]) * (off_trail * TRAIL_DISCOUNT + on_trail);
-        metrics[1 + level] = off_trail + on_trail;
+        const uint64_t *classes = values + CB_CLASSES_OF_LEVEL * level;
+        metrics[level] = misses += classes[0] + classes[CB_OUTCOME_WALKS];
+        prefetches[level] = fetches += classes[CB_OUTCOME_OF_PREFETCH] + classes[CB_OUTCOME_FLAGS];
+        *walks += classes[CB_OUTCOME_WALKS] + classes[CB_OUTCOME_FLAGS];
     }
-    memcpy(metrics + 1 + levels, values + 2 * levels,
-           (fields->value_count - 2 * levels) * sizeof(*values));
-    if (geometry->unit_count > levels)
-        metrics[0] += values[2 * levels] * PAGE_WALK_LATENCY * TRAIL_DISCOUNT;
+    memcpy(metrics + levels, values + CB_CLASSES_OF_LEVEL * levels, others * sizeof(*values));
+    /* With one level there is no time model, which alone needs those. */
+    if (levels == 1)
+        *prefetches = *walks = 0;
     memcpy(values, metrics, sizeof(metrics));
-}
-
-uint64_t cb_outcome_cost(const struct cb_fields *fields, uint32_t outcome)
-{
-    uint64_t values[CB_MAX_MISS_VALUES];
-    classify(fields->geometry, outcome, values);
-    evaluate(fields, values);
-    return values[0];
 }
 
 static void add_values(uint64_t *sums, const uint64_t *values, unsigned count, int64_t factor)
@@ -237,12 +227,6 @@ static uint64_t gather(const struct cb_fields *fields, const struct cb_field_cou
     return used;
 }
 
-/** The first value that has a metric. With one level, cycles have none. */
-static unsigned first_value(const struct cb_fields *fields)
-{
-    return fields->geometry->level_count == 1;
-}
-
 /** How many more rows the counts take in slices of 2^@p bits than in none. */
 static size_t extra_rows(const struct cb_fields *fields, unsigned bits)
 {
@@ -251,7 +235,7 @@ static size_t extra_rows(const struct cb_fields *fields, unsigned bits)
     cb_map_for_each (entry, &fields->counters) {
         uint32_t seen = 0;
         for (uint64_t used = gather(fields, entry->value, bits, sums); used; used &= used - 1) {
-            for (unsigned i = first_value(fields); i < fields->value_count; i++) {
+            for (unsigned i = 0; i < fields->value_count; i++) {
                 uint32_t present = sums[__builtin_ctzll(used)][i] != 0;
                 rows += present & seen >> i;
                 seen |= present << i;
@@ -259,14 +243,6 @@ static size_t extra_rows(const struct cb_fields *fields, unsigned bits)
         }
     }
     return rows;
-}
-
-/** Rounds a series of parts of a cycle so that its sum is rounded only once. */
-static uint64_t whole_cycles(uint64_t parts, uint64_t *carried)
-{
-    parts += *carried;
-    *carried = parts % TRAIL_DISCOUNT;
-    return parts / TRAIL_DISCOUNT;
 }
 
 static struct cb_error *publish_positions(const struct cb_fields *fields, uint32_t object,
@@ -278,29 +254,18 @@ static struct cb_error *publish_positions(const struct cb_fields *fields, uint32
             values[part][i] = counts[i * CB_POSITIONS + part];
         evaluate(fields, values[part]);
     }
-    for (unsigned i = first_value(fields); i < fields->value_count; i++) {
-        uint64_t *published = NULL, carried = TRAIL_DISCOUNT / 2;
+    for (unsigned i = 0; i < fields->value_count; i++) {
+        uint64_t *published = NULL;
         for (size_t part = 0; part < CB_POSITIONS; part++) {
             uint64_t value = values[part][i];
             if (!value)
                 continue;
-            CB_TRY_ALLOC(published ||
-                         (published = cb_tally_positions(tally, i - first_value(fields), object)));
-            published[part] = i ? value : whole_cycles(value, &carried);
+            CB_TRY_ALLOC(published || (published = cb_tally_positions(
+                                           tally, cb_miss_metric(fields->geometry, i), object)));
+            published[part] = value;
         }
     }
     return NULL;
-}
-
-static int compare_cells(const struct cb_field_counter *a, const struct cb_field_counter *b)
-{
-    return CB_COMPARE(a->object, b->object) ?: CB_COMPARE(a->location, b->location) ?: CB_COMPARE(a->thread, b->thread);
-}
-
-static int compare_counters(const void *left, const void *right)
-{
-    const struct cb_field_counter *a = *(void *const *)left, *b = *(void *const *)right;
-    return compare_cells(a, b) ?: CB_COMPARE(a->field, b->field);
 }
 
 struct cb_error *cb_fields_publish(const struct cb_fields *fields, uint64_t span,
@@ -313,26 +278,18 @@ struct cb_error *cb_fields_publish(const struct cb_fields *fields, uint64_t span
         bits++;
     tally->timeline = (struct cb_timeline){CB_SLICES_OF_ACCESSES, 0, span, 1ULL << bits};
 
-    CB_AUTO_VECTOR(struct cb_field_counter *) counters = {0};
-    cb_map_for_each (entry, &fields->counters)
-        CB_TRY_ALLOC(cb_vector_push(&counters, (struct cb_field_counter *)entry->value));
-    cb_vector_sort(&counters, compare_counters);
-    uint64_t carried = 0;
     slice_values sums;
-    cb_vector_for_each (next, &counters) {
-        const struct cb_field_counter *counter = *next;
-        if (next == counters.items || compare_cells(next[-1], counter))
-            carried = TRAIL_DISCOUNT / 2;
+    cb_map_for_each (entry, &fields->counters) {
+        const struct cb_field_counter *counter = entry->value;
         struct cb_count_key key = {access_metric,   counter->object, counter->location,
                                    counter->thread, counter->field,  0};
         if (counter->accesses)
             CB_TRY(cb_tally_add(tally, key, counter->accesses));
         for (uint64_t used = gather(fields, counter, bits, sums); used; used &= used - 1) {
-            uint64_t *values = sums[__builtin_ctzll(used)];
-            values[0] = whole_cycles(values[0], &carried);
+            const uint64_t *values = sums[__builtin_ctzll(used)];
             key.slice = 1 + __builtin_ctzll(used);
-            for (unsigned i = first_value(fields); i < fields->value_count; i++) {
-                key.metric = i - first_value(fields);
+            for (unsigned i = 0; i < fields->value_count; i++) {
+                key.metric = cb_miss_metric(fields->geometry, i);
                 if (values[i])
                     CB_TRY(cb_tally_add(tally, key, values[i]));
             }

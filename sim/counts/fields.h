@@ -8,10 +8,12 @@
 
 /**
  * Misses are stored by class, so that nearly every one adds 1 to a single value. For each level
- * there are two classes, off a trail and on one, of the accesses that missed that far and no
+ * there is a class, for each set of an outcome's flags, of the accesses that missed that far and no
  * further. Then come the TLB's misses, and each private level's true and its false sharing misses.
  */
-#define CB_MAX_MISS_VALUES (2 * CB_MAX_CACHE_LEVELS + 1 + 2 * (CB_MAX_CACHE_LEVELS - 1))
+#define CB_CLASSES_OF_LEVEL (1 << CB_OUTCOME_FLAG_BITS)
+#define CB_MAX_MISS_VALUES                                                                         \
+    (CB_CLASSES_OF_LEVEL * CB_MAX_CACHE_LEVELS + 1 + 2 * (CB_MAX_CACHE_LEVELS - 1))
 #define CB_KNOWN_OUTCOME_BITS 10
 
 /** Counts one instruction's accesses to one field of one object in one thread. */
@@ -87,9 +89,6 @@ struct cb_field_counter *cb_fields_counter(struct cb_fields *fields, struct cb_c
 struct cb_error *cb_fields_add(struct cb_fields *fields, struct cb_field_counter *counter,
                                struct cb_spot spot, uint32_t outcome, int64_t amount,
                                uint64_t since);
-
-/** What an outcome costs, in parts of a cycle. */
-uint64_t cb_outcome_cost(const struct cb_fields *fields, uint32_t outcome);
 
 CB_FAST_PATH size_t cb_outcome_hash(uint32_t outcome)
 {

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds what each miss counts for, and counts it. */
+#include "base/process.h"
 #include "sim/counts/state.h"
 
 #define FINDINGS_AT_ONCE 128
 /** The gap between sampled stacks is the number of findings so far divided by this. */
 #define STACKS_PER_RUN 8192
+#define LEVEL_WEIGHT_RATIO 4
+#define WALKS_BEFORE_ASKING 24
 
 static struct cb_error *counter_for(struct cb_caches *caches, struct cb_count_key key,
                                     struct cb_spot spot, struct cb_field_counter **ret)
@@ -30,13 +33,14 @@ struct target {
 
 static struct cb_error *find_target_slowly(struct cb_caches *caches,
                                            const struct cb_stretch *stretch,
-                                           const struct cb_access *access, struct target *ret)
+                                           const struct cb_access *access, size_t index,
+                                           struct target *ret)
 {
     uint32_t id = cb_access_point(access->info);
     struct cb_index_entry entry;
     CB_TRY(stretch->identify(stretch, access, &entry));
     struct cb_access_location location;
-    CB_TRY(cb_locate_access(stretch, &stretch->points[id], access - stretch->accesses, &location));
+    CB_TRY(cb_locate_access(stretch, &stretch->points[id], index, &location));
     struct cb_count_key key = {
         .object = entry.number - 1, .location = location.id, .thread = stretch->thread_row};
     *ret = (struct target){
@@ -59,13 +63,13 @@ static struct cb_error *find_target_slowly(struct cb_caches *caches,
 
 /** Whether the point's latest counter is that of the access. */
 CB_FAST_PATH bool has_target(const struct cb_stretch *stretch, const struct cb_access *access,
-                             struct target *ret)
+                             size_t index, struct target *ret)
 {
     const struct cb_count_memo *memos = stretch->memos;
     struct cb_index_entry entry = cb_address_index_find(stretch->index, access->address);
     const struct cb_count_memo *memo = &memos[cb_access_point(access->info)];
     if (cb_unlikely(memo->counter_key != cb_memo_key(stretch->thread_row, entry.number)) ||
-        !cb_has_same_caller(stretch, memo->counter_caller, access - stretch->accesses))
+        !cb_has_same_caller(stretch, memo->counter_caller, index))
         return false;
     *ret = (struct target){
         memo->counter,
@@ -73,23 +77,25 @@ CB_FAST_PATH bool has_target(const struct cb_stretch *stretch, const struct cb_a
     return cb_counter_has_spot(ret->counter, ret->spot);
 }
 
+/** @p access has the place @p index among the stretch's accesses. */
 CB_FAST_PATH struct cb_error *find_target(struct cb_caches *caches,
                                           const struct cb_stretch *stretch,
-                                          const struct cb_access *access, struct target *ret)
+                                          const struct cb_access *access, size_t index,
+                                          struct target *ret)
 {
     uint32_t id = cb_access_point(access->info);
     *ret = (struct target){0};
     return id == CB_UNCOUNTED_POINT || id >= stretch->point_count ||
-                   has_target(stretch, access, ret)
+                   has_target(stretch, access, index, ret)
                ? NULL
-               : find_target_slowly(caches, stretch, access, ret);
+               : find_target_slowly(caches, stretch, access, index, ret);
 }
 
 struct cb_error *cb_find_counter(struct cb_caches *caches, const struct cb_stretch *stretch,
                                  const struct cb_access *access, struct cb_field_counter **ret)
 {
     struct target target;
-    CB_TRY(find_target(caches, stretch, access, &target));
+    CB_TRY(find_target(caches, stretch, access, access - stretch->accesses, &target));
     *ret = target.counter;
     return NULL;
 }
@@ -150,7 +156,7 @@ struct cb_error *cb_move_count(void *context, struct cb_thread *thread,
 /** An access that straddles lines counts once at each level, as a miss if any of them missed. */
 static uint32_t join_outcomes(uint32_t first, uint32_t second)
 {
-    uint32_t joined = (first | second) & CB_OUTCOME_ON_TRAIL;
+    uint32_t joined = (first | second) & CB_OUTCOME_FLAGS;
     for (unsigned unit = 0; unit < CB_MAX_UNITS; unit++)
         joined |=
             cb_outcome_at(unit, CB_MAX(cb_result_at(first, unit), cb_result_at(second, unit)));
@@ -187,11 +193,32 @@ __attribute__((noinline)) static void look_up(const struct cb_stretch *stretch,
     }
 }
 
+/** A software prefetch has no point among the stretch's accesses, and only counts as what it is. */
+static struct cb_error *count_prefetch(struct cb_caches *caches, const struct cb_stretch *stretch,
+                                       size_t index, uint32_t outcome)
+{
+    struct cb_access access = stretch->accesses[index];
+    access.info |= stretch->prefetch_points[index] << CB_ACCESS_POINT_SHIFT;
+    struct target target;
+    CB_TRY(find_target(caches, stretch, &access, index, &target));
+    struct cb_fields *fields = &caches->fields;
+    outcome |= CB_OUTCOME_OF_PREFETCH;
+    return !target.counter || cb_fields_count_quickly(fields, target.counter, target.spot, outcome)
+               ? NULL
+               : cb_fields_add(fields, target.counter, target.spot, outcome, 1,
+                               fields->slice_start);
+}
+
 CB_FAST_PATH struct cb_error *count_finding(struct cb_caches *caches,
                                             const struct cb_stretch *stretch,
                                             const struct cb_access *access,
                                             struct cb_finding finding)
 {
+    size_t index = access - stretch->accesses;
+    if (stretch->prefetch_points && stretch->prefetch_points[index])
+        return cb_result_at(finding.outcome, 0) >= CB_MISS && caches->by_field
+                   ? count_prefetch(caches, stretch, index, finding.outcome)
+                   : NULL;
     const struct cb_sim_options *options = caches->options;
     struct cb_cell *cell = options->detail ? caches->cells[finding.access] : NULL;
     if (cell) {
@@ -200,7 +227,7 @@ CB_FAST_PATH struct cb_error *count_finding(struct cb_caches *caches,
             return NULL;
     }
     struct target target;
-    CB_TRY(find_target(caches, stretch, access, &target));
+    CB_TRY(find_target(caches, stretch, access, index, &target));
     if (!target.counter)
         return NULL;
     struct cb_fields *fields = &caches->fields;
@@ -214,7 +241,7 @@ CB_FAST_PATH struct cb_error *count_finding(struct cb_caches *caches,
     const struct cb_miss_observer *observer = options->observer;
     return observer && cb_result_at(finding.outcome, options->geometry.level_count - 1) >= CB_MISS
                ? observer->observe(observer->context, stretch->thread, access->address, 1,
-                                   stretch->time + (access - stretch->accesses))
+                                   stretch->time + index)
                : NULL;
 }
 
@@ -248,6 +275,29 @@ __attribute__((noinline)) static size_t count_usual_findings(const struct cb_cac
     return i;
 }
 
+/** It only divides the cost of one instruction in one object, so it need not be in cycles. */
+static uint64_t weight_of(uint32_t outcome)
+{
+    uint64_t weight = 1;
+    for (unsigned unit = 0; unit < CB_MAX_UNITS; unit++)
+        weight *= cb_result_at(outcome, unit) >= CB_MISS ? LEVEL_WEIGHT_RATIO : 1;
+    return weight;
+}
+
+/** The kernel's answer is slow, so it is asked once, and only of objects that have many walks. */
+static void look_for_huge_pages(const struct cb_caches *caches, const struct cb_stretch *stretch,
+                                uint32_t id, uint64_t address)
+{
+    struct cb_object *object = caches->objects->all.items[id];
+    if (!caches->options->follows_flow || object->usage.peak < CB_LEAST_HUGE_PAGED ||
+        ++object->sampled_walks != WALKS_BEFORE_ASKING)
+        return;
+    /* The ends of a block may have small pages. */
+    if (object->block_size >= CB_LEAST_HUGE_PAGED)
+        address = object->address + object->block_size / 2;
+    object->has_huge_pages = cb_wants_huge_pages((pid_t)stretch->pid, address);
+}
+
 /** A stack for every miss would be slow. Each sampled one stands for the gap that follows it. */
 static struct cb_error *sample_stacks(struct cb_caches *caches, const struct cb_stretch *stretch,
                                       const struct cb_access *accesses)
@@ -263,9 +313,12 @@ static struct cb_error *sample_stacks(struct cb_caches *caches, const struct cb_
         struct cb_field_counter *counter = NULL;
         if (cb_outcome_misses(finding.outcome))
             CB_TRY(cb_find_counter(caches, stretch, access, &counter));
-        if (counter)
-            CB_TRY(cb_weigh_stack(stretch, access - stretch->accesses, counter->object,
-                                  gap * cb_outcome_cost(&caches->fields, finding.outcome)));
+        if (!counter)
+            continue;
+        if (finding.outcome & CB_OUTCOME_WALKS)
+            look_for_huge_pages(caches, stretch, counter->object, access->address);
+        CB_TRY(cb_weigh_stack(stretch, access - stretch->accesses, counter->object,
+                              gap * weight_of(finding.outcome)));
     }
     return NULL;
 }

@@ -40,7 +40,7 @@ static struct cb_error *describe(void *context, const struct cb_tally *tally,
     if (caches->counter.publish)
         cb_counts_write_metrics(&caches->counts, writer);
     else
-        cb_write_row_with_id(writer, 0, &(struct cb_metric){last, CB_UNIT_MISSES, false, NULL});
+        cb_write_row_with_id(writer, 0, &(struct cb_metric){last, .unit = CB_UNIT_MISSES});
     return NULL;
 }
 

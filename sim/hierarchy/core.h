@@ -4,6 +4,7 @@
 #define CB_SIM_HIERARCHY_CORE_H
 
 #include "sim/hierarchy/hierarchy.h"
+#include "sim/hierarchy/recent_pages.h"
 #include "sim/hierarchy/sharing.h"
 #include "sim/hierarchy/slot_cache.h"
 #include "sim/hierarchy/stamped_sets.h"
@@ -51,6 +52,7 @@ struct cb_core {
     struct cb_trails trails;
     /** Its place in the directory, or null if it is checked for every write of other threads. */
     struct cb_core **seat;
+    struct cb_recent_pages pages;
 };
 
 struct cb_engine {

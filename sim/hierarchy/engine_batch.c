@@ -135,18 +135,18 @@ __attribute__((noinline)) static size_t find_misses(struct cb_unit *unit,
 }
 
 /** Starts the outcomes of the first level's misses, and lists them. Returns their lines, ORed. */
-__attribute__((noinline)) static uint64_t follow_trails(struct cb_trails *restrict trails,
-                                                        unsigned line_bits,
-                                                        const struct cb_lru_lookups *misses,
-                                                        struct cb_finding *restrict findings)
+__attribute__((noinline)) static uint64_t start_outcomes(struct cb_core *core, unsigned line_bits,
+                                                         const struct cb_lru_lookups *misses,
+                                                         struct cb_finding *restrict findings)
 {
     const uint64_t *lines = misses->lines;
     uint32_t *list = misses->list;
+    const struct cb_tlb_reach tlb = core->setup->tlb;
     uint64_t all = 0;
     for (size_t i = 0, count = misses->count; i < count; i++) {
         all |= lines[i];
-        findings[i].outcome = cb_outcome_at(0, CB_MISS) +
-                              cb_trails_observe(trails, lines[i], line_bits) * CB_OUTCOME_ON_TRAIL;
+        findings[i].outcome =
+            cb_outcome_at(0, CB_MISS) + cb_visit_page(&core->pages, tlb, lines[i] << line_bits);
         list[i] = i;
     }
     return all;
@@ -193,7 +193,7 @@ static struct cb_error *run_caches(struct cb_core *core, const struct cb_access 
     unsigned bits = core->units[0]->shape->line_bits;
     struct cb_lru_lookups misses = {scouted ? scouted->lines : scratch.lines, 0, scratch.list,
                                     setup->findings.count};
-    uint64_t highest = follow_trails(&core->trails, bits, &misses, findings);
+    uint64_t highest = start_outcomes(core, bits, &misses, findings);
     explain_misses(core, 0, accesses, &misses);
     for (unsigned level = 1; level < setup->geometry.level_count && misses.count; level++) {
         misses.shift = core->units[level]->shape->line_bits - bits;

@@ -280,8 +280,7 @@ CB_FAST_PATH struct cb_passage *take_accesses(struct cb_core *core,
                 finding->outcome = cb_outcome_at(0, hit(&cache, unit, slot, wanted));
             } else {
                 slot = cb_stamped_victim(&cache, set);
-                finding->outcome = CB_OUTCOME_ON_TRAIL *
-                                   cb_trails_observe(&core->trails, start >> LINE_BITS, LINE_BITS);
+                finding->outcome = cb_visit_page(&core->pages, setup->tlb, start);
                 struct request request = {start, wanted, cells[i], &finding->outcome};
                 if (!miss(setup, &cache, unit, 0, slot, request, onward++))
                     return NULL;

@@ -81,24 +81,24 @@ static struct cb_error *prefetch(struct cb_walk *walk, uint64_t line, int step,
 }
 
 /** @p slot has the line of a request that the first level has just taken. */
-static struct cb_error *follow_trails(struct cb_walk *walk, const struct cb_line_request *request,
-                                      uint32_t slot)
+static struct cb_error *follow_miss(struct cb_walk *walk, const struct cb_line_request *request,
+                                    uint32_t slot)
 {
     struct cb_core *core = walk->core;
     uint32_t *outcome = &core->setup->findings.items[request->finding].outcome;
     struct cb_line_state *state = cb_line_state(core->units[0], slot);
+    bool missed = cb_result_at(*outcome, 0) >= CB_MISS;
+    if (missed)
+        *outcome |= cb_visit_page(&core->pages, core->setup->tlb, request->first);
     /* The first use of a prefetched line keeps its trail going, as a miss would. */
-    if (!state->prefetched && cb_result_at(*outcome, 0) < CB_MISS)
+    if (!core->setup->geometry.prefetcher || (!state->prefetched && !missed))
         return NULL;
     state->prefetched = false;
     unsigned bits = core->units[0]->shape->line_bits;
     uint64_t line = request->first >> bits;
     if (!cb_trails_observe(&core->trails, line, bits))
         return NULL;
-    if (core->setup->geometry.prefetcher)
-        return prefetch(walk, line, core->trails.steps[cb_trail_of(line, bits)], request->cell);
-    *outcome |= CB_OUTCOME_ON_TRAIL;
-    return NULL;
+    return prefetch(walk, line, core->trails.steps[cb_trail_of(line, bits)], request->cell);
 }
 
 /** Takes an access to the first level, or to the TLB if that is @p index, a line at a time. */
@@ -120,7 +120,7 @@ static struct cb_error *access_slowly(struct cb_walk *walk, unsigned index,
         CB_TRY(cb_walk_request(walk, index, &request, &slot));
         unit->guesses[cb_hash_slot(request.first >> unit->shape->line_bits, CB_GUESS_BITS)] = slot;
         if (index == 0)
-            CB_TRY(follow_trails(walk, &request, slot));
+            CB_TRY(follow_miss(walk, &request, slot));
         if (request.last == last)
             return NULL;
     }

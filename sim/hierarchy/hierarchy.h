@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "sim/hierarchy/lru_sets.h"
+#include "sim/hierarchy/recent_pages.h"
 #include "sim/hierarchy/scout.h"
 
 /** Arrays that the engines use within one run. */
@@ -23,13 +24,14 @@ struct cb_engine_scratch {
     struct cb_passage *passages;
 };
 
-/** What all hierarchies of a run have in common. Zero it, and then set the first three members. */
+/** What all hierarchies of a run have in common. Zero it, and then set the first four members. */
 struct cb_hierarchy_setup {
     struct cb_geometry geometry;
     /** Also classify hits and misses, and follow each line from its fetch to its eviction. */
     bool detail;
     /** Null sends everything through the general engine. */
     cb_lru_kernel *kernel;
+    struct cb_tlb_reach tlb;
 
     /** Who evicted whom: from (victim cell, evictor cell | unit) to a count. Cells are aligned. */
     struct cb_map evictions;

@@ -22,18 +22,21 @@ enum cb_access_result {
     CB_RESULTS,
 };
 
-/** An outcome has this flag in its lowest bit, and then four bits of result for each unit. */
-#define CB_OUTCOME_ON_TRAIL 1u
+/* An outcome has these flags in its lowest bits, and then four bits of result for each unit. */
+#define CB_OUTCOME_WALKS 1u
+#define CB_OUTCOME_OF_PREFETCH 2u
+#define CB_OUTCOME_FLAG_BITS 2
+#define CB_OUTCOME_FLAGS (CB_OUTCOME_WALKS | CB_OUTCOME_OF_PREFETCH)
 #define CB_RESULT_BITS 4
 
 static inline uint32_t cb_outcome_at(unsigned unit, enum cb_access_result result)
 {
-    return (uint32_t)result << (1 + unit * CB_RESULT_BITS);
+    return (uint32_t)result << (CB_OUTCOME_FLAG_BITS + unit * CB_RESULT_BITS);
 }
 
 static inline enum cb_access_result cb_result_at(uint32_t outcome, unsigned unit)
 {
-    return outcome >> (1 + unit * CB_RESULT_BITS) & ((1 << CB_RESULT_BITS) - 1);
+    return outcome >> (CB_OUTCOME_FLAG_BITS + unit * CB_RESULT_BITS) & ((1 << CB_RESULT_BITS) - 1);
 }
 
 /** Whether it missed in any unit. */
@@ -41,7 +44,7 @@ static inline bool cb_outcome_misses(uint32_t outcome)
 {
     /* The addition sets the top bit of each result that is CB_MISS or more. */
     const uint32_t ones = 0x1111111;
-    return ((outcome >> 1) + (8 - CB_MISS) * ones) & 8 * ones;
+    return ((outcome >> CB_OUTCOME_FLAG_BITS) + (8 - CB_MISS) * ones) & 8 * ones;
 }
 
 /** The outcome for one line or page of an access. An access that straddles has several. */
@@ -67,7 +70,7 @@ struct cb_cell {
 CB_FAST_PATH void cb_cell_count(struct cb_cell *cell, uint32_t outcome, int amount)
 {
     struct cb_unit_counts *counts = cell->units;
-    for (outcome >>= 1; outcome; outcome >>= CB_RESULT_BITS, counts++)
+    for (outcome >>= CB_OUTCOME_FLAG_BITS; outcome; outcome >>= CB_RESULT_BITS, counts++)
         counts->results[outcome & ((1 << CB_RESULT_BITS) - 1)] += amount;
 }
 

@@ -6,6 +6,7 @@ function(cb_small_example name)
 endfunction()
 
 cb_small_example(heat -DSIDE=500)
+cb_small_example(links -DPAGES=100000)
 cb_small_example(orders -DCUSTOMERS=1000)
 # The docs quote the lines of particles.c, so its size is changed in a copy.
 set(source ${PROJECT_SOURCE_DIR}/examples/particles.c)

@@ -174,7 +174,7 @@ class Lookalikes(SimTest):
                          ("conflict", 1, None))
 
     def test_a_transposition_is_to_be_tiled(self):
-        [piece] = self.row("transpose", "to")["advice"]
+        piece = self.row("transpose", "to")["advice"][0]
         self.assertEqual([name.split()[0] for name in piece["objects"]], ["from"])
         self.assertIn("Tile", piece["suggestion"])
 
@@ -214,6 +214,7 @@ class Reports(SimTest):
         self.assertNotIn("   why  ", self.cacheblame("report", "--by", "field").stdout)
 
         # A prediction that withholds a level has no metric for it, but still has it in its SPEC.
+        self.edit("DELETE FROM time")
         advice = self.report().row("current")["advice"]
         self.edit("UPDATE meta SET value = 'L0=1K:1:16,' || value WHERE key = 'cache'")
         self.assertEqual(self.report().row("current")["advice"], advice)

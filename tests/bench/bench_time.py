@@ -50,8 +50,6 @@ class Bench:
         self.build, self.runs, self.choices, self.own = build, runs, choices, own
         self.cacheblame = str(build / "cacheblame")
         self.kernels = build / "tests/bench/time_kernels"
-        # For whole programs, which take far longer than kernels.
-        self.fewer_runs = max(runs // 3, 1)
 
     @functools.cached_property
     def machine(self) -> Path:
@@ -111,6 +109,12 @@ class Bench:
         repeats = {name: math.ceil(trial * seconds / once(name, trial)) for name in names}
         turns = [{name: once(name, repeats[name]) for name in names} for _ in range(self.runs)]
         return {name: (repeats[name], [turn[name] for turn in turns]) for name in names}
+
+    def time_programs(self, programs: Sequence[Program]) -> Dict[str, List[float]]:
+        """The CPU seconds of each run. The programs take turns, as the kernels do."""
+        turns = [{program.name: run(program.command, folder=program.folder).cpu
+                  for program in programs} for _ in range(self.runs)]
+        return {program.name: [turn[program.name] for turn in turns] for program in programs}
 
     def predict_kernel(self, name: str, repeats: int) -> float:
         return self.predict(Program(name, [str(self.kernels), name, str(repeats)]))
@@ -180,11 +184,10 @@ def memory(bench: Bench, names: Sequence[str]) -> None:
 
 
 def whole_programs(bench: Bench, programs: Sequence[Program]) -> None:
-    print_heading(f"Whole programs: CPU seconds, the least of {bench.fewer_runs} runs.",
+    print_heading(f"Whole programs: CPU seconds, the least of {bench.runs} runs.",
                   "Program", "Measured", "Slowest run", "Predicted", "Error")
     ratios = []
-    for program in programs:
-        times = [run(program.command, folder=program.folder).cpu for _ in range(bench.fewer_runs)]
+    for program, times in zip(programs, bench.time_programs(programs).values()):
         predicted = bench.predict(program)
         ratios.append(predicted / min(times))
         print_row(program.name, f"{min(times):.3f}", f"{max(times):.3f}", f"{predicted:.3f}",
@@ -196,14 +199,13 @@ def whole_programs(bench: Bench, programs: Sequence[Program]) -> None:
 
 
 def fixes(bench: Bench, pairs: Sequence[Tuple[Program, Program]]) -> None:
-    runs = bench.fewer_runs
-    print_heading(f"Fixes: CPU seconds before and after, the median of {runs} runs.", "Program",
-                  "Measured", "Predicted", "Measured speed-up", "Predicted speed-up", "Error")
+    print_heading(f"Fixes: CPU seconds before and after, the least of {bench.runs} runs.",
+                  "Program", "Measured", "Predicted", "Measured speed-up", "Predicted speed-up",
+                  "Error")
+    runs = bench.time_programs([program for pair in pairs for program in pair])
     speedups = []
     for pair in pairs:
-        costs = race({program.name: program.command for program in pair}, runs,
-                     folder=pair[0].folder)
-        times = [costs[program.name].cpu for program in pair], list(map(bench.predict, pair))
+        times = [min(runs[program.name]) for program in pair], list(map(bench.predict, pair))
         measured, predicted = (before / after for before, after in times)
         speedups.append((measured, predicted))
         print_row(pair[0].name, *(f"{before:.3f}, {after:.3f}" for before, after in times),

@@ -307,7 +307,8 @@ class Simulation(DiffTest):
         for level, totals in self.diff()["levels"].items():
             self.assertEqual(totals["after"], self.report("--level", level)["total"])
         self.assertEqual(self.diff("--object", "grid")["levels"]["L2"]["percent"], -87.5)
-        self.assertRegex(self.cacheblame("diff").stdout, r"\nL1 misses .*\nL2 misses .*\n\nBetter")
+        self.assertRegex(self.cacheblame("diff").stdout,
+                         r"\nL1 misses .*\nL2 misses .*\nestimated time .*\n\nBetter")
 
     def test_a_simulated_padding_against_the_plain_run(self):
         self.sim(self.folder / "columns build" / "columns", "--pad", "grid=4096+64")

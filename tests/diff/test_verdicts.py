@@ -21,7 +21,7 @@ FAILING = """
 
 
 class FailedRuns(FaultsTest):
-    starts = RECORD, SIM, example
+    starts = RECORD, SIM
 
     def setUp(self):
         super().setUp()
@@ -113,26 +113,23 @@ class Simulated(DiffTest):
         diff = self.diff("--fail-above", "5", status=1)
         self.assertLess(diff["total"]["percent"], -50)
         self.assertGreater(diff["instructions"]["percent"], 50)
-        self.assertEqual(diff["result"], "unclear")
+        self.assertEqual(diff["result"], "worse")
         self.assertIn("instructions", self.diff("--level", "L1")["verdict"])
 
-    def test_stalls_and_instructions_together(self):
+    def test_the_estimated_time_decides(self):
         self.simulate("blur")
         shutil.copy(self.folder / PROFILE, self.folder / OLD)
-        for stalls, instructions, result in ((1.005, 1, "unchanged"), (0.995, 1.005, "unchanged"),
-                                             (0.5, 1.02, "better"), (1, 0.5, "better"),
-                                             (1.5, 0.98, "worse"), (0.99, 2, "worse"),
-                                             (0.5, 2, "unclear")):
-            with self.subTest(stalls=stalls, instructions=instructions):
+        for waits, time, result in ((1.005, 1.015, "unchanged"), (0.5, 0.98, "unchanged"),
+                                    (1.5, 0.9, "better"), (0.5, 1.1, "worse")):
+            with self.subTest(waits=waits, time=time):
                 shutil.copy(self.folder / OLD, self.folder / PROFILE)
-                self.edit(f"UPDATE count SET value = CAST(value * {stalls} AS INTEGER);"
-                          f"UPDATE meta SET value = CAST(value * {instructions} AS INTEGER)"
-                          " WHERE key = 'instructions'")
-                diff = self.diff("--fail-above", "2",
-                                 status=int(result in ("worse", "unclear")))
+                self.edit(f"UPDATE count SET value = CAST(value * {waits} AS INTEGER);"
+                          f"UPDATE time SET cycles = cycles * {time}")
+                diff = self.diff("--fail-above", "2", status=int(result == "worse"))
                 self.assertEqual(diff["result"], result, diff["verdict"])
-                if result == "unchanged":
-                    self.assertEqual(self.diff("--level", "L1")["result"], result)
+                self.assertAlmostEqual(diff["estimated_time"]["percent"], 100 * (time - 1), 2)
+                if waits == 1.005:
+                    self.assertEqual(self.diff("--level", "L1")["result"], "unchanged")
 
 
 class Timed(DiffTest):

@@ -22,7 +22,7 @@ READERS = [
     *(["report", "--by", view] for view in VIEWS),
     *(["report", "--format", name, "-o", "output"]
       for name in "json csv html pprof callgrind".split()),
-    ["report", "--streams", "--all"], ["report", "--tree", "--all"],
+    ["report", "--streams", "--all"], ["report", "--tree", "--all"], ["report", "--costs"],
     ["report", "--time", "20%-80%", "--object", "*", "--level", "L2"],
     ["diff", PROFILE], ["diff", "--format", "json", "edited.db"],
 ]
@@ -32,6 +32,8 @@ KEEP_BUSIEST_CODE = """
     UPDATE location SET instruction = NULL WHERE instruction NOT IN (SELECT id FROM location);
     UPDATE call SET location = NULL WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stack WHERE location NOT IN (SELECT id FROM location);
+    DELETE FROM time WHERE location NOT IN (SELECT id FROM location);
+    UPDATE basic_block SET location = NULL WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM count WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stride WHERE location NOT IN (SELECT id FROM location);
     DELETE FROM stream WHERE location NOT IN (SELECT id FROM location);

@@ -33,7 +33,7 @@ struct replay {
     struct cb_collector *collector;
     bool has_started[IDS];
     uint32_t pid;
-    bool has_sections;
+    bool has_sections, has_marks;
     struct cb_batch batch;
 };
 
@@ -163,6 +163,7 @@ static struct cb_error *flush(struct replay *replay)
     replay->batch = (struct cb_batch){0};
     batch.accesses = room.accesses;
     batch.events = room.events;
+    batch.has_marks = replay->has_marks;
     batch.sections = replay->has_sections ? room.sections : NULL;
     if (!replay->has_started[replay->pid])
         CB_TRY(cb_follower_start_process(replay->follower, replay->pid));
@@ -234,6 +235,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t flags = cb_cursor_u8(&replay.input);
     replay.has_sections = flags & SECTIONS;
     struct cb_sim_options options = choose_options(flags);
+    replay.has_marks = options.reuse.follows_scopes;
     struct cb_transcript *transcript =
         (flags & WITH_BINARY) == WITH_BINARY ? NULL : cb_transcript_create(CB_TRANSCRIPT_READ);
     struct cb_binary_opener opener = {open_subject};
@@ -243,9 +245,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                             .transcript = transcript};
     REQUIRE(!cb_collector_create(&settings, &replay.collector));
     struct cb_follower_options following = {
-        {.skip = flags & WINDOW ? 5 : 0, .limit = flags & WINDOW ? 100 : 0},
-        .has_block_marks = options.reuse.follows_scopes,
-        .follows_calls = true};
+        {.skip = flags & WINDOW ? 5 : 0, .limit = flags & WINDOW ? 100 : 0}, .follows_calls = true};
     REQUIRE(!cb_follower_create(&following, replay.collector, &replay.follower));
     REQUIRE(!cb_add_sim_sinks(&options, replay.follower));
 

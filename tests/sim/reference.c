@@ -322,7 +322,7 @@ static uint32_t access_line(struct reference *reference, struct thread *thread,
     uint32_t outcome = descend(reference, thread, request);
     int64_t step = advances ? follow_stream(thread, request.address) : 0;
     if (!reference->geometry.prefetcher)
-        return outcome | (step ? CB_OUTCOME_ON_TRAIL : 0);
+        return outcome;
     for (int ahead = 1; step && ahead <= 2; ahead++) {
         uint64_t address = (line + ahead * step) * size;
         if (address / 4096 == request.address / 4096 && !find(first, address / size))
@@ -379,7 +379,6 @@ static void count_outcome(struct reference *reference, unsigned owner, uint32_t 
         enum cb_access_result result = cb_result_at(outcome, unit);
         counts->results[result]++;
     }
-    reference->counts->streamed += outcome & CB_OUTCOME_ON_TRAIL;
 }
 
 /** @p unit is the first level or the TLB. */

@@ -14,7 +14,6 @@ typedef CB_VECTOR(struct cb_finding) finding_list;
 
 struct reference_counts {
     struct cb_unit_counts units[REFERENCE_OWNERS][CB_MAX_UNITS];
-    uint64_t streamed;
     /** By unit, victim and evictor. */
     uint64_t evictions[CB_MAX_UNITS][REFERENCE_OWNERS][REFERENCE_OWNERS];
 };

@@ -179,10 +179,7 @@ class Ranking(SimTest):
             for name in "streamed", "irregular":
                 self.assertEqual(level(report, name, unit)["misses"], 16384)
         self.assertEqual(report["rows"][0]["name"], "irregular")
-        self.assertEqual(report.row("irregular")["value"], 16384 * (250 - 4))
-        # It takes three misses in each page of 64 lines to see a stream.
-        self.assertAlmostEqual(report.row("streamed")["value"], 256 * (2 + 62 / 8) * (250 - 4),
-                               delta=500)
+        self.assertGreater(report.row("irregular")["value"], 1.5 * report.row("streamed")["value"])
 
     def test_level(self):
         self.sim(self.PATTERNS)

@@ -144,7 +144,7 @@ static void normalise(const struct trial *trial, finding_list *findings, const u
 {
     size_t kept = 0;
     cb_vector_for_each (finding, findings) {
-        uint32_t outcome = finding->outcome & CB_OUTCOME_ON_TRAIL;
+        uint32_t outcome = 0;
         bool missed = false;
         for (unsigned unit = 0; unit < CB_MAX_UNITS; unit++) {
             enum cb_access_result result = cb_result_at(finding->outcome, unit);
@@ -245,7 +245,7 @@ static void compare_cell(const struct trial *trial, unsigned owner, unsigned uni
 
 /** Adds to @p seen how often each result came up. */
 struct seen {
-    uint64_t results[CB_RESULTS], streamed;
+    uint64_t results[CB_RESULTS];
 };
 
 static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
@@ -284,7 +284,6 @@ static void run_trial(struct plan plan, uint64_t seed, struct seen *seen)
         free(trial.cells[owner]);
     for (int result = 0; result < CB_RESULTS; result++)
         seen->results[result] += trial.expected.units[1][0].results[result];
-    seen->streamed += trial.expected.streamed;
     cb_hierarchy_setup_deinit(&trial.setup);
 }
 
@@ -294,7 +293,6 @@ static void run_trials(struct plan plan, uint64_t first_seed)
     for (uint64_t seed = first_seed; seed < first_seed + CASES; seed++)
         run_trial(plan, seed, &seen);
     /* Agreement means little unless the runs bring about every result. */
-    assert_true(seen.streamed > 100);
     for (int result = CB_TEMPORAL_HIT; result < CB_RESULTS; result++) {
         if (result >= CB_TRUE_SHARING_MISS || plan.detail != (result == CB_MISS))
             assert_true(seen.results[result] > 20);

@@ -91,7 +91,7 @@ static void take(size_t from, size_t to, bool counts)
                                  counts ? world.accesses + from : world.selected,
                                  to - from,
                                  counts,
-                                 world.may_end,
+                                 .may_end = world.may_end,
                                  .index = &world.index,
                                  .points = world.points,
                                  .point_count = POINTS,

@@ -33,8 +33,8 @@ class ReplayTest(harness.TracerTest):
     def replay(self, *options, command="sim", **others):
         return self.cacheblame(command, "--trace", TRACE, *options, **others)
 
-    def views(self, names, profile=harness.PROFILE):
-        return [without(self.varying, self.report("--by", name, "--all", profile))
+    def views(self, names, profile=harness.PROFILE, options=()):
+        return [without(self.varying, self.report("--by", name, "--all", *options, profile))
                 for name in names]
 
 
@@ -54,14 +54,17 @@ class Equal(ReplayTest):
             with self.subTest(command=command, options=options):
                 streams = ["--streams"] if command == "sim" else []
                 self.replay("-q", *CACHE, *options, *streams, command=command)
-                live = self.views(views, f"live{number}.db")
-                self.assertGreater(live[0]["total"], 1000)
-                replayed = self.views(views)
+                # A trace lacks the code, from which the time and the gains of advice come.
+                level = ["--level", "L1"] if command == "sim" else []
+                self.edit("DELETE FROM time", f"live{number}.db")
+                live = self.views(views, f"live{number}.db", level)
+                self.assertGreater(live[0]["total"], 500)
+                replayed = self.views(views, options=level)
+                timed = {"instructions", "seconds", "waiting_seconds"}
                 # These are two runs, which can differ by an instruction as they start.
                 self.assertAlmostEqual(replayed[0].get("instructions") or 0,
                                        live[0].get("instructions") or 0, delta=20)
-                self.assertEqual(without({"instructions"}, replayed),
-                                 without({"instructions"}, live))
+                self.assertEqual(without(timed, replayed), without(timed, live))
 
     def test_records_on_the_heap(self):
         self.check(workload("sim_records", "nodes"),

@@ -36,6 +36,7 @@ struct cb_valgrind_server {
     struct cb_follower *follower;
     char name[48];
     int listener;
+    bool marks_blocks;
     /** A tracer's descriptor was dropped on its way here. */
     bool lacks_descriptors;
     /** In the order in which they connected. */
@@ -46,12 +47,13 @@ struct cb_valgrind_server {
     uint64_t events[CB_SLOT_EVENT_BYTES / sizeof(uint64_t)];
 };
 
-struct cb_error *cb_valgrind_server_create(struct cb_valgrind_news *news,
+struct cb_error *cb_valgrind_server_create(bool marks_blocks, struct cb_valgrind_news *news,
                                            struct cb_valgrind_server **ret)
 {
     CB_AUTO_FREE struct cb_valgrind_server *server = calloc(1, sizeof(*server));
     CB_TRY_ALLOC(server);
     server->news = news;
+    server->marks_blocks = marks_blocks;
     uint64_t unique = 0;
     (void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
     int length =
@@ -211,7 +213,8 @@ static struct cb_error *take_slots(struct cb_valgrind_server *server, struct con
                                  .access_count = CB_MIN(accesses, CB_MAX_BATCH_ACCESSES),
                                  .events = server->events,
                                  .event_bytes = CB_MIN(event_bytes, sizeof(server->events)),
-                                 .instructions = slot->instructions};
+                                 .instructions = slot->instructions,
+                                 .has_marks = server->marks_blocks};
         memcpy(server->events, slot->events, batch.event_bytes);
         CB_TRY(cb_follower_apply(server->follower, connection->greeting.pid, &batch));
         cb_store_release(&memory->ring.tail, ++connection->tail);

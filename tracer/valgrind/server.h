@@ -24,7 +24,7 @@ struct cb_valgrind_news {
 };
 
 /** It keeps @p news up to date. */
-struct cb_error *cb_valgrind_server_create(struct cb_valgrind_news *news,
+struct cb_error *cb_valgrind_server_create(bool marks_blocks, struct cb_valgrind_news *news,
                                            struct cb_valgrind_server **ret);
 /** Processes that are still traced run on, with their accesses going nowhere. */
 void cb_valgrind_server_destroy(struct cb_valgrind_server *server);

@@ -96,6 +96,8 @@ static void prepare_area(struct cb_tracee *tracee, const struct user_regs_struct
         area->copy.stack_top =
             area->copy.self + offsetof(struct cb_copy_area, flags) + sizeof(area->copy.flags);
         area->copy.fuel = UINT16_MAX;
+        area->fuel_given = 1;
+        area->takes_excerpts = image->tracer->marking == CB_MARKS_EXCERPTS;
     }
     /* A thread that had the area before may have been killed in the middle of a block. */
     area->copy.cursor =

@@ -39,7 +39,8 @@ struct cb_error *cb_add_image(struct cb_native_tracer *tracer, pid_t pid,
     image->tracer = tracer;
     image->pid = image->interleaver.pid = pid;
     image->is_released = tracer->lets_go;
-    image->translator.marks_blocks = tracer->marks_blocks;
+    image->translator.marks_blocks = image->interleaver.marks_blocks =
+        tracer->marking == CB_MARKS_ALL;
     image->translator.is_in_profiler = is_in_profiler;
     image->translator.context = image;
     image->interleaver.clock =

@@ -121,6 +121,8 @@ static struct cb_error *take_turn(struct cb_interleaver *interleaver, struct cb_
                              .events = events,
                              .instructions = feed->readable.instructions - feed->taken.instructions,
                              .tid = feed->tid,
+                             .has_marks = interleaver->marks_blocks ||
+                                          cb_load_relaxed(&feed->chunk->has_marks),
                              .lacks_hints = !cb_load_relaxed(&feed->chunk->has_hints),
                              .lacks_calls = !cb_load_relaxed(&feed->chunk->has_calls)};
     feed->taken.instructions = feed->readable.instructions;

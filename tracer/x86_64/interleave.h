@@ -43,6 +43,8 @@ struct cb_sampled_line {
 struct cb_interleaver {
     struct cb_follower *follower;
     uint32_t pid;
+    /** Every basic block has its mark. */
+    bool marks_blocks;
     uint64_t *clock;
 
     CB_VECTOR(struct cb_thread_feed *) feeds, active;

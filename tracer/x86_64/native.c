@@ -38,13 +38,12 @@ static struct cb_error *share_with_all(struct cb_native_tracer *tracer)
     return cb_lifeline_init(&tracer->lifeline);
 }
 
-struct cb_error *cb_native_tracer_create(bool marks_blocks, struct cb_native_news *news,
+struct cb_error *cb_native_tracer_create(enum cb_marking marking, struct cb_native_news *news,
                                          struct cb_native_tracer **ret)
 {
     struct cb_native_tracer *tracer = calloc(1, sizeof(*tracer));
     CB_TRY_ALLOC(tracer);
-    *tracer =
-        (struct cb_native_tracer){.news = news, .marks_blocks = marks_blocks, .due_ns = UINT64_MAX};
+    *tracer = (struct cb_native_tracer){.news = news, .marking = marking, .due_ns = UINT64_MAX};
     struct cb_error *error = share_with_all(tracer);
     if (error)
         cb_native_tracer_destroy(tracer);

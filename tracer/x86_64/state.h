@@ -98,7 +98,7 @@ struct cb_native_tracer {
     /** Null once nothing more is to be given to it. */
     struct cb_follower *follower;
     struct cb_native_news *news;
-    bool marks_blocks;
+    enum cb_marking marking;
     struct cb_shared_memory lifeline, hub;
     /** Null after an attach. */
     struct cb_launch *launch;

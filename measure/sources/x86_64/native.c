@@ -145,13 +145,13 @@ static void destroy(void *context)
     free(native);
 }
 
-struct cb_error *cb_trace_natively(struct cb_measurement *measurement, bool marks_blocks)
+struct cb_error *cb_trace_natively(struct cb_measurement *measurement, enum cb_marking marking)
 {
     struct cb_subject *subject = &measurement->subject;
     struct native *native = calloc(1, sizeof(*native));
     CB_TRY_ALLOC(native);
     native->measurement = measurement;
-    struct cb_error *error = cb_native_tracer_create(marks_blocks, &native->news, &native->tracer);
+    struct cb_error *error = cb_native_tracer_create(marking, &native->news, &native->tracer);
     if (!error && !measurement->request->pid)
         error = cb_native_tracer_launch(native->tracer, &subject->launch,
                                         measurement->request->command);

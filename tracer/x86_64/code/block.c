@@ -115,8 +115,10 @@ static uint32_t emit_prologue(struct cb_code_cache *cache, struct translation *t
     out->state.borrowed = CB_GPR_BIT(CB_RCX);
     cb_set_waypoint(out);
     cb_give_back(out, CB_ALL_GPRS);
-    uint32_t gate = cb_emit_chosen_gate(cache, cb_emit_gate_choice(out),
-                                        (struct cb_gate){pc, .kind = CB_GATE_FUEL});
+    uint32_t gate = cb_emit_chosen_gate(
+        cache, cb_emit_gate_choice(out),
+        (struct cb_gate){pc, .kind = CB_GATE_FUEL,
+                         .last_offset = cb_last_instruction(t->block)->address - pc});
     uint32_t start = out->at;
     if (over)
         cb_land(out, over);

@@ -85,7 +85,9 @@ struct cb_gate {
     uint64_t pc;
     /** Where in the code cache to go on, if the collector has no say in that. */
     uint32_t resume;
-    uint32_t kind;
+    uint16_t kind;
+    /** For CB_GATE_FUEL: how far the basic block's last instruction is from `pc`. */
+    uint16_t last_offset;
     /** Only the kinds that need it have this part. */
     union {
         struct cb_lanes lanes;

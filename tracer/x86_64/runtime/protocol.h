@@ -11,6 +11,7 @@
 #ifndef CB_TRACER_X86_64_RUNTIME_PROTOCOL_H
 #define CB_TRACER_X86_64_RUNTIME_PROTOCOL_H
 
+#include "base/excerpt_marks.h"
 #include "tracer/x86_64/runtime/copy_area.h"
 
 #define CB_RING_CHUNKS 32
@@ -45,6 +46,8 @@ struct cb_ring_chunk {
     uint32_t has_hints;
     /** The same for a call or a return. */
     uint32_t has_calls;
+    /** The same for the marks of an excerpt. */
+    uint32_t has_marks;
     CB_OWN_LINE uint64_t events[CB_CHUNK_EVENT_BYTES / sizeof(uint64_t)];
     struct cb_access accesses[CB_CHUNK_ACCESSES];
 };
@@ -139,12 +142,17 @@ struct cb_thread_area {
     uint64_t number;
     /** The system call that is under way, until the collector has taken note; or -1. */
     int64_t call;
+    uint64_t clock_at_call;
     /** Signals that are blocked until the next system call, or this count of instructions. */
     uint64_t deferred_signals, deferred_until;
     /** Those of them that the program has blocked itself. */
     uint64_t blocked_signals;
     /** The collector keeps this up to date. */
     uint64_t ignored_signals;
+    /** The plan's `now` is that of the last refuelling, which gave this much. */
+    struct cb_excerpt_plan excerpts;
+    uint16_t fuel_given;
+    bool takes_excerpts, is_in_excerpt, has_passed_start;
 
     /* Between the thread and the collector. */
     /** Positions count chunks. The one at the head is being written. */

@@ -12,6 +12,8 @@
 #include "tracer/x86_64/runtime/writing.h"
 
 #define LIVENESS_CHECK_NS 50000000
+#define NAP_NS 10000
+#define MOST_NAPS 32
 
 static void system_call(long number, long first, long second, long third, long fourth)
 {
@@ -26,6 +28,12 @@ static void futex(uint32_t *word, int operation, uint32_t value)
 {
     system_call(SYS_futex, (long)word, operation, value,
                 (long)&(struct timespec){0, LIVENESS_CHECK_NS});
+}
+
+static void nap(void)
+{
+    system_call(SYS_futex, (long)&(uint32_t){0}, FUTEX_WAIT, 0,
+                (long)&(struct timespec){0, NAP_NS});
 }
 
 static void stop_deferring_signals(struct cb_thread_area *area)
@@ -109,6 +117,7 @@ static bool turn_chunk(struct cb_thread_area *area)
             return false;
     }
     cb_chunk_at(area, next)->fill.word = 0;
+    cb_chunk_at(area, next)->has_marks = 0;
     cb_store_release(&ring->head, next);
     cb_store_release(&area->copy.cursor, cb_first_cursor(area));
     cb_store_release(&area->copy.has_hints, 0);
@@ -159,10 +168,58 @@ static void send(struct cb_thread_area *area, enum cb_event_type type, uint32_t 
     cb_commit_gate_event(area, epoch);
 }
 
+static void add_mark(struct cb_thread_area *area, enum cb_excerpt_mark mark, uint64_t address)
+{
+    uint64_t before = cb_accesses_before(area, area->copy.cursor);
+    if (before >= CB_CHUNK_ACCESSES)
+        return;
+    cb_store_relaxed(&cb_head_chunk(area)->has_marks, 1);
+    cb_head_chunk(area)->accesses[before] = (struct cb_access){address, mark};
+    cb_store_release(&area->copy.cursor, area->copy.cursor + sizeof(struct cb_access));
+}
+
+static void end_excerpt(struct cb_thread_area *area)
+{
+    if (area->is_in_excerpt)
+        add_mark(area, CB_EXCERPT_ENDS, 0);
+    area->is_in_excerpt = false;
+    cb_plan_excerpt(&area->excerpts);
+}
+
+/** Returns whether the basic block of a fuel gate is in an excerpt. */
+static bool mark_block(struct cb_thread_area *area, const struct cb_gate *gate)
+{
+    struct cb_excerpt_plan *plan = &area->excerpts;
+    cb_count_strokes(area);
+    if (!plan->stratum_length || cb_excerpt_is_over(plan))
+        end_excerpt(area);
+    if (!cb_excerpt_has_begun(plan))
+        return false;
+    if (!area->is_in_excerpt)
+        add_mark(area, CB_EXCERPT_BEGINS, plan->stratum_length);
+    area->is_in_excerpt = true;
+    add_mark(area, CB_EXCERPT_ENTERS,
+             gate->pc | (uint64_t)gate->last_offset << CB_LAST_OFFSET_SHIFT);
+    return true;
+}
+
+/** What follows a first start mark may be short, so it gets the close excerpts of a new run. */
+static void restart_excerpts(struct cb_thread_area *area)
+{
+    if (area->has_passed_start)
+        return;
+    area->has_passed_start = true;
+    cb_count_strokes(area);
+    area->excerpts = (struct cb_excerpt_plan){0};
+    end_excerpt(area);
+}
+
 static void announce(struct cb_thread_area *area, uint64_t action, const uint64_t *words,
                      uint64_t caller)
 {
     uint64_t body[CB_ANNOUNCEMENT_WORDS];
+    if (action == CACHEBLAME_START_)
+        restart_excerpts(area);
     if (cb_action_is_mark(action))
         send(area, CB_EVENT_MARK, action, NULL, 0);
     else if (action <= CACHEBLAME_RELEASE_)
@@ -203,6 +260,23 @@ static bool is_about_to_make_fragile_call(const struct cb_thread_area *area)
                               area->copy.registers[CB_R8]);
 }
 
+/**
+ * Threads that leave a barrier run at once if each has a core. Without this wait, the one that woke
+ * the others would often finish its part before the kernel starts them, and share no line with
+ * them.
+ */
+static void await_woken_threads(const struct cb_thread_area *area)
+{
+    const uint64_t *registers = area->copy.registers;
+    int64_t woken = (int64_t)registers[CB_RAX];
+    if (area->call != SYS_futex || (int)registers[CB_RSI] != FUTEX_WAKE_PRIVATE ||
+        (int)registers[CB_RDX] != INT32_MAX || woken <= 0)
+        return;
+    /* Each return from a system call advances the clock, ours too. */
+    for (int naps = 0; naps < MOST_NAPS && read_clock(area) <= area->clock_at_call + woken; naps++)
+        nap();
+}
+
 /** False if the collector is gone. */
 static bool pass(struct cb_thread_area *area, const struct cb_gate *gate)
 {
@@ -216,6 +290,8 @@ static bool pass(struct cb_thread_area *area, const struct cb_gate *gate)
     case CB_GATE_FUEL:
     case CB_GATE_ATOMIC:
     case CB_GATE_CLOCK:
+        if (gate->kind == CB_GATE_FUEL && area->takes_excerpts && mark_block(area, gate))
+            break;
         cb_publish_accesses(area, read_clock(area));
         wake_if_awaited(area);
         break;
@@ -236,6 +312,7 @@ static bool pass(struct cb_thread_area *area, const struct cb_gate *gate)
         area->call = (uint32_t)area->copy.registers[CB_RAX];
         if (cb_treatment_of(hub_of(area), area->call) == CB_CALL_WATCHED)
             return ask(area, CB_SERVICE_LEAVE);
+        area->clock_at_call = read_clock(area);
         park(area);
         wake_if_awaited(area);
         if (is_about_to_make_fragile_call(area))
@@ -245,6 +322,7 @@ static bool pass(struct cb_thread_area *area, const struct cb_gate *gate)
         if (cb_treatment_of(hub_of(area), area->call) == CB_CALL_REPORTED)
             return ask(area, CB_SERVICE_REPORT);
         cb_unpark(area, (uint64_t *)area->clock);
+        await_woken_threads(area);
         break;
     }
     return true;

@@ -41,13 +41,29 @@ static inline uint64_t cb_instructions_run(const struct cb_thread_area *area)
     return cb_work_done(&area->copy);
 }
 
-/** Gives as much fuel as the head chunk has room for, or else enough for one record. */
+/** Adds the strokes since the last call to the plan of excerpts. */
+static inline void cb_count_strokes(struct cb_thread_area *area)
+{
+    area->excerpts.now += (uint16_t)(area->copy.fuel + area->fuel_given);
+    area->fuel_given = -area->copy.fuel;
+}
+
+/**
+ * Gives as much fuel as the head chunk has room for, or else enough for one record. It runs out
+ * where an excerpt begins, and at each basic block in one, so that other code pays nothing for
+ * them.
+ */
 static inline void cb_refuel(struct cb_thread_area *area)
 {
     uint64_t room = cb_head_chunk_is_full(area)
                         ? 1
                         : CB_FULL_CHUNK_ACCESSES - cb_accesses_before(area, area->copy.cursor);
+    cb_count_strokes(area);
+    const struct cb_excerpt_plan *plan = &area->excerpts;
+    if (area->takes_excerpts)
+        room = cb_excerpt_has_begun(plan) ? 1 : CB_MIN(room, plan->start - plan->now + 1);
     cb_set_fuel(&area->copy, room);
+    area->fuel_given = room;
 }
 
 /** Where the next event goes. There is room for any. */

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+#include "analyze/time/causes.h"
+
+#include "profile/query.h"
+
+/** A schedule this close to the resource bound is all the unit's doing. */
+#define NEARLY_BOUND 0.9
+
+static struct cb_error *add_time(cb_time_list *list, struct cb_profile_time time)
+{
+    CB_TRY_ALLOC(!(time.cycles > 0) || cb_vector_push(list, time));
+    return NULL;
+}
+
+void cb_sum_regions(struct cb_time_model *model)
+{
+    cb_map_for_each (entry, &model->regions) {
+        struct cb_region *region = entry->value;
+        *region = (struct cb_region){region->loop, .executions = region->executions};
+    }
+    cb_vector_for_each (block, &model->blocks) {
+        struct cb_region *region = block->region;
+        double executions = block->row.executions;
+        region->branches += block->mispredictions * block->misprediction_price;
+        region->waiting += executions * block->bypass_price;
+        if (!block->is_priced)
+            continue;
+        for (size_t i = 0; i < block->row.instructions; i++)
+            cb_add_instruction_work(model->machine, &block->instructions[i].generic, executions,
+                                    &region->work);
+        cb_add_class_work(model->machine, CB_CLASS_TAKEN, executions * block->taken / block->steps,
+                          &region->work);
+        region->code += executions * block->price;
+    }
+    cb_map_for_each (entry, &model->accessors) {
+        const struct cb_accessor *accessor = entry->value;
+        for (unsigned i = 0; i < CB_SUPPLIERS; i++) {
+            accessor->region->waiting += accessor->served[i] * accessor->prices[i];
+            accessor->region->served[i] += accessor->served[i];
+        }
+    }
+}
+
+static double mean_instruction_cycles(const struct cb_time_model *model)
+{
+    double cycles = 0, instructions = 0;
+    cb_vector_for_each (block, &model->blocks) {
+        cycles += block->row.executions * block->price;
+        instructions += block->is_priced ? block->row.executions * block->row.instructions : 0;
+    }
+    return instructions > 0 ? cycles / instructions : 1 / model->machine->width;
+}
+
+/** What is above a region's resource bound would go if its instructions did not wait for others. */
+static struct cb_error *list_code(const struct cb_time_model *model, cb_time_list *list)
+{
+    double usual = mean_instruction_cycles(model);
+    cb_vector_for_each (block, &model->blocks) {
+        const struct cb_region *region = block->region;
+        const char *unit;
+        double bound = cb_resource_bound(model->machine, &region->work, &unit);
+        double share = bound < NEARLY_BOUND * region->code ? bound / region->code : 1;
+        double executions = block->row.executions, cycles = executions * block->price;
+        uint32_t at = block->row.location;
+        const struct cb_profile_time times[] = {
+            {at, CB_CAUSE_DEPENDENCES, NULL, cycles * (1 - share)},
+            {at, CB_CAUSE_UNIT, unit, cycles * share},
+            {at, CB_CAUSE_BRANCHES, NULL, block->mispredictions * block->misprediction_price},
+            {at, CB_CAUSE_UNSEEN, NULL,
+             block->is_priced ? 0 : executions * block->row.instructions * usual},
+            {at, CB_CAUSE_BYPASS, NULL, executions * block->bypass_price}};
+        for (size_t i = 0; i < CB_ARRAY_SIZE(times); i++)
+            CB_TRY(add_time(list, times[i]));
+    }
+    return NULL;
+}
+
+static struct cb_error *list_misses(const struct cb_time_model *model, cb_time_list *list)
+{
+    cb_map_for_each (entry, &model->accessors) {
+        const struct cb_accessor *accessor = entry->value;
+        for (unsigned i = 0; i < CB_SUPPLIERS; i++) {
+            struct cb_profile_time time = {accessor->location + 1, CB_CAUSE_LEVEL, NULL,
+                                           accessor->served[i] * accessor->prices[i]};
+            if (i > cb_memory_supplier(model))
+                time.cause = i == CB_OTHER_CORE ? CB_CAUSE_SHARING : CB_CAUSE_WALKS;
+            else
+                time.name = i < cb_memory_supplier(model) ? model->geometry.units[i + 1].name
+                                                          : CB_MEMORY_NAME;
+            /* Starting any program has thousands that miss once or twice. */
+            if (time.cycles >= 0.5)
+                CB_TRY(add_time(list, time));
+        }
+    }
+    return NULL;
+}
+
+double cb_fault_cycles(const struct cb_machine *machine, bool is_huge_paged)
+{
+    double clearing =
+        machine->page_size / machine->levels[machine->level_count - 1].write_bandwidth;
+    return (is_huge_paged ? CB_MIN(clearing, machine->page_fault_ns) : machine->page_fault_ns) *
+           machine->ghz;
+}
+
+bool cb_counts_faults(const struct cb_run_description *run)
+{
+    return run->flow && !run->marked && run->accesses == run->all_accesses && !run->limit &&
+           !run->attached;
+}
+
+static struct cb_error *list_faults(const struct cb_time_model *model, cb_time_list *list)
+{
+    const struct cb_machine *machine = model->machine;
+    if (!cb_counts_faults(&model->profile->run))
+        return NULL;
+    int64_t parameters[] = {machine->huge_page_size, machine->page_size, 0};
+    double cycles = 0;
+    for (int is_huge_paged = 0; is_huge_paged <= 1; parameters[2] = ++is_huge_paged) {
+        int64_t pages = 0;
+        CB_TRY(cb_query_number(model->profile,
+                               "SELECT total(" CB_SQL_FAULTS
+                               ") FROM object o WHERE " CB_SQL_HUGE_PAGED " = ?3",
+                               parameters, CB_ARRAY_SIZE(parameters), &pages));
+        cycles += (double)pages * cb_fault_cycles(machine, is_huge_paged);
+    }
+    return add_time(list, (struct cb_profile_time){.cause = CB_CAUSE_FAULTS, .cycles = cycles});
+}
+
+struct cb_error *cb_list_time(const struct cb_time_model *model, cb_time_list *ret)
+{
+    return list_code(model, ret) ?: list_misses(model, ret) ?: list_faults(model, ret);
+}
