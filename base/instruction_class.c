@@ -8,6 +8,7 @@ const char *const cb_class_names[CB_INSTRUCTION_CLASSES + 1] = {
     [CB_CLASS_ADDRESS] = "address",
     [CB_CLASS_SHIFT] = "shift",
     [CB_CLASS_SELECT] = "select",
+    [CB_CLASS_DOUBLE_SELECT] = "double_select",
     [CB_CLASS_BIT_COUNT] = "bit_count",
     [CB_CLASS_MULTIPLY] = "multiply",
     [CB_CLASS_DIVIDE_32] = "divide_32",

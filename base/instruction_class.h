@@ -19,6 +19,8 @@ enum cb_instruction_class {
     CB_CLASS_SHIFT,
     /** `cmov`, `setcc`, `adc` and the like. */
     CB_CLASS_SELECT,
+    /** Those that look at both the carry and the zero flag, as `cmova` does. */
+    CB_CLASS_DOUBLE_SELECT,
     CB_CLASS_BIT_COUNT,
     CB_CLASS_MULTIPLY,
     CB_CLASS_DIVIDE_32,

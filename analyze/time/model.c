@@ -153,10 +153,18 @@ static struct cb_error *take_accessor(struct cb_result *result, void *context)
     cb_find_suppliers(loading->model, cb_map_get(&loading->sums, location, 0), accessor->served);
     accessor->chases = cb_result_number(result);
     accessor->writes = cb_result_number(result);
-    accessor->is_regular = cb_result_number(result);
     uint64_t module = cb_hash_string(cb_result_text(result, ""));
     CB_TRY_ALLOC(cb_map_put(&loading->accessors, module, cb_result_number(result), accessor));
     CB_TRY_ALLOC(accessor->region = take_region(loading->model, result));
+    return NULL;
+}
+
+static struct cb_error *take_regular(struct cb_result *result, void *context)
+{
+    struct cb_time_model *model = context;
+    struct cb_accessor *accessor = cb_map_get(&model->accessors, cb_result_number(result), 0);
+    if (accessor)
+        accessor->is_regular = true;
     return NULL;
 }
 
@@ -171,16 +179,17 @@ static struct cb_error *read_accessors(struct loading *loading)
         " JOIN location l ON l.id = c.location JOIN object o ON o.id = c.object"
         " WHERE" CB_SQL_WITHOUT_HUGE_WALKS,
         &(int64_t){loading->model->machine->huge_page_size}, 1, take_misses, loading));
-    const int64_t longest = loading->model->machine->longest_stride;
+    CB_TRY(cb_query(
+        profile,
+        "SELECT l.id, l.chases, l.access IS NOT 'read', l.module, l.address, " REGION_COLUMNS
+        " FROM location l WHERE l.instruction IS NULL",
+        NULL, 0, take_accessor, loading));
     return cb_query(
         profile,
-        "SELECT l.id, l.chases, l.access IS NOT 'read', s.regular, l.module, "
-        "l.address, " REGION_COLUMNS " FROM location l LEFT JOIN (SELECT " CB_SQL_INSTRUCTION
-        " AS id,"
-        " 2 * total(max(near, iif(stride BETWEEN -?1 AND ?1, regular, 0))) > total(steps)"
-        " AS regular FROM stride JOIN location l ON l.id = location GROUP BY 1) s"
-        " USING (id) WHERE l.instruction IS NULL",
-        &longest, 1, take_accessor, loading);
+        "SELECT " CB_SQL_INSTRUCTION " FROM stride JOIN location l ON l.id = location"
+        " GROUP BY 1 HAVING 2 * total(max(near, iif(stride BETWEEN -?1 AND ?1, regular, 0)))"
+        " > total(steps)",
+        &(int64_t){loading->model->machine->longest_stride}, 1, take_regular, loading->model);
 }
 
 static struct cb_error *take_block(struct cb_result *result, void *context)

@@ -237,7 +237,8 @@ enum cb_foresight cb_foresight_of(const struct cb_round *round, const struct cb_
         if (!slice[i])
             continue;
         if (cb_is_conditional(instruction->block) ||
-            generic_at(round, i)->class == CB_CLASS_SELECT || source == accessor ||
+            generic_at(round, i)->class == CB_CLASS_SELECT ||
+            generic_at(round, i)->class == CB_CLASS_DOUBLE_SELECT || source == accessor ||
             (source && source->chases))
             return CB_UNFORESEEABLE;
         if (source)

@@ -75,6 +75,8 @@ INTEGER_PAIR(integer, "add %%rbx, %%\\n")
 INTEGER_PAIR(address, "lea (%%\\n,%%\\n,4), %%\\n")
 INTEGER_PAIR(shift, "shl $3, %%\\n")
 INTEGER_PAIR(select, "cmovne %%rbx, %%\\n")
+KERNEL(double_select_chain, "", TIMES(LONG, "cmp %%rbx, %%rax; cmova %%rbx, %%rax"))
+KERNEL(double_select_apart, "", ON_INTEGERS("cmova %%rbx, %%\\n"))
 INTEGER_PAIR(bit_count, "popcnt %%\\n, %%\\n")
 KERNEL(multiply_chain, "", TIMES(LONG, "imul %%rbx, %%rax"))
 KERNEL(multiply_apart, "", ON_INTEGERS("imul $77, %%rbx, %%\\n"))
@@ -147,6 +149,7 @@ static const struct cb_core_kernel kernels[] = {
     BOTH(ADDRESS, address, LONG, NOTHING),
     BOTH(SHIFT, shift, LONG, NOTHING),
     BOTH(SELECT, select, LONG, NOTHING),
+    BOTH(DOUBLE_SELECT, double_select, LONG, INTEGER),
     BOTH(MULTIPLY, multiply, LONG, NOTHING),
     BOTH(DIVIDE_32, divide_32, SHORT, INTEGER),
     BOTH(DIVIDE_64, divide_64, SHORT, INTEGER),

@@ -7,16 +7,18 @@
 
 static const unsigned path_lengths[CB_PATH_LENGTHS] = {3, 8, 20, 48, 100};
 
-static uint64_t golden_power(unsigned exponent)
+/** The compiler works it out for each length, once the loop over those is unrolled. */
+CB_FAST_PATH uint64_t golden_power(unsigned exponent)
 {
     uint64_t power = 1;
+#pragma GCC unroll 8
     for (uint64_t square = CB_GOLDEN; exponent; exponent >>= 1, square *= square)
         power *= exponent & 1 ? square : 1;
     return power;
 }
 
 /** The hashes are polynomials, so what came before the last @p length can be subtracted. */
-static uint64_t hash_of_last(const struct cb_branch_path *path, unsigned length)
+CB_FAST_PATH uint64_t hash_of_last(const struct cb_branch_path *path, unsigned length)
 {
     return path->hashes[path->length % CB_PATH_RING] -
            path->hashes[(path->length - length) % CB_PATH_RING] * golden_power(length);
@@ -43,7 +45,10 @@ bool cb_mispredicts(struct cb_branch_predictor *predictor, struct cb_branch_path
 
     struct cb_branch_guess *trusted = &source->guess, *longest = trusted, *vacant = NULL;
     uint16_t vacant_tag = 0;
-    for (size_t i = 0; i < CB_PATH_LENGTHS && path_lengths[i] <= path->length; i++) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CB_PATH_LENGTHS; i++) {
+        if (path_lengths[i] > path->length)
+            break;
         uint64_t hash = cb_hash_add(0, hash_of_last(path, path_lengths[i]));
         struct cb_branch_guess *guess = &predictor->guesses[i][hash >> (64 - CB_GUESS_TABLE_BITS)];
         if (guess->target && guess->tag == (uint16_t)hash) {

@@ -21,6 +21,7 @@ static const struct {
     {CB_CLASS_LANE, "?(p)@(gather|scatter)*"},
     {CB_CLASS_MOVE, "@(mov|movzx|push|pop|leave)"},
     {CB_CLASS_SHIFT, "@(s[ah][lr]?([xd])|r[oc][lr]?(x)|bt?([crs])|bextr|bzhi)"},
+    {CB_CLASS_DOUBLE_SELECT, "@(cmov|set)?(n)be"},
     {CB_CLASS_SELECT, "@(cmov*|set*|ad[co]?(x)|sbb)"},
     {CB_CLASS_BIT_COUNT, "@(popcnt|[lt]zcnt)"},
     {CB_CLASS_MULTIPLY, "@(?(i)mul|mulx|crc32|pdep|pext|bs[fr])"},
