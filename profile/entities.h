@@ -23,6 +23,12 @@ struct cb_source_place {
     unsigned line;
 };
 
+/** By the name of a place's module, which may be null. */
+static inline bool cb_is_library(const char *module)
+{
+    return module && (cb_ends_with(module, ".so") || strstr(cb_base_name(module), ".so."));
+}
+
 struct cb_profile_note {
     const char *text;
 };

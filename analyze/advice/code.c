@@ -131,6 +131,9 @@ struct cb_error *cb_advise_code(struct cb_time_analysis *time, cb_advice_pieces 
     cb_vector_for_each (loop, &time->loops) {
         if (cb_region_cycles(&loop->region) < CB_NOTABLE_GAIN * time->cycles)
             break;
+        /* Without a line, it is most likely a library's, which the user cannot change. */
+        if (!loop->place.line && cb_is_library(loop->place.module))
+            continue;
         for (size_t i = 0; i < CB_ARRAY_SIZE(finders); i++) {
             struct cb_advice piece = {CB_ADVICE_STREAMS + i, .unit = CB_UNIT_CYCLES,
                                       .place = loop->place, .loop = loop->place, .hot_loop = loop};

@@ -13,11 +13,6 @@ static uint64_t hash_file(const char *path)
     return cb_hash_string(path ? cb_base_name(path) : NULL);
 }
 
-bool cb_is_library(const char *module)
-{
-    return module && (cb_ends_with(module, ".so") || strstr(cb_base_name(module), ".so."));
-}
-
 /** Each size may have been built in a folder, and under a name, of its own. */
 static uint64_t hash_place(struct cb_source_place place)
 {

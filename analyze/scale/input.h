@@ -56,8 +56,6 @@ static inline const struct cb_keyed_object *cb_object_of_group(const struct cb_s
 }
 
 /** Accepts null. */
-bool cb_is_library(const char *module);
-
 /** Fails unless both have the same block sizes, and are of one program. */
 struct cb_error *cb_check_same_kind(const struct cb_scale_input *smaller,
                                     const struct cb_scale_input *larger);

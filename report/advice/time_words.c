@@ -100,14 +100,16 @@ static void word_recurrence(const struct cb_advice *piece, struct cb_advice_word
                               "takes %.1f cycles, where the %s would allow %.1f.",
                               cb_word_recurrence(loop), loop->bounds.recurrence, loop->bounds.unit,
                               loop->bounds.resource);
-    bool is_in_memory = false, is_chase = false;
+    double latency = 0, in_memory = 0;
+    bool is_chase = false;
     cb_vector_for_each (dependence, &loop->bounds.cycle) {
-        is_in_memory |= (*dependence)->kind == CB_ON_STORE;
+        latency += (*dependence)->latency;
+        in_memory += (*dependence)->kind == CB_ON_STORE ? (*dependence)->latency : 0;
         is_chase |= (*dependence)->kind == CB_ON_ADDRESS;
     }
     ret->suggestion =
         "Work on several independent chains in one loop, such as several rows or keys.";
-    if (is_in_memory)
+    if (2 * in_memory > latency)
         ret->suggestion = "The chain goes through memory. Keep the value in a local variable "
                           "(`restrict` may let the compiler do that), or update several copies in "
                           "turn.";

@@ -80,14 +80,18 @@ static const char *word_round(const struct cb_hot_loop *loop)
     cb_vector_for_each (instruction, &loop->round.instructions)
         has_more |= instruction->block->region != loop->modelled;
     return cb_format("%s Bounds%s%s: %.1f for the %s, and %.1f for the recurrence%s. A modulo "
-                     "schedule takes %.1f.",
+                     "schedule takes %.1f.%s",
                      text,
                      loop->round.share < 0.95
                          ? cb_format(" of the path of %.0f%% of them", 100 * loop->round.share)
                          : "",
                      has_more ? ", with its calls and inner loops" : "", bounds->resource,
                      bounds->unit, bounds->recurrence, *chain ? cb_format(" (%s)", chain) : "",
-                     bounds->schedule);
+                     bounds->schedule,
+                     !has_more && loop->round.share >= 0.95 &&
+                             ABOVE_SCHEDULE * region->code < bounds->recurrence * region->executions
+                         ? " It is faster, since its short runs overlap."
+                         : "");
 }
 
 static const char *word_mix(const struct cb_hot_loop *loop)
