@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file The time model: a profile's code and misses, set on a machine. docs/time.md has the method.
+ * @file The time model: a profile's code and misses, set on a machine. See
+ * docs/internals/time-model.md.
  *
  * Excerpts are scheduled to learn what one execution of a basic block costs, and what one miss of
  * an instruction. Those prices are then multiplied by the counts of the whole run.
