@@ -113,6 +113,7 @@ struct cb_gain {
 typedef CB_VECTOR(struct cb_advice) cb_advice_pieces;
 
 /** What a kind does not use is zero. Strings live as long as the profile. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its members go by subject. */
 struct cb_advice {
     enum cb_advice_kind kind;
     /** For pointer chasing. */

@@ -67,14 +67,14 @@ static struct cb_error *study_loop(const struct cb_time_model *model, struct cb_
 
 static int compare_loops(const void *left, const void *right)
 {
-    const struct cb_region *a = left, *b = right;
+    const struct cb_code_region *a = left, *b = right;
     return CB_COMPARE(cb_region_cycles(b), cb_region_cycles(a)) ?: CB_COMPARE(a->loop, b->loop);
 }
 
 static struct cb_error *find_hot_loops(struct cb_time_analysis *analysis)
 {
     cb_map_for_each (entry, &analysis->model.regions) {
-        const struct cb_region *region = entry->value;
+        const struct cb_code_region *region = entry->value;
         analysis->region_cycles += cb_region_cycles(region);
         analysis->waiting += region->waiting;
         if (region->loop && region->code > 0 &&

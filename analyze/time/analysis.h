@@ -12,9 +12,9 @@
 
 struct cb_hot_loop {
     /** As it is without any supposed fix. */
-    struct cb_region region;
+    struct cb_code_region region;
     /** The model's own, which follows suppositions. */
-    const struct cb_region *modelled;
+    const struct cb_code_region *modelled;
     struct cb_source_place place;
     const char *text;
     /** Where it starts in its module. */

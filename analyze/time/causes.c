@@ -15,11 +15,11 @@ static struct cb_error *add_time(cb_time_list *list, struct cb_profile_time time
 void cb_sum_regions(struct cb_time_model *model)
 {
     cb_map_for_each (entry, &model->regions) {
-        struct cb_region *region = entry->value;
-        *region = (struct cb_region){region->loop, .executions = region->executions};
+        struct cb_code_region *region = entry->value;
+        *region = (struct cb_code_region){region->loop, .executions = region->executions};
     }
     cb_vector_for_each (block, &model->blocks) {
-        struct cb_region *region = block->region;
+        struct cb_code_region *region = block->region;
         double executions = block->row.executions;
         region->branches += block->mispredictions * block->misprediction_price;
         region->waiting += executions * block->bypass_price;
@@ -56,7 +56,7 @@ static struct cb_error *list_code(const struct cb_time_model *model, cb_time_lis
 {
     double usual = mean_instruction_cycles(model);
     cb_vector_for_each (block, &model->blocks) {
-        const struct cb_region *region = block->region;
+        const struct cb_code_region *region = block->region;
         const char *unit;
         double bound = cb_resource_bound(model->machine, &region->work, &unit);
         double share = bound < NEARLY_BOUND * region->code ? bound / region->code : 1;

@@ -157,7 +157,8 @@ static void set_costs(const struct cb_time_model *model, const struct cb_excerpt
         miss->occupancy = access->facts & CB_FACT_WRITES ? cost->stored : cost->loaded + write_back;
     }
     /* The bandwidth of a stream with short steps is measured with its page walks. */
-    if (miss->walks && !is_dense && (!miss->is_streamed || access->step > SHORT_STEP))
+    if (miss->accessor && miss->walks && !is_dense &&
+        (!miss->is_streamed || access->step > SHORT_STEP))
         miss->walk = cb_walk_latency(model->machine, miss->accessor->object_bytes);
 }
 

@@ -114,12 +114,12 @@ static void loading_deinit(struct loading *loading)
 #define REGION_COLUMNS "l.loop, l.module, l.function"
 
 /** Null if memory ran out. */
-static struct cb_region *take_region(struct cb_time_model *model, struct cb_result *result)
+static struct cb_code_region *take_region(struct cb_time_model *model, struct cb_result *result)
 {
     int64_t loop = cb_result_number(result);
     uint64_t module = cb_hash_string(cb_result_text(result, ""));
     uint64_t function = cb_hash_add(module, cb_hash_string(cb_result_text(result, "")));
-    struct cb_region *region =
+    struct cb_code_region *region =
         cb_map_obtain(&model->regions, loop, loop ? 0 : function, &model->arena, sizeof(*region));
     if (region)
         region->loop = loop;

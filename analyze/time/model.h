@@ -51,7 +51,7 @@ enum cb_fetching {
 };
 
 /** A loop without its inner loops, or what a function has outside loops. */
-struct cb_region {
+struct cb_code_region {
     /** The loop's id, or 0. */
     int64_t loop;
     /** The most that any of its basic blocks has. */
@@ -68,7 +68,7 @@ struct cb_region {
 /** An instruction that misses, with all its callers. */
 struct cb_accessor {
     uint32_t location;
-    struct cb_region *region;
+    struct cb_code_region *region;
     /** By supplier: how many misses it serves, and the cycles that each adds to the run. */
     double served[CB_SUPPLIERS], prices[CB_SUPPLIERS];
     /** The prices before any supposition. */
@@ -101,7 +101,7 @@ struct cb_timed_instruction {
 
 struct cb_timed_block {
     struct cb_profile_basic_block row;
-    struct cb_region *region;
+    struct cb_code_region *region;
     /** Null unless it is in an excerpt. */
     struct cb_timed_instruction *instructions;
     double mispredictions;
@@ -176,7 +176,7 @@ static inline bool cb_is_conditional(const struct cb_timed_block *block)
     return block->row.executions < 0.9 * block->region->executions;
 }
 
-static inline double cb_region_cycles(const struct cb_region *region)
+static inline double cb_region_cycles(const struct cb_code_region *region)
 {
     return region->code + region->branches + region->waiting;
 }

@@ -164,7 +164,7 @@ static double fetch_line(struct cb_pipeline *p, size_t index, double start, doub
     asked = book_memory(&p->memory, asked, miss->occupancy);
     double arrival =
         miss->is_streamed ? later(asked + miss->occupancy, before) : asked + miss->latency;
-    if (miss->spacing > 0)
+    if (miss->accessor && miss->spacing > 0)
         arrival = miss->accessor->arrival = later(arrival, miss->accessor->arrival + miss->spacing);
     p->horizon = later(p->horizon, later(arrival, asked + miss->occupancy + miss->latency));
     if (!miss->is_streamed && !is_prefetched) {

@@ -169,7 +169,7 @@ static struct cb_error *lay_out(const struct cb_machine *machine, const struct p
 {
     const struct passage *passage = path->passages;
     const struct cb_excerpt *excerpt = &passage->timed->excerpt;
-    uint32_t owners[CB_MOST_EXCERPT_ACCESSES];
+    uint32_t owners[CB_MOST_EXCERPT_ACCESSES] = {0};
     for (size_t i = passage->step, access = 0; i < passage->step + passage->step_count; i++) {
         const struct cb_timed_block *block = passage->timed->blocks[i];
         for (size_t end = access + excerpt->steps.items[i].access_count; access < end; access++)
@@ -189,7 +189,7 @@ static struct cb_error *lay_out(const struct cb_machine *machine, const struct p
     return NULL;
 }
 
-struct cb_error *cb_round_init(const struct cb_time_model *model, const struct cb_region *loop,
+struct cb_error *cb_round_init(const struct cb_time_model *model, const struct cb_code_region *loop,
                                struct cb_round *ret)
 {
     CB_CLEANUP(search_deinit) struct search search = {0};
@@ -198,6 +198,8 @@ struct cb_error *cb_round_init(const struct cb_time_model *model, const struct c
             (!search.anchor || block->row.location < search.anchor->row.location))
             search.anchor = block;
     }
+    if (!search.anchor)
+        return NULL;
     cb_vector_for_each (timed, &model->excerpts)
         CB_TRY(find_passages(&search, timed));
     if (!search.commonest)

@@ -74,12 +74,13 @@ struct cb_error *cb_suppose_machine(struct cb_time_analysis *analysis,
 /** Takes the carried dependences of a cycle out of the graph, and out of the model. */
 static void break_cycle(const struct cb_round_bounds *bounds, struct cb_round *round)
 {
-    cb_vector_for_each (item, &bounds->cycle) {
-        struct cb_dependence *dependence =
-            round->dependences.items + (*item - round->dependences.items);
-        struct cb_timed_instruction *timed = round->instructions.items[dependence->to].timed;
-        if (!dependence->distance)
+    cb_vector_for_each (dependence, &round->dependences) {
+        bool is_in_cycle = false;
+        cb_vector_for_each (item, &bounds->cycle)
+            is_in_cycle |= *item == dependence;
+        if (!is_in_cycle || !dependence->distance)
             continue;
+        struct cb_timed_instruction *timed = round->instructions.items[dependence->to].timed;
         timed->generic.reads &= ~dependence->register_bit;
         timed->generic.addressing &= ~dependence->register_bit;
         timed->ignores_stores |= dependence->kind == CB_ON_STORE;

@@ -277,7 +277,8 @@ static void print_candidates(candidate_list *candidates, size_t most,
     cb_vector_sort(candidates, compare_candidates);
     for (size_t i = 0; i < candidates->count && i < most; i++) {
         const struct candidate *candidate = &candidates->items[i];
-        if (candidate->heading && (!i || strcmp(candidate->heading, candidate[-1].heading) != 0))
+        if (candidate->heading &&
+            (!i || strcmp(candidate->heading, candidate[-1].heading ?: "") != 0))
             print_heading(candidate->heading, terminal);
         print_piece(&candidate->words, NULL, terminal);
     }

@@ -21,7 +21,7 @@ static int compare_work(const void *left, const void *right)
     return CB_COMPARE(work_of(b), work_of(a)) ?: CB_COMPARE(a->key, b->key);
 }
 
-static double total_work(const struct cb_flow *flow)
+static double total_work(const struct cb_flow_sink *flow)
 {
     double total = 0;
     cb_vector_for_each (block, &flow->blocks)
@@ -31,7 +31,7 @@ static double total_work(const struct cb_flow *flow)
 
 struct cb_error *cb_publish_flow(void *context, struct cb_tally *tally)
 {
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     flow->blocks.count = 0;
     cb_map_for_each (entry, &flow->graph.blocks) {
         struct cb_run_block *block = entry->value;
@@ -62,7 +62,7 @@ struct cb_error *cb_publish_flow(void *context, struct cb_tally *tally)
     return NULL;
 }
 
-static void write_blocks(const struct cb_flow *flow, struct cb_writer *writer)
+static void write_blocks(const struct cb_flow_sink *flow, struct cb_writer *writer)
 {
     struct cb_profile_basic_block rest = {.instructions = 1};
     uint32_t count = 0;
@@ -86,7 +86,7 @@ struct cb_error *cb_write_flow(void *context, const struct cb_tally *tally,
                                struct cb_writer *writer)
 {
     (void)tally;
-    const struct cb_flow *flow = context;
+    const struct cb_flow_sink *flow = context;
     if (!flow->chosen_count)
         return NULL;
     cb_writer_run(writer)->flow = flow->mode;

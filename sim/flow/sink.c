@@ -8,7 +8,7 @@
 /** A shorter excerpt would be mostly its start, where the pipeline is empty. */
 #define SHORTEST_EXCERPT_STROKES 256
 
-static void drop_excerpt(struct cb_flow *flow, struct cb_flow_thread *thread)
+static void drop_excerpt(struct cb_flow_sink *flow, struct cb_flow_thread *thread)
 {
     if (!thread->open)
         return;
@@ -31,7 +31,7 @@ static uint32_t find_main_block(const struct cb_excerpt *excerpt)
     return key;
 }
 
-static struct cb_error *keep_excerpt(struct cb_flow *flow, struct cb_flow_thread *thread)
+static struct cb_error *keep_excerpt(struct cb_flow_sink *flow, struct cb_flow_thread *thread)
 {
     struct cb_open_excerpt *open = thread->open;
     struct cb_excerpt *kept = NULL;
@@ -45,7 +45,7 @@ static struct cb_error *keep_excerpt(struct cb_flow *flow, struct cb_flow_thread
     return cb_find_access_facts(open->accesses.items, flow->line_bits, kept);
 }
 
-static struct cb_error *close_excerpt(struct cb_flow *flow, struct cb_flow_thread *thread)
+static struct cb_error *close_excerpt(struct cb_flow_sink *flow, struct cb_flow_thread *thread)
 {
     struct cb_error *error = thread->open ? keep_excerpt(flow, thread) : NULL;
     drop_excerpt(flow, thread);
@@ -54,7 +54,7 @@ static struct cb_error *close_excerpt(struct cb_flow *flow, struct cb_flow_threa
     return error;
 }
 
-static struct cb_error *open_excerpt(struct cb_flow *flow, struct cb_flow_thread *thread)
+static struct cb_error *open_excerpt(struct cb_flow_sink *flow, struct cb_flow_thread *thread)
 {
     if (thread->open)
         return NULL;
@@ -64,7 +64,7 @@ static struct cb_error *open_excerpt(struct cb_flow *flow, struct cb_flow_thread
 }
 
 /** Adds a basic block to the open excerpt. @p edge is null, or the one that led to it. */
-static struct cb_error *add_step(struct cb_flow *flow, struct cb_flow_thread *thread,
+static struct cb_error *add_step(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                  struct cb_run_edge *edge, uint64_t code)
 {
     struct cb_open_excerpt *open = thread->open;
@@ -88,7 +88,7 @@ static struct cb_error *add_step(struct cb_flow *flow, struct cb_flow_thread *th
 }
 
 /** Gives null for the profiler's own code. */
-static struct cb_error *find_block(struct cb_flow *flow, const struct cb_stretch *stretch,
+static struct cb_error *find_block(struct cb_flow_sink *flow, const struct cb_stretch *stretch,
                                    uint64_t code, uint32_t last_offset, struct cb_run_block **ret)
 {
     bool in_profiler;
@@ -98,7 +98,7 @@ static struct cb_error *find_block(struct cb_flow *flow, const struct cb_stretch
     return NULL;
 }
 
-CB_FAST_PATH struct cb_error *enter_block(struct cb_flow *flow, struct cb_flow_thread *thread,
+CB_FAST_PATH struct cb_error *enter_block(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                           struct cb_run_block *block, uint64_t code, double weight)
 {
     if (!block)
@@ -113,7 +113,7 @@ CB_FAST_PATH struct cb_error *enter_block(struct cb_flow *flow, struct cb_flow_t
     return thread->open ? add_step(flow, thread, edge, code) : NULL;
 }
 
-static struct cb_error *take_excerpt_mark(struct cb_flow *flow, struct cb_flow_thread *thread,
+static struct cb_error *take_excerpt_mark(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                           const struct cb_stretch *stretch, struct cb_access mark)
 {
     flow->mode = CB_FLOW_SAMPLED;
@@ -130,7 +130,7 @@ static struct cb_error *take_excerpt_mark(struct cb_flow *flow, struct cb_flow_t
 }
 
 /** With every basic block marked, the counts are exact, and the excerpts are ours to place. */
-static struct cb_error *take_block_mark(struct cb_flow *flow, struct cb_flow_thread *thread,
+static struct cb_error *take_block_mark(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                         const struct cb_stretch *stretch, uint32_t id)
 {
     flow->mode = CB_FLOW_EXACT;
@@ -150,7 +150,7 @@ static struct cb_error *take_block_mark(struct cb_flow *flow, struct cb_flow_thr
     return enter_block(flow, thread, *memo, point->code, 1);
 }
 
-static struct cb_error *add_access(struct cb_flow *flow, struct cb_flow_thread *thread,
+static struct cb_error *add_access(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                    const struct cb_stretch *stretch, struct cb_access access)
 {
     struct cb_open_excerpt *open = thread->open;
@@ -178,7 +178,7 @@ static struct cb_error *add_access(struct cb_flow *flow, struct cb_flow_thread *
 
 static struct cb_error *take(void *context, const struct cb_stretch *stretch)
 {
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     if (!stretch->batch->has_marks && !flow->open_count)
         return NULL;
     struct cb_flow_thread *thread = cb_map_get(&flow->threads, stretch->thread->tid, 0);
@@ -205,7 +205,7 @@ static struct cb_error *take(void *context, const struct cb_stretch *stretch)
 
 static struct cb_error *bypass(void *context, const struct cb_stretch *stores)
 {
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     struct cb_flow_thread *thread =
         flow->open_count ? cb_map_get(&flow->threads, stores->thread->tid, 0) : NULL;
     for (size_t i = 0; thread && thread->open && i < stores->count; i++)
@@ -216,7 +216,7 @@ static struct cb_error *bypass(void *context, const struct cb_stretch *stores)
 static struct cb_error *end_thread(void *context, uint32_t pid, uint32_t tid)
 {
     (void)pid;
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     CB_AUTO_FREE struct cb_flow_thread *thread = cb_map_remove(&flow->threads, tid, 0);
     return thread ? close_excerpt(flow, thread) : NULL;
 }
@@ -224,7 +224,7 @@ static struct cb_error *end_thread(void *context, uint32_t pid, uint32_t tid)
 /** The basic blocks stay, since memos point to them. */
 static void reset(void *context)
 {
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     cb_map_for_each (entry, &flow->threads) {
         struct cb_flow_thread *thread = entry->value;
         drop_excerpt(flow, thread);
@@ -241,7 +241,7 @@ static void reset(void *context)
 
 static void destroy(void *context)
 {
-    struct cb_flow *flow = context;
+    struct cb_flow_sink *flow = context;
     cb_map_for_each (entry, &flow->threads)
         drop_excerpt(flow, entry->value);
     cb_map_free_values(&flow->threads);
@@ -256,7 +256,7 @@ struct cb_error *cb_add_flow_sink(const struct cb_sim_options *options,
 {
     if (!options->follows_flow)
         return NULL;
-    struct cb_flow *flow = calloc(1, sizeof(*flow));
+    struct cb_flow_sink *flow = calloc(1, sizeof(*flow));
     CB_TRY_ALLOC(flow);
     flow->line_bits = options->geometry.units->line_bits;
     flow->counter = (struct cb_counter){flow, .reset = reset, .publish = cb_publish_flow,

@@ -31,7 +31,7 @@ struct cb_flow_thread {
     struct cb_open_excerpt *open;
 };
 
-struct cb_flow {
+struct cb_flow_sink {
     struct cb_counter counter;
     enum cb_flow_mode mode;
     unsigned line_bits;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define LOOP __attribute__((noipa)) static void
+#define LOOP __attribute__((noinline)) void
 #define KEEP(value) __asm__ volatile("" : "+r"(value))
 #define LINE_WORDS 8
 #define TABLE_BYTES (32L << 20)

@@ -135,7 +135,8 @@ class Bounds(TimeTest):
     def test_what_has_no_code_is_refused(self):
         self.sim("additions", 10)
         for options in ["--object", "*"], ["--level", "L1"], ["--tree"], ["--format", "csv"]:
-            self.assert_one_line(self.cacheblame("report", "--costs", *options, status=2), "--costs")
+            self.assert_one_line(self.cacheblame("report", "--costs", *options, status=2),
+                                 "--costs")
         self.cacheblame("sim", "-q", "--cache", "32K:8:64", "--", "true")
         self.assert_one_line(self.cacheblame("report", "--costs", status=2), "two cache levels")
         self.assertIsNone(self.report()["seconds"])
