@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The diagnosis, for scripts. docs/doctor.md lists the keys. */
+/* The diagnosis, for scripts. docs/commands/doctor.md lists the keys. */
 #include "report/output/json.h"
 #include "base/text.h"
 #include "doctor/doctor.h"

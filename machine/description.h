@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file What the time model knows of a machine. docs/machine.md describes the file. */
+/** @file What the time model knows of a machine. docs/commands/machine.md describes the file. */
 #ifndef CB_MACHINE_DESCRIPTION_H
 #define CB_MACHINE_DESCRIPTION_H
 

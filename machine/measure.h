@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Describes this host by timing small loops on it. docs/machine.md gives the methods. */
+/** @file Describes this host by timing small loops on it. See docs/internals/probes.md. */
 #ifndef CB_MACHINE_MEASURE_H
 #define CB_MACHINE_MEASURE_H
 

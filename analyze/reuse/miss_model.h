@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The misses of an LRU cache, from reuse distances. docs/predict.md gives the model. */
+/** @file The misses of an LRU cache, from reuse distances. See docs/internals/prediction.md. */
 #ifndef CB_ANALYZE_REUSE_MISS_MODEL_H
 #define CB_ANALYZE_REUSE_MISS_MODEL_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Reuse distances at a problem size that was never run. docs/predict.md gives the model. */
+/** @file Reuse distances at a problem size never run. See docs/internals/prediction.md. */
 #ifndef CB_ANALYZE_SCALE_MODEL_H
 #define CB_ANALYZE_SCALE_MODEL_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file What caches to simulate. docs/sim.md gives the syntax. */
+/** @file What caches to simulate. docs/commands/sim.md gives the syntax. */
 #ifndef CB_BASE_CACHES_GEOMETRY_H
 #define CB_BASE_CACHES_GEOMETRY_H
 

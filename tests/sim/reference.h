@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file The model of docs/sim.md with arrays and linear scans, to check the engines against. */
+/** @file docs/internals/cache-model.md in arrays and linear scans, to check the engines by. */
 #ifndef CB_TESTS_SIM_REFERENCE_H
 #define CB_TESTS_SIM_REFERENCE_H
 

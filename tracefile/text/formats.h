@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file What one line of Dinero's or Lackey's text says. docs/traces.md gives the formats. */
+/** @file What one line of Dinero's or Lackey's text says. See docs/commands/trace.md. */
 #ifndef CB_TRACEFILE_TEXT_FORMATS_H
 #define CB_TRACEFILE_TEXT_FORMATS_H
 
