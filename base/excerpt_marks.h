@@ -39,12 +39,12 @@ struct cb_excerpt_plan {
     uint64_t now, start, stratum_end, stratum_length;
 };
 
-/** Moves on to the next stratum. */
-static inline void cb_plan_excerpt(struct cb_excerpt_plan *plan)
+/** Moves on to the next stratum. Threads that do the same work must not have the same errors. */
+static inline void cb_plan_excerpt(struct cb_excerpt_plan *plan, uint64_t thread_number)
 {
     plan->stratum_length =
         plan->stratum_length ? plan->stratum_length + CB_STRATUM_GROWTH : CB_EXCERPT_STROKES;
-    uint64_t seed = plan->stratum_length;
+    uint64_t seed = cb_hash_add(plan->stratum_length, thread_number);
     plan->start =
         plan->stratum_end + cb_random_below(&seed, plan->stratum_length - CB_EXCERPT_STROKES + 1);
     plan->stratum_end += plan->stratum_length;

@@ -38,5 +38,6 @@ const char *const cb_class_names[CB_INSTRUCTION_CLASSES + 1] = {
     [CB_CLASS_LANE] = "lane",
     [CB_CLASS_ATOMIC] = "atomic",
     [CB_CLASS_MICROCODED] = "microcoded",
+    [CB_CLASS_PAUSE] = "pause",
     [CB_CLASS_SYSTEM_CALL] = "system_call",
 };

@@ -61,6 +61,8 @@ enum cb_instruction_class {
     CB_CLASS_ATOMIC,
     /** Any other that runs from microcode, such as the start of `rep movs`. */
     CB_CLASS_MICROCODED,
+    /** The hint in a loop that spins until another thread is done. */
+    CB_CLASS_PAUSE,
     /** Entering and leaving the kernel, without its work. */
     CB_CLASS_SYSTEM_CALL,
     CB_INSTRUCTION_CLASSES

@@ -99,7 +99,10 @@ struct cb_error *cb_measure_simulation(struct cb_measurement *measurement)
         else if (sim->sweep.count)
             (*run)->metric = cb_miss_metric(&(*run)->sim.geometry, first_varying_unit(measurement));
     }
-    enum cb_marking marking = traits.have_block_marks                       ? CB_MARKS_ALL
+    /* Excerpts lie far apart by the time that --skip ends, and only the follower knows when that
+     * is. */
+    bool skips = request->part.skip && cb_first_run(measurement)->sim.follows_flow;
+    enum cb_marking marking = traits.have_block_marks || skips              ? CB_MARKS_ALL
                               : cb_first_run(measurement)->sim.follows_flow ? CB_MARKS_EXCERPTS
                                                                             : CB_MARKS_NOTHING;
     if (!request->trace)

@@ -25,6 +25,12 @@ struct cb_error *cb_profile_seconds(struct cb_profile *profile, double *ret)
     return NULL;
 }
 
+struct cb_error *cb_count_unseen_cycles(struct cb_profile *profile, int64_t *ret)
+{
+    return cb_query_number(profile, "SELECT total(cycles) FROM time WHERE cause = 'unseen'", NULL,
+                           0, ret);
+}
+
 void cb_excerpt_deinit(struct cb_excerpt *excerpt)
 {
     cb_vector_deinit(&excerpt->steps);

@@ -49,12 +49,16 @@ struct cb_profile_time {
     double cycles;
 };
 
+/** With more of it in code that was not scheduled, such as generated code, a time is a guess. */
+#define CB_MOSTLY_UNSEEN 0.5
+
 struct cb_profile;
 /**
  * The estimated time of all that was counted, summed over threads and runs. 0 if the profile lacks
  * the code, or a selection has left only misses.
  */
 struct cb_error *cb_profile_seconds(struct cb_profile *profile, double *ret);
+struct cb_error *cb_count_unseen_cycles(struct cb_profile *profile, int64_t *ret);
 
 /** One execution of a basic block. */
 struct cb_excerpt_step {

@@ -79,7 +79,8 @@ static bool has_starts(const struct cb_run_description *run)
 const struct cb_meta_key cb_meta_keys[] = {
     {KEY(source), FATAL("sources")},
     {KEY(cache), FATAL("caches")},
-    {KEY(machine), WARN("machines")},
+    {KEY(hertz), FATAL("machines' clock rates")},
+    {KEY(machine_name), WARN("machines")},
     {KEY(search), FATAL("searches")},
     {KEY(size), FATAL("problem sizes")},
     {KEY(model), FATAL("models")},
@@ -139,8 +140,8 @@ const struct cb_meta_key cb_meta_keys[] = {
     {KEY(uncovered_ns), SUM},
 
     {KEY(attached), MOST},
-    {KEY(machine_name)},
-    {KEY(hertz)},
+    {KEY(machine)},
+    {KEY(flow_error_ppm), MOST},
     {KEY(flow), .names = cb_flow_mode_names, MOST},
     {KEY(cache_origin), IF(is_simulated)},
     {KEY(accesses), IF(is_simulated), SUM},

@@ -72,6 +72,8 @@ struct cb_run_description {
     const char *machine, *machine_name;
     uint64_t hertz;
     enum cb_flow_mode flow;
+    /** The standard error of the sum of sampled basic blocks, in parts per million. */
+    uint64_t flow_error_ppm;
 
     /* A replay. */
     const char *trace, *trace_codec, *trace_filter, *trace_part;
@@ -117,6 +119,18 @@ struct cb_error *cb_store_run(struct cb_profile *profile);
 static inline bool cb_run_is_cut_short(const struct cb_run_description *run)
 {
     return run->state != CB_STATE_COMPLETE || run->partial;
+}
+
+static inline bool cb_run_reached_limit(const struct cb_run_description *run)
+{
+    return run->limit && run->accesses >= run->limit * (run->merged ?: 1);
+}
+
+/** Whether the counts are of all that ran, as far as the user did not choose a part. */
+static inline bool cb_run_counts_all(const struct cb_run_description *run)
+{
+    return !run->marked && !run->attached && run->accesses == run->all_accesses &&
+           !cb_run_reached_limit(run);
 }
 
 /** 0 if it is not known. Only in a merge may it differ from `exit_status`. */

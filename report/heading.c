@@ -137,10 +137,15 @@ const char *cb_describe_time(const struct cb_report *report)
                          run->machine_name);
     if (!time || report->profile->selection)
         return cb_format("Time is estimated for %s.", run->machine_name);
+    const char *seconds = cb_format_seconds(cb_seconds_of(time, time->cycles));
+    if (time->unseen > CB_MOSTLY_UNSEEN * time->cycles)
+        return cb_format("Most of the code is generated, or ran too seldom to be scheduled. So the "
+                         "CPU time on %s, %s, is only a guess.",
+                         run->machine_name, seconds);
     double waiting = time->waiting / time->cycles;
-    return cb_format("Estimated CPU time on %s: %s, of which %.0f%% is waiting for memory%s",
-                     run->machine_name, cb_format_seconds(cb_seconds_of(time, time->cycles)),
-                     100 * waiting,
+    return cb_format("Estimated CPU time on %s%s: %s, of which %.0f%% is waiting for memory%s",
+                     run->machine_name, time->model.has_spins ? ", without spin-waits" : "",
+                     seconds, 100 * waiting,
                      waiting >= CB_NOTABLE_WAITING || report->shows_costs
                          ? "."
                          : ". So memory does not limit it; `report --costs` shows what does.");

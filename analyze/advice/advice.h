@@ -108,6 +108,8 @@ struct cb_gain {
     double seconds, share;
     /** How many objects the one fix helps. */
     size_t objects;
+    /** Only a part of the run was counted, and `share` is of that. */
+    bool is_of_part;
 };
 
 typedef CB_VECTOR(struct cb_advice) cb_advice_pieces;

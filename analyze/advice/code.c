@@ -62,7 +62,10 @@ static bool is_avoidable(enum cb_instruction_class class)
 {
     return class == CB_CLASS_DIVIDE_32 || class == CB_CLASS_DIVIDE_64 || class == CB_CLASS_CALL ||
            class == CB_CLASS_CONVERT || class == CB_CLASS_SHUFFLE || class == CB_CLASS_PERMUTE ||
-           class == CB_CLASS_TRANSFER || class >= CB_CLASS_FLOAT_DIVIDE_32;
+           class == CB_CLASS_TRANSFER ||
+           (class >= CB_CLASS_FLOAT_DIVIDE_32 && cb_is_float_class(class)) ||
+           class == CB_CLASS_LANE || class == CB_CLASS_ATOMIC || class == CB_CLASS_MICROCODED ||
+           class == CB_CLASS_SYSTEM_CALL;
 }
 
 /** The class that takes most of a unit in the loop's round. */
@@ -127,7 +130,12 @@ static struct cb_error *find_busy_unit(struct cb_time_analysis *time,
 
 struct cb_error *cb_advise_code(struct cb_time_analysis *time, cb_advice_pieces *ret)
 {
-    static finder *const finders[] = {find_streams, find_recurrence, find_busy_unit};
+    static const struct {
+        enum cb_advice_kind kind;
+        finder *find;
+    } finders[] = {{CB_ADVICE_STREAMS, find_streams},
+                   {CB_ADVICE_RECURRENCE, find_recurrence},
+                   {CB_ADVICE_BUSY_UNIT, find_busy_unit}};
     cb_vector_for_each (loop, &time->loops) {
         if (cb_region_cycles(&loop->region) < CB_NOTABLE_GAIN * time->cycles)
             break;
@@ -135,9 +143,9 @@ struct cb_error *cb_advise_code(struct cb_time_analysis *time, cb_advice_pieces 
         if (!loop->place.line && cb_is_library(loop->place.module))
             continue;
         for (size_t i = 0; i < CB_ARRAY_SIZE(finders); i++) {
-            struct cb_advice piece = {CB_ADVICE_STREAMS + i, .unit = CB_UNIT_CYCLES,
-                                      .place = loop->place, .loop = loop->place, .hot_loop = loop};
-            CB_TRY(finders[i](time, loop, &piece));
+            struct cb_advice piece = {finders[i].kind, .unit = CB_UNIT_CYCLES, .place = loop->place,
+                                      .loop = loop->place, .hot_loop = loop};
+            CB_TRY(finders[i].find(time, loop, &piece));
             CB_TRY_ALLOC(piece.gain.share < CB_NOTABLE_GAIN || cb_vector_push(ret, piece));
         }
     }

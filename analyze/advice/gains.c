@@ -103,7 +103,8 @@ void cb_set_gain(const struct cb_time_analysis *time, enum cb_gain_kind kind, do
                  struct cb_advice *piece)
 {
     cycles = CB_MAX(cycles, 0);
-    piece->gain = (struct cb_gain){kind, cb_seconds_of(time, cycles), cycles / time->cycles, 1};
+    piece->gain = (struct cb_gain){kind, cb_seconds_of(time, cycles), cycles / time->cycles, 1,
+                                   !cb_run_counts_all(&time->model.profile->run)};
     piece->worth = piece->gain.share;
 }
 
@@ -139,7 +140,8 @@ static struct cb_error *bound_by_timer(struct cb_profile *profile, struct cb_adv
     }
     double share = CB_MIN(nanoseconds / (double)cb_profile_cpu_time(profile), 1);
     for (size_t i = 0; i < count; i++) {
-        pieces[i]->gain = (struct cb_gain){CB_GAIN_AT_MOST, nanoseconds / 1e9, .share = share};
+        pieces[i]->gain = (struct cb_gain){CB_GAIN_AT_MOST, nanoseconds / 1e9, .share = share,
+                                           .is_of_part = profile->run.marked};
         pieces[i]->worth = share;
     }
     return NULL;

@@ -4,7 +4,7 @@
 
 #include "analyze/advice/gains.h"
 #include "analyze/advice/rules.h"
-#include "analyze/time/causes.h"
+#include "analyze/time/faults.h"
 #include "analyze/time/misses.h"
 
 /** A prefetch that is early does no harm, and memory is often slower than measured. */
@@ -104,22 +104,19 @@ struct cb_error *cb_find_huge_pages(const struct cb_evidence *evidence, struct c
     struct cb_time_analysis *time = evidence->time;
     const struct cb_machine *machine = time->model.machine;
     const struct cb_row *row = evidence->row;
-    int64_t walks = cb_find_unit(evidence->profile, CB_UNIT_WALKS), faults = -1;
+    int64_t walks = cb_find_unit(evidence->profile, CB_UNIT_WALKS);
     /* The pages of a file are the page cache's. */
     if (walks < 0 || row->bytes < CB_LEAST_HUGE_PAGED ||
         (row->kind == CB_KIND_MMAP && !row->blocks))
         return NULL;
-    const int64_t parameters[] = {machine->huge_page_size, machine->page_size, row->object};
-    CB_TRY(cb_query_number(evidence->profile,
-                           "SELECT " CB_SQL_FAULTS " FROM object o WHERE id = ?3"
-                           " AND NOT " CB_SQL_HUGE_PAGED,
-                           parameters, CB_ARRAY_SIZE(parameters), &faults));
+    struct cb_page_faults faults;
+    CB_TRY(cb_count_faults(&time->model, row->object, &faults));
     const struct cb_access_point *leader = find_leader(evidence, walks, false);
-    if (faults < 0 || !leader)
+    if (faults.has_huge_pages || !leader)
         return NULL;
     start_piece(evidence, leader, walks, ret);
     ret->explained = ret->total;
-    ret->pages = cb_counts_faults(&evidence->profile->run) ? faults : 0;
+    ret->pages = (uint64_t)faults.small;
     cb_vector_for_each (point, &evidence->points)
         CB_TRY(cb_add_advised_point(evidence, point, point->values[walks] > 0, ret));
     CB_TRY(cb_find_gain(evidence->profile, time, &ret, 1));

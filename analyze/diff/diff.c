@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "base/excerpt_marks.h"
 #include "base/map.h"
 #include "profile/flow.h"
 #include "profile/levels.h"
@@ -12,6 +11,8 @@
 
 /** Stricter than the 95% of a share, which would call one row in twenty changed. */
 #define NOISE_DEVIATIONS 3
+/** There is only one estimated time, and its error is bounded. */
+#define TIME_NOISE_DEVIATIONS 2
 
 static double magnitude(struct cb_change change)
 {
@@ -83,10 +84,10 @@ static struct cb_error *check_levels(struct cb_profile *const *profiles)
     return NULL;
 }
 
-/** Cycles are by assumed latencies, by a machine alone, or by a machine and the code. */
-static int basis_of_cycles(const struct cb_profile *profile)
+/** Cycles are by fixed latencies, by a machine alone, or by a machine and the code. */
+static bool have_like_cycles(const struct cb_run_description *a, const struct cb_run_description *b)
 {
-    return !profile->run.hertz ? 0 : profile->run.flow ? 2 : 1;
+    return !a->hertz == !b->hertz && !a->flow == !b->flow;
 }
 
 /** Null, or the level to compare because the two have no cycles that were estimated alike. */
@@ -105,7 +106,7 @@ static const char *fallback_level(struct cb_profile *const *profiles)
     }
     return defaults[CB_BEFORE]->unit == CB_UNIT_CYCLES &&
                    defaults[CB_AFTER]->unit == CB_UNIT_CYCLES &&
-                   basis_of_cycles(profiles[CB_BEFORE]) != basis_of_cycles(profiles[CB_AFTER])
+                   !have_like_cycles(&profiles[CB_BEFORE]->run, &profiles[CB_AFTER]->run)
                ? last
                : NULL;
 }
@@ -310,15 +311,14 @@ static struct cb_error *add_estimated_time(struct cb_diff *diff)
         struct cb_profile *profile = diff->profiles[side];
         double seconds;
         CB_TRY(cb_profile_seconds(profile, &seconds));
-        if (diff->is_narrowed || !(seconds > 0) ||
-            (profile->run.limit && profile->run.accesses >= profile->run.limit))
+        int64_t unseen = 0;
+        CB_TRY(cb_count_unseen_cycles(profile, &unseen));
+        if (diff->is_narrowed || !(seconds > 0) || cb_run_reached_limit(&profile->run) ||
+            cb_ratio(unseen, profile->run.hertz) > CB_MOSTLY_UNSEEN * seconds)
             return NULL;
         time.values[side] = (uint64_t)fmin(round(1e9 * seconds), 0x1p62);
-        /* The last stratum is counted whole or not at all. */
-        if (profile->run.flow == CB_FLOW_SAMPLED)
-            time.noise = hypot(
-                time.noise,
-                1e9 * seconds * sqrt(cb_ratio(CB_STRATUM_GROWTH / 2, profile->run.accesses ?: 1)));
+        time.noise = hypot(time.noise, TIME_NOISE_DEVIATIONS * (double)time.values[side] *
+                                           (double)profile->run.flow_error_ppm / 1e6);
     }
     diff->estimated_time = time;
     return NULL;

@@ -60,7 +60,7 @@ static enum cb_diff_result result_of(struct cb_change change, double smallest_pe
 
 static struct cb_judgement judge_estimated_time(struct cb_change time)
 {
-    bool is_small = fabs(cb_change_percent(time)) < CB_SMALLEST_TIME_PERCENT;
+    bool is_small = round(10 * fabs(cb_change_percent(time))) < 10 * CB_SMALLEST_TIME_PERCENT;
     return (struct cb_judgement){is_small ? CB_RESULT_UNCHANGED : result_of(time, 0),
                                  .ground = CB_GROUND_ESTIMATED_TIME};
 }

@@ -67,14 +67,14 @@ static struct cb_error *study_loop(const struct cb_time_model *model, struct cb_
 
 static int compare_loops(const void *left, const void *right)
 {
-    const struct cb_code_region *a = left, *b = right;
+    const struct cb_timed_region *a = left, *b = right;
     return CB_COMPARE(cb_region_cycles(b), cb_region_cycles(a)) ?: CB_COMPARE(a->loop, b->loop);
 }
 
 static struct cb_error *find_hot_loops(struct cb_time_analysis *analysis)
 {
     cb_map_for_each (entry, &analysis->model.regions) {
-        const struct cb_code_region *region = entry->value;
+        const struct cb_timed_region *region = entry->value;
         analysis->region_cycles += cb_region_cycles(region);
         analysis->waiting += region->waiting;
         if (region->loop && region->code > 0 &&
@@ -102,6 +102,9 @@ struct cb_error *cb_time_analysis_create(struct cb_profile *profile, struct cb_t
     CB_CLEANUP(analysis_cleanup) struct cb_time_analysis *analysis = calloc(1, sizeof(*analysis));
     CB_TRY_ALLOC(analysis);
     analysis->cycles = seconds * (double)profile->run.hertz;
+    int64_t unseen = 0;
+    CB_TRY(cb_count_unseen_cycles(profile, &unseen));
+    analysis->unseen = (double)unseen;
     CB_TRY(cb_time_model_init(profile, &machine, &analysis->model));
     CB_TRY(cb_price_code(&analysis->model));
     CB_TRY(cb_price_misses(&analysis->model));

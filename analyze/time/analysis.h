@@ -12,9 +12,9 @@
 
 struct cb_hot_loop {
     /** As it is without any supposed fix. */
-    struct cb_code_region region;
+    struct cb_timed_region region;
     /** The model's own, which follows suppositions. */
-    const struct cb_code_region *modelled;
+    const struct cb_timed_region *modelled;
     struct cb_source_place place;
     const char *text;
     /** Where it starts in its module. */
@@ -32,8 +32,8 @@ struct cb_hot_loop {
 
 struct cb_time_analysis {
     struct cb_time_model model;
-    /** Of all that was counted, and the part of them that waits for memory. */
-    double cycles, waiting;
+    /** Of all that was counted, and the parts that wait for memory and that are unseen. */
+    double cycles, waiting, unseen;
     /** The most cycles first. */
     CB_VECTOR(struct cb_hot_loop) loops;
     /** The prices are those of a supposition, and so not yet those of the run again. */

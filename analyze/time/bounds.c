@@ -93,12 +93,14 @@ static struct cb_error *find_recurrence(struct schedule *schedule, struct cb_rou
 static double book(struct schedule *schedule, unsigned unit, double ready, double cycles)
 {
     double *table = schedule->table[unit], length = schedule->interval / (double)schedule->slots;
+    double count = schedule->machine->units[unit].count;
     double first = floor(ready / length + ROUNDING), left = cycles / length, wait = -1;
     for (size_t i = 0; i < schedule->slots && left > ROUNDING; i++) {
         double *taken = &table[((size_t)first + i) % schedule->slots];
         double part = fmin(1 - *taken, left);
-        if (part > ROUNDING && wait < 0)
-            wait = i ? (first + (double)i) * length - ready : 0;
+        /* It starts where it gets most of what a unit can do in a cycle. */
+        if (wait < 0 && 2 * part >= fmin(left, 1 / (length * fmax(count, 1))))
+            wait = (double)i * length;
         *taken += part;
         left -= part;
     }
@@ -119,7 +121,7 @@ static void place(struct schedule *schedule, size_t index)
     schedule->is_placed[index] = true;
 }
 
-/** The recurrence has no slack, so its instructions choose first. */
+/** The instructions of the cycle in @p bounds choose their units first, and the rest in order. */
 static bool fits(struct schedule *schedule, const struct cb_round_bounds *bounds, double interval)
 {
     if (start_afresh(schedule, interval))
@@ -153,7 +155,11 @@ struct cb_error *cb_find_bounds(const struct cb_machine *machine, const struct c
     ret->resource = cb_resource_bound(machine, &round->work, &ret->unit);
     CB_TRY(find_recurrence(schedule, ret));
     ret->schedule = fmax(fmax(ret->resource, ret->recurrence), PRECISION);
-    for (int tries = 0; tries < MOST_TRIES && !fits(schedule, ret, ret->schedule); tries++)
+    /* The recurrence has no slack. But only plain program order is sure to fit some interval. */
+    const struct cb_round_bounds without_cycle = {0};
+    for (int tries = 0; tries < MOST_TRIES && !fits(schedule, ret, ret->schedule) &&
+                        !fits(schedule, &without_cycle, ret->schedule);
+         tries++)
         ret->schedule *= INTERVAL_GROWTH;
     return NULL;
 }

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/time/causes.h"
 
-#include "profile/query.h"
+#include "analyze/time/faults.h"
 
 /** A schedule this close to the resource bound is all the unit's doing. */
 #define NEARLY_BOUND 0.9
+/** Slower code, such as a long `rep movs`, tells nothing of the code that is in no excerpt. */
+#define USUAL_INSTRUCTION_CYCLES 3
 
 static struct cb_error *add_time(cb_time_list *list, struct cb_profile_time time)
 {
@@ -15,11 +17,12 @@ static struct cb_error *add_time(cb_time_list *list, struct cb_profile_time time
 void cb_sum_regions(struct cb_time_model *model)
 {
     cb_map_for_each (entry, &model->regions) {
-        struct cb_code_region *region = entry->value;
-        *region = (struct cb_code_region){region->loop, .executions = region->executions};
+        struct cb_timed_region *region = entry->value;
+        *region =
+            (struct cb_timed_region){region->loop, region->executions, .spins = region->spins};
     }
     cb_vector_for_each (block, &model->blocks) {
-        struct cb_code_region *region = block->region;
+        struct cb_timed_region *region = block->region;
         double executions = block->row.executions;
         region->branches += block->mispredictions * block->misprediction_price;
         region->waiting += executions * block->bypass_price;
@@ -45,8 +48,10 @@ static double mean_instruction_cycles(const struct cb_time_model *model)
 {
     double cycles = 0, instructions = 0;
     cb_vector_for_each (block, &model->blocks) {
+        if (!block->is_priced || block->price > USUAL_INSTRUCTION_CYCLES * block->row.instructions)
+            continue;
         cycles += block->row.executions * block->price;
-        instructions += block->is_priced ? block->row.executions * block->row.instructions : 0;
+        instructions += block->row.executions * block->row.instructions;
     }
     return instructions > 0 ? cycles / instructions : 1 / model->machine->width;
 }
@@ -56,7 +61,7 @@ static struct cb_error *list_code(const struct cb_time_model *model, cb_time_lis
 {
     double usual = mean_instruction_cycles(model);
     cb_vector_for_each (block, &model->blocks) {
-        const struct cb_code_region *region = block->region;
+        const struct cb_timed_region *region = block->region;
         const char *unit;
         double bound = cb_resource_bound(model->machine, &region->work, &unit);
         double share = bound < NEARLY_BOUND * region->code ? bound / region->code : 1;
@@ -95,35 +100,12 @@ static struct cb_error *list_misses(const struct cb_time_model *model, cb_time_l
     return NULL;
 }
 
-double cb_fault_cycles(const struct cb_machine *machine, bool is_huge_paged)
-{
-    double clearing =
-        machine->page_size / machine->levels[machine->level_count - 1].write_bandwidth;
-    return (is_huge_paged ? CB_MIN(clearing, machine->page_fault_ns) : machine->page_fault_ns) *
-           machine->ghz;
-}
-
-bool cb_counts_faults(const struct cb_run_description *run)
-{
-    return run->flow && !run->marked && run->accesses == run->all_accesses && !run->limit &&
-           !run->attached;
-}
-
 static struct cb_error *list_faults(const struct cb_time_model *model, cb_time_list *list)
 {
-    const struct cb_machine *machine = model->machine;
-    if (!cb_counts_faults(&model->profile->run))
-        return NULL;
-    int64_t parameters[] = {machine->huge_page_size, machine->page_size, 0};
-    double cycles = 0;
-    for (int is_huge_paged = 0; is_huge_paged <= 1; parameters[2] = ++is_huge_paged) {
-        int64_t pages = 0;
-        CB_TRY(cb_query_number(model->profile,
-                               "SELECT total(" CB_SQL_FAULTS
-                               ") FROM object o WHERE " CB_SQL_HUGE_PAGED " = ?3",
-                               parameters, CB_ARRAY_SIZE(parameters), &pages));
-        cycles += (double)pages * cb_fault_cycles(machine, is_huge_paged);
-    }
+    struct cb_page_faults faults;
+    CB_TRY(cb_count_faults(model, CB_ALL_OBJECTS, &faults));
+    double cycles = faults.small * cb_fault_cycles(model->machine, false) +
+                    faults.huge * cb_fault_cycles(model->machine, true);
     return add_time(list, (struct cb_profile_time){.cause = CB_CAUSE_FAULTS, .cycles = cycles});
 }
 

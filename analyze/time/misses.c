@@ -6,7 +6,7 @@
 /* The footprints at which a machine's two costs of a page walk are measured. */
 #define NEAR_WALK_REACHES 4
 #define FAR_WALK_BYTES (512.0 * 1024 * 1024)
-/** With this many times more misses than fresh lines, it is no error of the estimate. */
+/** With more misses than this many times its fresh lines, an accessor also misses on used lines. */
 #define SURE_EXCESS 3
 /** With more sets, the misses of a stride do not wait for each other. */
 #define FEW_SETS 4
@@ -190,7 +190,7 @@ static void limit_streams(const struct cb_time_model *model, const struct cb_exc
     struct recent_streams recent = {.count = 0};
     for (size_t i = 0; i < excerpt->accesses.count; i++) {
         const struct cb_excerpt_access *access = &excerpt->accesses.items[i];
-        /* A line leads on only once: the lines of a column are each the start of a row too. */
+        /* Only one access continues from a line. Any other begins a stream of its own. */
         bool goes_on = access->facts & CB_FACT_STREAMS && !has_led[i - access->previous];
         names[i] = goes_on ? names[i - access->previous] : i;
         has_led[i - access->previous] |= goes_on;

@@ -114,12 +114,12 @@ static void loading_deinit(struct loading *loading)
 #define REGION_COLUMNS "l.loop, l.module, l.function"
 
 /** Null if memory ran out. */
-static struct cb_code_region *take_region(struct cb_time_model *model, struct cb_result *result)
+static struct cb_timed_region *take_region(struct cb_time_model *model, struct cb_result *result)
 {
     int64_t loop = cb_result_number(result);
     uint64_t module = cb_hash_string(cb_result_text(result, ""));
     uint64_t function = cb_hash_add(module, cb_hash_string(cb_result_text(result, "")));
-    struct cb_code_region *region =
+    struct cb_timed_region *region =
         cb_map_obtain(&model->regions, loop, loop ? 0 : function, &model->arena, sizeof(*region));
     if (region)
         region->loop = loop;
@@ -251,6 +251,21 @@ static struct cb_error *read_instructions(struct loading *loading)
     return NULL;
 }
 
+/** How long a thread spins under the tracer says nothing of how long it would without. */
+static void leave_out_spins(struct cb_time_model *model)
+{
+    cb_vector_for_each (block, &model->blocks) {
+        for (size_t i = 0; block->instructions && i < block->row.instructions; i++)
+            block->region->spins |=
+                block->region->loop && block->instructions[i].generic.class == CB_CLASS_PAUSE;
+    }
+    cb_vector_for_each (block, &model->blocks) {
+        model->has_spins |= block->region->spins;
+        if (block->region->spins)
+            block->row.executions = block->mispredictions = 0;
+    }
+}
+
 static struct cb_error *read_blocks(struct loading *loading)
 {
     struct cb_time_model *model = loading->model;
@@ -322,6 +337,7 @@ struct cb_error *cb_time_model_init(struct cb_profile *profile, const struct cb_
     CB_TRY(read_metrics(ret));
     CB_TRY(read_accessors(&loading));
     CB_TRY(read_blocks(&loading));
+    leave_out_spins(ret);
     CB_TRY(read_excerpts(&loading));
     CB_TRY(cb_survey_accessors(ret));
     CB_TRY_ALLOC(!ret->excerpts.count || (ret->pipeline = cb_pipeline_create(ret)));

@@ -51,11 +51,13 @@ enum cb_fetching {
 };
 
 /** A loop without its inner loops, or what a function has outside loops. */
-struct cb_code_region {
+struct cb_timed_region {
     /** The loop's id, or 0. */
     int64_t loop;
     /** The most that any of its basic blocks has. */
     double executions;
+    /** It is a loop that waits for another thread. Its rounds are left out. */
+    bool spins;
     /* cb_sum_regions sets the rest. */
     /** Of its basic blocks that have a price. */
     struct cb_unit_work work;
@@ -68,7 +70,7 @@ struct cb_code_region {
 /** An instruction that misses, with all its callers. */
 struct cb_accessor {
     uint32_t location;
-    struct cb_code_region *region;
+    struct cb_timed_region *region;
     /** By supplier: how many misses it serves, and the cycles that each adds to the run. */
     double served[CB_SUPPLIERS], prices[CB_SUPPLIERS];
     /** The prices before any supposition. */
@@ -101,7 +103,7 @@ struct cb_timed_instruction {
 
 struct cb_timed_block {
     struct cb_profile_basic_block row;
-    struct cb_code_region *region;
+    struct cb_timed_region *region;
     /** Null unless it is in an excerpt. */
     struct cb_timed_instruction *instructions;
     double mispredictions;
@@ -139,7 +141,7 @@ struct cb_time_model {
     struct cb_supply_cost costs[CB_PAGE_TABLE];
     /** By metric: the member of a cb_miss_sums to which it adds, as an index; or -1. */
     CB_VECTOR(int) summands;
-    bool has_walks, has_tlb;
+    bool has_walks, has_tlb, has_spins;
     /** By id. */
     CB_VECTOR(struct cb_timed_block) blocks;
     /** By loop, or else by module and function. */
@@ -176,7 +178,7 @@ static inline bool cb_is_conditional(const struct cb_timed_block *block)
     return block->row.executions < 0.9 * block->region->executions;
 }
 
-static inline double cb_region_cycles(const struct cb_code_region *region)
+static inline double cb_region_cycles(const struct cb_timed_region *region)
 {
     return region->code + region->branches + region->waiting;
 }

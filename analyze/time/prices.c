@@ -86,22 +86,22 @@ struct cb_error *cb_price_code(struct cb_time_model *model)
 }
 
 /** When a load begins or ends to wait for a miss. */
-struct turn {
+struct wait_bound {
     double time;
     uint32_t index;
     int32_t change;
 };
 
-static int compare_turns(const void *left, const void *right)
+static int compare_bounds(const void *left, const void *right)
 {
-    const struct turn *a = left, *b = right;
+    const struct wait_bound *a = left, *b = right;
     return CB_COMPARE(a->time, b->time) ?: CB_COMPARE(a->index, b->index);
 }
 
 struct pricing {
     struct cb_drawn_miss misses[CB_MOST_EXCERPT_ACCESSES];
     double weights[CB_MOST_EXCERPT_ACCESSES];
-    struct turn turns[2 * CB_MOST_EXCERPT_ACCESSES];
+    struct wait_bound bounds[2 * CB_MOST_EXCERPT_ACCESSES];
 };
 
 /**
@@ -110,22 +110,23 @@ struct pricing {
  */
 static double weigh_misses(struct pricing *pricing, size_t first, size_t count)
 {
-    size_t turn_count = 0;
+    size_t bound_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct cb_drawn_miss *miss = &pricing->misses[i];
         bool is_awaited = miss->until > miss->from;
         pricing->weights[i] = is_awaited ? 0 : CB_MAX(miss->occupancy, miss->spacing);
         if (!is_awaited)
             continue;
-        pricing->turns[turn_count++] = (struct turn){miss->from, i, 1};
-        pricing->turns[turn_count++] = (struct turn){miss->until, i, -1};
+        pricing->bounds[bound_count++] = (struct wait_bound){miss->from, i, 1};
+        pricing->bounds[bound_count++] = (struct wait_bound){miss->until, i, -1};
     }
-    qsort(pricing->turns, turn_count, sizeof(struct turn), compare_turns);
+    qsort(pricing->bounds, bound_count, sizeof(struct wait_bound), compare_bounds);
     double shares = 0, waiting = 0, sum = 0;
-    for (const struct turn *turn = pricing->turns; turn < pricing->turns + turn_count; turn++) {
-        shares += waiting > 0 ? (turn->time - turn[-1].time) / waiting : 0;
-        pricing->weights[turn->index] -= turn->change * shares;
-        waiting += turn->change;
+    for (const struct wait_bound *bound = pricing->bounds; bound < pricing->bounds + bound_count;
+         bound++) {
+        shares += waiting > 0 ? (bound->time - bound[-1].time) / waiting : 0;
+        pricing->weights[bound->index] -= bound->change * shares;
+        waiting += bound->change;
     }
     for (size_t i = first; i < count; i++)
         sum += pricing->weights[i];

@@ -189,8 +189,8 @@ static struct cb_error *lay_out(const struct cb_machine *machine, const struct p
     return NULL;
 }
 
-struct cb_error *cb_round_init(const struct cb_time_model *model, const struct cb_code_region *loop,
-                               struct cb_round *ret)
+struct cb_error *cb_round_init(const struct cb_time_model *model,
+                               const struct cb_timed_region *loop, struct cb_round *ret)
 {
     CB_CLEANUP(search_deinit) struct search search = {0};
     cb_vector_for_each (block, &model->blocks) {

@@ -43,8 +43,8 @@ struct cb_round {
 };
 
 /** Leaves @p ret empty if no excerpt has a whole round. Deinitialise it even after an error. */
-struct cb_error *cb_round_init(const struct cb_time_model *model, const struct cb_code_region *loop,
-                               struct cb_round *ret);
+struct cb_error *cb_round_init(const struct cb_time_model *model,
+                               const struct cb_timed_region *loop, struct cb_round *ret);
 void cb_round_deinit(struct cb_round *round);
 
 /** What it takes to know the address of an access some rounds ahead. */

@@ -94,12 +94,12 @@ static struct cb_error *break_recurrences(const struct cb_machine *machine,
     struct cb_round round = {.instructions = loop->round.instructions, .work = loop->round.work};
     CB_TRY_ALLOC(cb_vector_append_all(&round.dependences, &loop->round.dependences));
     struct cb_error *error = NULL;
-    bool is_as_long = true;
-    for (int i = 0; !error && is_as_long && i < MOST_BROKEN_RECURRENCES; i++) {
+    bool limits = true;
+    for (int i = 0; !error && limits && i < MOST_BROKEN_RECURRENCES; i++) {
         struct cb_round_bounds bounds = {0};
         error = cb_find_bounds(machine, &round, &bounds);
-        is_as_long = bounds.recurrence >= loop->bounds.recurrence;
-        if (is_as_long)
+        limits = bounds.recurrence > bounds.resource;
+        if (limits)
             break_cycle(&bounds, &round);
         cb_vector_deinit(&bounds.cycle);
     }

@@ -24,7 +24,7 @@ struct cb_error *cb_suppose_machine(struct cb_time_analysis *analysis,
                                     const struct cb_hot_loop *loop,
                                     const struct cb_machine *machine, double *ret);
 
-/** The same for the whole run, if no round of @p loop waited for its longest recurrences. */
+/** The same for the whole run, if no round of @p loop waited for those before it. */
 struct cb_error *cb_suppose_no_recurrence(struct cb_time_analysis *analysis,
                                           const struct cb_hot_loop *loop, double *ret);
 

@@ -289,8 +289,8 @@ static struct cb_error *take_time(struct cb_result *result, void *context)
     const struct location *location = cb_map_get(&builder->locations, id, 0);
     if (!location) {
         bool faults = cause == CB_CAUSE_FAULTS;
-        struct cb_tree_node shown = {CB_TREE_UNPLACED,
-                                     .name = faults ? "(page faults)" : "(code that seldom ran)"};
+        struct cb_tree_node shown = {
+            CB_TREE_UNPLACED, .name = faults ? "(page faults)" : "(generated or seldom run code)"};
         add_to_node(builder, enter(builder, &builder->root, CB_TREE_KINDS + faults, shown), cycles,
                     false);
         return NULL;

@@ -12,10 +12,12 @@ const char *cb_word_gain(const struct cb_gain *gain)
         return NULL;
     const char *joint =
         gain->objects > 1 ? cb_format(", for the loop's %zu arrays together", gain->objects) : "";
+    const char *whole = gain->is_of_part ? "the counted part's" : "the program's";
     if (gain->share >= CB_NOTABLE_GAIN)
-        return cb_format("%s %.0f%% of the program's time (%s)%s.", bounds[gain->kind],
-                         100 * CB_MIN(gain->share, 0.99), cb_format_seconds(gain->seconds), joint);
-    return cb_format("Under %.0f%% of the program's time%s, %s.", 100 * CB_NOTABLE_GAIN, joint,
+        return cb_format("%s %.0f%% of %s time (%s)%s.", bounds[gain->kind],
+                         100 * CB_MIN(gain->share, 0.99), whole, cb_format_seconds(gain->seconds),
+                         joint);
+    return cb_format("Under %.0f%% of %s time%s, %s.", 100 * CB_NOTABLE_GAIN, whole, joint,
                      gain->kind == CB_GAIN_AT_LEAST ? "but real cores may share more than was seen"
                                                     : "so it is hardly worth an edit");
 }

@@ -233,7 +233,8 @@ static void withhold_time(struct cb_size_prediction *sized, struct cb_prediction
         if (!sized->withholding.is_withheld[i])
             continue;
         if (strcmp(name, "TLB") == 0) {
-            cb_text_push(&sized->warnings, "So the time leaves out page walks.");
+            cb_text_push(&sized->warnings,
+                         "Without the TLB's misses, the time leaves out page walks.");
         } else {
             cb_text_push(&sized->warnings,
                          cb_format("Without the misses of %s, the time is withheld too.", name));

@@ -36,7 +36,7 @@ static double waiting_share(const struct cb_hot_loop *loop)
 static enum limit find_limit(const struct cb_time_analysis *time, const struct cb_hot_loop *loop,
                              const char **unit_ret)
 {
-    const struct cb_code_region *region = &loop->region;
+    const struct cb_timed_region *region = &loop->region;
     double bound = cb_resource_bound(time->model.machine, &region->work, unit_ret);
     if (region->waiting >= CB_MAX(region->code, region->branches))
         return MEMORY;
@@ -67,7 +67,7 @@ static const char *word_limit(const struct cb_time_analysis *time, const struct 
 
 static const char *word_round(const struct cb_hot_loop *loop)
 {
-    const struct cb_code_region *region = &loop->region;
+    const struct cb_timed_region *region = &loop->region;
     const struct cb_round_bounds *bounds = &loop->bounds;
     const char *text =
         cb_format("%s of %.1f cycles, or %.1f without misses and mispredictions.",
@@ -197,7 +197,7 @@ static json_t *describe_round(const struct cb_hot_loop *loop)
 
 static json_t *describe_loop(const struct cb_time_analysis *time, const struct cb_hot_loop *loop)
 {
-    const struct cb_code_region *region = &loop->region;
+    const struct cb_timed_region *region = &loop->region;
     const char *unit;
     json_t *entry = json_object(), *mix = json_object(), *bandwidths = json_object();
     cb_json_set(entry, "name", cb_json_text(cb_name_hot_loop(loop)));

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the flow sink puts into the profile. */
+#include <math.h>
+
 #include "collect/results/tally.h"
 #include "sim/flow/state.h"
 
@@ -90,6 +92,9 @@ struct cb_error *cb_write_flow(void *context, const struct cb_tally *tally,
     if (!flow->chosen_count)
         return NULL;
     cb_writer_run(writer)->flow = flow->mode;
+    if (flow->strokes > 0)
+        cb_writer_run(writer)->flow_error_ppm =
+            llround(1e6 * sqrt(flow->stroke_variance) / flow->strokes);
     write_blocks(flow, writer);
     cb_map_for_each (entry, &flow->graph.edges) {
         const struct cb_run_edge *edge = entry->value;

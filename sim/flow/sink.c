@@ -113,15 +113,31 @@ CB_FAST_PATH struct cb_error *enter_block(struct cb_flow_sink *flow, struct cb_f
     return thread->open ? add_step(flow, thread, edge, code) : NULL;
 }
 
+/**
+ * A row of strata that all count stands for its length, give or take half a stratum at each end.
+ * So each row adds a sixth of its last stratum's square to the variance.
+ */
+static void count_stratum(struct cb_flow_sink *flow, struct cb_flow_thread *thread)
+{
+    double length = (double)thread->stratum, last = (double)thread->counted_stratum;
+    if (thread->stratum == thread->counted_stratum)
+        return;
+    bool goes_on = thread->stratum == thread->counted_stratum + CB_STRATUM_GROWTH;
+    flow->strokes += length;
+    flow->stroke_variance += (length * length - (goes_on ? last * last : 0)) / 6;
+    thread->counted_stratum = thread->stratum;
+}
+
 static struct cb_error *take_excerpt_mark(struct cb_flow_sink *flow, struct cb_flow_thread *thread,
                                           const struct cb_stretch *stretch, struct cb_access mark)
 {
     flow->mode = CB_FLOW_SAMPLED;
     if (mark.info == CB_EXCERPT_BEGINS)
-        thread->weight = (double)mark.address / CB_EXCERPT_STROKES;
+        thread->stratum = mark.address;
     if (mark.info != CB_EXCERPT_ENTERS)
         return close_excerpt(flow, thread);
-    /* If it began in the profiler's code, that mark is lost, and the last weight is near enough. */
+    thread->weight = (double)CB_MAX(thread->stratum, CB_EXCERPT_STROKES) / CB_EXCERPT_STROKES;
+    count_stratum(flow, thread);
     CB_TRY(open_excerpt(flow, thread));
     uint64_t code = mark.address & ((1ULL << CB_LAST_OFFSET_SHIFT) - 1);
     struct cb_run_block *block;
@@ -137,7 +153,7 @@ static struct cb_error *take_block_mark(struct cb_flow_sink *flow, struct cb_flo
     struct cb_excerpt_plan *plan = &thread->plan;
     if (cb_unlikely(!plan->stratum_length || cb_excerpt_is_over(plan))) {
         CB_TRY(close_excerpt(flow, thread));
-        cb_plan_excerpt(plan);
+        cb_plan_excerpt(plan, 0);
         thread->weight = (double)plan->stratum_length / CB_EXCERPT_STROKES;
     }
     if (cb_unlikely(cb_excerpt_has_begun(plan)))
@@ -163,8 +179,7 @@ static struct cb_error *add_access(struct cb_flow_sink *flow, struct cb_flow_thr
     while (open->position < block->shape.instruction_count &&
            block->instructions[open->position].offset != offset)
         open->position++;
-    /* The marks have stopped without a word, as they do if the last one is in the profiler's code.
-     */
+    /* An access that is not of the marked basic block: the mark that ends the excerpt was lost. */
     if (open->position == block->shape.instruction_count)
         return flow->mode == CB_FLOW_SAMPLED ? close_excerpt(flow, thread) : NULL;
     bool bypasses = stretch->points[id].hint == CB_HINT_NON_TEMPORAL;
@@ -228,8 +243,9 @@ static void reset(void *context)
     cb_map_for_each (entry, &flow->threads) {
         struct cb_flow_thread *thread = entry->value;
         drop_excerpt(flow, thread);
-        *thread = (struct cb_flow_thread){.weight = thread->weight};
+        *thread = (struct cb_flow_thread){.weight = thread->weight, .stratum = thread->stratum};
     }
+    flow->strokes = flow->stroke_variance = 0;
     cb_excerpt_pool_deinit(&flow->pool);
     cb_map_for_each (entry, &flow->graph.blocks)
         ((struct cb_run_block *)entry->value)->executions = 0;

@@ -25,6 +25,8 @@ struct cb_flow_thread {
     struct cb_run_block *block;
     /** How many of the run's basic blocks each one in its latest excerpt stands for. */
     double weight;
+    /** The lengths of its present stratum, and of the latest whose excerpt was counted. */
+    uint64_t stratum, counted_stratum;
     /** Only if all basic blocks are marked. Otherwise the tracer has it. */
     struct cb_excerpt_plan plan;
     /** Null between excerpts. */
@@ -35,6 +37,8 @@ struct cb_flow_sink {
     struct cb_counter counter;
     enum cb_flow_mode mode;
     unsigned line_bits;
+    /** How many strokes the sampled counts stand for, and the variance of that estimate. */
+    double strokes, stroke_variance;
     struct cb_run_graph graph;
     struct cb_excerpt_pool pool;
     /** By thread id; and how many of them have an open excerpt. */

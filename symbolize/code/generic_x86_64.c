@@ -15,7 +15,8 @@ static const struct {
     {CB_CLASS_NOTHING, "@(nop|endbr*|zeroupper|fxch)"},
     {CB_CLASS_SYSTEM_CALL, "@(syscall|cpuid)"},
     {CB_CLASS_ATOMIC, "?fence"},
-    {CB_CLASS_MICROCODED, "@(pause|rdtsc*|xsave*|xrstor*|fxsave*|fxrstor*|??mxcsr|pcmp[ei]str?|"
+    {CB_CLASS_PAUSE, "pause"},
+    {CB_CLASS_MICROCODED, "@(rdtsc*|xsave*|xrstor*|fxsave*|fxrstor*|??mxcsr|pcmp[ei]str?|"
                           "fsin*|fcos|fp?tan|fyl2x*|f2xm1|fprem*|fscale|fldcw|f?(n)stenv|fldenv)"},
     {CB_CLASS_LOAD, "prefetch*"},
     {CB_CLASS_LANE, "?(p)@(gather|scatter)*"},

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Usage: time_loops NAME [SIZE]. Loops whose time on a given machine can be worked out by hand. */
+#include "include/cacheblame.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +63,46 @@ LOOP callers(void)
     for (int i = 0; i < 4; i++)
         through_memory();
     KEEP(rounds);
+}
+
+/* The marked part has 100,000 rounds, however long the rest is. */
+LOOP marked(void)
+{
+    long others = rounds;
+    for (int i = 0; i < 20; i++) {
+        rounds = others;
+        divisions();
+        rounds = 5000;
+        CACHEBLAME_START();
+        additions();
+        CACHEBLAME_STOP();
+    }
+}
+
+LOOP spin(void)
+{
+    additions();
+    for (long i = 10 * rounds; i; i--)
+        __builtin_ia32_pause();
+}
+
+/* Uses one megabyte of many. */
+LOOP arena(void)
+{
+    volatile char *start = mmap(NULL, rounds << 20, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    for (long i = 0; start != MAP_FAILED && i < 4 << 20; i += 64)
+        start[i % (1 << 20)]++;
+}
+
+LOOP generated(void)
+{
+    /* 1: dec %rdi; jnz 1b; ret */
+    static const unsigned char code[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+    void *copy = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy != MAP_FAILED)
+        ((void (*)(long))memcpy(copy, code, sizeof(code)))(10 * rounds);
 }
 
 /* Each line has the index of the next one in a cycle through them all. */
@@ -159,7 +201,11 @@ int main(int argc, char **argv)
                  {"divisions", divisions},
                  {"through_memory", through_memory},
                  {"random_branch", random_branch},
-                 {"callers", callers}};
+                 {"callers", callers},
+                 {"marked", marked},
+                 {"spin", spin},
+                 {"arena", arena},
+                 {"generated", generated}};
     int number = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof(loops) / sizeof(*loops); i++) {
         if (!strcmp(argv[1], loops[i].name)) {

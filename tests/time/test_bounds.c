@@ -66,13 +66,41 @@ TEST(the_recurrence_is_the_longest_cycle_and_the_schedule_is_near_the_bounds)
         cb_vector_deinit(&bounds.cycle);
         cb_round_deinit(&round);
     }
-    assert_in_range(above, 1, 50);
+    assert_in_range(above, 0, 25);
+}
+
+TEST(a_schedule_is_longer_if_a_recurrence_needs_one_unit_twice_at_once)
+{
+    struct cb_machine machine;
+    assert_ok(cb_load_machine("generic", &machine));
+    struct cb_timed_instruction timed[] = {{.generic.class = CB_CLASS_INTEGER},
+                                           {.generic.class = CB_CLASS_MULTIPLY},
+                                           {.generic.class = CB_CLASS_MULTIPLY}};
+    struct cb_dependence dependences[] = {{CB_ON_OPERAND, 1, 0, 1, .latency = 3},
+                                          {CB_ON_OPERAND, 2, 0, 1, .latency = 3},
+                                          {CB_ON_OPERAND, 0, 1, 0, .latency = 1},
+                                          {CB_ON_OPERAND, 0, 2, 0, .latency = 1}};
+    struct cb_round round = {0};
+    assert_true(cb_vector_append(&round.dependences, dependences, CB_ARRAY_SIZE(dependences)));
+    for (size_t i = 0; i < CB_ARRAY_SIZE(timed); i++) {
+        cb_add_instruction_work(&machine, &timed[i].generic, 1, &round.work);
+        assert_true(
+            cb_vector_push(&round.instructions, (struct cb_round_instruction){.timed = &timed[i]}));
+    }
+    struct cb_round_bounds bounds = {0};
+    assert_ok(cb_find_bounds(&machine, &round, &bounds));
+    assert_float_equal(bounds.resource, 2, 1e-6);
+    assert_float_equal(bounds.recurrence, 4, 1e-6);
+    assert_float_equal(bounds.schedule, 5, 0.15);
+    cb_vector_deinit(&bounds.cycle);
+    cb_round_deinit(&round);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_recurrence_is_the_longest_cycle_and_the_schedule_is_near_the_bounds),
+        cmocka_unit_test(a_schedule_is_longer_if_a_recurrence_needs_one_unit_twice_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

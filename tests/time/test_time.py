@@ -142,6 +142,51 @@ class Bounds(TimeTest):
         self.assertIsNone(self.report()["seconds"])
 
 
+class Parts(TimeTest):
+    seconds = 4
+
+    def test_only_marked_parts_move_the_excerpts_apart(self):
+        for others in 200000, 210000:
+            self.sim("marked", others)
+            self.assert_near(self.loop("additions")["rounds"], 100000, 0.15)
+        self.assertEqual(self.diff("--fail-above", "1")["result"], "unchanged")
+        self.assertIn("counted part", self.pieces("recurrence")[0]["gain"]["text"])
+
+    def test_skip_and_limit(self):
+        self.sim("through_memory", 3000000, options=["--skip", "5000000", "--limit", "20000"])
+        self.assert_near(self.loop("through_memory")["rounds"], 10000)
+        self.sim("chase")
+        self.sim("chase", options=["--limit", "1000000000"])
+        self.assertEqual(self.diff()["result"], "unchanged")
+
+    def test_spin_waits_are_left_out(self):
+        self.sim("additions")
+        self.sim("spin")
+        self.assert_near(self.report()["seconds"], self.report(harness.OLD)["seconds"], 0.1)
+        self.assertIn("without spin-waits", self.cacheblame("report").stdout)
+
+    def test_only_touched_pages_fault(self):
+        self.sim("arena", 4000)
+        self.assert_near(self.node("(page faults)")["seconds"], 256e-6, 0.6)
+
+    def test_generated_code_decides_no_verdict(self):
+        for rounds in ROUNDS, 2 * ROUNDS:
+            self.sim("generated", rounds)
+        self.assertIsNone(self.diff()["estimated_time"])
+        self.assertIn("only a guess", self.cacheblame("report").stdout)
+
+    def test_a_long_loop_without_accesses_has_little_noise(self):
+        for rounds in 10000000, 10600000:
+            self.sim("additions", rounds)
+        self.assertEqual(self.diff()["result"], "worse")
+
+    def test_other_clocks_are_not_summed(self):
+        self.sim("additions", 10, profile="slow.db")
+        self.describe("machine.json", ghz=2)
+        self.sim("additions", 10)
+        self.assert_one_line(self.cacheblame("report", PROFILE, "slow.db", status=2), "clock")
+
+
 class Memory(TimeTest):
     seconds = 4
 

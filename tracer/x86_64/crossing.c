@@ -99,6 +99,8 @@ static void prepare_area(struct cb_tracee *tracee, const struct user_regs_struct
         area->fuel_given = 1;
         area->takes_excerpts = image->tracer->marking == CB_MARKS_EXCERPTS;
     }
+    /* It goes on with the plan of a thread that had the area before, but needs its own marks. */
+    area->is_in_excerpt = false;
     /* A thread that had the area before may have been killed in the middle of a block. */
     area->copy.cursor =
         cb_first_cursor(area) + cb_head_chunk(area)->fill.accesses * sizeof(struct cb_access);

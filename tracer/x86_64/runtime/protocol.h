@@ -109,6 +109,8 @@ struct cb_hub {
     CB_OWN_LINE uint8_t treatments[CB_CALL_NUMBERS];
     /** How often to look for an answer before sleeping. */
     uint32_t spins;
+    /** How many start and stop marks all threads have passed. */
+    CB_OWN_LINE uint32_t passed_marks;
     /** Processes may share a clock, at some cost in speed. */
     struct {
         CB_OWN_LINE uint64_t now;
@@ -152,7 +154,11 @@ struct cb_thread_area {
     /** The plan's `now` is that of the last refuelling, which gave this much. */
     struct cb_excerpt_plan excerpts;
     uint16_t fuel_given;
-    bool takes_excerpts, is_in_excerpt, has_passed_start;
+    bool takes_excerpts, is_in_excerpt;
+    /** The plan stands still from the thread's stop mark until any thread's next mark. */
+    bool is_plan_halted;
+    /** The hub's `passed_marks`, when the thread last looked. */
+    uint32_t seen_marks;
 
     /* Between the thread and the collector. */
     /** Positions count chunks. The one at the head is being written. */

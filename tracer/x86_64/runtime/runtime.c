@@ -183,14 +183,31 @@ static void end_excerpt(struct cb_thread_area *area)
     if (area->is_in_excerpt)
         add_mark(area, CB_EXCERPT_ENDS, 0);
     area->is_in_excerpt = false;
-    cb_plan_excerpt(&area->excerpts);
+    cb_plan_excerpt(&area->excerpts, area->number);
+}
+
+/** What follows a first mark may be short, so it gets the close excerpts of a new run. */
+static void notice_marks(struct cb_thread_area *area)
+{
+    cb_count_strokes(area);
+    uint32_t marks = cb_load_relaxed(&hub_of(area)->passed_marks);
+    if (marks == area->seen_marks)
+        return;
+    if (!area->seen_marks) {
+        area->excerpts = (struct cb_excerpt_plan){0};
+        end_excerpt(area);
+    }
+    area->seen_marks = marks;
+    area->is_plan_halted = false;
 }
 
 /** Returns whether the basic block of a fuel gate is in an excerpt. */
 static bool mark_block(struct cb_thread_area *area, const struct cb_gate *gate)
 {
     struct cb_excerpt_plan *plan = &area->excerpts;
-    cb_count_strokes(area);
+    notice_marks(area);
+    if (area->is_plan_halted)
+        return false;
     if (!plan->stratum_length || cb_excerpt_is_over(plan))
         end_excerpt(area);
     if (!cb_excerpt_has_begun(plan))
@@ -203,25 +220,22 @@ static bool mark_block(struct cb_thread_area *area, const struct cb_gate *gate)
     return true;
 }
 
-/** What follows a first start mark may be short, so it gets the close excerpts of a new run. */
-static void restart_excerpts(struct cb_thread_area *area)
+static void pass_mark(struct cb_thread_area *area, uint32_t action)
 {
-    if (area->has_passed_start)
-        return;
-    area->has_passed_start = true;
-    cb_count_strokes(area);
-    area->excerpts = (struct cb_excerpt_plan){0};
-    end_excerpt(area);
+    if (area->takes_excerpts) {
+        __atomic_fetch_add(&hub_of(area)->passed_marks, 1, __ATOMIC_RELAXED);
+        notice_marks(area);
+        area->is_plan_halted = action == CACHEBLAME_STOP_;
+    }
+    send(area, CB_EVENT_MARK, action, NULL, 0);
 }
 
 static void announce(struct cb_thread_area *area, uint64_t action, const uint64_t *words,
                      uint64_t caller)
 {
     uint64_t body[CB_ANNOUNCEMENT_WORDS];
-    if (action == CACHEBLAME_START_)
-        restart_excerpts(area);
     if (cb_action_is_mark(action))
-        send(area, CB_EVENT_MARK, action, NULL, 0);
+        pass_mark(area, action);
     else if (action <= CACHEBLAME_RELEASE_)
         send(area, CB_EVENT_ANNOUNCE, action, body,
              cb_pack_announcement(body, (uint64_t[]){words[0], words[1], words[2], caller},
@@ -238,6 +252,8 @@ static void answer_request(struct cb_thread_area *area)
     area->copy.registers[CB_RDX] = area->number;
     if (request[0] == CB_REQUEST_ANNOUNCE)
         announce(area, request[1], (const uint64_t *)request[2], request[3]);
+    else if (request[0] == CB_REQUEST_EVENT && (uint16_t)request[1] == CB_EVENT_MARK)
+        pass_mark(area, request[1] >> 32);
     else if (request[0] == CB_REQUEST_EVENT && request[3] <= CB_MAX_FRAMES)
         send(area, (uint16_t)request[1], request[1] >> 32, (const uint64_t *)request[2],
              request[3]);

@@ -44,7 +44,8 @@ static inline uint64_t cb_instructions_run(const struct cb_thread_area *area)
 /** Adds the strokes since the last call to the plan of excerpts. */
 static inline void cb_count_strokes(struct cb_thread_area *area)
 {
-    area->excerpts.now += (uint16_t)(area->copy.fuel + area->fuel_given);
+    if (!area->is_plan_halted)
+        area->excerpts.now += (uint16_t)(area->copy.fuel + area->fuel_given);
     area->fuel_given = -area->copy.fuel;
 }
 
@@ -60,7 +61,7 @@ static inline void cb_refuel(struct cb_thread_area *area)
                         : CB_FULL_CHUNK_ACCESSES - cb_accesses_before(area, area->copy.cursor);
     cb_count_strokes(area);
     const struct cb_excerpt_plan *plan = &area->excerpts;
-    if (area->takes_excerpts)
+    if (area->takes_excerpts && !area->is_plan_halted)
         room = cb_excerpt_has_begun(plan) ? 1 : CB_MIN(room, plan->start - plan->now + 1);
     cb_set_fuel(&area->copy, room);
     area->fuel_given = room;
