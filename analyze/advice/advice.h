@@ -99,7 +99,9 @@ enum cb_gain_kind {
     CB_NO_GAIN,
     CB_GAIN_ESTIMATE,
     CB_GAIN_AT_MOST,
-    CB_GAIN_AT_LEAST
+    CB_GAIN_AT_LEAST,
+    /** From a timer's samples, without the time model. */
+    CB_GAIN_ROUGH
 };
 
 /** What a fix is expected to take off the time of all that was counted. */

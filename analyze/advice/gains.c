@@ -123,8 +123,8 @@ static struct cb_error *model_gain(struct cb_time_analysis *time, struct cb_advi
     return NULL;
 }
 
-/** An instruction's time falls at most as far as its misses do. */
-static struct cb_error *bound_by_timer(struct cb_profile *profile, struct cb_advice *const *pieces,
+/** Supposes that an instruction's time falls as far as its misses do. */
+static struct cb_error *guess_by_timer(struct cb_profile *profile, struct cb_advice *const *pieces,
                                        size_t count)
 {
     double nanoseconds = 0;
@@ -140,7 +140,7 @@ static struct cb_error *bound_by_timer(struct cb_profile *profile, struct cb_adv
     }
     double share = CB_MIN(nanoseconds / (double)cb_profile_cpu_time(profile), 1);
     for (size_t i = 0; i < count; i++) {
-        pieces[i]->gain = (struct cb_gain){CB_GAIN_AT_MOST, nanoseconds / 1e9, .share = share,
+        pieces[i]->gain = (struct cb_gain){CB_GAIN_ROUGH, nanoseconds / 1e9, .share = share,
                                            .is_of_part = profile->run.marked};
         pieces[i]->worth = share;
     }
@@ -154,7 +154,7 @@ struct cb_error *cb_find_gain(struct cb_profile *profile, struct cb_time_analysi
     bool is_timed = cb_profile_cpu_time(profile) && (*pieces)->kind != CB_ADVICE_FALSE_SHARING;
     if (!time && !is_timed)
         return NULL;
-    CB_TRY(time ? model_gain(time, pieces, count) : bound_by_timer(profile, pieces, count));
+    CB_TRY(time ? model_gain(time, pieces, count) : guess_by_timer(profile, pieces, count));
     for (size_t i = 0; i < count; i++)
         pieces[i]->gain.objects = count;
     return NULL;

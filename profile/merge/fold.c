@@ -172,6 +172,32 @@ struct cb_error *cb_fold_again(struct cb_fold *fold, cb_fold_hook *hook, void *c
     return NULL;
 }
 
+static void drop_references(struct cb_fold *fold, size_t column, int64_t id)
+{
+    size_t kept = 0;
+    cb_vector_for_each (row, &fold->rows) {
+        int64_t *reference = &(*row)[column].number;
+        if (*reference == id)
+            continue;
+        *reference -= *reference > id;
+        fold->rows.items[kept++] = *row;
+    }
+    fold->rows.count = kept;
+}
+
+void cb_fold_drop(struct cb_fold folds[CB_PROFILE_TABLES], enum cb_table_id table, size_t index)
+{
+    struct cb_fold *fold = &folds[table];
+    memmove(fold->rows.items + index, fold->rows.items + index + 1,
+            (--fold->rows.count - index) * sizeof(*fold->rows.items));
+    for (struct cb_fold *other = folds; other < folds + CB_PROFILE_TABLES; other++) {
+        for (size_t i = 0; i < other->column_count; i++) {
+            if (other->table->columns[i].refers_to == table)
+                drop_references(other, i, fold->table->first_id + (int64_t)index);
+        }
+    }
+}
+
 static struct cb_error *read_cell(const struct reading *reading,
                                   const struct cb_profile_column *column, sqlite3_value *value,
                                   union cb_fold_cell *ret)

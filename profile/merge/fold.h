@@ -47,6 +47,8 @@ struct cb_error *cb_fold_read(struct cb_fold folds[CB_PROFILE_TABLES], enum cb_t
 struct cb_error *cb_fold_add(struct cb_fold *fold, const void *row);
 /** Folds the rows of a table without ids anew, after @p hook has changed their keys. */
 struct cb_error *cb_fold_again(struct cb_fold *fold, cb_fold_hook *hook, void *context);
+/** Once all is folded in: drops a row, and the rows without ids that refer to it. */
+void cb_fold_drop(struct cb_fold folds[CB_PROFILE_TABLES], enum cb_table_id table, size_t index);
 
 /** Store each table after those that its `after_merge` reads. */
 struct cb_error *cb_fold_store(const struct cb_fold *fold, struct cb_profile *profile);

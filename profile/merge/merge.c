@@ -29,6 +29,9 @@ struct cb_merge {
     struct cb_map names;
     /** The current profile's values, by object and then by metric. */
     uint64_t *sums;
+    /** How many profiles were added, and by metric how many of them had it. */
+    size_t profiles;
+    struct cb_map profiles_by_metric;
     bool with_positions;
     /** An input had a negative count, which validating the sums might miss. */
     bool is_spoilt;
@@ -63,6 +66,7 @@ void cb_merge_destroy(struct cb_merge *merge)
         cb_fold_deinit(&merge->folds[i]);
     cb_merged_runs_deinit(&merge->runs);
     cb_map_deinit(&merge->names);
+    cb_map_deinit(&merge->profiles_by_metric);
     free(merge->sums);
     free(merge);
 }
@@ -184,6 +188,26 @@ static struct cb_error *prepare_counts(struct cb_merge *merge, const struct cb_p
     return NULL;
 }
 
+static struct cb_error *count_metrics(struct cb_merge *merge)
+{
+    merge->profiles++;
+    cb_map_for_each (entry, &merge->folds[CB_TABLE_METRIC].indexes) {
+        size_t metric = (size_t)entry->value - 1;
+        size_t profiles = (size_t)cb_map_get(&merge->profiles_by_metric, metric, 0) + 1;
+        CB_TRY_ALLOC(cb_map_put(&merge->profiles_by_metric, metric, 0, (void *)profiles));
+    }
+    return NULL;
+}
+
+/** The sum over only some profiles would pass for that over all. */
+static void drop_partial_metrics(struct cb_merge *merge)
+{
+    for (size_t metric = rows_in(merge, CB_TABLE_METRIC); metric--;) {
+        if ((size_t)cb_map_get(&merge->profiles_by_metric, metric, 0) < merge->profiles)
+            cb_fold_drop(merge->folds, CB_TABLE_METRIC, metric);
+    }
+}
+
 struct cb_error *cb_merge_add(struct cb_merge *merge, struct cb_profile *profile)
 {
     static cb_fold_hook *const hooks[CB_PROFILE_TABLES] = {[CB_TABLE_PROCESS] = see_process,
@@ -204,6 +228,7 @@ struct cb_error *cb_merge_add(struct cb_merge *merge, struct cb_profile *profile
     }
     if (merge->is_spoilt)
         return cb_error_create("%s is damaged: it has a negative count", profile->name);
+    CB_TRY(count_metrics(merge));
     /* Repeated runs have brought their own inputs and spreads. */
     if (profile->run.repeats)
         return NULL;
@@ -243,6 +268,7 @@ struct cb_error *cb_merge_finish(struct cb_merge *merge, const char *name, struc
     CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
     CB_TRY(cb_writer_create_on(profile, &writer));
     CB_TRY(cb_create_tables(profile, CB_ROLE_MERGE));
+    drop_partial_metrics(merge);
     for (size_t i = 0; i < CB_PROFILE_TABLES; i++) {
         CB_TRY(cb_fold_store(&merge->folds[i], profile));
         cb_fold_deinit(&merge->folds[i]);

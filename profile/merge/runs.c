@@ -92,7 +92,8 @@ static struct cb_error *compare_metrics(struct cb_merged_runs *runs,
     }
     if (!runs->metrics)
         CB_TRY_ALLOC(runs->metrics = cb_arena_strdup(&runs->strings, text));
-    if (strcmp(runs->metrics, text) == 0)
+    /* Which levels the clock tells apart may differ between runs of bursts, and between hosts. */
+    if (strcmp(runs->metrics, text) == 0 || (cb_has_bursts(profile) && *runs->run.host_cache))
         return NULL;
     return cb_error_create("cannot merge profiles of different units: %s counts %s; %s counts %s",
                            runs->first, runs->metrics, profile->name, text);

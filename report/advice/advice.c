@@ -54,7 +54,8 @@ static json_t *describe_gain(const struct cb_gain *gain, const char *text)
 {
     static const char *const kinds[] = {[CB_GAIN_ESTIMATE] = "about",
                                         [CB_GAIN_AT_MOST] = "at most",
-                                        [CB_GAIN_AT_LEAST] = "at least"};
+                                        [CB_GAIN_AT_LEAST] = "at least",
+                                        [CB_GAIN_ROUGH] = "roughly"};
     if (!gain->kind)
         return json_null();
     json_t *item = json_object();

@@ -7,7 +7,8 @@ const char *cb_word_gain(const struct cb_gain *gain)
 {
     static const char *const bounds[] = {[CB_GAIN_ESTIMATE] = "About",
                                          [CB_GAIN_AT_MOST] = "At most",
-                                         [CB_GAIN_AT_LEAST] = "At least"};
+                                         [CB_GAIN_AT_LEAST] = "At least",
+                                         [CB_GAIN_ROUGH] = "Roughly"};
     if (!gain->kind)
         return NULL;
     const char *joint =

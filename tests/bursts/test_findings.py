@@ -5,6 +5,8 @@ The bounds are wide, since other machines' neighbours share the real caches. scr
 close comparisons.
 """
 import os
+import shutil
+import sqlite3
 
 import harness
 from harness import CACHEBLAME, PRELOAD, workload
@@ -66,6 +68,28 @@ class Commands(BurstTest):
         [found] = [entry for entry in first["estimates"] if entry["method"] == "bursts"]
         self.assertEqual(first["name"], "lines")
         self.assertAlmostEqual(found["share"], first["exact"], delta=0.1)
+
+    def test_runs_merge_on_the_levels_that_all_of_them_told_apart(self):
+        self.record(workload("bursts_levels", "gather", 64 << 10, 200), (*DENSE, "-o", "all.db"))
+        shutil.copy(self.folder / "all.db", self.folder / "fewer.db")
+        levels = self.report("all.db").row("lines")["levels"]
+        if len(levels) < 2:
+            self.skipTest("the clock tells no level")
+        lost = list(levels)[1]
+        with sqlite3.connect(self.folder / "fewer.db") as database:
+            query = "SELECT id FROM metric WHERE level = ? ORDER BY id DESC"
+            for [metric] in database.execute(query, [lost]).fetchall():
+                for table, column in (("metric", "id"), ("count", "metric"),
+                                      ("position", "metric")):
+                    database.execute(f"DELETE FROM {table} WHERE {column} = ?", [metric])
+                    for later in range(metric + 1, 20):
+                        database.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?",
+                                         [later - 1, later])
+        database.close()
+        expected = {name: 2 * level["misses"] for name, level in levels.items() if name != lost}
+        for files in ("all.db", "fewer.db"), ("fewer.db", "all.db"):
+            merged = self.report(*files).row("lines")["levels"]
+            self.assertEqual({name: level["misses"] for name, level in merged.items()}, expected)
 
     def test_diff_has_the_cpu_time_of_either_source(self):
         self.require_perf_events()

@@ -13,8 +13,8 @@
 #define PAGES 64
 #define ROUNDS 6
 #define READINGS (PAGES * ROUNDS)
-/** The slowest readings have met an interrupt, or a line that another program has evicted. */
-#define KEPT_READINGS (READINGS * 9 / 10)
+/** Readings beyond this many medians have met an interrupt, or a line that a neighbour evicted. */
+#define STRAY_FACTOR 2
 /** Two means count as different if they are this many standard errors and nanoseconds apart. */
 #define LEAST_ERRORS 4
 #define LEAST_NS 2
@@ -66,7 +66,8 @@ static void put_lines(struct bench *bench, enum place place, size_t round)
             _mm_clflush(line_of(bench, i, round));
     }
     const char *others = bench->memory + (size_t)PAGES * PAGE;
-    if (place == IN_L2 || place == IN_L3)
+    /* A cache may keep its old lines against a stream that passes only once. */
+    for (int pass = 0; pass < 3 && (place == IN_L2 || place == IN_L3); pass++)
         sweep(others, 2 * bench->caches[place - IN_L2].size);
     if (place == OUT_OF_TLB) {
         mprotect(bench->memory, (size_t)PAGES * PAGE, PROT_READ);
@@ -91,17 +92,19 @@ static int compare_readings(const void *left, const void *right)
 static struct estimate estimate(uint32_t *readings)
 {
     qsort(readings, READINGS, sizeof(*readings), compare_readings);
-    /* Capping the slowest, and not dropping them, leaves a coarse counter's upper step in. */
-    const size_t kept = KEPT_READINGS;
-    double sum = 0, squares = 0, most = readings[kept];
-    for (size_t i = 0; i < READINGS; i++) {
+    size_t count = READINGS;
+    while (readings[count - 1] > STRAY_FACTOR * (uint64_t)readings[READINGS / 2])
+        count--;
+    /* Capping the slowest tenth, and not dropping it, leaves a coarse counter's upper step in. */
+    const size_t uncapped = count * 9 / 10;
+    double sum = 0, squares = 0, most = readings[uncapped];
+    for (size_t i = 0; i < count; i++) {
         double reading = fmin(readings[i], most);
         sum += reading;
         squares += reading * reading;
     }
-    double mean = sum / READINGS;
-    return (struct estimate){mean, sqrt(fmax(squares / READINGS - mean * mean, 0) / READINGS),
-                             most};
+    double kept = (double)count, mean = sum / kept;
+    return (struct estimate){mean, sqrt(fmax(squares / kept - mean * mean, 0) / kept), most};
 }
 
 static bool differ(const struct cb_latencies *latencies, struct estimate near, struct estimate far)
