@@ -120,13 +120,13 @@ static const char *describe_not_found(const struct cb_report *report)
         cb_format_share(cb_ratio(cb_not_found(report->profile, 0), report->ranking->total.value)));
 }
 
-const char *cb_describe_run(const struct cb_report *report)
+static const char *describe_run(const struct cb_report *report)
 {
     return cb_format("%s%s%s", describe_counting(report), describe_not_found(report),
                      describe_ranks(report));
 }
 
-const char *cb_describe_time(const struct cb_report *report)
+static const char *describe_time(const struct cb_report *report)
 {
     const struct cb_run_description *run = &report->profile->run;
     const struct cb_time_analysis *time = report->time;
@@ -158,7 +158,7 @@ const char *cb_describe_busiest(const struct cb_spread *spread)
     return spread->rank < 0 ? spread->file : cb_format("rank %jd", (intmax_t)spread->rank);
 }
 
-const char *cb_describe_scarcity(const struct cb_report *report)
+static const char *describe_scarcity(const struct cb_report *report)
 {
     if (cb_has_bursts(report->profile) && cb_metric_is_level(report->ranking->metric))
         return report->profile->run.bursts >= FEW_SAMPLES
@@ -173,30 +173,36 @@ const char *cb_describe_scarcity(const struct cb_report *report)
         cb_period_option(report->profile));
 }
 
+void cb_describe_heading(const struct cb_report *report, struct cb_report_description *description)
+{
+    const struct cb_profile *profile = report->profile;
+    const enum cb_topic topic = CB_TOPIC_HEADING;
+    cb_add_statement(description, (struct cb_statement){CB_STATEMENT_LINE, topic, .style = CB_BOLD,
+                                                        .text = profile->run.command});
+    const char *unit = cb_format("%s: %s.", profile->run.source, cb_describe_unit(report));
+    if (cb_is_simulated(profile)) {
+        cb_add_note(description, topic, CB_PLAIN, unit);
+        cb_add_note(description, topic, CB_PLAIN, describe_run(report));
+    } else {
+        cb_add_note(description, topic, CB_PLAIN, cb_format("%s %s", unit, describe_run(report)));
+    }
+    cb_add_note(description, CB_TOPIC_TIME, CB_PLAIN, describe_time(report));
+    if (profile->selection)
+        cb_add_note(description, topic, CB_ACCENT, cb_format("Only %s.", profile->selection));
+    if (*profile->run.fallback)
+        cb_add_note(
+            description, topic, CB_DIM,
+            cb_format("No hardware samples: %s. See `cacheblame doctor`.", profile->run.fallback));
+    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
+    cb_vector_for_each (caveat, &caveats)
+        cb_add_note(description, topic, CB_WARNING, *caveat);
+    cb_add_note(description, topic, CB_WARNING, describe_scarcity(report));
+}
+
 void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal)
 {
-    cb_print_line(terminal, CB_BOLD, report->profile->run.command);
-    bool simulated = cb_is_simulated(report->profile);
-    const char *text = cb_format("%s: %s.", report->profile->run.source, cb_describe_unit(report));
-    if (!simulated)
-        text = cb_format("%s %s", text, cb_describe_run(report));
-    cb_print_paragraph(terminal, CB_PLAIN, text);
-    if (simulated)
-        cb_print_paragraph(terminal, CB_PLAIN, cb_describe_run(report));
-    if (cb_describe_time(report))
-        cb_print_paragraph(terminal, CB_PLAIN, cb_describe_time(report));
-    if (report->profile->selection)
-        cb_print_paragraph(terminal, CB_ACCENT, cb_format("Only %s.", report->profile->selection));
-    const char *fallback = report->profile->run.fallback;
-    if (*fallback)
-        cb_print_paragraph(
-            terminal, CB_DIM,
-            cb_format("No hardware samples: %s. See `cacheblame doctor`.", fallback));
-    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(report->profile);
-    cb_vector_for_each (caveat, &caveats)
-        cb_print_paragraph(terminal, CB_WARNING, *caveat);
-    const char *scarcity = cb_describe_scarcity(report);
-    if (scarcity)
-        cb_print_paragraph(terminal, CB_WARNING, scarcity);
+    struct cb_report_description description = {.unicode = terminal->unicode};
+    cb_describe_heading(report, &description);
+    cb_print_description(&description, terminal);
     fputc('\n', terminal->out);
 }

@@ -24,6 +24,17 @@ const char *cb_where_title(enum cb_view view)
     return titles[view][1];
 }
 
+enum cb_figure_basis cb_basis_of(const struct cb_profile *profile, const struct cb_metric *metric)
+{
+    if (cb_is_searched(profile) || !cb_error_is_known(profile) || metric->unit == CB_UNIT_CYCLES)
+        return CB_ESTIMATED;
+    if (cb_metric_counts_samples(metric) || metric->unit == CB_UNIT_LATENCY)
+        return CB_MEASURED;
+    if (!metric->exact)
+        return CB_ESTIMATED;
+    return cb_is_simulated(profile) ? CB_SIMULATED : CB_MEASURED;
+}
+
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value)
 {
     if (metric->hertz)

@@ -12,7 +12,7 @@
 #include "profile/views/comparison.h"
 #include "profile/views/layouts.h"
 #include "profile/views/tree.h"
-#include "report/output/terminal.h"
+#include "report/output/description.h"
 
 /** The rows that text lists unless told otherwise. */
 #define CB_DEFAULT_TOP 20
@@ -34,8 +34,10 @@ struct cb_report {
     const struct cb_ranking *ranking;
     /** The most rows to list. */
     size_t top;
-    /** The most rows to give the parts of, and the most parts for each. Only for text. */
+    /** The most rows to give the parts of, and the most parts for each. */
     size_t detailed, parts;
+    /** The description also has the rows beyond `top`, as folded ones. */
+    bool folds_rows;
     /** Empty unless the ranking is the one that `compare` set its methods against. */
     cb_comparison methods;
     /** In the view by field. Largest first. */
@@ -44,6 +46,8 @@ struct cb_report {
     bool selects_objects;
     /** Null unless the profile has its code. After a selection of objects, it is of them all. */
     struct cb_time_analysis *time;
+    /** The same, unless `time` is borrowed from another report of the profile. */
+    struct cb_time_analysis *own_time;
     cb_advice_list advice;
     /** On the code of loops. The most valuable first. */
     cb_advice_pieces code_advice;
@@ -72,10 +76,10 @@ static inline void cb_report_deinit(struct cb_report *report)
     cb_advice_list_deinit(&report->advice);
     cb_loop_advice_deinit(&report->loop_advice);
     cb_vector_deinit(&report->code_advice);
-    cb_time_analysis_destroy(report->time);
+    cb_time_analysis_destroy(report->own_time);
 }
 
-/** For a report that has its profile and its ranking: adds `time`, and all advice. */
+/** For a report that has its profile and its ranking: adds all advice, and `time` if it is null. */
 struct cb_error *cb_add_advice(struct cb_report *report);
 
 /** Whether only the main rows get details, since the user has not chosen any. */
@@ -90,6 +94,9 @@ static inline bool cb_error_is_known(const struct cb_profile *profile)
     return !cb_is_predicted(profile) && !cb_is_lossy(profile);
 }
 
+/** All that `report` says of a ranking: the heading, and the findings or the comparison. */
+void cb_describe_report(const struct cb_report *report, struct cb_report_description *description);
+/** Prints that. */
 void cb_write_text_report(const struct cb_report *report, const struct cb_terminal *terminal);
 
 /** Whether all elements of a typed row start equally far into a line, and if so how far. */
@@ -99,17 +106,25 @@ struct json_t *cb_json_methods(const struct cb_report *report);
 /** Sets the keys `lossy` and `trace`. */
 void cb_json_add_trace(const struct cb_profile *profile, struct json_t *object);
 
-/** For the text report: the command, the source and the caveats. */
+/** The command, the source and the caveats. */
+void cb_describe_heading(const struct cb_report *report, struct cb_report_description *description);
+/** Prints that and a blank line, for the views that have no description. */
 void cb_print_heading(const struct cb_report *report, const struct cb_terminal *terminal);
-/** For the text report: the rows and their total. */
-void cb_print_ranking(const struct cb_report *report, const struct cb_terminal *terminal);
-/** For the text report: invalidations, and the tables of a profile with detail. */
-void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal);
-/** For the text report: latency, levels and contention, if the hardware gave them. */
-void cb_print_burst_levels(const struct cb_report *report, const struct cb_terminal *terminal);
-void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_terminal *terminal);
-/** For the text report: the methods side by side, in place of the ranking. */
-void cb_print_comparison(const struct cb_report *report, const struct cb_terminal *terminal);
+/** The rows and their total. */
+void cb_describe_ranking(const struct cb_report *report, struct cb_report_description *description);
+/** Invalidations, and the tables of a profile with detail. */
+void cb_describe_levels(const struct cb_report *report, struct cb_report_description *description);
+/** Where bursts found each row's lines. */
+void cb_describe_burst_levels(const struct cb_report *report,
+                              struct cb_report_description *description);
+/** Latency, levels and contention, if the hardware gave them. */
+void cb_describe_sampled_accesses(const struct cb_report *report,
+                                  struct cb_report_description *description);
+/** The methods of `compare` side by side. */
+void cb_describe_comparison(const struct cb_report *report,
+                            struct cb_report_description *description);
+
+enum cb_figure_basis cb_basis_of(const struct cb_profile *profile, const struct cb_metric *metric);
 /** A count, an estimate or a time, as the metric has it. */
 const char *cb_format_value(const struct cb_metric *metric, uint64_t value);
 /** The heading of a column of its values. */
@@ -153,16 +168,10 @@ typedef CB_VECTOR(const char *) cb_sentences;
 
 /** What the unit means, and what it does not. */
 const char *cb_describe_unit(const struct cb_report *report);
-/** The samples that were taken, or the caches and accesses that were simulated. */
-const char *cb_describe_run(const struct cb_report *report);
-/** The time of all that was counted, and the machine. Null unless the profile has a machine. */
-const char *cb_describe_time(const struct cb_report *report);
 /** A sentence on the trace that was replayed, after a space; or else nothing. */
 const char *cb_describe_trace(const struct cb_profile *profile);
 /** The rank with the greatest value, or else its file. Null if the value is 0 in all. */
 const char *cb_describe_busiest(const struct cb_spread *spread);
-/** A warning if the ranking rests on few samples, or else null. */
-const char *cb_describe_scarcity(const struct cb_report *report);
 /** What the reader has to know that the profile lacks. The caller frees the vector. */
 cb_sentences cb_list_caveats(const struct cb_profile *profile);
 

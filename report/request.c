@@ -74,7 +74,7 @@ static struct cb_error *check_tree(const struct cb_report_request *request,
 {
     const char *option = request->costs ? "--costs" : "--tree";
     if (!format->shows_tree)
-        return cb_error_create("--format %s cannot show %s; use text or json",
+        return cb_error_create("--format %s cannot show %s; use text, json or html",
                                cb_report_format_name(format), request->costs ? option : "the tree");
     if (request->streams || asks_for_reuse(request) || (request->tree && request->costs) ||
         (request->view != CB_BY_OBJECT && !(request->costs && request->view == CB_BY_LOOP)))

@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "report/diff/request.h"
+#include "tools/output_file.h"
 #include "tools/viewing.h"
 
 #define EXIT_GREW 1
 
-static struct cb_diff_report_request request = {&cb_this_command, .limit = INFINITY};
+static struct cb_diff_report_request request = {&cb_this_command, .format = CB_DIFF_FORMATS,
+                                                .limit = INFINITY};
 /** The place among the operands of the first --vs. */
 static size_t first_after = SIZE_MAX;
 
@@ -27,8 +29,10 @@ static const struct cb_option options[] = {
      .percent = &request.limit},
     {.include = cb_selection_options},
     {"-a, --all", "list every row", .flag = &cb_view.all},
-    {"--format FORMAT", "text (default), json or csv", .choice = &request.format,
+    {"--format FORMAT", "text (default), json, csv or html", .choice = &request.format,
      CB_CHOICES(cb_diff_format_names)},
+    {"-o, --output FILE", "write to FILE, whose name also chooses the format",
+     .text = &request.output},
     {.include = cb_colour_options},
     {0},
 };
@@ -39,7 +43,14 @@ static struct cb_error *diff(const struct cb_parsed_words *words, const char **e
         CB_TRY_ALLOC(cb_vector_push(&request.names[i < first_after ? CB_BEFORE : CB_AFTER],
                                     words->operands[i]));
     request.common = cb_view;
-    return cb_write_diff(&request, stdout, excess_ret);
+    if (request.output && strcmp(request.output, "-") == 0)
+        request.output = NULL;
+    CB_CLEANUP(cb_prepared_diff_deinit) struct cb_prepared_diff prepared = {0};
+    CB_TRY(cb_prepared_diff_init(&request, &prepared));
+    *excess_ret = prepared.excess;
+    CB_CLEANUP(cb_output_file_deinit) struct cb_output_file output = {0};
+    CB_TRY(cb_output_file_open(&output, request.output, prepared.kind));
+    return cb_write_diff(&prepared, output.out) ?: cb_output_file_commit(&output);
 }
 
 static int run(const struct cb_parsed_words *words)
@@ -66,6 +77,7 @@ const struct cb_command cb_diff_command = {
                "\n"
                "Examples:\n"
                "  cacheblame diff\n"
+               "  cacheblame diff -o diff.html\n"
                "  cacheblame diff old-*.db --vs new-*.db\n"
                "  cacheblame diff --level L2 --fail-above 5% main.db branch.db\n",
     .options = options,

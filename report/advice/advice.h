@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file Advice in the text and JSON reports. */
+/** @file Advice in a report's description, and in its JSON. */
 #ifndef CB_REPORT_ADVICE_ADVICE_H
 #define CB_REPORT_ADVICE_ADVICE_H
 
@@ -24,20 +24,20 @@ void cb_add_json_loop_advice(const struct cb_report *report, const struct cb_row
 struct json_t *cb_json_code_advice(const struct cb_report *report);
 
 /** In a report by loop: all advice on the loop's data and on its code. */
-void cb_print_hot_loop_advice(const struct cb_report *report, const struct cb_hot_loop *loop,
-                              const struct cb_terminal *terminal);
+void cb_describe_hot_loop_advice(const struct cb_report *report, const struct cb_hot_loop *loop,
+                                 struct cb_report_description *description);
 /** Whether an object or a loop has any. */
 bool cb_has_advice(const struct cb_report *report, const struct cb_row *row);
 /** A row's advice, to go under its heading. */
-void cb_print_advice(const struct cb_report *report, const struct cb_row *row,
-                     const struct cb_terminal *terminal);
+void cb_describe_advice(const struct cb_report *report, const struct cb_row *row,
+                        struct cb_report_description *description);
 /**
- * In a summary, prints the best advice. Otherwise prints the false sharing of the rows from
- * @p first on, since such objects rank lower than their cost; and the advice on code.
+ * In a summary, the best advice. Otherwise the false sharing of the rows from @p first on, since
+ * such objects rank lower than their cost; and the advice on code.
  */
-void cb_print_other_advice(const struct cb_report *report, size_t first,
-                           const struct cb_terminal *terminal);
-/** How to get the advice that this report cannot give. */
-void cb_print_advice_hint(const struct cb_report *report, const struct cb_terminal *terminal);
+void cb_describe_other_advice(const struct cb_report *report, size_t first,
+                              struct cb_report_description *description);
+/** How to get the advice that this report cannot give, or null. */
+const char *cb_find_advice_hint(const struct cb_report *report);
 
 #endif

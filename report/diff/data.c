@@ -8,11 +8,11 @@
 #include "report/output/csv.h"
 #include "report/output/json.h"
 
-static const char *const result_names[CB_DIFF_RESULTS] = {[CB_RESULT_BETTER] = "better",
-                                                          [CB_RESULT_WORSE] = "worse",
-                                                          [CB_RESULT_UNCHANGED] = "unchanged",
-                                                          [CB_RESULT_UNCLEAR] = "unclear",
-                                                          [CB_RESULT_WITHHELD] = "withheld"};
+const char *const cb_diff_result_names[CB_DIFF_RESULTS] = {[CB_RESULT_BETTER] = "better",
+                                                           [CB_RESULT_WORSE] = "worse",
+                                                           [CB_RESULT_UNCHANGED] = "unchanged",
+                                                           [CB_RESULT_UNCLEAR] = "unclear",
+                                                           [CB_RESULT_WITHHELD] = "withheld"};
 
 static json_t *with_change(json_t *entry, struct cb_change change)
 {
@@ -79,7 +79,7 @@ void cb_write_json_diff(const struct cb_diff_report *report, FILE *out)
     }
     cb_json_set(root, "profiles", profiles);
     cb_json_set(root, "verdict", cb_json_text(cb_diff_verdict(report)));
-    cb_json_set(root, "result", cb_json_text(result_names[report->judgement.result]));
+    cb_json_set(root, "result", cb_json_text(cb_diff_result_names[report->judgement.result]));
     cb_json_set(root, "failed", json_boolean(report->failed));
     cb_json_set(root, "total", with_change(json_object(), diff->total.change));
     cb_json_set(root, "instructions", change_if_known(diff->instructions));

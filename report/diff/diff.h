@@ -13,6 +13,8 @@ struct cb_diff_report {
     size_t top;
     /** Whether text also lists the rows that hardly matter. */
     bool all;
+    /** The description also has the other rows, as folded ones. */
+    bool folds_rows;
     /** Null, or in words the part of the runs that is compared. */
     const char *selection;
     /** Whether --fail-above makes the command fail. */
@@ -20,7 +22,11 @@ struct cb_diff_report {
     cb_sentences warnings;
 };
 
-void cb_write_text_diff(const struct cb_diff_report *report, const struct cb_terminal *terminal);
+extern const char *const cb_diff_result_names[CB_DIFF_RESULTS];
+
+void cb_describe_diff(const struct cb_diff_report *report,
+                      struct cb_report_description *description);
+struct cb_error *cb_write_html_diff(const struct cb_diff_report *report, FILE *out);
 void cb_write_json_diff(const struct cb_diff_report *report, FILE *out);
 void cb_write_csv_diff(const struct cb_diff_report *report, FILE *out);
 

@@ -3,11 +3,10 @@
 
 #include "base/text.h"
 #include "profile/files/gather.h"
-#include "report/diff/diff.h"
 
 #define PREVIOUS_OF_RANK_0 "cacheblame.0.db.old"
 
-const char *const cb_diff_format_names[CB_DIFF_FORMATS] = {"text", "json", "csv"};
+const char *const cb_diff_format_names[CB_DIFF_FORMATS] = {"text", "json", "csv", "html"};
 
 struct side {
     const char *const *names;
@@ -59,12 +58,74 @@ static const char *describe_selection(const struct cb_diff_request *request)
     return cb_format("data structure %s%s%s", request->object, rest ? ", " : "", rest ?: "");
 }
 
-static void write_in_format(const struct cb_diff_report_request *request,
-                            const struct cb_diff_report *report, FILE *out)
+static struct cb_error *choose_format(const struct cb_diff_report_request *request,
+                                      struct cb_prepared_diff *prepared)
 {
-    if (request->format == CB_DIFF_JSON) {
+    const char *output = request->output;
+    if (output && cb_is_profile(output))
+        return cb_error_create("-o would overwrite the profile %s; to compare it, leave out -o",
+                               output);
+    prepared->kind = cb_report_file_kind(&cb_text_format, output);
+    prepared->format = request->format;
+    if (request->format != CB_DIFF_FORMATS)
+        return NULL;
+    const char *name = cb_report_format_name(cb_guess_report_format(output));
+    for (prepared->format = 0; prepared->format < CB_DIFF_FORMATS; prepared->format++) {
+        if (strcmp(name, cb_diff_format_names[prepared->format]) == 0)
+            return NULL;
+    }
+    return cb_error_create(
+        "the name %s asks for the format %s, but a diff is text, json, csv or html", output, name);
+}
+
+struct cb_error *cb_prepared_diff_init(const struct cb_diff_report_request *request,
+                                       struct cb_prepared_diff *ret)
+{
+    const struct cb_view_request *common = &request->common;
+    ret->request = request;
+    CB_TRY(choose_format(request, ret));
+    struct side sides[CB_SIDES];
+    CB_TRY(find_sides(request, sides));
+    for (int side = 0; side < CB_SIDES; side++)
+        CB_TRY(open_side(request, sides[side], &ret->profiles[side]));
+    struct cb_diff_request compared = {{ret->profiles[CB_BEFORE], ret->profiles[CB_AFTER]},
+                                       common->level,
+                                       common->selection.object};
+    CB_TRY(cb_diff_init(&compared, &ret->diff));
+
+    struct cb_judgement judgement = cb_judge_diff(&ret->diff);
+    ret->excess = cb_describe_excess(&ret->diff, &judgement, request->limit);
+    bool is_described = ret->format == CB_DIFF_TEXT || ret->format == CB_DIFF_HTML;
+    ret->report = (struct cb_diff_report){
+        .diff = &ret->diff,
+        .judgement = judgement,
+        .top = common->top ?: (is_described && !common->all ? CB_DEFAULT_TOP : SIZE_MAX),
+        .all = common->all || common->top,
+        .folds_rows = ret->format == CB_DIFF_HTML && !common->top,
+        .selection = describe_selection(&compared),
+        .failed = ret->excess,
+        .warnings = cb_list_diff_warnings(&ret->diff),
+    };
+    return NULL;
+}
+
+void cb_prepared_diff_deinit(struct cb_prepared_diff *prepared)
+{
+    cb_vector_deinit(&prepared->report.warnings);
+    cb_diff_deinit(&prepared->diff);
+    for (int side = 0; side < CB_SIDES; side++)
+        cb_profile_destroy(prepared->profiles[side]);
+}
+
+struct cb_error *cb_write_diff(const struct cb_prepared_diff *prepared, FILE *out)
+{
+    const struct cb_diff_report_request *request = prepared->request;
+    const struct cb_diff_report *report = &prepared->report;
+    if (prepared->format == CB_DIFF_HTML)
+        return cb_write_html_diff(report, out);
+    if (prepared->format == CB_DIFF_JSON) {
         cb_write_json_diff(report, out);
-    } else if (request->format == CB_DIFF_CSV) {
+    } else if (prepared->format == CB_DIFF_CSV) {
         cb_write_csv_diff(report, out);
         cb_vector_for_each (warning, &report->warnings)
             request->frontend->say("%s", *warning);
@@ -72,37 +133,9 @@ static void write_in_format(const struct cb_diff_report_request *request,
             request->frontend->say("%s", cb_diff_verdict(report));
     } else {
         struct cb_terminal terminal = cb_terminal_for(out, request->common.colour);
-        cb_write_text_diff(report, &terminal);
+        struct cb_report_description description = {.unicode = terminal.unicode};
+        cb_describe_diff(report, &description);
+        cb_print_description(&description, &terminal);
     }
-}
-
-struct cb_error *cb_write_diff(const struct cb_diff_report_request *request, FILE *out,
-                               const char **excess_ret)
-{
-    const struct cb_view_request *common = &request->common;
-    struct side sides[CB_SIDES];
-    CB_TRY(find_sides(request, sides));
-    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *before = NULL;
-    CB_CLEANUP(cb_profile_cleanup) struct cb_profile *after = NULL;
-    CB_TRY(open_side(request, sides[CB_BEFORE], &before));
-    CB_TRY(open_side(request, sides[CB_AFTER], &after));
-    struct cb_diff_request compared = {{before, after}, common->level, common->selection.object};
-    CB_CLEANUP(cb_diff_deinit) struct cb_diff diff = {0};
-    CB_TRY(cb_diff_init(&compared, &diff));
-
-    struct cb_judgement judgement = cb_judge_diff(&diff);
-    *excess_ret = cb_describe_excess(&diff, &judgement, request->limit);
-    bool brief = !common->all && request->format == CB_DIFF_TEXT;
-    struct cb_diff_report report = {
-        .diff = &diff,
-        .judgement = judgement,
-        .top = common->top ?: (brief ? CB_DEFAULT_TOP : SIZE_MAX),
-        .all = common->all || common->top,
-        .selection = describe_selection(&compared),
-        .failed = *excess_ret,
-        .warnings = cb_list_diff_warnings(&diff),
-    };
-    write_in_format(request, &report, out);
-    cb_vector_deinit(&report.warnings);
     return NULL;
 }

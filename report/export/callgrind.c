@@ -58,21 +58,32 @@ static void put_values(const struct callgrind *callgrind, const uint64_t *values
     fputc('\n', callgrind->out);
 }
 
+static void put_call(struct callgrind *callgrind, const struct cb_source_place *caller,
+                     const struct cb_source_place *called, const uint64_t *values)
+{
+    put_function(callgrind, caller, false);
+    /* callgrind_annotate shows calls only on lines that have a cost. */
+    fprintf(callgrind->out, "%u 0\n", caller->line);
+    put_function(callgrind, called, true);
+    fprintf(callgrind->out, "calls=1 %u\n%u", called->line, caller->line);
+    put_values(callgrind, values);
+}
+
 static void put_cell(const struct cb_export_cell *cell, void *context)
 {
+    /*
+     * KCachegrind opens on the costliest function called "main", or else on none. The program's own
+     * has few counts here or none, so a root of that name calls every data structure.
+     */
+    static const struct cb_source_place root = {.module = "(all data structures)",
+                                                .function = "main"};
     struct callgrind *callgrind = context;
-    for (size_t i = 0; i < cell->depth; i++) {
-        const struct cb_source_place *frame = &cell->frames[i];
-        put_function(callgrind, frame, false);
-        if (i + 1 < cell->depth) {
-            /* callgrind_annotate shows calls only on lines that have a cost. */
-            fprintf(callgrind->out, "%u 0\n", frame->line);
-            put_function(callgrind, frame + 1, true);
-            fprintf(callgrind->out, "calls=1 %u\n", frame[1].line);
-        }
-        fprintf(callgrind->out, "%u", frame->line);
-        put_values(callgrind, cell->values);
-    }
+    for (size_t i = 0; i < cell->depth; i++)
+        put_call(callgrind, i ? &cell->frames[i - 1] : &root, &cell->frames[i], cell->values);
+    const struct cb_source_place *code = &cell->frames[cell->depth - 1];
+    put_function(callgrind, code, false);
+    fprintf(callgrind->out, "%u", code->line);
+    put_values(callgrind, cell->values);
     for (size_t i = 0; i < callgrind->metrics.count; i++)
         callgrind->totals[i] += cell->values[i];
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /**
- * @file Gathers the data of the page, whose shape page/profile.js describes.
+ * @file Gathers the data of the page, whose shape page/profile.js and page/description.js give.
  *
  * To keep it small, what each object has is a column: an array with an entry for each object.
  */
@@ -12,21 +12,37 @@
 #include "report/output/json.h"
 #include "report/reuse/view.h"
 
+/** The most nodes of a tree. */
+#define CB_PAGE_NODES 2000
+
+/** The report by one metric. */
+struct cb_page_view {
+    /** Empty if the report borrows its ranking. */
+    struct cb_ranking ranking;
+    struct cb_report report;
+    struct cb_report_description description;
+};
+
+/** The page of a diff has only `root` and `text_indexes`. */
 struct cb_page {
     struct cb_profile *profile;
-    /** As in a cb_report. */
-    struct cb_time_analysis *time;
     json_t *root;
-    /** Its first `count` rows are the page's objects. */
-    const struct cb_ranking *objects;
-    size_t count;
-    /** From an object's id to its row. */
-    struct cb_map rows;
+    /** By object, in the metric with which the page opens. */
+    const struct cb_ranking *ranking;
+    /** Those that the ranking of any view lists. */
+    CB_VECTOR(const struct cb_row *) objects;
+    /** From an object's id to its place in `objects`, plus 1. */
+    struct cb_map places;
     /** From a text to its place in the root's "texts". */
     json_t *text_indexes;
     /** Empty unless the profile has reuse distances. */
     struct cb_reuse_view reuse;
 };
+
+void cb_page_deinit(struct cb_page *page);
+/** Writes the data between the two halves of a page that embed.cmake has made. */
+struct cb_error *cb_page_write(const struct cb_page *page, const char *before, const char *after,
+                               FILE *out);
 
 /** Text as the page shows it: control characters and invalid bytes are spelt out. */
 static inline json_t *cb_page_text(const char *text)
@@ -41,6 +57,11 @@ void cb_page_append_shared(struct cb_page *page, json_t *array, const char *text
 /** An object's place in the columns, or SIZE_MAX if it is not on the page. */
 size_t cb_page_index(const struct cb_page *page, int64_t object);
 
+json_t *cb_page_basis(enum cb_figure_basis basis);
+/** Adds every statement to the "statements" of @p parent. */
+void cb_page_add_description(struct cb_page *page, const struct cb_report_description *description,
+                             json_t *parent);
+
 /** Adds what does not depend on the level: objects, their counts and types, and loops. */
 struct cb_error *cb_page_add_objects(struct cb_page *page);
 /** Adds to the objects their streams, if the profile has any. */
@@ -51,9 +72,7 @@ struct cb_error *cb_page_add_curves(struct cb_page *page);
 struct cb_error *cb_page_add_patterns(struct cb_page *page, const struct cb_metric *metric,
                                       json_t *parent);
 /** Adds a ranking, with each object's details in its metric. */
-struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranking);
-/** Adds the methods of `compare`, if any, against the ranking by the default metric. */
-struct cb_error *cb_page_add_comparison(struct cb_page *page, struct cb_ranking *ranking);
+struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_page_view *view);
 struct cb_error *cb_page_add_searches(struct cb_page *page);
 
 #endif

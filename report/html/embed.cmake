@@ -1,5 +1,5 @@
-# Joins TEMPLATE, STYLES and SCRIPTS into one page, and writes that to OUTPUT as two C strings: what
-# comes before the profile's data, and what comes after.
+# Joins TEMPLATE, STYLES and SCRIPTS into one page, and writes that to OUTPUT as two C strings:
+# NAME_before comes before the data, and NAME_after after it.
 cmake_minimum_required(VERSION 3.16)
 
 function(join_files result)
@@ -50,6 +50,6 @@ set(before "${CMAKE_MATCH_1}")
 set(after "${CMAKE_MATCH_2}")
 string(CONFIGURE "${before}" before @ONLY)
 string(CONFIGURE "${after}" after @ONLY)
-c_string(before cb_html_before_data "${before}")
-c_string(after cb_html_after_data "${after}")
+c_string(before ${NAME}_before "${before}")
+c_string(after ${NAME}_after "${after}")
 file(WRITE "${OUTPUT}" "${before}${after}")

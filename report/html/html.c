@@ -3,35 +3,10 @@
 #include "profile/time_range.h"
 #include "report/format.h"
 #include "report/html/data.h"
+#include "report/time/costs.h"
 
 /* Made by embed.cmake. */
-extern const char cb_html_before_data[], cb_html_after_data[];
-
-json_t *cb_page_array(json_t *parent, const char *key)
-{
-    json_t *array = json_object_get(parent, key);
-    if (!array)
-        cb_json_set(parent, key, array = json_array());
-    return array;
-}
-
-void cb_page_append_shared(struct cb_page *page, json_t *array, const char *text)
-{
-    const char *shown = cb_printable(text ?: "");
-    json_t *index = json_object_get(page->text_indexes, shown);
-    if (!index) {
-        json_t *texts = cb_page_array(page->root, "texts");
-        cb_json_set(page->text_indexes, shown, index = cb_json_number(json_array_size(texts)));
-        cb_json_append(texts, cb_json_text(shown));
-    }
-    cb_json_append(array, json_incref(index));
-}
-
-size_t cb_page_index(const struct cb_page *page, int64_t object)
-{
-    const struct cb_row *row = cb_map_get(&page->rows, object, 0);
-    return row ? (size_t)(row - page->objects->rows.items) : SIZE_MAX;
-}
+extern const char cb_report_page_before[], cb_report_page_after[];
 
 static void add_run(struct cb_page *page)
 {
@@ -40,106 +15,168 @@ static void add_run(struct cb_page *page)
     cb_json_set(page->root, "command", cb_page_text(run->command));
     cb_json_set(page->root, "source", cb_page_text(run->source));
     cb_json_set(page->root, "cache", cb_page_text(run->cache));
-    cb_json_set(page->root, "fallback", cb_page_text(run->fallback));
-    cb_json_set(page->root, "search", cb_page_text(run->search));
+
     cb_json_set(page->root, "slice_unit", cb_page_text(cb_slice_unit_names[run->slice_unit]));
-    cb_json_set(page->root, "trace_filter", cb_page_text(run->trace_filter));
     cb_json_set(page->root, "started", cb_json_number(run->started));
     cb_json_set(page->root, "slice_width", cb_json_number(run->slice_width));
     cb_json_set(page->root, "omitted_iterations", cb_json_number(run->omitted_iterations.value));
     cb_json_set(page->root, "trace_lossy", cb_json_number(run->trace_lossy));
     cb_json_set(page->root, "span", cb_json_number(cb_profile_span(profile)));
-    cb_json_set(page->root, "version", cb_page_text(CB_VERSION));
     cb_json_set(page->root, "filter", cb_page_text(profile->selection));
-    cb_json_set(page->root, "unlisted", cb_json_number(page->objects->rows.count - page->count));
-    json_t *notes = cb_page_array(page->root, "notes");
-    CB_AUTO_FREE cb_sentences caveats = cb_list_caveats(profile);
-    cb_vector_for_each (caveat, &caveats)
-        cb_json_append(notes, cb_page_text(*caveat));
 }
 
-static struct cb_error *add_views(struct cb_page *page, struct cb_ranking *first)
+struct view_list {
+    /** It has room for every metric, since a report points to the ranking beside it. */
+    struct cb_page_view *items;
+    size_t count;
+};
+
+static void view_list_deinit(struct view_list *views)
 {
-    struct cb_profile *profile = page->profile;
+    cb_vector_for_each (view, views) {
+        cb_report_description_deinit(&view->description);
+        cb_report_deinit(&view->report);
+        cb_ranking_deinit(&view->ranking);
+    }
+    free(views->items);
+}
+
+/** As the terminal would describe it, but with the other rows folded, and with all advice. */
+static struct cb_error *describe_view(const struct cb_page *page, const struct cb_report *asked,
+                                      size_t metric, struct cb_page_view *view)
+{
+    bool is_first = page->ranking->metric == &page->profile->metrics.items[metric];
+    bool has_all = asked->top == SIZE_MAX;
+    if (!is_first)
+        CB_TRY(cb_ranking_init_from(page->profile, page->ranking, metric, &view->ranking));
+    view->report = (struct cb_report){page->profile,
+                                      is_first ? page->ranking : &view->ranking,
+                                      .top = has_all ? CB_DEFAULT_TOP : asked->top,
+                                      .detailed = asked->top,
+                                      .folds_rows = has_all,
+                                      .time = asked->time};
+    view->description.unicode = true;
+    CB_TRY(cb_add_advice(&view->report));
+    cb_describe_report(&view->report, &view->description);
+    return NULL;
+}
+
+static struct cb_error *describe_views(struct cb_page *page, const struct cb_report *asked,
+                                       struct view_list *views)
+{
+    const struct cb_profile *profile = page->profile;
+    CB_TRY_ALLOC(views->items = calloc(profile->metrics.count, sizeof(*views->items)));
     for (size_t id = 0; id < profile->metrics.count; id++) {
         const struct cb_metric *metric = &profile->metrics.items[id];
-        bool is_default = id == cb_profile_default_metric(profile);
-        CB_CLEANUP(cb_ranking_deinit) struct cb_ranking other = {0};
-        if (metric == first->metric)
-            cb_json_set(page->root, "first_view",
-                        cb_json_number(json_array_size(cb_page_array(page->root, "views"))));
-        else if (is_default || (cb_metric_name(metric) && first->totals[id]))
-            CB_TRY(cb_ranking_init_from(profile, first, id, &other));
-        else
+        if (metric == page->ranking->metric)
+            cb_json_set(page->root, "first_view", cb_json_number(views->count));
+        else if (id != cb_profile_default_metric(profile) &&
+                 !(cb_metric_name(metric) && page->ranking->totals[id]))
             continue;
-        CB_TRY(cb_page_add_view(page, other.metric ? &other : first));
-        if (is_default)
-            CB_TRY(cb_page_add_comparison(page, other.metric ? &other : first));
+        CB_TRY(describe_view(page, asked, id, &views->items[views->count++]));
     }
     return NULL;
 }
 
-/** Without a "<", nothing in the data can end its element or start a comment. */
-static int write_escaped(const char *text, size_t size, void *out)
+static struct cb_error *list_objects(struct cb_page *page,
+                                     const struct cb_report_description *description)
 {
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '<')
-            fputs("\\u003c", out);
-        else
-            putc_unlocked(text[i], out);
+    cb_vector_for_each (statement, &description->statements) {
+        if (statement->topic != CB_TOPIC_RANKING || !statement->table)
+            continue;
+        cb_vector_for_each (line, &statement->table->rows) {
+            if (!line->subject || cb_page_index(page, line->subject->id) != SIZE_MAX)
+                continue;
+            CB_TRY_ALLOC(
+                cb_vector_push(&page->objects, line->subject) &&
+                cb_map_put(&page->places, line->subject->id, 0, (void *)page->objects.count));
+        }
     }
-    return 0;
+    return NULL;
 }
 
-static void page_deinit(struct cb_page *page)
+static struct cb_error *add_comparison(struct cb_page *page, const struct cb_report *compared)
 {
-    json_decref(page->root);
-    json_decref(page->text_indexes);
-    cb_map_deinit(&page->rows);
-    cb_reuse_view_deinit(&page->reuse);
+    CB_CLEANUP(cb_report_deinit)
+    struct cb_report report = {page->profile, compared->ranking, .top = compared->top};
+    CB_TRY(cb_compare_methods(page->profile, report.ranking, &report.methods));
+    CB_CLEANUP(cb_report_description_deinit)
+    struct cb_report_description description = {.unicode = true};
+    if (report.methods.count)
+        cb_describe_comparison(&report, &description);
+    cb_json_set(page->root, "compared", cb_page_text(cb_value_title(report.ranking->metric)));
+    cb_page_add_description(page, &description, page->root);
+    return NULL;
+}
+
+/** Few selections go with the costs, so a page with one has them only if they were asked for. */
+static struct cb_error *add_costs(struct cb_page *page, const struct cb_report *asked)
+{
+    struct cb_profile *profile = page->profile;
+    if (!profile->run.flow || !profile->run.hertz || (profile->selection && !asked->shows_costs))
+        return NULL;
+    CB_CLEANUP(cb_ranking_deinit) struct cb_ranking loops = {0};
+    CB_TRY(cb_ranking_init(profile, CB_BY_LOOP, cb_profile_default_metric(profile), &loops));
+    struct cb_tree tree = {0};
+    CB_CLEANUP(cb_report_deinit)
+    struct cb_report report = {profile,
+                               &loops,
+                               .top = CB_PAGE_NODES,
+                               .detailed = CB_PAGE_NODES,
+                               .time = asked->time,
+                               .tree = &tree,
+                               .shows_costs = true};
+    struct cb_error *error = cb_add_advice(&report) ?: cb_time_tree_init(profile, &tree);
+    if (!error) {
+        CB_CLEANUP(cb_report_description_deinit)
+        struct cb_report_description description = {.unicode = true};
+        cb_describe_costs(&report, &description);
+        cb_page_add_description(page, &description, page->root);
+    }
+    cb_vector_deinit(&tree.nodes);
+    return error;
 }
 
 /** The page ranks objects by every level, and opens with the one that the report is by. */
 static struct cb_error *write_html(const struct cb_report *report, FILE *out)
 {
-    struct cb_ranking ranking = *report->ranking;
+    struct cb_profile *profile = report->profile;
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking by_object = {0};
-    if (ranking.view != CB_BY_OBJECT) {
-        report->frontend->say("warning: the page ranks data structures, so --by %s has no effect",
-                              cb_view_names[ranking.view]);
-        CB_TRY(cb_ranking_init(report->profile, CB_BY_OBJECT,
-                               ranking.metric - report->profile->metrics.items, &by_object));
-        ranking = by_object;
+    CB_CLEANUP(view_list_deinit) struct view_list views = {0};
+    CB_CLEANUP(cb_page_deinit)
+    struct cb_page page = {profile, json_object(), report->ranking, .text_indexes = json_object()};
+    if (report->ranking->view != CB_BY_OBJECT) {
+        if (!report->shows_costs)
+            report->frontend->say(
+                "warning: the page ranks data structures, so --by %s has no effect",
+                cb_view_names[report->ranking->view]);
+        CB_TRY(cb_ranking_init(profile, CB_BY_OBJECT,
+                               report->ranking->metric - profile->metrics.items, &by_object));
+        page.ranking = &by_object;
     }
-    CB_CLEANUP(page_deinit)
-    struct cb_page page = {.profile = report->profile,
-                           .time = report->time,
-                           .root = json_object(),
-                           .objects = &ranking,
-                           .count = CB_MIN(ranking.rows.count, report->top),
-                           .text_indexes = json_object()};
-    for (size_t i = 0; i < page.count; i++)
-        CB_TRY_ALLOC(cb_map_put(&page.rows, ranking.rows.items[i].id, 0, &ranking.rows.items[i]));
     add_run(&page);
+    CB_TRY(describe_views(&page, report, &views));
+    cb_vector_for_each (view, &views)
+        CB_TRY(list_objects(&page, &view->description));
     CB_TRY(cb_page_add_objects(&page));
     CB_TRY(cb_page_add_streams(&page));
     CB_TRY(cb_page_add_curves(&page));
-    CB_TRY(add_views(&page, &ranking));
+    cb_vector_for_each (view, &views) {
+        CB_TRY(cb_page_add_view(&page, view));
+        if (view->report.ranking->metric ==
+            &profile->metrics.items[cb_profile_default_metric(profile)])
+            CB_TRY(add_comparison(&page, &view->report));
+    }
+    CB_TRY(add_costs(&page, report));
     CB_TRY(cb_page_add_searches(&page));
-
-    CB_TRY(cb_text_error());
-    fputs(cb_html_before_data, out);
-    CB_TRY_ALLOC(json_dump_callback(page.root, write_escaped, out,
-                                    JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6)) ==
-                 0);
-    fputs(cb_html_after_data, out);
-    return NULL;
+    return cb_page_write(&page, cb_report_page_before, cb_report_page_after, out);
 }
 
 const struct cb_report_format cb_html_format = {"*.htm?(l)",
                                                 write_html,
                                                 {"<!DOCTYPE html>*"},
                                                 .needs_positions = true,
+                                                .shows_tree = true,
                                                 .shows_reuse = true,
                                                 .shows_curves_with_patterns = true,
                                                 .shows_streams_with_reuse = true};

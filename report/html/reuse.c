@@ -34,8 +34,8 @@ static void add_curves(const struct cb_page *page, json_t *entry)
     json_t *sizes = cb_page_array(entry, "sizes"), *objects = cb_page_array(entry, "objects");
     cb_vector_for_each (size, &curves->sizes)
         cb_json_append(sizes, cb_json_number(*size));
-    for (size_t i = 0; i < page->count; i++) {
-        const struct cb_row *row = &page->objects->rows.items[i];
+    for (size_t i = 0; i < page->objects.count; i++) {
+        const struct cb_row *row = page->objects.items[i];
         cb_json_append(objects, describe_curve(curves, cb_curve_of(curves, row->object)));
     }
 }
@@ -116,8 +116,8 @@ struct cb_error *cb_page_add_patterns(struct cb_page *page, const struct cb_metr
     cb_json_set(entry, "level", cb_page_text(view.level->name));
     cb_json_set(entry, "total", cb_json_number(cb_whole(view.found.misses.all)));
     add_loops(page, &view, cb_page_array(entry, "loops"));
-    for (size_t i = 0; i < page->count; i++) {
-        int64_t id = page->objects->rows.items[i].object;
+    for (size_t i = 0; i < page->objects.count; i++) {
+        int64_t id = page->objects.items[i]->object;
         const struct cb_object_patterns *object = cb_patterns_of(&view.found, id);
         json_t *misses = cb_json_append(cb_page_array(entry, "misses"), json_array());
         append_count(misses, object->misses.all);

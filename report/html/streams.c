@@ -26,17 +26,17 @@ static void add_row(struct cb_page *page, json_t *rows, const char *where,
 
 struct cb_error *cb_page_add_streams(struct cb_page *page)
 {
-    if (!page->objects->has_streams)
+    if (!page->ranking->has_streams)
         return NULL;
     json_t *column = cb_page_array(json_object_get(page->root, "objects"), "streams");
-    for (size_t i = 0; i < page->count; i++) {
+    for (size_t i = 0; i < page->objects.count; i++) {
         json_t *rows = cb_json_append(column, json_array());
-        if (page->objects->rows.items[i].streams)
-            add_row(page, rows, "everywhere", page->objects->rows.items[i].streams);
+        if (page->objects.items[i]->streams)
+            add_row(page, rows, "everywhere", page->objects.items[i]->streams);
     }
     CB_CLEANUP(cb_ranking_deinit) struct cb_ranking points = {0};
     CB_TRY(cb_ranking_init(page->profile, CB_BY_ACCESS,
-                           page->objects->metric - page->profile->metrics.items, &points));
+                           page->ranking->metric - page->profile->metrics.items, &points));
     cb_vector_for_each (point, &points.rows) {
         json_t *rows = json_array_get(column, cb_page_index(page, point->object));
         if (rows && point->streams && json_array_size(rows) <= POINTS_SHOWN)

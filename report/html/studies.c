@@ -1,32 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The page's data from `compare` and `search`. */
+/* The page's data from the searches of `compare` and `search`. */
 #include <inttypes.h>
 
 #include "profile/rows.h"
 #include "report/html/data.h"
-
-struct cb_error *cb_page_add_comparison(struct cb_page *page, struct cb_ranking *ranking)
-{
-    CB_CLEANUP(cb_report_deinit)
-    struct cb_report report = {.profile = page->profile, .ranking = ranking};
-    CB_TRY(cb_compare_methods(page->profile, ranking, &report.methods));
-    json_t *methods = cb_json_methods(&report);
-    cb_json_set(page->root, "methods", methods);
-    cb_json_set(page->root, "compared_metric",
-                cb_json_number(ranking->metric - page->profile->metrics.items));
-    for (size_t i = 0; i < report.methods.count; i++) {
-        json_t *found = cb_page_array(json_array_get(methods, i), "found");
-        for (size_t row = 0; row < ranking->rows.count; row++) {
-            const struct cb_method_finding *finding = &report.methods.items[i].findings[row];
-            size_t index = cb_page_index(page, ranking->rows.items[row].id);
-            if (!finding->rank || index == SIZE_MAX)
-                continue;
-            cb_json_append(found, cb_json_number(index));
-            cb_json_append(found, cb_json_real(finding->share.value));
-        }
-    }
-    return NULL;
-}
 
 static json_t *describe_region(const struct cb_search_step *step)
 {

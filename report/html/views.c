@@ -3,38 +3,32 @@
 #include <math.h>
 
 #include "profile/views/breakdown.h"
-#include "profile/views/layouts.h"
-#include "report/advice/advice.h"
 #include "report/html/data.h"
+#include "report/ranking/layout.h"
+#include "report/ranking/tree.h"
+
+/** Each takes queries of its own, so only so many of a level's objects get their layouts. */
+#define MOST_LAYOUTS 500
 
 /** A column of empty lists. */
 static json_t *add_lists(const struct cb_page *page, json_t *view, const char *key)
 {
     json_t *column = cb_page_array(view, key);
-    for (size_t i = 0; i < page->count; i++)
+    for (size_t i = 0; i < page->objects.count; i++)
         cb_json_append(column, json_array());
     return column;
 }
 
-static void add_rows(struct cb_page *page, const struct cb_report *report, json_t *view)
+static void add_lines(struct cb_page *page, const struct cb_report *report, json_t *view)
 {
-    const struct cb_ranking *ranking = report->ranking;
-    json_t *order = cb_page_array(view, "order"), *lines = add_lists(page, view, "lines");
-    json_t *sampling = ranking->metric->exact ? NULL : add_lists(page, view, "sampling");
-    cb_vector_for_each (row, &ranking->rows) {
+    json_t *lines = add_lists(page, view, "lines"), *samples = add_lists(page, view, "samples");
+    cb_vector_for_each (row, &report->ranking->rows) {
         size_t index = cb_page_index(page, row->id);
-        if (index == SIZE_MAX)
-            continue;
-        cb_json_append(order, cb_json_number(index));
-        if (sampling && row->amount.samples) {
-            json_t *list = json_array_get(sampling, index);
-            cb_json_append(list, cb_json_number(row->amount.samples));
-            cb_json_append(list, cb_json_real(row->share.low));
-            cb_json_append(list, cb_json_real(row->share.high));
-        }
         /* A search's counters know nothing of code. */
-        if (cb_is_searched(page->profile))
+        if (index == SIZE_MAX || cb_is_searched(page->profile))
             continue;
+        if (!report->ranking->metric->exact)
+            cb_json_append(json_array_get(samples, index), cb_json_number(row->amount.samples));
         json_t *list = json_array_get(lines, index);
         cb_vector_for_each (part, &row->parts) {
             cb_page_append_shared(page, list, part->site);
@@ -55,7 +49,6 @@ static void add_spreads(struct cb_page *page, const struct cb_ranking *ranking, 
         cb_json_append(list, cb_json_number(row->spread.least));
         cb_json_append(list, json_integer(llround(row->spread.mean)));
         cb_json_append(list, cb_json_number(row->spread.most));
-        cb_page_append_shared(page, list, cb_describe_busiest(&row->spread));
     }
 }
 
@@ -64,8 +57,8 @@ static void add_phases(struct cb_page *page, const struct cb_ranking *ranking, j
     uint64_t line_size = cb_profile_line_size(page->profile, ranking->metric), phase;
     cb_json_set(view, "line_size", cb_json_number(line_size));
     json_t *phases = cb_page_array(view, "phases");
-    for (size_t i = 0; i < page->count; i++) {
-        const struct cb_row *row = &page->objects->rows.items[i];
+    for (size_t i = 0; i < page->objects.count; i++) {
+        const struct cb_row *row = page->objects.items[i];
         bool known = row->type_size && cb_find_phase(row, line_size, &phase);
         cb_json_append(phases, known ? cb_json_number(phase) : json_integer(-1));
     }
@@ -86,8 +79,10 @@ static struct cb_error *add_split(struct cb_page *page, size_t metric, enum cb_s
 {
     static const char *const keys[CB_SPLITS] = {[CB_SPLIT_BY_SLICE] = "slices",
                                                 [CB_SPLIT_BY_POSITION] = "positions",
-                                                [CB_SPLIT_BY_FIELD] = "fields",
+
                                                 [CB_SPLIT_BY_LOOP] = "loops"};
+    if (!keys[split])
+        return NULL;
     CB_AUTO_FREE cb_breakdown portions = {0};
     CB_TRY(cb_break_down(page->profile, metric, split, &portions));
     if (!portions.count)
@@ -105,57 +100,61 @@ static struct cb_error *add_split(struct cb_page *page, size_t metric, enum cb_s
     return NULL;
 }
 
-/** Keeps what the page shows of a piece of advice as the JSON report has it. */
-static json_t *describe_piece(const json_t *piece)
+/** As `report --by field --all` has them. */
+static struct cb_error *describe_layouts(const struct cb_page *page, struct cb_page_view *view)
 {
-    const char *const keys[] = {"kind", "level", "evidence", "suggestion", "saving_text", "check"};
-    json_t *shown = json_object();
-    for (size_t i = 0; i < CB_ARRAY_SIZE(keys); i++)
-        cb_json_set(shown, keys[i],
-                    cb_page_text(json_string_value(json_object_get(piece, keys[i]))));
-    return shown;
-}
-
-static void add_advice(struct cb_page *page, const struct cb_report *report, json_t *view)
-{
-    json_t *patterns = add_lists(page, view, "patterns"), *advice = add_lists(page, view, "advice");
-    cb_vector_for_each (row, &report->ranking->rows) {
-        size_t index = cb_page_index(page, row->id);
-        if (index == SIZE_MAX)
+    struct cb_report whole = {page->profile, view->report.ranking, .detailed = SIZE_MAX};
+    const json_t *types = json_object_get(page->root, "types");
+    size_t metric = whole.ranking->metric - page->profile->metrics.items, count = 0;
+    cb_vector_for_each (row, &whole.ranking->rows) {
+        const json_t *type = json_object_get(types, cb_format("%jd", (intmax_t)row->type));
+        if (!row->amount.value || !row->type_size || cb_page_index(page, row->id) == SIZE_MAX ||
+            json_array_size(json_object_get(type, "fields")) < 2)
             continue;
-        json_t *entry = json_object();
-        cb_add_json_advice(report, row, entry);
-        const char *pattern = json_string_value(json_object_get(entry, "pattern"));
-        if (pattern)
-            cb_page_append_shared(page, json_array_get(patterns, index), pattern);
-        const json_t *pieces = json_object_get(entry, "advice");
-        for (size_t i = 0; i < json_array_size(pieces); i++)
-            cb_json_append(json_array_get(advice, index),
-                           describe_piece(json_array_get(pieces, i)));
-        json_decref(entry);
+        if (count++ == MOST_LAYOUTS)
+            break;
+        struct cb_typed_object entry = {.row = row, .value = row->amount.value};
+        struct cb_error *error =
+            cb_counted_layout_init(page->profile, row->object, metric, &entry.layout);
+        if (!error && (entry.layout.value || entry.layout.accesses))
+            cb_describe_layout(&whole, &entry, &view->description);
+        cb_counted_layout_deinit(&entry.layout);
+        CB_TRY(error);
     }
+    return NULL;
 }
 
-struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_ranking *ranking)
+static struct cb_error *describe_tree(const struct cb_page *page, struct cb_page_view *view)
 {
-    CB_CLEANUP(cb_report_deinit)
-    struct cb_report report = {.profile = page->profile, .ranking = ranking};
-    CB_TRY(cb_advise(page->profile, page->time, ranking, &report.advice));
+    struct cb_tree tree = {0};
+    struct cb_report report = {page->profile, view->report.ranking, .top = CB_PAGE_NODES,
+                               .detailed = CB_PAGE_NODES, .tree = &tree};
+    struct cb_error *error =
+        cb_tree_init(page->profile, report.ranking->metric - page->profile->metrics.items, &tree);
+    if (!error)
+        cb_describe_tree(&report, &view->description);
+    cb_vector_deinit(&tree.nodes);
+    return error;
+}
+
+struct cb_error *cb_page_add_view(struct cb_page *page, struct cb_page_view *view)
+{
+    const struct cb_ranking *ranking = view->report.ranking;
     const struct cb_metric *metric = ranking->metric;
     size_t id = metric - page->profile->metrics.items;
-    json_t *view = cb_json_append(cb_page_array(page->root, "views"), json_object());
-    cb_json_set(view, "metric", cb_json_number(id));
-    cb_json_set(view, "name", cb_page_text(cb_metric_name(metric) ?: cb_unit_names[metric->unit]));
-    cb_json_set(view, "title", cb_page_text(cb_value_title(metric)));
-    cb_json_set(view, "meaning", cb_page_text(cb_describe_unit(&report)));
-    cb_json_set(view, "run", cb_page_text(cb_describe_run(&report)));
-    cb_json_set(view, "scarcity", cb_page_text(cb_describe_scarcity(&report)));
-    add_rows(page, &report, view);
+    json_t *entry = cb_json_append(cb_page_array(page->root, "views"), json_object());
+    cb_json_set(entry, "metric", cb_json_number(id));
+    cb_json_set(entry, "name", cb_page_text(cb_metric_name(metric) ?: cb_unit_names[metric->unit]));
+    cb_json_set(entry, "title", cb_page_text(cb_value_title(metric)));
+    CB_TRY(describe_layouts(page, view));
+    if (!cb_is_searched(page->profile))
+        CB_TRY(describe_tree(page, view));
+    cb_page_add_description(page, &view->description, entry);
+    add_lines(page, &view->report, entry);
     if (ranking->has_spreads)
-        add_spreads(page, ranking, view);
-    add_phases(page, ranking, view);
-    add_advice(page, &report, view);
+        add_spreads(page, ranking, entry);
+    add_phases(page, ranking, entry);
     for (enum cb_split split = 0; split < CB_SPLITS; split++)
-        CB_TRY(add_split(page, id, split, view));
-    return cb_page_add_patterns(page, metric, view);
+        CB_TRY(add_split(page, id, split, entry));
+    return cb_page_add_patterns(page, metric, entry);
 }

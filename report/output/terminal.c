@@ -105,6 +105,13 @@ struct cb_table_row *cb_table_add_row(struct cb_table *table, enum cb_style styl
     return &table->rows.items[table->rows.count - 1];
 }
 
+struct cb_table_row *cb_table_add_total(struct cb_table *table)
+{
+    struct cb_table_row *row = cb_table_add_row(table, CB_DIM);
+    row->role = CB_ROLE_TOTAL;
+    return row;
+}
+
 static size_t total_width(const struct cb_table *table, const size_t *widths)
 {
     size_t total = 0;
@@ -152,6 +159,8 @@ static void measure(struct cb_table *table, size_t *widths)
         widths[i] = 0;
         cb_vector_for_each (row, &table->rows) {
             row->cells[i] = cb_printable(row->cells[i] ?: "");
+            if (table->columns[i].is_nested)
+                row->cells[i] = cb_format("%*s%s", (int)row->depth, "", row->cells[i]);
             size_t width =
                 table->columns[i].is_bar && row->bar > 0 ? BAR_WIDTH : cb_text_width(row->cells[i]);
             widths[i] = CB_MAX(widths[i], width);

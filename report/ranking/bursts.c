@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of a text report that says where bursts found each row's lines. */
+/* The part of a report that says where bursts found each row's lines. */
 #include "base/text.h"
 #include "report/report.h"
 
@@ -60,7 +60,8 @@ static void fill_row(const struct cb_profile *profile, struct cb_table_row *line
         line->cells[WALKS] = cb_format_duration(tlb.walk_ns);
 }
 
-void cb_print_burst_levels(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_burst_levels(const struct cb_report *report,
+                              struct cb_report_description *description)
 {
     const struct cb_profile *profile = report->profile;
     const struct cb_ranking *ranking = report->ranking;
@@ -69,18 +70,25 @@ void cb_print_burst_levels(const struct cb_report *report, const struct cb_termi
         return;
     bool has_l2 = counts_at(profile, "L2", ranking->totals).name,
          has_l3 = counts_at(profile, "L3", ranking->totals).name;
-    const struct cb_column columns[] = {
+    struct cb_column columns[] = {
         [RANK] = {"#", CB_DIM, .align_right = true},
         [NAME] = {"", .least_width = 14},
-        [MISSES] = {"L1 misses", .align_right = true},
+        [MISSES] = {"L1 misses", .align_right = true,
+                    .meaning = "From a simulation of each burst. The columns that follow divide "
+                               "them by where the clock says that the line came from."},
         [FROM_L2] = {has_l2 ? "L2" : "L2 or L3", .align_right = true},
         [FROM_L3] = {has_l3 ? "L3" : "beyond", .align_right = true},
         [FROM_MEMORY] = {"memory", CB_BOLD, .align_right = true},
-        [PREFETCHED] = {"prefetched", .align_right = true, .expendable = 1},
-        [LINE_USE] = {"line use", .align_right = true},
+        [PREFETCHED] =
+            {"prefetched", .align_right = true, .expendable = 1,
+             .meaning = "Of the lines from further out, those that the thread did not wait for."},
+        [LINE_USE] = {"line use", .align_right = true,
+                      .meaning = "The share of the fetched bytes that were used."},
         [CONFLICT] = {"conflict", .align_right = true, .expendable = 2},
         [WALKS] = {"page walks", .align_right = true, .expendable = 3},
     };
+    for (size_t i = MISSES; i < CB_ARRAY_SIZE(columns); i++)
+        columns[i].basis = CB_ESTIMATED;
     struct cb_table table = {0};
     cb_table_add_columns(&table, columns);
     for (size_t rank = 0; rank < ranking->rows.count && table.rows.count < report->top; rank++) {
@@ -90,10 +98,12 @@ void cb_print_burst_levels(const struct cb_report *report, const struct cb_termi
             continue;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
         fill_row(profile, line, cb_row_label(ranking, row), row->values);
+        line->subject = row;
         line->cells[RANK] = row->amount.value ? cb_format("%zu", rank + 1) : NULL;
     }
-    fill_row(profile, cb_table_add_row(&table, CB_DIM), "total", ranking->totals);
-    fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD, "Where the lines came from (estimated)");
-    cb_table_print(&table, terminal);
+    fill_row(profile, cb_table_add_total(&table), "total", ranking->totals);
+    cb_add_table(description,
+                 (struct cb_statement){.topic = CB_TOPIC_CAUSES,
+                                       .title = "Where the lines came from (estimated)"},
+                 &table);
 }

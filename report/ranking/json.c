@@ -279,7 +279,7 @@ static struct cb_error *write_json(const struct cb_report *report, FILE *out)
                        describe_row(report, &ranking->rows.items[i], times ? &times[i] : NULL));
     cb_json_set(root, "rows", rows);
     if (ranking->view == CB_BY_FIELD)
-        cb_json_set(root, "types", cb_describe_layouts(report));
+        cb_json_set(root, "types", cb_json_layouts(report));
     if (report->time && (ranking->view == CB_BY_OBJECT || ranking->view == CB_BY_LOOP))
         cb_json_set(root, "code_advice", cb_json_code_advice(report));
     if (report->shows_costs)

@@ -6,6 +6,8 @@
 #define BRIEF_LAYOUTS 5
 /** In longer layouts, neighbours that have no counts share a line. */
 #define BRIEF_FIELDS 40
+/** More boundaries than this within one field share a row. */
+#define MOST_BOUNDARIES 8
 
 static int compare_layouts(const void *left, const void *right)
 {
@@ -83,15 +85,22 @@ struct printer {
 static void add_columns(struct printer *printer)
 {
     bool has_accesses = printer->entry->layout.accesses;
+    enum cb_figure_basis basis =
+        cb_basis_of(printer->report->profile, printer->report->ranking->metric);
     const struct cb_column columns[] = {
         [OFFSET] = {"offset", CB_DIM, .align_right = true},
         [SIZE] = {"size", CB_DIM, .align_right = true},
         [NAME] = {"field", .least_width = 20, .keep_end = true},
         [TYPE] = {"type", CB_DIM, .least_width = 12, .expendable = 1},
         [VALUE] = {cb_value_title(printer->report->ranking->metric), .align_right = true,
-                   .expendable = 2},
-        [SHARE] = {"share", CB_BOLD, .align_right = true},
-        [ACCESSES] = {has_accesses ? "est. accesses" : NULL, .align_right = true},
+                   .expendable = 2, .basis = basis},
+        [SHARE] = {"share", CB_BOLD, .align_right = true, .basis = basis,
+                   .meaning = "A miss counts only for the field whose access brought the line in, "
+                              "so a field without a share may still be used."},
+        [ACCESSES] =
+            {has_accesses ? "est. accesses" : NULL, .align_right = true, .basis = CB_ESTIMATED,
+             .meaning =
+                 "An access counts for every field that it covers, whether it hits or misses."},
         [BAR] = {"", CB_ACCENT, .expendable = 3, .is_bar = true},
     };
     cb_table_add_columns(&printer->table, columns);
@@ -133,17 +142,34 @@ bool cb_find_phase(const struct cb_row *row, uint64_t line_size, uint64_t *ret)
     return known;
 }
 
-/** Marks the last boundary since the field that began at @p previous. */
-static void add_boundary(struct printer *printer, uint64_t previous, uint64_t offset)
+static void add_rule(struct printer *printer, const char *lines, const char *remark)
 {
-    uint64_t number = (printer->phase + offset) / printer->line_size;
-    uint64_t past = (printer->phase + offset) % printer->line_size;
-    if (number == (printer->phase + previous) / printer->line_size)
-        return;
     struct cb_table_row *line = cb_table_add_row(&printer->table, CB_DIM);
-    line->cells[NAME] =
-        cb_format("%s line %ju %s", printer->rule, (uintmax_t)number + 1, printer->rule);
-    line->cells[TYPE] = past ? cb_format("began at %ju", (uintmax_t)(offset - past)) : NULL;
+    line->role = CB_ROLE_RULE;
+    line->cells[NAME] = cb_format("%s %s %s", printer->rule, lines, printer->rule);
+    line->cells[TYPE] = remark;
+}
+
+/**
+ * Marks the boundaries after the byte @p previous, up to the byte @p offset. A brief report marks
+ * only the last.
+ */
+static void add_boundaries(struct printer *printer, uint64_t previous, uint64_t offset)
+{
+    uint64_t first = (printer->phase + previous) / printer->line_size + 1,
+             last = (printer->phase + offset) / printer->line_size;
+    if (first > last)
+        return;
+    bool is_brief = printer->report->detailed != SIZE_MAX,
+         are_many = last - first >= MOST_BOUNDARIES;
+    if (are_many && !is_brief)
+        add_rule(printer, cb_format("lines %ju to %ju", (uintmax_t)first + 1, (uintmax_t)last),
+                 NULL);
+    for (uint64_t number = is_brief || are_many ? last : first; number <= last; number++) {
+        uint64_t start = number * printer->line_size - printer->phase;
+        add_rule(printer, cb_format("line %ju", (uintmax_t)number + 1),
+                 start < offset ? cb_format("began at %ju", (uintmax_t)start) : NULL);
+    }
 }
 
 /** Joins the run of fields without counts that starts at @p first, and returns its end. */
@@ -185,15 +211,15 @@ static const char *summarize(const struct printer *printer)
     return cb_format("   %s.", text);
 }
 
-static void print_layout(const struct cb_report *report, const struct cb_typed_object *entry,
-                         const struct cb_terminal *terminal)
+void cb_describe_layout(const struct cb_report *report, const struct cb_typed_object *entry,
+                        struct cb_report_description *description)
 {
     const struct cb_counted_layout *layout = &entry->layout;
     struct printer printer = {report,
                               entry,
                               {.indent = 3},
                               cb_profile_line_size(report->profile, report->ranking->metric),
-                              .rule = terminal->unicode ? "\u2500\u2500" : "--"};
+                              .rule = description->unicode ? "\u2500\u2500" : "--"};
     cb_vector_for_each (counted, &layout->fields)
         printer.largest = CB_MAX(printer.largest, counted->value);
     printer.has_phase = cb_find_phase(entry->row, printer.line_size, &printer.phase);
@@ -204,20 +230,25 @@ static void print_layout(const struct cb_report *report, const struct cb_typed_o
     for (const struct cb_counted_field *next = layout->fields.items; next < end;) {
         struct cb_counted_field shown = *next;
         next = brief ? join_unused(next, end, &shown) : next + 1;
-        add_boundary(&printer, previous, shown.field.offset);
+        add_boundaries(&printer, previous, shown.field.offset);
         add_field(&printer, &shown);
         previous = shown.field.offset;
     }
-    fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD,
-                  cb_format("%s: %s; %s of the total", entry->row->name,
-                            cb_describe_type(entry->row),
-                            cb_format_share(cb_ratio(entry->value, report->ranking->total.value))));
-    cb_table_print(&printer.table, terminal);
-    cb_print_line(terminal, CB_DIM, summarize(&printer));
+    if (report->detailed == SIZE_MAX && layout->size)
+        add_boundaries(&printer, previous, layout->size - 1);
+    const char *title =
+        cb_format("%s: %s; %s of the total", entry->row->name, cb_describe_type(entry->row),
+                  cb_format_share(cb_ratio(entry->value, report->ranking->total.value)));
+    cb_add_table(
+        description,
+        (struct cb_statement){.topic = CB_TOPIC_FIELDS, .title = title, .subject = entry->row},
+        &printer.table);
+    cb_add_statement(description, (struct cb_statement){CB_STATEMENT_LINE, CB_TOPIC_FIELDS,
+                                                        .subject = entry->row, .style = CB_DIM,
+                                                        .text = summarize(&printer)});
 }
 
-static void print_hint(const struct cb_report *report, const struct cb_terminal *terminal)
+static void add_hint(const struct cb_report *report, struct cb_report_description *description)
 {
     double untyped = 0, without_lines = 0;
     bool has_fields = false;
@@ -239,13 +270,10 @@ static void print_hint(const struct cb_report *report, const struct cb_terminal 
     else if (!has_fields)
         hint =
             "No counts could be placed in the fields of a record, so each row is a whole object.";
-    if (hint) {
-        fputc('\n', terminal->out);
-        cb_print_paragraph(terminal, CB_DIM, hint);
-    }
+    cb_add_hint(description, CB_TOPIC_FIELDS, hint);
 }
 
-void cb_print_layouts(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_fields(const struct cb_report *report, struct cb_report_description *description)
 {
     if (report->ranking->view != CB_BY_FIELD)
         return;
@@ -256,14 +284,14 @@ void cb_print_layouts(const struct cb_report *report, const struct cb_terminal *
                      cb_ratio(entry->value, report->ranking->total.value) < CB_NOTABLE_SHARE))
             break;
         if (entry->layout.fields.count && entry->row->type_size) {
-            print_layout(report, entry, terminal);
+            cb_describe_layout(report, entry, description);
             shown++;
         }
     }
-    print_hint(report, terminal);
+    add_hint(report, description);
 }
 
-json_t *cb_describe_layouts(const struct cb_report *report)
+json_t *cb_json_layouts(const struct cb_report *report)
 {
     json_t *types = json_array();
     cb_vector_for_each (entry, &report->layouts) {

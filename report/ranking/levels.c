@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of a text report that say why a simulated level missed. */
+/* The parts of a report that say why a simulated level missed. */
 #include "base/text.h"
 #include "report/report.h"
 
@@ -66,20 +66,30 @@ static void add_detail_row(struct cb_table_row *line, const char *name,
     line->cells[WRITTEN] = cb_format_amount(counts.write_backs);
 }
 
-static void print_detail(const struct cb_report *report, const struct cb_terminal *terminal,
-                         size_t level)
+static void describe_detail(const struct cb_report *report,
+                            struct cb_report_description *description, size_t level)
 {
-    static const struct cb_column columns[] = {
+    enum cb_figure_basis basis =
+        cb_basis_of(report->profile, &report->profile->metrics.items[level]);
+    const struct cb_column columns[] = {
         [RANK] = {"#", CB_DIM, .align_right = true},
         [NAME] = {"", .least_width = 14},
-        [MISSES] = {"misses", .align_right = true, .expendable = 3},
-        [RATIO] = {"ratio", .align_right = true},
-        [TEMPORAL] = {"temporal", .align_right = true, .expendable = 4},
-        [LINE_USE] = {"line use", CB_BOLD, .align_right = true},
-        [COLD] = {"cold", .align_right = true, .expendable = 1},
-        [CAPACITY] = {"capacity", .align_right = true},
-        [CONFLICT] = {"conflict", .align_right = true},
-        [SHARING] = {"sharing", .align_right = true},
+        [MISSES] = {"misses", .align_right = true, .expendable = 3, .basis = basis},
+        [RATIO] = {"ratio", .align_right = true,
+                   .meaning = "Misses as a share of the accesses that reach this level."},
+        [TEMPORAL] = {"temporal", .align_right = true, .expendable = 4,
+                      .meaning = "The share of the hits that are on bytes which were used before."},
+        [LINE_USE] = {"line use", CB_BOLD, .align_right = true,
+                      .meaning = "The share of the fetched bytes that were used."},
+        [COLD] = {"cold", .align_right = true, .expendable = 1,
+                  .meaning = "Misses at the first use of a line."},
+        [CAPACITY] = {"capacity", .align_right = true,
+                      .meaning =
+                          "Misses that a fully associative cache of this size would have too."},
+        [CONFLICT] = {"conflict", .align_right = true,
+                      .meaning = "Misses because too many lines fall into one set."},
+        [SHARING] = {"sharing", .align_right = true,
+                     .meaning = "Misses after another thread wrote to the line."},
         [WRITTEN] = {"written back", CB_DIM, .align_right = true, .expendable = 5},
         [EVICTORS] = {"evicted by", CB_DIM, .least_width = 18, .expendable = 2},
     };
@@ -95,13 +105,15 @@ static void print_detail(const struct cb_report *report, const struct cb_termina
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
         add_detail_row(line, cb_row_label(ranking, row),
                        cb_level_counts(report->profile, level, row->values), threaded);
+        line->subject = row;
         line->cells[RANK] = cb_format("%zu", rank + 1);
         line->cells[EVICTORS] = list_evictors(ranking, row, level);
     }
-    add_detail_row(cb_table_add_row(&table, CB_DIM), "total", total, threaded);
-    fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD, cb_format("Why %s misses", total.name));
-    cb_table_print(&table, terminal);
+    add_detail_row(cb_table_add_total(&table), "total", total, threaded);
+    cb_add_table(description,
+                 (struct cb_statement){.topic = CB_TOPIC_CAUSES,
+                                       .title = cb_format("Why %s misses", total.name)},
+                 &table);
 }
 
 struct shared_row {
@@ -116,17 +128,21 @@ static int compare_shared(const void *left, const void *right)
                ?: CB_COMPARE(a->row, b->row);
 }
 
-static void print_sharing(const struct cb_report *report, const struct cb_terminal *terminal,
-                          size_t level)
+static void describe_sharing(const struct cb_report *report,
+                             struct cb_report_description *description, size_t level)
 {
     const struct cb_ranking *ranking = report->ranking;
     struct cb_level_counts total = cb_level_counts(report->profile, level, ranking->totals);
     uint64_t all = total.true_sharing + total.false_sharing;
     if (!all)
         return;
+    enum cb_figure_basis basis =
+        cb_basis_of(report->profile, &report->profile->metrics.items[level]);
     struct cb_table table = {.indent = 3};
-    cb_table_add_column(&table, (struct cb_column){"false sharing", CB_BOLD, .align_right = true});
-    cb_table_add_column(&table, (struct cb_column){"true sharing", .align_right = true});
+    cb_table_add_column(
+        &table, (struct cb_column){"false sharing", CB_BOLD, .align_right = true, .basis = basis});
+    cb_table_add_column(&table,
+                        (struct cb_column){"true sharing", .align_right = true, .basis = basis});
     cb_table_add_column(&table, (struct cb_column){.least_width = 16});
     cb_table_add_column(&table,
                         (struct cb_column){.least_width = 12, .keep_end = true, .expendable = 1});
@@ -146,13 +162,14 @@ static void print_sharing(const struct cb_report *report, const struct cb_termin
         line->cells[2] = cb_short_name(rows.items[i].row);
         line->cells[3] = ranking->view == CB_BY_LINE ? NULL : rows.items[i].row->site;
     }
-    fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD,
-                  cb_format("%s misses after another thread's write", total.name));
-    cb_table_print(&table, terminal);
+    cb_add_table(description,
+                 (struct cb_statement){
+                     .topic = CB_TOPIC_CAUSES,
+                     .title = cb_format("%s misses after another thread's write", total.name)},
+                 &table);
 }
 
-void cb_print_levels(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_levels(const struct cb_report *report, struct cb_report_description *description)
 {
     const struct cb_profile *profile = report->profile;
     const struct cb_metric *ranked = report->ranking->metric;
@@ -163,10 +180,10 @@ void cb_print_levels(const struct cb_report *report, const struct cb_terminal *t
             continue;
         struct cb_level_counts total = cb_level_counts(profile, id, report->ranking->totals);
         if (total.has_sharing && !sharing_shown)
-            print_sharing(report, terminal, id);
+            describe_sharing(report, description, id);
         sharing_shown |= total.has_sharing;
         /* Hits and kinds of miss are not counted by field. */
         if (total.has_detail && report->ranking->view != CB_BY_FIELD)
-            print_detail(report, terminal, id);
+            describe_detail(report, description, id);
     }
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of a text report that passes on what the hardware said about each access. */
+/* The part of a report that passes on what the hardware said about each access. */
 #include "base/text.h"
 #include "report/report.h"
 
@@ -21,10 +21,14 @@ static const struct {
     {CB_UNIT_FROM_FILL_BUFFER, CB_UNIT_LOADS, {"in flight", .expendable = 2}},
     {CB_UNIT_FROM_L2, CB_UNIT_LOADS, {.title = "L2"}},
     {CB_UNIT_FROM_L3, CB_UNIT_LOADS, {.title = "L3"}},
-    {CB_UNIT_FROM_PEER, CB_UNIT_LOADS, {"peer", .expendable = 1}},
+    {CB_UNIT_FROM_PEER,
+     CB_UNIT_LOADS,
+     {"peer", .expendable = 1, .meaning = "From the cache of another core."}},
     {CB_UNIT_FROM_MEMORY, CB_UNIT_LOADS, {.title = "memory"}},
-    {CB_UNIT_REMOTE, CB_UNIT_LOADS, {.title = "remote"}},
-    {CB_UNIT_HITM, CB_UNIT_LOADS, {.title = "HITM"}},
+    {CB_UNIT_REMOTE, CB_UNIT_LOADS, {"remote", .meaning = "From another NUMA node."}},
+    {CB_UNIT_HITM,
+     CB_UNIT_LOADS,
+     {"HITM", .meaning = "From a line that another core had changed."}},
     {CB_UNIT_PAGE_WALKS, CB_UNIT_LOADS, {.title = "TLB miss"}},
     {CB_UNIT_STORES, CB_UNIT_STORES, {"stores", .expendable = 3}},
     {CB_UNIT_STORE_MISSES, CB_UNIT_STORES, {"missed L1", .expendable = 4}},
@@ -57,7 +61,8 @@ static bool is_notable(const struct cb_sample_counts *counts, const struct cb_sa
     return false;
 }
 
-void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_sampled_accesses(const struct cb_report *report,
+                                  struct cb_report_description *description)
 {
     const struct cb_ranking *ranking = report->ranking;
     struct cb_sample_counts total = cb_sample_counts(report->profile, ranking->totals);
@@ -66,10 +71,12 @@ void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_t
     struct cb_table table = {0};
     cb_table_add_column(&table, (struct cb_column){"#", CB_DIM, .align_right = true});
     cb_table_add_column(&table, (struct cb_column){"", .least_width = 14});
-    cb_table_add_column(&table, (struct cb_column){"mean cycles", CB_BOLD, .align_right = true});
+    cb_table_add_column(&table, (struct cb_column){"mean cycles", CB_BOLD, .align_right = true,
+                                                   .basis = CB_MEASURED});
     for (size_t i = 0; i < CB_ARRAY_SIZE(shown); i++) {
         struct cb_column column = shown[i].column;
         column.align_right = true;
+        column.basis = CB_MEASURED;
         cb_table_add_column(&table, column);
     }
     for (size_t rank = 0; rank < ranking->rows.count && table.rows.count < report->top; rank++) {
@@ -79,10 +86,13 @@ void cb_print_sampled_accesses(const struct cb_report *report, const struct cb_t
             continue;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
         fill_row(line, cb_row_label(ranking, row), &counts, &total);
+        line->subject = row;
         line->cells[RANK] = row->amount.value ? cb_format("%zu", rank + 1) : NULL;
     }
-    fill_row(cb_table_add_row(&table, CB_DIM), "total", &total, &total);
-    fputc('\n', terminal->out);
-    cb_print_line(terminal, CB_BOLD, "Sampled accesses, and where they found their data");
-    cb_table_print(&table, terminal);
+    fill_row(cb_table_add_total(&table), "total", &total, &total);
+    cb_add_table(
+        description,
+        (struct cb_statement){.topic = CB_TOPIC_CAUSES,
+                              .title = "Sampled accesses, and where they found their data"},
+        &table);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The main table of a text report. */
+/* The main table of a report. */
 #include <math.h>
 
 #include "base/text.h"
@@ -43,34 +43,42 @@ static void add_ranking_columns(const struct cb_report *report, struct cb_table 
 {
     const struct cb_ranking *ranking = report->ranking;
     bool by_line = ranking->view == CB_BY_LINE || ranking->view == CB_BY_LOOP;
+    enum cb_figure_basis basis = cb_basis_of(report->profile, ranking->metric);
     struct cb_column columns[] = {
-        [RANK] = {"#", CB_DIM, .align_right = true},
+        [RANK] = {"#", CB_DIM, .align_right = true, .id = "rank"},
         [NAME] = {cb_row_title(ranking->view), .least_width = 24,
-                  .keep_end = by_line || ranking->view == CB_BY_FIELD},
+                  .keep_end = by_line || ranking->view == CB_BY_FIELD, .id = "name"},
         [WHERE] = {cb_where_title(ranking->view), .least_width = 16, .keep_end = !by_line,
-                   .expendable = 1},
+                   .expendable = 1, .id = "site"},
         [DEPTH] = {"depth", .align_right = true, .expendable = 2},
-        [SIZE] = {"size", .align_right = true, .expendable = 2},
+        [SIZE] = {"size", .align_right = true, .expendable = 2, .id = "size"},
         [VALUE] = {cb_value_title(ranking->metric), .align_right = true,
                    .expendable = cb_is_predicted(report->profile) ? 0
                                  : ranking->metric->exact         ? 3
-                                                                  : 5},
-        [SHARE] = {"share", CB_BOLD, .align_right = true},
-        [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3},
-        [LEAST] = {"min", .align_right = true},
-        [MEAN] = {"mean", .align_right = true},
-        [MOST] = {"max", .align_right = true},
-        [BUSIEST] = {"max in", .least_width = 10, .keep_end = true, .expendable = 1},
-        [PATTERN] = {"pattern", .expendable = 3},
+                                                                  : 5,
+                   .basis = basis, .id = "value"},
+        [SHARE] = {"share", CB_BOLD, .align_right = true, .basis = basis, .id = "share"},
+        [INTERVAL] = {"95% range", CB_DIM, .align_right = true, .expendable = 3,
+                      .meaning = "Where the share lies, allowing for the chance of sampling."},
+        [LEAST] = {"min", .align_right = true, .basis = basis, .id = "min"},
+        [MEAN] = {"mean", .align_right = true, .basis = basis, .id = "mean"},
+        [MOST] = {"max", .align_right = true, .basis = basis, .id = "max"},
+        [BUSIEST] = {"max in", .least_width = 10, .keep_end = true, .expendable = 1,
+                     .id = "busiest"},
+        [PATTERN] = {"pattern", .expendable = 3, .id = "pattern"},
         [CALLEES] = {"in library", .least_width = 16, .expendable = 2},
         [BAR] = {"", CB_ACCENT, .expendable = 4, .is_bar = true},
         [TEXT] = {"source", CB_DIM, .least_width = 20, .expendable = 6},
     };
     size_t levels[MAX_LEVELS];
-    for (size_t i = list_other_levels(report, levels); i--;)
-        columns[LEVELS + i] = (struct cb_column){
-            cb_format("%s miss", report->profile->metrics.items[levels[i]].level),
-            .align_right = true, .expendable = ranking->has_spreads ? 3 : 0};
+    for (size_t i = list_other_levels(report, levels); i--;) {
+        const struct cb_metric *level = &report->profile->metrics.items[levels[i]];
+        columns[LEVELS + i] =
+            (struct cb_column){cb_format("%s miss", level->level), .align_right = true,
+                               .expendable = ranking->has_spreads ? 3 : 0,
+                               .basis = cb_basis_of(report->profile, level),
+                               .id = cb_format("%s-misses", level->level)};
+    }
     cb_table_add_columns(table, columns);
 }
 
@@ -96,11 +104,14 @@ static void add_spread(const struct cb_metric *metric, const struct cb_spread *s
 }
 
 static void add_ranked_row(const struct cb_report *report, struct cb_table *table,
-                           const struct cb_row *row, size_t rank, bool unicode)
+                           const struct cb_row *row, size_t rank, enum cb_row_role role,
+                           bool unicode)
 {
     const struct cb_ranking *ranking = report->ranking;
     struct cb_table_row *line = add_sum_row(ranking, table, row->amount.value ? CB_PLAIN : CB_DIM,
                                             cb_short_name(row), row->amount.value);
+    line->role = role;
+    line->subject = row;
     line->cells[WHERE] = cb_describe_where(ranking, row);
     line->cells[DEPTH] = row->depth ? cb_format("%u", row->depth) : NULL;
     line->cells[SIZE] = row->bytes ? cb_format_bytes(row->field.size ?: row->bytes) : NULL;
@@ -131,7 +142,7 @@ static bool is_visible(const struct cb_report *report, const struct cb_row *row)
     return visible;
 }
 
-void cb_print_ranking(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_ranking(const struct cb_report *report, struct cb_report_description *description)
 {
     const struct cb_ranking *ranking = report->ranking;
     struct cb_table table = {0};
@@ -146,21 +157,26 @@ void cb_print_ranking(const struct cb_report *report, const struct cb_terminal *
         bool unknown = row->kind == CB_KIND_UNKNOWN;
         if ((++rank <= report->top && is_visible(report, row)) || (stack && !stack_shown) ||
             (unknown && !unknown_shown)) {
-            add_ranked_row(report, &table, row, rank, terminal->unicode);
+            add_ranked_row(report, &table, row, rank, CB_ROLE_ITEM, description->unicode);
             stack_shown |= stack;
             unknown_shown |= unknown;
         } else {
+            if (report->folds_rows)
+                add_ranked_row(report, &table, row, rank, CB_ROLE_FOLDED, description->unicode);
             others++;
             others_value += row->amount.value;
         }
     }
     if (others)
-        add_sum_row(ranking, &table, CB_DIM, cb_format_plural(others, "other"), others_value);
+        add_sum_row(ranking, &table, CB_DIM, cb_format_plural(others, "other"), others_value)
+            ->role = CB_ROLE_REST;
     struct cb_table_row *total =
         add_sum_row(ranking, &table, CB_DIM, "total", ranking->total.value);
+    total->role = CB_ROLE_TOTAL;
     add_spread(ranking->metric, &ranking->spread, total);
     size_t levels[MAX_LEVELS];
     for (size_t i = list_other_levels(report, levels); i--;)
         total->cells[LEVELS + i] = cb_format_amount(ranking->totals[levels[i]]);
-    cb_table_print(&table, terminal);
+    cb_add_table(description, (struct cb_statement){.topic = CB_TOPIC_RANKING, .is_spaced = true},
+                 &table);
 }

@@ -98,39 +98,44 @@ cb_sentences cb_list_tree_notes(const struct cb_report *report)
     return notes;
 }
 
-void cb_print_tree(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_tree(const struct cb_report *report, struct cb_report_description *description)
 {
     const struct cb_tree *tree = report->tree;
+    enum cb_figure_basis basis = cb_basis_of(report->profile, report->ranking->metric);
     const struct cb_column columns[] = {
-        {"inclusive", CB_BOLD, .align_right = true},
-        {"own", .align_right = true},
-        {cb_value_title(report->ranking->metric), .align_right = true, .expendable = 2},
-        {"routine or loop", .least_width = 48},
+        {"inclusive", CB_BOLD, .align_right = true,
+         .meaning = "The share of the routine or loop with all that is below it."},
+        {"own", .align_right = true, .meaning = "The share of its own instructions."},
+        {cb_value_title(report->ranking->metric), .align_right = true, .expendable = 2,
+         .basis = basis},
+        {"routine or loop", .least_width = 48, .is_nested = true},
         {"source", CB_DIM, .least_width = 16, .expendable = 1},
     };
-    cb_print_heading(report, terminal);
     struct cb_table table = {0};
     cb_table_add_columns(&table, columns);
     CB_AUTO_FREE cb_node_list nodes = cb_list_nodes(report);
     cb_vector_for_each (next, &nodes) {
         const struct cb_tree_node *node = *next;
         struct cb_table_row *line = cb_table_add_row(&table, CB_PLAIN);
+        line->depth = node->depth;
+        line->bar = cb_ratio(node->inclusive.value, tree->total);
         line->cells[0] = format_sum(tree, node->inclusive);
         line->cells[1] = format_sum(tree, node->own);
         line->cells[2] = cb_format("%s%s", node->inclusive.estimated ? "~" : "",
                                    cb_format_value(report->ranking->metric, node->inclusive.value));
-        line->cells[3] = cb_format("%*s%s", (int)node->depth, "", cb_node_label(node));
+        line->cells[3] = cb_node_label(node);
         line->cells[4] = describe_place(node);
     }
-    cb_table_print(&table, terminal);
+    cb_add_table(description, (struct cb_statement){.topic = CB_TOPIC_TREE, .is_spaced = true},
+                 &table);
     CB_AUTO_FREE cb_sentences notes = cb_list_tree_notes(report);
     if (nodes.count < tree->nodes.count)
         cb_text_push(&notes, cb_format("--all lists %s more.",
                                        cb_format_count(tree->nodes.count - nodes.count)));
-    if (notes.count)
-        fputc('\n', terminal->out);
     cb_vector_for_each (note, &notes)
-        cb_print_paragraph(terminal, CB_DIM, *note);
+        cb_add_statement(description, (struct cb_statement){CB_STATEMENT_NOTE, CB_TOPIC_TREE,
+                                                            .is_spaced = note == notes.items,
+                                                            .style = CB_DIM, .text = *note});
 }
 
 static json_t *describe_sum(const struct cb_tree *tree, struct cb_tree_sum sum)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/** @file `report --tree`, as text and as JSON. */
+/** @file `report --tree`, as a description and as JSON. */
 #ifndef CB_REPORT_RANKING_TREE_H
 #define CB_REPORT_RANKING_TREE_H
 
@@ -13,7 +13,7 @@ const char *cb_node_label(const struct cb_tree_node *node);
 /** On what is estimated or missing. The caller frees the vector. */
 cb_sentences cb_list_tree_notes(const struct cb_report *report);
 
-void cb_print_tree(const struct cb_report *report, const struct cb_terminal *terminal);
+void cb_describe_tree(const struct cb_report *report, struct cb_report_description *description);
 struct json_t *cb_json_tree(const struct cb_report *report);
 
 #endif

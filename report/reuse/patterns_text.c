@@ -191,7 +191,9 @@ static void print_loop(struct printer printer, const struct cb_report *report, s
             break;
     }
     cb_table_print(&table, printer.terminal);
-    cb_print_advice(report, &report->ranking->rows.items[rank], printer.terminal);
+    struct cb_report_description advice = {.unicode = printer.terminal->unicode};
+    cb_describe_advice(report, &report->ranking->rows.items[rank], &advice);
+    cb_print_description(&advice, printer.terminal);
 }
 
 static void print_loops(struct printer printer)

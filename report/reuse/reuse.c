@@ -107,14 +107,3 @@ void cb_add_json_reuse(const struct cb_report *report, const struct cb_row *row,
         cb_json_set(entry, "reuse",
                     cb_json_patterns(&reuse->patterns, row->object, reuse->request.histograms));
 }
-
-void cb_print_reuse_hint(const struct cb_profile *profile, const struct cb_terminal *terminal)
-{
-    if (!cb_has_reuse(profile))
-        return;
-    fputc('\n', terminal->out);
-    cb_print_paragraph(
-        terminal, CB_DIM,
-        "`report --curves` shows from what cache size each fits, and `--reuse` which "
-        "loops cause its misses.");
-}

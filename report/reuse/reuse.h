@@ -33,7 +33,4 @@ void cb_write_csv_reuse(const struct cb_report *report, FILE *out);
 /** For a row, or with null for the whole. */
 void cb_add_json_reuse(const struct cb_report *report, const struct cb_row *row, json_t *entry);
 
-/** Mentions the two views, if the profile has reuse distances. */
-void cb_print_reuse_hint(const struct cb_profile *profile, const struct cb_terminal *terminal);
-
 #endif

@@ -75,62 +75,80 @@ static const char *busiest_unit(const struct cb_tree *tree, const struct cb_tree
     return name;
 }
 
-static void add_row(const struct cb_report *report, const struct cause_columns *columns,
-                    const struct cb_tree_node *node, struct cb_table *table)
+static struct cb_table_row *add_row(const struct cb_report *report,
+                                    const struct cause_columns *columns,
+                                    const struct cb_tree_node *node, struct cb_table *table)
 {
     const struct cb_tree *tree = report->tree;
     struct cb_table_row *line = cb_table_add_row(table, CB_PLAIN);
     line->cells[TIME] =
         cb_format_seconds(cb_ratio(node->inclusive.value, report->profile->run.hertz));
     line->cells[SHARE] = cb_format_share(cb_ratio(node->inclusive.value, tree->total));
-    line->cells[NAME] = cb_format("%*s%s", (int)node->depth, "", cb_node_label(node));
+    line->cells[NAME] = cb_node_label(node);
+    line->depth = node->depth;
+    line->bar = cb_ratio(node->inclusive.value, tree->total);
     for (size_t i = 0; i < columns->count; i++) {
         double share =
             cb_ratio(sum_column(tree, node->by_cause, columns->causes[i]), node->inclusive.value);
         line->cells[FIRST_CAUSE + i] = share >= 0.005 ? cb_format("%.0f%%", 100 * share) : NULL;
     }
     line->cells[FIRST_CAUSE + columns->count] = busiest_unit(tree, node);
+    return line;
 }
 
-void cb_print_costs(const struct cb_report *report, const struct cb_terminal *terminal)
+static struct cb_column column_for(struct cb_tree_cause cause)
 {
-    static const char *const titles[CB_TIME_CAUSES] = {
-        [CB_CAUSE_DEPENDENCES] = "depend", [CB_CAUSE_UNIT] = "units",
-        [CB_CAUSE_BRANCHES] = "branch",    [CB_CAUSE_UNSEEN] = "unseen",
-        [CB_CAUSE_FAULTS] = "faults",      [CB_CAUSE_BYPASS] = "non-temp",
-        [CB_CAUSE_SHARING] = "sharing",    [CB_CAUSE_WALKS] = "walks"};
+    static const struct {
+        const char *title, *condition;
+    } words[CB_TIME_CAUSES] = {
+        [CB_CAUSE_DEPENDENCES] = {"depend", "no instruction waited for another's result"},
+        [CB_CAUSE_UNIT] = {"units", "the busiest unit had no work"},
+        [CB_CAUSE_BRANCHES] = {"branch", "every branch were predicted"},
+        [CB_CAUSE_UNSEEN] = {"unseen", "the code that ran too seldom to be modelled took none"},
+        [CB_CAUSE_FAULTS] = {"faults", "the kernel had the pages ready"},
+        [CB_CAUSE_BYPASS] = {"non-temp", "non-temporal stores needed no bandwidth"},
+        [CB_CAUSE_LEVEL] = {NULL, "the misses that it serves were hits"},
+        [CB_CAUSE_SHARING] = {"sharing", "no line came from another core"},
+        [CB_CAUSE_WALKS] = {"walks", "the TLB held every page"}};
+    /* A level's name lies in a geometry, which the description outlives. */
+    return (struct cb_column){
+        cb_format("%s", cause.name ?: words[cause.cause].title), .align_right = true,
+        .meaning = cb_format("The time that would go if %s.", words[cause.cause].condition)};
+}
+
+void cb_describe_costs(const struct cb_report *report, struct cb_report_description *description)
+{
     const struct cb_tree *tree = report->tree;
     struct cb_geometry geometry = cb_profile_geometry(report->profile);
     struct cause_columns columns = choose_columns(report, &geometry);
     struct cb_table table = {0};
-    cb_table_add_column(&table,
-                        (struct cb_column){"est. time", .align_right = true, .expendable = 2});
-    cb_table_add_column(&table, (struct cb_column){"share", CB_BOLD, .align_right = true});
-    cb_table_add_column(&table, (struct cb_column){"routine or loop", .least_width = 28});
+    cb_table_add_column(&table, (struct cb_column){"est. time", .align_right = true,
+                                                   .expendable = 2, .basis = CB_ESTIMATED});
+    cb_table_add_column(
+        &table, (struct cb_column){"share", CB_BOLD, .align_right = true, .basis = CB_ESTIMATED});
+    cb_table_add_column(
+        &table, (struct cb_column){"routine or loop", .least_width = 28, .is_nested = true});
     for (size_t i = 0; i < columns.count; i++)
-        cb_table_add_column(
-            &table, (struct cb_column){columns.causes[i].name ?: titles[columns.causes[i].cause],
-                                       .align_right = true});
+        cb_table_add_column(&table, column_for(columns.causes[i]));
     cb_table_add_column(&table, (struct cb_column){"busiest unit", CB_DIM, .expendable = 1});
     CB_AUTO_FREE cb_node_list nodes = cb_list_nodes(report);
     cb_vector_for_each (node, &nodes)
         add_row(report, &columns, *node, &table);
     struct cb_tree_node total = {CB_TREE_UNPLACED, "total", .inclusive.value = tree->total,
                                  .by_cause = (uint64_t *)tree->by_cause};
-    add_row(report, &columns, &total, &table);
-    if (table.rows.count)
-        table.rows.items[table.rows.count - 1].style = CB_DIM;
-    cb_print_heading(report, terminal);
-    cb_table_print(&table, terminal);
-    fputc('\n', terminal->out);
-    cb_print_paragraph(
-        terminal, CB_DIM,
+    struct cb_table_row *last = add_row(report, &columns, &total, &table);
+    last->style = CB_DIM;
+    last->role = CB_ROLE_TOTAL;
+    cb_add_table(description, (struct cb_statement){.topic = CB_TOPIC_COSTS, .is_spaced = true},
+                 &table);
+    cb_add_hint(
+        description, CB_TOPIC_COSTS,
         cb_format("Each row includes all below it, and the columns divide its time by cause.%s",
                   nodes.count < tree->nodes.count
                       ? cb_format(" --all lists %s more.",
                                   cb_format_count(tree->nodes.count - nodes.count))
                       : ""));
-    cb_print_hot_loops(report, terminal);
+    cb_describe_hot_loops(report, description);
 }
 
 void cb_add_json_costs(const struct cb_report *report, const uint64_t *by_cause, json_t *entry)

@@ -7,7 +7,8 @@
 
 #include "report/report.h"
 
-void cb_print_costs(const struct cb_report *report, const struct cb_terminal *terminal);
+/** The tree of time, and then the hot loops. */
+void cb_describe_costs(const struct cb_report *report, struct cb_report_description *description);
 /** Sets `seconds` and `causes`. @p by_cause is the tree's, or a node's. */
 void cb_add_json_costs(const struct cb_report *report, const uint64_t *by_cause, json_t *entry);
 
@@ -19,7 +20,8 @@ struct cb_hot_loop_words {
 struct cb_hot_loop_words cb_word_hot_loop(const struct cb_time_analysis *time,
                                           const struct cb_hot_loop *loop);
 /** With their advice. */
-void cb_print_hot_loops(const struct cb_report *report, const struct cb_terminal *terminal);
+void cb_describe_hot_loops(const struct cb_report *report,
+                           struct cb_report_description *description);
 json_t *cb_json_hot_loops(const struct cb_report *report);
 
 #endif

@@ -7,6 +7,7 @@
 #include "report/time/costs.h"
 
 #define CLASSES_LISTED 6
+#define LABEL_WIDTH 8
 /** Rounds that take this much longer than the schedule are held up by more than the bounds. */
 #define ABOVE_SCHEDULE 1.25
 
@@ -143,19 +144,21 @@ struct cb_hot_loop_words cb_word_hot_loop(const struct cb_time_analysis *time,
         word_limit(time, loop), word_round(loop), word_mix(loop), word_bandwidth(time, loop)};
 }
 
-void cb_print_hot_loops(const struct cb_report *report, const struct cb_terminal *terminal)
+void cb_describe_hot_loops(const struct cb_report *report,
+                           struct cb_report_description *description)
 {
     for (size_t i = 0; report->time && i < CB_MIN(report->time->loops.count, report->detailed);
          i++) {
         const struct cb_hot_loop *loop = &report->time->loops.items[i];
         struct cb_hot_loop_words words = cb_word_hot_loop(report->time, loop);
-        fputc('\n', terminal->out);
-        cb_print_line(terminal, CB_BOLD, words.heading);
-        cb_print_labelled(terminal, "   limit   ", words.limit);
-        cb_print_labelled(terminal, "   rounds  ", words.round);
-        cb_print_labelled(terminal, "   mix     ", words.mix);
-        cb_print_labelled(terminal, "   needs   ", words.bandwidth);
-        cb_print_hot_loop_advice(report, loop, terminal);
+        cb_add_statement(description, (struct cb_statement){CB_STATEMENT_PASSAGE,
+                                                            CB_TOPIC_HOT_LOOPS, words.heading,
+                                                            .remarks = {{"limit", words.limit},
+                                                                        {"rounds", words.round},
+                                                                        {"mix", words.mix},
+                                                                        {"needs", words.bandwidth}},
+                                                            .label_width = LABEL_WIDTH});
+        cb_describe_hot_loop_advice(report, loop, description);
     }
 }
 

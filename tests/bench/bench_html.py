@@ -21,8 +21,7 @@ def opening(build: Path, runs: int) -> None:
                     "L1=32K:8:64,L2=256K:8:64,L3=512K:16:64", "./many"], check=True)
     writing = race({"html": [command, "report", "-o", "many.html"]}, runs)["html"].wall
     seconds = float(subprocess.check_output(
-        ["node", TESTS / "time_opening.js", "many.html", str(runs)],
-        env={**os.environ, "CHROMIUM": chromium}))
+        ["node", TESTS / "time_opening.js", chromium, "many.html", str(runs)]))
     print_heading("The HTML report of 10,000 objects, in seconds. Goal: it opens within 2.",
                   "Size", "Writing", "Opening", "Goal")
     print_row(f"{os.path.getsize('many.html') / 2**20:.1f} MB", f"{writing:.2f}", f"{seconds:.2f}",

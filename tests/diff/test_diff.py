@@ -340,7 +340,7 @@ class Refusals(TwoArraysTest):
         self.refused([PROFILE, "missing.db"], "missing.db", "No such file")
         self.refused([self.program, PROFILE], self.program)
         self.refused(["--object", "absent", PROFILE, PROFILE], "'absent'")
-        self.refused(["--format", "html"], "text, json or csv")
+        self.refused(["--format", "pprof"], "text, json, csv or html")
         self.measure(1, 1, options=("--source", "timer"))
         self.refused([], "faults", "timer")
 

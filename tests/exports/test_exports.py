@@ -90,6 +90,13 @@ class Callgrind(Readers, ExportTest):
         self.assertRegex(text, r"\n *30 +30 +lines\[10 \* row \+ i\]\.weight = i;")
         self.assertRegex(text, "Only .*late")
 
+    def test_main_has_the_whole_cost(self):
+        """KCachegrind opens on the costliest function of that name."""
+        options = "--level", "L1", "--function", "read_keys"
+        total, flat, inclusive = self.totals(*options)
+        self.assertGreater(total, 0)
+        self.assertEqual((inclusive["main"], flat.get("main", 0)), (total, 0))
+
 
 class Pprof(Readers, ExportTest):
     def pprof(self, *options):

@@ -1,41 +1,43 @@
 // SPDX-License-Identifier: MIT
-/** @file Pages from `record`: real page faults and timer samples, and the synthetic PMU. */
+/** @file Pages from `record`: real page faults, timer samples and bursts, and the synthetic PMU. */
 import assert from "node:assert/strict";
-import { assertHas, checkPages, columnOf, fitsAPhone, ranksAsReported, rowOf } from "./browser.js";
+import {
+  assertHas, cellsOf, check, click, columnOf, count, fitsAPhone, grouped, level, press,
+  ranksAsReported, rowOf, search, texts,
+} from "./checks.js";
+import { checkAgainstTerminal } from "./terminal.js";
 
-/** @typedef {import("playwright-core").Page} Page */
+checkAgainstTerminal("faults", ["page faults, not cache misses"]);
+checkAgainstTerminal("timer", ["95% range", "sim --detail"]);
+checkAgainstTerminal("synthetic", ["Sampled accesses", "mean cycles"]);
+checkAgainstTerminal("recorded", ["share"]);
 
-/** @param {Page} page */
-async function claimsNoMisses(page) {
-  await assertHas(page.locator(".badges"), "Not cache misses");
-  assert.equal(await page.locator("#evictions, #methods, #steps").count(), 0);
-  await assertHas(page.locator("footer"), "sim --detail");
+for (const name of ["faults", "timer"]) {
+  check(name, "claims no misses", async (page, report) => {
+    await ranksAsReported(page, report);
+    await assertHas(page, ".badges", "Not cache misses");
+    assert.equal(await count(page, "#evictions, #methods, #steps, #costs"), 0);
+  });
 }
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function showsTheHardware(page, report) {
-  await assertHas(page.locator(".badges"), "Estimate");
-  await page.fill("#search", "far_away");
+check("synthetic", "shows what the hardware said", async (page, report) => {
+  await ranksAsReported(page, report);
+  await assertHas(page, ".badges", "Estimate");
   const row = rowOf(report, "far_away");
+  const titles = await texts(page, "#causes thead th");
+  const cells = (await cellsOf(page, "#causes tbody tr")).find(([, name]) => name === "far_away");
+  assert.deepEqual(["Mean cycles", "Loads", "Memory", "Remote"].map((title) =>
+    cells?.[titles.indexOf(`${title}measured`)]),
+  ["500", grouped(row.access_samples.loads), "100.0%", "100.0%"]);
+
+  await search(page, "far_away");
   assert.deepEqual(await columnOf(page, "range"),
     [`${(100 * row.share_low).toFixed(1)}–${(100 * row.share_high).toFixed(1)}`]);
-  if (row !== report.rows[0]) await page.click(".opener");
+  await press(page, "Enter");
   for (const text of ["Mean latency500 cycles", "Remote node100.0%", "memory 100.0%"]) {
-    await assertHas(page.locator(".samples"), text);
+    await assertHas(page, ".samples", text);
   }
-  await page.getByRole("radio", { name: "latency" }).click();
-  await claimsNoMisses(page);
-}
-
-await checkPages([
-  ["faults", ranksAsReported],
-  ["faults", claimsNoMisses],
-  ["timer", ranksAsReported],
-  ["timer", claimsNoMisses],
-  ["synthetic", ranksAsReported],
-  ["synthetic", showsTheHardware],
-  ["synthetic", fitsAPhone],
-]);
+  await click(page, level("latency"));
+  await assertHas(page, ".badges", "Not cache misses");
+  await fitsAPhone(page);
+});

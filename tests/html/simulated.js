@@ -1,78 +1,68 @@
 // SPDX-License-Identifier: MIT
-/** @file The page of phases.c under `sim --detail`. */
+/** @file What the pages of simulated profiles show. */
 import assert from "node:assert/strict";
 import {
-  assertHas, cellsOf, checkPages, columnOf, fitsAPhone, grouped, percent, ranksAsReported, reportOf,
-  rowOf,
-} from "./browser.js";
+  assertHas, attribute, cellsOf, check, click, columnOf, count, fitsAPhone, grouped, level,
+  openRows, opener, percent, placeOf, press, ranksAsReported, reportOf, rowOf, style, texts,
+} from "./checks.js";
 
-/** @typedef {import("playwright-core").Page} Page */
-
-/** @param {Page} page */
-const badges = (page) => page.locator(".badges .badge").allTextContents();
-
-/** @param {Page} page */
-async function switchesLevels(page) {
-  assert.ok((await badges(page)).includes("Estimate"));
-  const colour = () => page.locator(".object", { hasText: "table" }).first().locator(".swatch")
-    .evaluate((swatch) => getComputedStyle(swatch).backgroundColor);
+check("default", "switches levels", async (page, report) => {
+  await ranksAsReported(page, report);
+  await assertHas(page, ".badges", "Estimate");
+  const colour = () => style(page, `.object:has([aria-label=table]) .swatch`, "background-color");
   const before = await colour();
-  await page.getByRole("radio", { name: "L1" }).click();
+  await click(page, level("L1"));
   await ranksAsReported(page, reportOf("L1"));
-  assert.ok((await badges(page)).includes("Exact count"));
-  await page.keyboard.press("ArrowRight");
+  await assertHas(page, ".badges", "Exact count");
+  await press(page, "ArrowRight");
   await ranksAsReported(page, reportOf("L2"));
   assert.equal(await colour(), before);
-}
+});
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function showsDetails(page, report) {
+check("default", "sets estimates apart from counts", async (page) => {
+  await assertHas(page, "thead [data-column=value]", "estimated");
+  await assertHas(page, "thead [data-column=L1-misses]", "simulated");
+  assert.equal(await style(page, ".object [data-column=value] > *", "font-style"), "italic");
+  assert.equal(await count(page, "[data-column=L1-misses] .estimated"), 0);
+});
+
+check("default", "has the ranking on the first screen", async (page) => {
+  assert.deepEqual(await openRows(page), []);
+  assert.ok(await page.$eval(".ranking tbody:nth-of-type(2)", (second) =>
+    second.getBoundingClientRect().bottom) < 700);
+});
+
+check("L1#open=0", "shows a row's details", async (page, report) => {
   const { advice, lines, levels: { L1 } } = rowOf(report, "records");
   assert.ok(advice.length);
-  for (const key of ["evidence", "suggestion"]) {
-    assert.deepEqual(await page.locator(`.${key}`).allTextContents(),
-      advice.map((/** @type {any} */ piece) => piece[key]));
-  }
-  await assertHas(page.locator(".saving"), advice[0].saving_text);
-  assert.deepEqual(await cellsOf(page.locator(".layout tbody tr")), [
-    ["0", "1", "tag", "char", ""],
-    ["1", "7", "hole", "", ""],
-    ["8", "8", "weight", "long int", ""],
-    ["16", "56", "cold", "char[56]", ""],
-    ["cache line 2 starts at byte 64, 8 bytes ago"],
-    ["72", "8", "late", "long int", "100.0%"],
-    ["80", "48", "rest", "char[48]", ""],
-  ]);
-  const firstRow = async (/** @type {string} */ name) =>
-    (await cellsOf(page.getByRole("table", { name }).locator("tbody tr")))[0];
-  assert.deepEqual(await firstRow("Lines"),
+  assert.deepEqual(await texts(page, ".detail [data-label=why]"),
+    advice.map((/** @type {any} */ piece) => piece.evidence));
+  assert.deepEqual((await cellsOf(page, "table[aria-label=Lines] tbody tr"))[0],
     [`${lines[0].site} mainrecords[i].late = i;`, percent(lines[0].share)]);
   const [loop] = reportOf("loops").rows;
-  assert.deepEqual(await firstRow("Loops"), [`${loop.name} main${loop.text}`, percent(loop.share)]);
-  const causes = page.locator(".level").first();
-  await assertHas(causes, `L1 ${grouped(L1.misses)} misses · miss ratio ${percent(L1.miss_ratio)}` +
-    ` · line use ${percent(L1.line_use)}`);
-  await assertHas(causes, `capacity ${percent(L1.capacity / L1.misses)}`);
+  assert.deepEqual((await cellsOf(page, "table[aria-label=Loops] tbody tr"))[0],
+    [`${loop.name} main${loop.text}`, percent(loop.share)]);
+  await assertHas(page, ".level", `L1 ${grouped(L1.misses)} simulated misses · ` +
+    `miss ratio ${percent(L1.miss_ratio)} · line use ${percent(L1.line_use)}`);
+  await assertHas(page, ".level", `capacity ${percent(L1.capacity / L1.misses)}`);
 
-  await page.getByRole("button", { name: "table", exact: true }).click();
-  const map = page.getByRole("slider", { name: "position in table" });
-  await map.press("Home");
-  assert.equal(await map.getAttribute("aria-valuetext"), "0 B to 16 KB: 0 L1 misses, 0.0%");
-  await map.press("End");
-  assert.match(await map.getAttribute("aria-valuetext") ?? "", /to 1 MB: 4,096 L1 misses, 6.3%$/);
-}
+  await click(page, opener("table"));
+  const map = "[aria-label*='position in table']";
+  await page.focus(map);
+  await press(page, "Home");
+  assert.equal(await attribute(page, map, "aria-valuetext"), "0 B to 16 KB: 0 L1 misses, 0.0%");
+  await press(page, "End");
+  assert.match(await attribute(page, map, "aria-valuetext"), /to 1 MB: 4,096 L1 misses, 6.3%$/);
+  assert.deepEqual(await texts(page, `.chart:has(${map}) :is(.x-title, .y-title)`),
+    ["L1 misses in each 64th", "Offset in the object"]);
+  await fitsAPhone(page);
+});
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function showsTime(page, report) {
-  const chart = page.getByRole("slider", { name: "over time" });
-  await chart.press("Home");
-  const readings = await chart.evaluate((node) =>
+check("L1", "shows the run over time", async (page, report) => {
+  const chart = "#timeline .plot";
+  await page.focus(chart);
+  await press(page, "Home");
+  const readings = await page.$eval(chart, (node) =>
     Array.from({ length: Number(node.getAttribute("aria-valuemax")) }, () => {
       const text = node.getAttribute("aria-valuetext") ?? "";
       node.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
@@ -87,97 +77,94 @@ async function showsTime(page, report) {
   assert.equal(total(table), rowOf(report, "table").value);
   assert.ok(records.findIndex((value) => value > 99) < table.findIndex((value) => value > 99));
 
-  await chart.hover({ position: { x: 1, y: 50 } });
-  assert.equal(await chart.getAttribute("aria-valuenow"), "1");
-  const path = () => page.locator("#timeline path").first().getAttribute("d");
-  assert.notEqual(await path(), "");
-  await page.getByRole("button", { name: "Show records", pressed: true }).click();
-  assert.equal(await path(), "");
-}
+  const { left, y } = await placeOf(page, chart);
+  await page.mouse.move(left + 2, y);
+  assert.equal(await attribute(page, chart, "aria-valuenow"), "1");
+  assert.notEqual(await attribute(page, "#timeline path", "d"), "");
+  await click(page, "[aria-label='Show records']");
+  assert.equal(await attribute(page, "#timeline path", "d"), "");
+});
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function showsEvictions(page, report) {
-  const [titles, victim] = await cellsOf(page.locator("#evictions tr"));
-  assert.equal(victim[0], "records");
-  for (const { name, share } of rowOf(report, "records").levels.L1.evictors.slice(0, 2)) {
-    assert.equal(victim[titles.indexOf(name)], percent(share));
+check("weather", "shows waits as times", async (page) => {
+  assert.match((await texts(page, "#total"))[0], /^[\d.]+ [um]s$/);
+  assert.match((await texts(page, "#timeline .y-axis span"))[0], /^[\d.]+ [num]s$/);
+  await assertHas(page, "#timeline .y-title", "Time waiting for memory in each");
+  await assertHas(page, ".overview", "Estimated CPU time");
+});
+
+check("weather", "lists every array's evictors at the advice's level", async (page, report) => {
+  const arrays = report.rows.filter((row) => row.pattern === "conflict");
+  const advised = arrays[0].advice[0].level;
+  assert.equal(arrays.length, 14);
+  await assertHas(page, "#evictions thead", `Lines lost in ${advised}`);
+  const rows = await cellsOf(page, "#evictions tbody tr");
+  for (const { name, levels } of arrays) {
+    const [first] = levels[advised].evictors, shown = rows.find(([victim]) => victim === name);
+    assert.ok(shown?.[2].startsWith(
+      `${first.name === name ? "itself" : first.name} ${percent(first.share)}`), `${shown}`);
   }
-}
+});
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function worksFromTheKeyboard(page, report) {
-  const press = async (/** @type {string[]} */ ...keys) => {
-    for (const key of keys) await page.keyboard.press(key);
-  };
-  const focused = page.locator(":focus");
-  await press("/", "Tab", "Tab", "Tab", "Tab");
-  while (await focused.textContent() !== "Size") await press("Tab");
-  await press("Enter");
-  assert.equal(await page.textContent("[aria-sort=descending]"), "Size");
-  const names = await columnOf(page, "name");
-  assert.ok(names.indexOf("table") < names.indexOf("records") && names.includes("table"));
-  await press("Enter");
-  assert.ok(!(await columnOf(page, "name")).includes("table"));
+check("weather", "gives one fix once, and leads from it to a row", async (page) => {
+  assert.equal(await count(page, "#advice .advice:first-child .chip"), 14);
+  const [name] = await texts(page, "#advice .chip");
+  await click(page, "#advice .chip");
+  assert.deepEqual(await openRows(page), [name]);
+});
 
-  await press("Enter", "/");
-  await page.keyboard.type("PHASES.c");
-  assert.deepEqual(await columnOf(page, "name"), ["table", "records"]);
-  while (await focused.textContent() !== "table") await press("Tab");
-  assert.equal(await focused.evaluate((node) => getComputedStyle(node).outlineStyle), "solid");
-  await press("Space");
-  assert.equal(await page.locator(".detail").count(), 2);
-  await press("ArrowDown", "Enter");
-  assert.equal(await focused.textContent(), "records");
-  assert.equal(await focused.getAttribute("aria-expanded"), "false");
-  assert.equal(await page.locator(".detail").count(), 1);
+check("weather", "closes and opens a node of the tree", async (page) => {
+  const nodes = () => count(page, "#tree tbody tr"), before = await nodes();
+  await click(page, "#tree .opener");
+  assert.ok(await nodes() < before);
+  await press(page, "Enter");
+  assert.equal(await nodes(), before);
+});
 
-  await page.fill("#search", "no such thing");
-  await assertHas(page.locator("#ranking [role=status]"), "Nothing matches");
-  await page.fill("#search", "");
-  await page.getByRole("button", { name: "Next" }).press("Enter");
-  await assertHas(page.locator("#ranking [role=status]"), `11–20 of ${report.rows.length} `);
-}
-
-/** @param {Page} page */
-async function hasTwoThemes(page) {
-  const ground = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  const light = await ground();
-  await page.emulateMedia({ colorScheme: "dark" });
-  const toggle = page.getByRole("button", { name: "Dark", pressed: true });
-  await toggle.waitFor();
-  assert.notEqual(await ground(), light);
-  await toggle.click();
-  assert.equal(await ground(), light);
-}
-
-/** @param {Page} page */
-async function saysWhatIsLeftOut(page) {
-  await assertHas(page.locator(".filter"), "Only data structure table.");
+check("filtered", "says what a filter leaves", async (page, report) => {
+  await ranksAsReported(page, report);
+  await assertHas(page, ".note.accent", "Only data structure table.");
   assert.ok(!(await columnOf(page, "name")).includes("records"));
-}
+});
 
-/** @param {Page} page */
-async function countsTheUnlisted(page) {
-  await assertHas(page.locator("#ranking"), `--top left out ${reportOf("L1").rows.length - 1}`);
-}
+check("late", "suggests no option that was used", async (page) => {
+  assert.doesNotMatch((await texts(page, "main, footer")).join(), /--detail/);
+});
 
-await checkPages([
-  ["default", ranksAsReported],
-  ["default", switchesLevels],
-  ["L1", showsDetails],
-  ["L1", showsTime],
-  ["L1", showsEvictions],
-  ["L1", worksFromTheKeyboard],
-  ["L1", fitsAPhone],
-  ["filtered", ranksAsReported],
-  ["filtered", saysWhatIsLeftOut],
-  ["top", ranksAsReported],
-  ["top", countsTheUnlisted],
-  ["L1", hasTwoThemes],
-]);
+check("top", "has the true top of every level", async (page, report) => {
+  await ranksAsReported(page, report);
+  await click(page, level("L2"));
+  const { rows } = reportOf("L2"), names = await columnOf(page, "name");
+  assert.equal(names[0], rows[0].name);
+  (await columnOf(page, "rank")).forEach((rank, i) =>
+    assert.ok(!rank || rows[Number(rank) - 1].name === names[i], `${rank} ${names[i]}`));
+});
+
+check("nameless", "shows long names whole in a narrow window", async (page) => {
+  await page.setViewport({ width: 920, height: 900 });
+  const names = await page.$$eval(".object .name", (all) => all.slice(0, 3).map((name) => {
+    const { width, right } = name.getBoundingClientRect();
+    const end = name.closest("th")?.getBoundingClientRect().right ?? 0;
+    const isCut = getComputedStyle(name).overflowX !== "visible";
+    return width > 150 && right <= end && end < 920 && !isCut && name.textContent;
+  }));
+  assert.equal(new Set(names).size, 3);
+  for (const name of names) assert.match(String(name), /^set_up_the_stream.*\+0x\w+\)$/);
+});
+
+check("streams#open=0", "shows the streams of the column walk", async (page) => {
+  const rows = await cellsOf(page, ".streams tbody tr");
+  const numbers = ["343,000", "100%", "70", "70 (100%)", "560 (100%)"];
+  assert.deepEqual(rows.map((cells) => cells.slice(1)), [numbers, numbers]);
+  assert.match(rows[1][0], /^read streams\.c:\d+$/);
+  await fitsAPhone(page);
+});
+
+check("L1", "has two themes", async (page) => {
+  const ground = () => style(page, "body", "background-color"), first = await ground();
+  assert.equal(await attribute(page, "#theme", "aria-pressed"),
+    String(await page.evaluate(() => matchMedia("(prefers-color-scheme: dark)").matches)));
+  await click(page, "#theme");
+  assert.notEqual(await ground(), first);
+  await click(page, "#theme");
+  assert.equal(await ground(), first);
+});

@@ -3,24 +3,23 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import {
-  assertHas, cellsOf, checkPages, fitsAPhone, grouped, percent, ranksAsReported, rowOf,
-} from "./browser.js";
+  assertHas, attribute, cellsOf, check, click, count, fitsAPhone, grouped, percent, placeOf, press,
+  ranksAsReported, rowOf, texts,
+} from "./checks.js";
 
-/** @typedef {import("playwright-core").Page} Page */
-
-/** @param {Page} page */
-async function showsThePrintedIterations(page) {
-  await assertHas(page.locator(".badges"), "Estimate");
-  const chosen = await page.getByRole("combobox", { name: "Search and pass" }).inputValue();
+check("search", "shows the printed iterations", async (page, report) => {
+  await ranksAsReported(page, report);
+  await assertHas(page, ".badges", "Estimate");
+  const [chosen] = await texts(page, "#steps option:checked");
   const printed = readFileSync("iterations.txt", "utf8").split(/^process \d+, /m)
     .filter((text) => text.startsWith(`${chosen.split(", ").at(-1)},`));
   assert.ok(printed.length > 2);
-  const picture = page.getByRole("slider", { name: "Iterations" });
-  assert.equal(await picture.getAttribute("aria-valuemax"), String(printed.length));
-  await picture.press("Home");
+  assert.equal(await attribute(page, ".passes", "aria-valuemax"), String(printed.length));
+  await page.focus(".passes");
+  await press(page, "Home");
   for (const iteration of printed) {
     const regions = [...iteration.matchAll(/([\d.]+%) {2}0*(\w+)-0*(\w+) {2}(.*)/g)];
-    const shown = await cellsOf(page.locator("#steps tbody tr"));
+    const shown = await cellsOf(page, "#steps tbody tr");
     assert.deepEqual(shown.map(([name, range]) => [name.replaceAll(",", ""), range]).sort(),
       regions.map(([, , start, end, name]) =>
         [name.replace(" .. ", " … "), `${start}–${end}`]).sort());
@@ -29,42 +28,41 @@ async function showsThePrintedIterations(page) {
       const cell = shown.find(([, range]) => range === `${start}–${end}`)?.[2] ?? "";
       assert.ok(Math.abs(parseFloat(cell.replace("<0.1", "0")) - parseFloat(share)) < 0.11, cell);
     }
-    await page.keyboard.press("ArrowDown");
+    await press(page, "ArrowDown");
   }
-}
+});
 
-/**
- * @param {Page} page
- * @param {any} report
- */
-async function setsMethodsSideBySide(page, report) {
-  const rowsOf = (/** @type {string} */ name) =>
-    cellsOf(page.getByRole("table", { name, exact: true }).locator("tbody tr"));
-  const shares = await rowsOf("Shares by method");
-  // Besides the six arrays, a method may give a share to one of the loader's objects.
-  const listed = report.rows.filter((/** @type {any} */ row) => row.exact >= 0.001 ||
-    row.estimates.some((/** @type {any} */ { share }) => share >= 0.01));
-  assert.ok(listed.length >= 6);
-  assert.equal(shares.length, listed.length);
-  for (const [name, ...cells] of shares.slice(0, 6)) {
-    const { exact, estimates } = rowOf(report, name);
-    assert.deepEqual(cells, [percent(exact), ...estimates.map((/** @type {any} */ { share }) =>
-      (share === null ? "not found" : percent(share)))]);
+check("compare", "keeps a step that was clicked", async (page) => {
+  await click(page, ".iteration[data-number='2']");
+  const { x, y } = await placeOf(page, ".iteration:last-child");
+  await page.mouse.move(x, y, { steps: 3 });
+  assert.deepEqual(await texts(page, "#steps h3"), ["Iteration 2"]);
+});
+
+check("compare", "has the methods first, named and explained", async (page, report) => {
+  await ranksAsReported(page, report);
+  assert.equal(await attribute(page, "section", "id"), "methods");
+  await assertHas(page, "#methods details[open]", "Of the pairs among the top ten");
+  const notable = report.rows.filter((row) => row.exact >= 0.01);
+  assert.deepEqual(
+    (await cellsOf(page, "table[aria-label=Methods] tbody tr")).map((cells) =>
+      [cells[0].replace(/, (resonates|unfinished)/g, ""), cells[3], cells[6]]),
+    report.methods.map((/** @type {any} */ method, /** @type {number} */ i) => [
+      method.name + (method.kind === "search" ? "region counters" : "sampling"),
+      grouped(method.interrupts),
+      `${notable.filter((row) => row.estimates[i].rank).length} of ${notable.length}`]));
+
+  const shares = await cellsOf(page, "table[aria-label='Shares by method'] tbody .item");
+  assert.ok(shares.length >= 6);
+  for (const [name, , , ...cells] of shares.slice(0, 6)) {
+    assert.deepEqual(cells, rowOf(report, name).estimates.map((/** @type {any} */ estimate) =>
+      (estimate.rank ? `#${estimate.rank} ${percent(estimate.share)}` : "not found")));
   }
-  assert.deepEqual((await rowsOf("Methods")).map((cells) => [cells[0].trim(), cells[3]]),
-    report.methods.map((/** @type {any} */ method) => [method.name, grouped(method.interrupts)]));
 
   const passes = JSON.parse(readFileSync("passes.json", "utf8"));
   for (const [label, regions] of Object.entries(passes)) {
-    await page.getByRole("combobox").selectOption(label);
-    assert.equal(await page.locator(".iteration span").count(), regions, label);
+    await page.select("#steps select", label);
+    assert.equal(await count(page, ".iteration span"), regions, label);
   }
-}
-
-await checkPages([
-  ["search", ranksAsReported],
-  ["search", showsThePrintedIterations],
-  ["compare", ranksAsReported],
-  ["compare", setsMethodsSideBySide],
-  ["compare", fitsAPhone],
-]);
+  await fitsAPhone(page);
+});

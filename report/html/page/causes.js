@@ -4,6 +4,7 @@ import { dividedBar } from "./chart.js";
 import { el, factList } from "./dom.js";
 import { formatCount, formatShare, fraction, plural, sum } from "./format.js";
 import { findMetric, profile } from "./profile.js";
+import { figure } from "./statements.js";
 
 /**
  * Uses shades of one colour, since hues stand for objects.
@@ -29,9 +30,12 @@ function causesAt(level, object) {
   const misses = count("misses"), hits = count("temporal_hits") + count("spatial_hits");
   const parts = shadedParts(CAUSES, count);
   const explained = sum(parts.map((part) => part.value));
-  if (!explained) return null;
+  // Bursts find only some of the causes, and have a table of their own.
+  if (!explained || !profile.cache) return null;
+  const basis = findMetric(level, "misses")?.basis ?? "";
   return el("div", "level",
-    el("p", "caption", el("b", {}, level), ` ${formatCount(misses)} miss${misses > 1 ? "es" : ""}`,
+    el("p", "caption", el("b", {}, level), " ", figure(formatCount(misses), basis),
+      ` ${basis} miss${misses > 1 ? "es" : ""}`,
       findMetric(level, "temporal_hits") &&
         ` · miss ratio ${formatShare(misses / (misses + hits))}`,
       count("bytes_fetched") > 0 &&

@@ -2,14 +2,19 @@
 /** @file Bars and column charts. */
 import { configure, el, svg } from "./dom.js";
 import { formatShare, fraction, sum } from "./format.js";
+import { figure } from "./statements.js";
+
+const LEAST_LISTED = 0.0005;
 
 /**
  * A share as a number and a bar.
  * @param {number} share
  * @param {string} colour
+ * @param {string} basis
+ * @param {string} text
  */
-export function shareBar(share, colour) {
-  return el("span", "share", el("span", "figure", formatShare(share)),
+export function shareBar(share, colour, basis = "", text = formatShare(share)) {
+  return el("span", `share ${basis}`, el("span", "figure", figure(text, basis)),
     el("span", { class: "track", "aria-hidden": true },
       el("span", { class: "fill", "--share": share, "--colour": colour })));
 }
@@ -24,9 +29,9 @@ export function dividedBar(parts) {
   return el("div", {},
     el("div", { class: "divided", "aria-hidden": true }, ...shown.map((part) =>
       el("span", { "--share": part.value / all, "--colour": part.colour }))),
-    el("ul", "legend", ...shown.map((part) => el("li", {},
+    el("ul", "legend", ...shown.map((part) => part.value >= LEAST_LISTED * all && el("li", {},
       el("span", { class: "swatch", "--colour": part.colour }),
-      el("span", { class: "name", title: part.name }, part.name), " ",
+      el("span", "name", part.name), " ",
       el("b", {}, formatShare(part.value / all))))));
 }
 
@@ -37,16 +42,17 @@ export function dividedBar(parts) {
  * @param {string} options.label
  * @param {number} options.count
  * @param {number} options.first
- * @param {boolean} [options.vertical]
- * @param {(step: number) => string} options.choose Shows a step, and returns it in words.
+ * @param {boolean} [options.vertical] The pointer then chooses by a click, since it has to cross
+ *   other steps on its way to what is shown below.
+ * @param {(step: number) => string} options.showStep Shows a step, and returns it in words.
  */
-export function makeSlider(node, { label, count, first, vertical = false, choose }) {
+export function makeSlider(node, { label, count, first, vertical = false, showStep }) {
   let current = first;
   /** @param {number} step */
   const move = (step) => {
     current = Math.max(0, Math.min(count - 1, step));
     configure(node, {
-      "aria-valuenow": current + 1, "aria-valuetext": choose(current), "--step": current,
+      "aria-valuenow": current + 1, "aria-valuetext": showStep(current), "--step": current,
     });
   };
   configure(node, {
@@ -72,7 +78,7 @@ export function makeSlider(node, { label, count, first, vertical = false, choose
       ? (event.clientY - box.top) / box.height : (event.clientX - box.left) / box.width)));
   };
   node.addEventListener("pointerdown", point);
-  node.addEventListener("pointermove", point);
+  if (!vertical) node.addEventListener("pointermove", point);
   move(first);
 }
 
@@ -86,6 +92,20 @@ export function roundUp(value) {
     step * power >= value && (step * power) % 2 === 0) ?? 10);
 }
 
+/**
+ * A plot with its axes.
+ * @param {HTMLElement} plot
+ * @param {{title: string, ticks: HTMLElement[]}} x
+ * @param {{title: string, ticks: string[]}} y From the top down.
+ */
+export function withAxes(plot, x, y) {
+  return el("div", "chart", el("p", "y-title", y.title),
+    el("div", { class: "y-axis", "aria-hidden": true },
+      ...y.ticks.map((tick) => el("span", {}, tick))),
+    plot, el("div", { class: "x-axis", "aria-hidden": true }, ...x.ticks),
+    el("p", "x-title", x.title));
+}
+
 /** @typedef {{colour: string, values: number[]}} Series */
 
 /**
@@ -93,14 +113,17 @@ export function roundUp(value) {
  * @param {object} options
  * @param {string} options.label
  * @param {Series[]} options.series
+ * @param {string} options.xTitle
+ * @param {string} options.yTitle
+ * @param {number} options.yScale The ticks are round after a multiplication by this.
  * @param {(part: number) => string} options.xTick Takes a fraction of the axis.
  * @param {(value: number) => string} options.yTick
- * @param {(column: number) => string} options.choose
+ * @param {(column: number) => string} options.showStep
  */
-export function columnChart({ label, series, xTick, yTick, choose }) {
+export function columnChart({ label, series, xTitle, yTitle, yScale, xTick, yTick, showStep }) {
   const count = series[0].values.length;
   const totals = series[0].values.map((_, i) => sum(series.map(({ values }) => values[i])));
-  const top = roundUp(Math.max(...totals));
+  const top = roundUp(Math.max(...totals) * yScale) / yScale;
   const picture = svg("svg", {
     viewBox: `0 0 ${count} 1`, preserveAspectRatio: "none", "aria-hidden": true,
   });
@@ -114,13 +137,8 @@ export function columnChart({ label, series, xTick, yTick, choose }) {
     picture.append(svg("path", { d, "--colour": colour }));
   }
   const plot = el("div", "plot", el("div", "cursor"), picture);
-  makeSlider(plot, { label, count, first: totals.indexOf(Math.max(...totals)), choose });
-  /**
-   * @param {string} axis
-   * @param {string[]} ticks
-   */
-  const axisOf = (axis, ticks) => el("div", { class: axis, "aria-hidden": true },
-    ...ticks.map((tick) => el("span", {}, tick)));
-  return el("div", "chart", axisOf("y-axis", [yTick(top), yTick(top / 2), "0"]), plot,
-    axisOf("x-axis", ["0", ...[0.25, 0.5, 0.75, 1].map(xTick)]));
+  makeSlider(plot, { label, count, first: totals.indexOf(Math.max(...totals)), showStep });
+  const ticks = ["0", ...[0.25, 0.5, 0.75, 1].map(xTick)].map((tick) => el("span", {}, tick));
+  return withAxes(plot, { title: xTitle, ticks },
+    { title: yTitle, ticks: [yTick(top), yTick(top / 2), "0"] });
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /** @file Miss-ratio curves: an object's own, and the main objects' together. */
-import { makeSlider, roundUp } from "./chart.js";
-import { el, fill, section, svg, toggleFor } from "./dom.js";
+import { makeSlider, roundUp, withAxes } from "./chart.js";
+import { chosenSet } from "./choices.js";
+import { choiceList, el, fill, section, svg, toggleFor } from "./dom.js";
 import { formatAmount, formatShare, formatShort, fraction, plural } from "./format.js";
 import { colourOf, colouredIn, nameAmong, profile, tagged, textOf, tuplesOf } from "./profile.js";
+import { figure } from "./statements.js";
 
 /** @typedef {import("./profile.js").Curves} Curves */
 /** @typedef {import("./profile.js").View} View */
@@ -74,9 +76,9 @@ function ratioAt(curve, index) {
  * @param {Curve[]} options.lines
  * @param {boolean} [options.counts] Shows misses, and not their ratio.
  * @param {number} options.first
- * @param {(index: number) => string} options.choose
+ * @param {(index: number) => string} options.showStep
  */
-function curveChart({ label, curves, lines, counts = false, first, choose }) {
+function curveChart({ label, curves, lines, counts = false, first, showStep }) {
   const { sizes } = curves, count = sizes.length;
   /** @type {(curve: Curve, index: number) => number} */
   const valueAt = counts ? (curve, index) => curve.misses[index] : ratioAt;
@@ -104,7 +106,7 @@ function curveChart({ label, curves, lines, counts = false, first, choose }) {
       "--at": along(sizes.filter((size) => size <= bytes).length - 1),
     }, el("span", {}, name)));
   const plot = el("div", "plot", el("div", "cursor"), ...levels, picture, ...fits);
-  makeSlider(plot, { label, count, first, choose });
+  makeSlider(plot, { label, count, first, showStep });
 
   const powers = sizes.flatMap((size, i) => (Number.isInteger(Math.log2(size)) ? [i] : []));
   const every = Math.ceil(powers.length / MOST_SIZE_TICKS);
@@ -112,28 +114,27 @@ function curveChart({ label, curves, lines, counts = false, first, choose }) {
   const ticks = powers.slice(0, -1).filter((_, k) => k % every === 0);
   const tick = counts ? formatShort : (/** @type {number} */ ratio) =>
     `${Number((100 * ratio).toPrecision(3))}%`;
-  return el("div", "chart",
-    el("div", { class: "y-axis", "aria-hidden": true },
-      ...[tick(top), tick(top / 2), "0"].map((text) => el("span", {}, text))),
-    plot,
-    el("div", { class: "x-axis", "aria-hidden": true },
-      ...ticks.map((i) => el("span", { "--at": along(i) }, formatCapacity(sizes[i])))));
+  return withAxes(plot, {
+    title: curves.of_pages ? "Bytes that the TLB reaches" : "Cache size",
+    ticks: ticks.map((i) => el("span", { "--at": along(i) }, formatCapacity(sizes[i]))),
+  }, {
+    title: `${counts ? "Misses" : "Misses as a share of the accesses"}, by the model`,
+    ticks: [tick(top), tick(top / 2), "0"],
+  });
 }
 
 /**
  * Shows the curves for the lines of the view's level, with a choice of the other block sizes.
  * @param {View} view
  * @param {Curves[]} all
- * @param {(curves: Curves) => void} show
+ * @param {string} key Names the choice.
+ * @param {(curves: Curves) => void} showCurves
  */
-function blockChoice(view, all, show) {
-  const choice = el("select", { "aria-label": "Lines or pages" }, ...all.map((curves) =>
-    el("option", {}, `${curves.of_pages ? "TLB with pages" : "Cache with lines"} of ` +
-      formatCapacity(curves.block))));
-  choice.selectedIndex = Math.max(0, all.findIndex(({ block }) => block === view.reuse?.block));
-  choice.addEventListener("change", () => show(all[choice.selectedIndex]));
-  show(all[choice.selectedIndex]);
-  return all.length > 1 && choice;
+function blockChoice(view, all, key, showCurves) {
+  const options = all.map(({ of_pages: ofPages, block }) =>
+    `${ofPages ? "TLB with pages" : "Cache with lines"} of ${formatCapacity(block)}`);
+  const first = Math.max(0, all.findIndex(({ block }) => block === view.reuse?.block));
+  return choiceList(key, "Lines or pages", options, first, (index) => showCurves(all[index]));
 }
 
 /**
@@ -144,17 +145,17 @@ export function curveOf(view, object) {
   const all = profile.curves?.filter(({ objects }) => objects[object].length);
   if (!all?.length) return null;
   const holder = el("div");
-  const choice = blockChoice(view, all, (curves) => {
+  const choice = blockChoice(view, all, `block of ${object}`, (curves) => {
     const curve =
       unpackCurve(curves, curves.objects[object], textOf("name", object), colourOf(object));
-    const readout = el("p", "caption readout");
+    const readout = el("p", "caption readout estimated");
     fill(holder, curveChart({
       label: `Miss ratio of ${curve.name} by size`,
       curves,
       lines: [curve],
       first: curve.fit,
-      choose: (i) => (readout.textContent = `${describeSize(curves, i)}: ` +
-        `${formatShare(ratioAt(curve, i))}, ${formatAmount(curve.misses[i])} misses in ` +
+      showStep: (i) => (readout.textContent = `${describeSize(curves, i)}: ` +
+        `${formatShare(ratioAt(curve, i))}, ≈ ${formatAmount(curve.misses[i])} misses in ` +
         `${formatAmount(curve.accesses)} accesses`),
     }), readout, el("p", "caption",
       el("b", "fits", curve.fit
@@ -177,19 +178,19 @@ function curvesTogether(view, curves, counts) {
     unpackCurve(curves, curves.total, profile.filter ? "all filtered" : "whole program",
       WHOLE_COLOUR),
   ];
-  const hidden = new Set(), figures = lines.map(() => el("b"));
+  const ids = [...objects.map(String), "whole"], figures = lines.map(() => el("b"));
   const holder = el("div"), readout = el("p", "caption readout");
   const unit = counts ? "misses" : "miss ratio";
   const level = curves.levels.find(({ name }) => name === view.reuse?.level);
-  let chosen = Math.max(0, curves.sizes.filter((size) => size <= (level?.bytes ?? 0)).length - 1);
+  let step = Math.max(0, curves.sizes.filter((size) => size <= (level?.bytes ?? 0)).length - 1);
 
   /** @param {number} i */
-  function choose(i) {
-    chosen = i;
+  function showStep(i) {
+    step = i;
     fill(readout, `The ${unit} at`, el("br"), el("b", {}, describeSize(curves, i)));
     return [describeSize(curves, i), ...lines.map((curve, k) => {
-      figures[k].textContent =
-        counts ? formatShort(curve.misses[i]) : formatShare(ratioAt(curve, i));
+      fill(figures[k], figure(
+        counts ? formatShort(curve.misses[i]) : formatShare(ratioAt(curve, i)), "estimated"));
       return `${curve.name} ${figures[k].textContent}`;
     })].join("; ");
   }
@@ -197,15 +198,15 @@ function curvesTogether(view, curves, counts) {
   const draw = () => fill(holder, curveChart({
     label: `The ${unit} by size`,
     curves,
-    lines: lines.filter((curve) => !hidden.has(curve)),
+    lines: lines.filter((_, k) => !chosenSet("hidden curves").has(ids[k])),
     counts,
-    first: chosen,
-    choose,
-  }), el("p", "caption axis-title", curves.of_pages ? "TLB reach →" : "Cache size →"));
+    first: step,
+    showStep,
+  }));
 
   const toggles = lines.map((curve, k) => {
     const fits = describeFit(curves, curve);
-    return toggleFor(`Show ${curve.name}, ${fits}`, curve, hidden, draw,
+    return toggleFor(`Show ${curve.name}, ${fits}`, "hidden curves", ids[k], draw,
       tagged(curve.name, curve.colour), el("span", "fits", fits), figures[k]);
   });
   draw();
@@ -216,12 +217,13 @@ function curvesTogether(view, curves, counts) {
 export function curvesSection(view) {
   if (!profile.curves) return null;
   const holder = el("div");
-  const measure = el("select", { "aria-label": "Ratio or count" },
-    el("option", {}, "Miss ratio"), el("option", {}, "Misses"));
-  let [shown] = profile.curves;
-  const draw = () => fill(holder, curvesTogether(view, shown, measure.selectedIndex === 1));
-  measure.addEventListener("change", draw);
-  const choice = blockChoice(view, profile.curves, (curves) => {
+  let [shown] = profile.curves, counts = false;
+  const draw = () => fill(holder, curvesTogether(view, shown, counts));
+  const measure = choiceList("measure", "Ratio or count", ["Miss ratio", "Misses"], 0, (index) => {
+    counts = index === 1;
+    draw();
+  });
+  const choice = blockChoice(view, profile.curves, "block", (curves) => {
     shown = curves;
     draw();
   });
@@ -229,5 +231,5 @@ export function curvesSection(view) {
     "Each object's misses in a fully associative LRU cache of any size, which all the data " +
     `share. From its ring on, little but its first uses miss. ${profile.model} ` +
     "Point at a size or use the arrow keys; choose a name to hide it.",
-    el("div", "card-body", el("div", "choices", measure, choice), holder));
+    el("div", "choices", measure, choice), holder);
 }

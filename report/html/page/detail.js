@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
 /** @file What a row of the ranking opens into. */
+import { adviceCard } from "./advice.js";
 import { causesOf, samplesOf } from "./causes.js";
 import { columnChart, shareBar } from "./chart.js";
 import { curveOf } from "./curves.js";
+import { rowsOf } from "./description.js";
 import { el, factList, firstOf, table } from "./dom.js";
 import { capitalised, formatBytes, formatShare, fraction, plural, sum } from "./format.js";
 import { layoutOf } from "./layout.js";
 import { patternsOf } from "./patterns.js";
 import {
-  colourOf, formatValue, profile, tuplesOf, spread, textOf, tickFormat, unitOf, valueOf,
+  colourOf, describeValue, metricOf, profile, scaleOf, spread, statementsAbout, textOf, tickFormat,
+  tuplesOf, unitOf, valueOf,
 } from "./profile.js";
 import { streamsOf } from "./streams.js";
 
@@ -21,33 +24,35 @@ const POSITIONS = 64;
  * @param {number} object
  */
 function factsOf(view, object) {
-  const { bytes, blocks, footprint, type } = profile.objects;
-  const samples = view.sampling?.[object][0];
+  const { bytes, blocks } = profile.objects;
+  const samples = view.samples[object][0];
   const facts = {
     Kind: textOf("kind", object),
     Size: bytes[object] && formatBytes(bytes[object]) +
       (blocks[object] > 1 ? ` at most, of ${plural(blocks[object], "block")}` : ""),
-    Type: profile.types[type[object]]?.name,
+    Type: textOf("elements", object),
     Function: textOf("function", object),
     Site: textOf("site", object),
     Samples: samples && plural(samples, "sample"),
-    "Likely hits": footprint[object] &&
-      `not ranked, since the ${formatBytes(footprint[object])} that it uses fit in L1`,
   };
   return factList(facts, { Site: textOf("file", object) });
 }
 
-/** @param {import("./profile.js").Advice} piece */
-function adviceCard(piece) {
-  return el("div", "advice",
-    el("div", "advice-head",
-      el("h3", {}, capitalised(piece.kind.replaceAll("_", " ")),
-        piece.level && ` in ${piece.level}`),
-      piece.saving_text && el("span", "saving", piece.saving_text)),
-    el("dl", {},
-      el("dt", {}, "Evidence"), el("dd", "evidence", piece.evidence),
-      el("dt", {}, "Try"), el("dd", "suggestion", piece.suggestion),
-      piece.check && el("dt", {}, "Check"), piece.check && el("dd", "code", piece.check)));
+/**
+ * The object's rows in the tables of causes that have no chart below.
+ * @param {View} view
+ * @param {number} object
+ * @returns {[string, HTMLElement][]}
+ */
+function estimatedCauses(view, object) {
+  return view.statements.flatMap((statement) => {
+    if (statement.kind !== "table" || statement.topic !== "causes") return [];
+    const row = rowsOf(statement).find((one) => one.object === object);
+    const facts = statement.columns.flatMap(({ title, basis }, i) =>
+      (row && basis === "estimated" ? [[capitalised(title), row.cells[i]]] : []));
+    return facts.length > 1
+      ? [[statement.title, el("div", "estimated", factList(Object.fromEntries(facts)))]] : [];
+  });
 }
 
 /**
@@ -57,12 +62,13 @@ function adviceCard(piece) {
  * @param {number} object
  */
 function codeTable(label, parts, view, object) {
-  return parts.length > 0 && firstOf(parts, 5, (shown) => table(label,
-    [{ title: "Where", class: "source" }, { title: "Share", class: "bar" }],
+  const { basis } = metricOf(view);
+  return parts.length > 0 && firstOf(`${label} ${object}`, parts, 5, (shown) => table(label,
+    [{ title: "Where", class: "source" }, { title: "Share", class: "bar", basis }],
     shown.map(({ place, within, text, value }) => [
       el("div", {}, el("span", "place", place), " ", el("span", "muted", within),
         text && el("code", {}, text)),
-      shareBar(fraction(value, valueOf(view, object)), colourOf(object)),
+      shareBar(fraction(value, valueOf(view, object)), colourOf(object), basis),
     ])));
 }
 
@@ -106,30 +112,38 @@ function positionsOf(view, object) {
   return el("div", "positions", columnChart({
     label: `${capitalised(view.title)} by position in ${textOf("name", object)}`,
     series: [{ colour: colourOf(object), values }],
+    xTitle: single ? "Offset in the object" : "Position in a block",
+    yTitle: `${capitalised(unitOf(view))} in each 64th`,
+    yScale: scaleOf(view),
     xTick: place,
     yTick: tickFormat(view),
-    choose: (i) => (readout.textContent =
+    showStep: (i) => (readout.textContent =
       `${place(i / POSITIONS)} to ${place((i + 1) / POSITIONS)}${single ? "" : " of a block"}: ` +
-      `${formatValue(view, values[i])} ${unitOf(view)}, ${formatShare(values[i] / all)}`),
+      `${describeValue(view, values[i])}, ${formatShare(values[i] / all)}`),
   }), readout);
 }
 
 /**
  * @param {View} view
  * @param {number} object
+ * @param {string[]} words Of the search.
  */
-export function detailOf(view, object) {
+export function detailOf(view, object, words) {
+  const layout = layoutOf(view, object, words);
   const panels = {
-    Fields: layoutOf(view, object),
+    "Lines that access it": linesOf(view, object),
+    "Innermost loops": loopsOf(view, object),
+    ...Object.fromEntries(estimatedCauses(view, object)),
     "Where in the object": positionsOf(view, object),
     "Why it misses": causesOf(object),
     "Miss ratio by cache size": curveOf(view, object),
     Streams: streamsOf(object),
     "Sampled accesses": samplesOf(object),
-    "Lines that access it": linesOf(view, object),
-    "Innermost loops": loopsOf(view, object),
   };
-  return el("div", "detail", factsOf(view, object), ...view.advice[object].map(adviceCard),
+  return el("div", "detail", factsOf(view, object),
+    ...statementsAbout(view, "advice", object).map((piece) =>
+      piece.kind === "passage" && adviceCard(piece)),
+    layout && el("div", "panel", el("h3", {}, "Fields"), layout),
     el("div", "panels", ...Object.entries(panels).map(([title, content]) =>
       content && el("div", "panel", el("h3", {}, title), content))),
     patternsOf(view, object));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /** @file Builds elements. Strings only ever become text nodes, so no name can be markup. */
+import { choose, chosenNumber, chosenSet, toggleChoice } from "./choices.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
 /** @typedef {Record<string, string | number | boolean | null>} Attributes */
@@ -73,8 +74,9 @@ export function button(attributes, action, ...children) {
  */
 export function section(id, title, lead, ...children) {
   return el("section", { id, class: "card", "aria-labelledby": `${id}-title` },
-    el("div", "card-head", el("h2", { id: `${id}-title` }, title), el("p", "lead", lead)),
-    ...children);
+    el("div", "card-head", el("h2", { id: `${id}-title` }, title),
+      lead && el("p", "lead", lead)),
+    el("div", "card-body", ...children));
 }
 
 /**
@@ -89,55 +91,86 @@ export function factList(facts, tooltips = {}) {
 
 /**
  * A button that hides an item of a chart, or shows it again.
- * @template T
  * @param {string} label
- * @param {T} item
- * @param {Set<T>} hidden
+ * @param {string} key Names the choice, which is the set of hidden items.
+ * @param {string} item
  * @param {() => void} redraw
  * @param {Child[]} children
  */
-export function toggleFor(label, item, hidden, redraw, ...children) {
-  const toggle = button({ "aria-pressed": true, "aria-label": label }, () => {
-    if (!hidden.delete(item)) hidden.add(item);
-    configure(toggle, { "aria-pressed": !hidden.has(item) });
+export function toggleFor(label, key, item, redraw, ...children) {
+  const toggle = button({ "aria-pressed": !chosenSet(key).has(item), "aria-label": label }, () => {
+    configure(toggle, { "aria-pressed": !toggleChoice(key, item) });
     redraw();
   }, ...children);
   return toggle;
 }
 
-/** @typedef {{title: Child, class?: string}} TableColumn */
+/**
+ * A list to choose from, or false if there is no choice. It shows the chosen option at once.
+ * @param {string} key Names the choice.
+ * @param {string} label
+ * @param {string[]} options
+ * @param {number} first Holds until the user chooses.
+ * @param {(index: number) => void} showOption
+ */
+export function choiceList(key, label, options, first, showOption) {
+  const list = el("select", { "aria-label": label },
+    ...options.map((option) => el("option", {}, option)));
+  list.selectedIndex = chosenNumber(key, first, options.length);
+  list.addEventListener("change", () => {
+    choose({ [key]: list.selectedIndex });
+    showOption(list.selectedIndex);
+  });
+  showOption(list.selectedIndex);
+  return options.length > 1 && list;
+}
 
 /**
- * A table that scrolls sideways, from the keyboard too, where it does not fit.
+ * Lets a table scroll sideways, from the keyboard too, where it does not fit.
+ * @param {string} label
+ * @param {HTMLElement} content
+ */
+export function scrolling(label, content) {
+  return el("div", { class: "scroll", role: "group", "aria-label": label }, content);
+}
+
+/** @typedef {{title: Child, class?: string, basis?: string}} TableColumn */
+
+/**
+ * A table of what only the page shows. statements.js has those of the description.
  * @param {string} label
  * @param {TableColumn[]} columns
  * @param {Child[][]} rows The first cell of each is its heading.
  */
 export function table(label, columns, rows) {
-  return el("div", { class: "scroll", role: "group", "aria-label": label },
-    el("table", { class: "plain", "aria-label": label },
-      el("thead", {}, el("tr", {}, ...columns.map((column) =>
-        el("th", { scope: "col", class: column.class ?? null }, column.title)))),
-      el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells.map((cell, i) =>
-        el(i ? "td" : "th", { scope: i ? null : "row", class: columns[i].class ?? null },
-          cell)))))));
+  return scrolling(label, el("table", { class: "grid", "aria-label": label },
+    el("thead", {}, el("tr", {}, ...columns.map((column) =>
+      el("th", { scope: "col", class: column.class ?? null }, column.title,
+        column.basis && el("small", {}, column.basis))))),
+    el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells.map((cell, i) =>
+      el(i ? "td" : "th", { scope: i ? null : "row", class: columns[i].class ?? null },
+        cell)))))));
 }
 
 /**
  * Shows the first items, and a button for more.
  * @template T
+ * @param {string} name Tells its choice from those of other lists.
  * @param {T[]} items
  * @param {number} first
  * @param {(shown: T[]) => HTMLElement} render
  */
-export function firstOf(items, first, render) {
-  const box = el("div", { tabindex: -1 });
-  /** @param {number} count */
-  const show = (count) => fill(box, render(items.slice(0, count)),
-    items.length > count && button({ class: "more" }, () => {
-      show(count * 4);
-      (box.querySelector("button") ?? box).focus({ preventScroll: true });
-    }, `Show more (${items.length - count} left)`));
-  show(first);
+export function firstOf(name, items, first, render) {
+  const box = el("div", { tabindex: -1 }), key = `rows of ${name}`;
+  const draw = () => {
+    const count = chosenNumber(key, first);
+    fill(box, render(items.slice(0, count)),
+      items.length > count && button({ class: "more" }, () => {
+        choose({ [key]: Math.max(count, 2) * 4 }, true);
+        draw();
+        (box.querySelector("button") ?? box).focus({ preventScroll: true });
+      }, `Show more (${items.length - count} left)`));
+  };
+  draw();
   return box;
 }

@@ -38,7 +38,7 @@ export function formatBytes(bytes) {
 export function formatDuration(nanoseconds) {
   return nanoseconds >= 1e12
     ? `${formatCount(Math.round(nanoseconds / 1e9))} s`
-    : scaled(nanoseconds, 1000, [" ns", " µs", " ms", " s"]);
+    : scaled(nanoseconds, 1000, [" ns", " us", " ms", " s"]);
 }
 
 /** @param {number} share */

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: MIT
 /** @file What was measured, how far it can be trusted, and the choice of level. */
 import { dividedBar } from "./chart.js";
+import { rowsOf } from "./description.js";
 import { el, fill } from "./dom.js";
-import { capitalised, sum } from "./format.js";
+import { sum } from "./format.js";
 import {
-  OTHER_COLOUR, colourOf, colouredIn, formatValue, metricOf, nameAmong, profile, unitOf, valueOf,
+  OTHER_COLOUR, colourOf, colouredIn, isTime, metricOf, nameAmong, profile, unitOf, valueOf,
 } from "./profile.js";
+import { figure, show } from "./statements.js";
 
+/** @typedef {import("./description.js").Statement} Statement */
 /** @typedef {import("./profile.js").View} View */
 
 /** @param {View} view */
 function badges(view) {
-  const { unit, exact } = metricOf(view);
-  const counted = exact && unit !== "cycles";
+  const { unit, basis } = metricOf(view);
+  const counted = basis !== "estimated" && !view.samples.some((list) => list.length);
   const predicted = profile.source === "predict";
   const doubt = predicted ? "Predicted" : "Estimate";
   const misses = ["misses", "miss_samples", "cycles", "events"].includes(unit);
@@ -35,38 +38,47 @@ function shares(view) {
   return dividedBar([...parts, { name: "others", value: rest, colour: OTHER_COLOUR }]);
 }
 
-/** @param {(view: View) => void} choose */
-function levelSwitch(choose) {
-  return el("div", { class: "switch", role: "radiogroup", "aria-label": "Rank by" },
-    ...profile.views.map((view, i) => {
-      const input = el("input", { type: "radio", name: "level" });
-      input.checked = i === profile.first_view;
-      input.addEventListener("change", () => choose(view));
-      return el("label", {}, input, el("span", {}, view.name));
-    }));
+/**
+ * As the ranking's last row has it.
+ * @param {View} view
+ */
+function totalOf(view) {
+  const ranking = view.statements.find(({ topic }) => topic === "ranking");
+  if (ranking?.kind !== "table") return "";
+  const [last] = rowsOf({ ...ranking, rows: ranking.rows.slice(-1) });
+  const at = ranking.columns.findIndex(({ id }) => id === "value");
+  return figure(last.cells[at], ranking.columns[at].basis);
 }
 
 /**
  * Returns a function that shows a view. The switch stays in place, and so keeps the focus.
  * @param {HTMLElement} parent
- * @param {(view: View) => void} choose
+ * @param {(view: View) => void} chooseView
  */
-export function createHeader(parent, choose) {
-  const tags = el("p", "badges"), about = el("div"), bar = el("div");
-  const total = el("p", { class: "total", role: "status" });
-  fill(parent, tags, el("h1", { title: profile.command }, profile.command), about,
-    el("div", "card overview",
-      el("div", "overview-head", total, profile.views.length > 1 && levelSwitch(choose)), bar));
-  return (/** @type {View} */ view) => {
+export function createHeader(parent, chooseView) {
+  const tags = el("p", "badges"), about = el("div", "about"), summary = el("div");
+  const total = el("p", { class: "headline", role: "status" });
+  const inputs = profile.views.map((view) => {
+    const input = el("input", { type: "radio", name: "level", value: view.name });
+    input.addEventListener("change", () => chooseView(view));
+    return input;
+  });
+  const levels = el("div", { class: "switch", role: "radiogroup", "aria-label": "Rank by" },
+    ...profile.views.map((view, i) =>
+      el("label", {}, inputs[i], el("span", {}, isTime(view) ? view.title : view.name))));
+  fill(parent, tags, about, el("div", "card overview",
+    el("div", "overview-head", total, inputs.length > 1 && levels), summary));
+  /**
+   * @param {View} view
+   * @param {Statement[]} heading The first is the command.
+   * @param {Statement[]} time
+   */
+  return (view, [command, ...notes], time) => {
+    inputs[profile.views.indexOf(view)].checked = true;
     fill(tags, ...badges(view));
-    fill(about,
-      el("p", "about", el("strong", { id: "meaning" }, `${capitalised(view.meaning)}.`),
-        ` ${view.run}`,
-        profile.fallback && ` No hardware samples: ${profile.fallback}. See cacheblame doctor.`),
-      profile.filter && el("p", "note filter", `Only ${profile.filter}.`),
-      ...[...profile.notes, view.scarcity].map((note) => note && el("p", "note", note)));
-    fill(total, el("b", { id: "total" }, formatValue(view, metricOf(view).total)),
-      ` ${unitOf(view)}`);
-    fill(bar, metricOf(view).total > 0 && shares(view));
+    fill(about, "text" in command && el("h1", { title: command.text }, command.text),
+      ...notes.map(show));
+    fill(total, el("b", { id: "total" }, totalOf(view)), ` ${unitOf(view).replace(/^time /, "")}`);
+    fill(summary, metricOf(view).total > 0 && shares(view), ...time.map(show));
   };
 }

@@ -1,50 +1,61 @@
 // SPDX-License-Identifier: MIT
-/** @file Puts the page together. */
+/** @file Puts the page of a report together. */
+import { adviceSection } from "./advice.js";
+import { choose, chosen, followHistory } from "./choices.js";
 import { comparisonSection } from "./comparison.js";
 import { curvesSection } from "./curves.js";
-import { byId, el, fill } from "./dom.js";
+import { dealer } from "./description.js";
+import { byId, el, fill, section } from "./dom.js";
 import { evictionsSection } from "./evictions.js";
+import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
 import { createHeader } from "./header.js";
 import { loopsSection } from "./patterns.js";
 import { profile } from "./profile.js";
-import { rankingSection } from "./ranking.js";
+import { rankingSection, revealRow } from "./ranking.js";
+import { show } from "./statements.js";
 import { stepsSection } from "./steps.js";
-import { setUpTheme } from "./theme.js";
 import { timelineSection } from "./timeline.js";
+import { costsSection, treeSection } from "./trees.js";
 
-/** The commands that would give what this profile lacks. */
-function furtherCommands() {
-  const commands = [
-    !profile.trace_filter && !profile.metrics.some(({ unit }) => unit === "conflict") &&
-      ["cacheblame sim --detail", "says why each object misses, and who evicts whom."],
-    !profile.curves &&
-      ["cacheblame sim --reuse", "shows from what cache size each object fits."],
-    !profile.methods.length &&
-      ["cacheblame compare", "sets sampling and the search beside the exact counts."],
-  ];
-  return commands.map((entry) => entry && el("p", {}, el("code", {}, entry[0]), ` ${entry[1]}`));
+const showHeader = createHeader(byId("run"), (view) => {
+  choose({ level: view.name });
+  showReport();
+});
+
+/** @param {import("./description.js").Statement[]} statements */
+function causesSection(statements) {
+  return statements.length > 0 && section("causes", "Causes", "", ...statements.map(show));
 }
 
-const showHeader = createHeader(byId("run"), showView);
-const studies = [comparisonSection(), stepsSection()];
-
-/** @param {import("./profile.js").View} view */
-function showView(view) {
-  showHeader(view);
-  const sections = [
-    rankingSection(view), timelineSection(view), curvesSection(view), loopsSection(view),
-    evictionsSection(view), ...studies,
-  ];
-  fill(byId("sections"), ...sections);
-  fill(byId("contents"), ...sections.map((part) =>
-    part && el("a", { href: `#${part.id}` }, part.querySelector("h2")?.textContent)));
+function showReport() {
+  const view = profile.views.find(({ name }) => name === chosen("level")) ??
+    profile.views[profile.first_view];
+  const take = dealer([...view.statements, ...profile.statements]);
+  showHeader(view, take("heading"), take("time"));
+  // Each row shows its own layout.
+  take("fields");
+  fill(byId("footer"), ...take("further").map(show), el("p", {}, `cacheblame ${profile.version}`,
+    profile.started > 0 && ` · from a run on ${new Date(profile.started * 1000).toUTCString()}`));
+  showSections([
+    comparisonSection(take("methods")),
+    rankingSection(view, take("ranking", "beside_ranking")),
+    adviceSection(take("advice"), (object) => revealRow(object, showReport)),
+    costsSection(take("costs"), take("hot_loops")),
+    timelineSection(view),
+    causesSection(take("causes")),
+    evictionsSection(view),
+    treeSection(view, take("tree")),
+    curvesSection(view),
+    loopsSection(view),
+    stepsSection(),
+  ], take());
 }
 
 document.title = `${profile.command} – cacheblame`;
-setUpTheme(byId("theme"));
-showView(profile.views[profile.first_view]);
-fill(byId("footer"), ...furtherCommands(), el("p", {}, `cacheblame ${profile.version}`,
-  profile.started > 0 && ` · from a run on ${new Date(profile.started * 1000).toUTCString()}`));
+setUpTheme();
+showReport();
+scrollToChosenSection();
+followHistory(showReport);
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target === byId("search")) return;

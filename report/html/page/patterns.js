@@ -4,8 +4,17 @@ import { shareBar } from "./chart.js";
 import { el, firstOf, section, table } from "./dom.js";
 import { formatAmount, formatBytes, formatShare, fraction } from "./format.js";
 import { colourOf, profile, tuplesOf } from "./profile.js";
+import { figure } from "./statements.js";
 
 /** @typedef {import("./profile.js").View} View */
+
+/** These come from reuse distances, and stand near the simulator's own counts. */
+const MODELLED = { class: "number", basis: "by the model" };
+
+/** @param {number} misses */
+function modelled(misses) {
+  return figure(formatAmount(misses), "estimated");
+}
 
 /** @param {number} text */
 function scopeName(text) {
@@ -25,28 +34,30 @@ export function patternsOf({ reuse }, object) {
   if (!reuse?.patterns[object].length) return null;
   const { texts } = profile;
   const [all, ...parts] = reuse.misses[object];
-  const bar = (/** @type {number} */ misses) => shareBar(fraction(misses, all), colourOf(object));
+  const bar = (/** @type {number} */ misses) =>
+    shareBar(fraction(misses, all), colourOf(object), "estimated");
   // Only those that were found, since fragmentation is often unknown.
   const kinds = ["first uses", "fragmentation", "irregular"].flatMap((name, i) =>
     parts[i] ? `${formatShare(fraction(parts[i], all))} ${name}` : []).join(", ");
-  const patterns = firstOf(tuplesOf(reuse.patterns[object], 5), 5, (shown) => table("Patterns", [
+  const reuses = tuplesOf(reuse.patterns[object], 5), points = tuplesOf(reuse.groups[object], 5);
+  const patterns = firstOf(`Patterns ${object}`, reuses, 5, (shown) => table("Patterns", [
     { title: "Last touched in" }, { title: "Misses in" }, { title: "Carried by" },
-    { title: "Distance", class: "number" }, { title: "Misses", class: "number" },
+    { title: "Distance", class: "number" }, { title: "Misses", ...MODELLED },
     { title: "Share", class: "bar" },
   ], shown.map(([misses, source, destination, carrier, distance]) => [
     texts[source], texts[destination], scopeName(carrier), bytesIfKnown(distance),
-    formatAmount(misses), bar(misses),
+    modelled(misses), bar(misses),
   ])));
-  const groups = firstOf(tuplesOf(reuse.groups[object], 5), 5, (shown) => table("Groups", [
+  const groups = firstOf(`Groups ${object}`, points, 5, (shown) => table("Groups", [
     { title: "Access points in" }, { title: "Accesses", class: "number" },
     { title: "Stride", class: "number" }, { title: "Fragmentation", class: "number" },
-    { title: "Misses", class: "number" }, { title: "Share", class: "bar" },
+    { title: "Misses", ...MODELLED }, { title: "Share", class: "bar" },
   ], shown.map(([misses, scope, accesses, stride, fragmentation]) => [
     texts[scope], formatAmount(accesses), texts[stride], texts[fragmentation],
-    formatAmount(misses), bar(misses),
+    modelled(misses), bar(misses),
   ])));
   return el("div", "panel patterns", el("h3", {}, `Reuse patterns in ${reuse.level}`),
-    el("p", {}, `${formatAmount(all)} misses${kinds && ": "}${kinds}.`),
+    el("p", {}, modelled(all), ` misses by the model${kinds && ": "}${kinds}.`),
     patterns, groups,
     el("p", "caption", "A loop is named by its line. The carrier is the innermost loop or " +
       "routine that ran all the way from the last touch to the miss. Fragmentation is the part " +
@@ -60,13 +71,13 @@ export function loopsSection({ reuse }) {
     `The ${reuse.level} misses that each loop or routine carries: reuses within one run of it ` +
     "that come too late. A footprint is the data touched from a loop's entry to its exit. " +
     profile.model,
-    el("div", "card-body", firstOf(tuplesOf(reuse.loops, 6), 8, (shown) => table("Carrying loops", [
+    firstOf("Loops", tuplesOf(reuse.loops, 6), 8, (shown) => table("Carrying loops", [
       { title: "Loop or routine" }, { title: "Entries", class: "number" },
       { title: "Mean footprint", class: "number" }, { title: "Most", class: "number" },
-      { title: "Carries", class: "number" }, { title: "Share", class: "bar" },
+      { title: "Carries", ...MODELLED }, { title: "Share", class: "bar" },
     ], shown.map(([carried, scope, within, entries, mean, most]) => [
       el("div", {}, scopeName(scope), " ", el("span", "muted", profile.texts[within])),
       entries ? formatAmount(entries) : "", bytesIfKnown(mean), bytesIfKnown(most),
-      formatAmount(carried), shareBar(fraction(carried, reuse.total), "var(--accent)"),
-    ])))));
+      modelled(carried), shareBar(fraction(carried, reuse.total), "var(--accent)", "estimated"),
+    ]))));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /** @file The data that report/html/*.c put into the page, and ways to read it. */
-import { byId, el } from "./dom.js";
+import { pageData } from "./description.js";
+import { el } from "./dom.js";
 import { formatAmount, formatCount, formatDuration, formatShort, fraction } from "./format.js";
 
 /**
@@ -10,11 +11,11 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {Text[]} name
  * @property {Text[]} site
  * @property {Text[]} kind
+ * @property {Text[]} elements Its type, in words.
  * @property {Text[]} function
  * @property {Text[]} file
  * @property {number[]} bytes
  * @property {number[]} blocks
- * @property {number[]} footprint If not 0, its samples are likely hits.
  * @property {number[]} type A key of `types`, or 0.
  * @property {number[][]} evictors Tuples of a metric, a name, a site and a count.
  * @property {number[][][]} [streams] For the whole and its heaviest access points: where, accesses,
@@ -24,19 +25,12 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @typedef {object} Metric
  * @property {string | null} level
  * @property {string} unit
- * @property {boolean} exact
+ * @property {import("./description.js").Basis} basis
+ * @property {number} hertz If not 0, its values are cycles that are shown as time.
  * @property {number} total
  * @property {number[]} values Empty if the total is 0.
  */
-/**
- * @typedef {object} Advice
- * @property {string} kind
- * @property {string | null} level
- * @property {string} evidence
- * @property {string} suggestion
- * @property {string | null} saving_text
- * @property {string | null} check
- */
+/** @typedef {import("./description.js").Statement} Statement */
 /**
  * A curve is empty, or has the accesses, the index of the size from which it fits, and tuples of an
  * index and the misses from there on.
@@ -61,45 +55,26 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {number[][]} groups Tuples of misses, scope, accesses, stride and fragmentation.
  */
 /**
- * A ranking by one metric. Its last four columns hold tuples of a key and a value.
+ * A ranking by one metric. Its last three columns hold tuples of a key and a value.
  * @typedef {object} View
  * @property {number} metric
  * @property {string} name
  * @property {string} title
- * @property {string} meaning
- * @property {string} run
- * @property {string | null} scarcity
- * @property {number[]} order
+ * @property {Statement[]} statements
  * @property {number} line_size
  * @property {number[]} phases How far into a line the elements start, or -1 if that varies.
  * @property {number[]} [slice_totals]
- * @property {number[][]} [sampling] The samples, and the ends of the share's interval.
- * @property {number[][]} [spreads] Over ranks: the minimum, mean and maximum, and a Text for whose.
- * @property {Text[][]} patterns One or none.
- * @property {Advice[][]} advice
+ * @property {number[][]} samples Their number, unless the counts are exact.
+ * @property {number[][]} [spreads] Over ranks: the minimum, mean and maximum.
  * @property {number[][]} lines Tuples of a site, a function, a source line and a value.
  * @property {Reuse} [reuse]
  * @property {number[][]} [slices]
  * @property {number[][]} [positions]
- * @property {number[][]} [fields]
  * @property {number[][]} [loops]
  */
 /**
- * @typedef {{offset: number, size: number, name: string | null, type: string | null}} Field
- * @typedef {{name: string, size: number, fields: Field[]}} Type
- */
-/**
- * @typedef {object} Method
- * @property {string} name
- * @property {string} kind
- * @property {number} largest_error
- * @property {number | null} rank_agreement
- * @property {number} interrupts
- * @property {number | null} estimated_cost
- * @property {number | null} estimated_extra_misses
- * @property {boolean} finished
- * @property {boolean} resonates
- * @property {number[]} found Tuples of an object and its share.
+ * @typedef {{offset: number, size: number, name: string | null}} Field
+ * @typedef {{size: number, fields: Field[]}} Type
  */
 /**
  * @typedef {object} Region
@@ -119,16 +94,13 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {string} command
  * @property {string} source
  * @property {string} cache
- * @property {string} fallback
- * @property {string} search
  * @property {string} version
  * @property {string | null} filter
  * @property {number} started
  * @property {string} slice_unit
  * @property {number} slice_width
  * @property {number} span
- * @property {number} unlisted The objects that --top left out.
- * @property {string[]} notes
+ * @property {Statement[]} statements Those that hold for every view.
  * @property {string[]} texts
  * @property {Objects} objects
  * @property {Metric[]} metrics
@@ -138,19 +110,17 @@ import { formatAmount, formatCount, formatDuration, formatShort, fraction } from
  * @property {string} [model] What the curves and reuse patterns rest on.
  * @property {View[]} views
  * @property {number} first_view
- * @property {Method[]} methods
- * @property {number} compared_metric
+ * @property {string} compared What the methods of `compare` estimate.
  * @property {Pass[]} passes
- * @property {string | null} trace_filter
  * @property {number} trace_lossy
  * @property {number} omitted_iterations
  */
 
 /** @type {Profile} */
-export const profile = JSON.parse(byId("profile").textContent ?? "");
+export const profile = pageData;
 
 /**
- * @param {"name" | "site" | "kind" | "function" | "file"} column
+ * @param {"name" | "site" | "kind" | "elements" | "function" | "file"} column
  * @param {number} object
  */
 export function textOf(column, object) {
@@ -177,6 +147,24 @@ export function spread(list, length) {
   const values = Array.from({ length }, () => 0);
   for (const [key, value] of tuplesOf(list, 2)) if (key < length) values[key] = value;
   return values;
+}
+
+/** @type {Map<View, Map<number, Statement[]>>} */
+const statementsByObject = new Map(profile.views.map((view) => {
+  const byObject = new Map();
+  for (const statement of view.statements) {
+    byObject.set(statement.object, [...byObject.get(statement.object) ?? [], statement]);
+  }
+  return [view, byObject];
+}));
+
+/**
+ * @param {View} view
+ * @param {string} topic
+ * @param {number} object
+ */
+export function statementsAbout(view, topic, object) {
+  return statementsByObject.get(view)?.get(object)?.filter((one) => one.topic === topic) ?? [];
 }
 
 /** @param {View} view */
@@ -214,30 +202,54 @@ export function findMetric(level, unit) {
  * @param {number} value
  */
 export function formatValue(view, value) {
-  const { unit, exact } = metricOf(view);
-  if (unit === "stalls") return formatDuration(value);
-  return unit === "cycles" || (unit === "misses" && !exact)
+  const { unit, basis } = metricOf(view);
+  if (isTime(view)) return tickFormat(view)(value);
+  return unit === "cycles" || (unit === "misses" && basis === "estimated")
     ? formatAmount(value) : formatCount(value);
 }
 
+/** @param {View} view */
+export function isTime(view) {
+  return metricOf(view).hertz > 0 || metricOf(view).unit === "stalls";
+}
+
 /**
- * What follows a value in a sentence.
+ * What the values are.
  * @param {View} view
  */
 export function unitOf(view) {
-  return metricOf(view).unit === "stalls" ? "at memory instructions" : view.title;
+  if (!isTime(view)) return view.title;
+  return metricOf(view).hertz ? "time waiting for memory" : "time at memory instructions";
+}
+
+/**
+ * A value with its unit.
+ * @param {View} view
+ * @param {number} value
+ */
+export function describeValue(view, value) {
+  return `${formatValue(view, value)} ${unitOf(view).replace(/^time /, "")}`;
+}
+
+/**
+ * The number by which a chart multiplies the values, so that its ticks are round in their unit.
+ * @param {View} view
+ */
+export function scaleOf(view) {
+  return 1e9 / (metricOf(view).hertz || 1e9);
 }
 
 /** @param {View} view */
 export function tickFormat(view) {
-  return metricOf(view).unit === "stalls" ? formatDuration : formatShort;
+  return isTime(view)
+    ? (/** @type {number} */ value) => formatDuration(value * scaleOf(view)) : formatShort;
 }
 
 const PALETTE_SIZE = 7;
 export const OTHER_COLOUR = "var(--other)";
 
 /** The objects that have colours of their own: those with the largest share at any level. */
-const coloured = [...new Set(profile.views.flatMap((view) => view.order.slice(0, PALETTE_SIZE)))]
+const coloured = [...profile.objects.name.keys()]
   .map((object) => ({ object, share: Math.max(...profile.views.map((v) => shareOf(v, object))) }))
   .filter(({ share }) => share >= 0.001)
   .sort((a, b) => b.share - a.share)
@@ -266,7 +278,7 @@ export function colouredIn(view) {
  */
 export function tagged(name, colour) {
   return el("span", "tagged", el("span", { class: "swatch", "--colour": colour }),
-    el("span", { class: "name", title: name }, name));
+    el("span", "name", name));
 }
 
 /**

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /** @file How a search narrowed the address space down. */
 import { makeSlider, shareBar } from "./chart.js";
-import { el, fill, section, table } from "./dom.js";
+import { choose, chosenNumber } from "./choices.js";
+import { choiceList, el, fill, section, table } from "./dom.js";
 import { formatShare, plural } from "./format.js";
 import { profile } from "./profile.js";
 
@@ -21,15 +22,16 @@ function regionsTable(regions) {
     { title: "Share", class: "bar" },
   ], regions.map((region) => [
     contentsOf(region), `${short(region.start)}–${short(region.end)}`,
-    shareBar(region.share, "var(--accent)"),
+    shareBar(region.share, "var(--accent)", "estimated"),
   ]));
 }
 
 /**
  * Addresses are spaced by their order, since objects lie terabytes apart.
  * @param {import("./profile.js").Pass} pass
+ * @param {string} key Names the choice of an iteration.
  */
-function passPicture({ iterations }) {
+function passPicture({ iterations }, key) {
   const edges = [...new Set(iterations.flatMap(({ regions }) =>
     regions.flatMap(({ start, end }) => [start, end])))].sort();
   const places = new Map(edges.map((edge, i) => [edge, i / (edges.length - 1)]));
@@ -43,12 +45,14 @@ function passPicture({ iterations }) {
           "--heat": Math.sqrt(region.share),
         }, region.objects === 1 ? region.first : plural(region.objects, "object"))))));
   const readout = el("div");
+  const last = iterations.length - 1;
   makeSlider(picture, {
     label: "Iterations of the search",
     count: iterations.length,
-    first: iterations.length - 1,
+    first: chosenNumber(key, last, iterations.length),
     vertical: true,
-    choose(i) {
+    showStep(i) {
+      if (i !== chosenNumber(key, last, iterations.length)) choose({ [key]: i }, true);
       const { number, regions } = iterations[i];
       fill(readout, el("h3", {}, `Iteration ${number}`), regionsTable(regions));
       return [`Iteration ${number}`, ...regions.map((region) =>
@@ -56,7 +60,8 @@ function passPicture({ iterations }) {
     },
   });
   return el("div", "stack",
-    el("div", {}, picture, el("p", "caption axis-title", "Addresses in order, not to scale →")),
+    el("div", {}, el("p", "y-title", "Iteration"), picture,
+      el("p", "x-title", "Addresses in order, not to scale")),
     readout);
 }
 
@@ -64,18 +69,16 @@ export function stepsSection() {
   const { passes, omitted_iterations: omitted } = profile;
   if (!passes.length) return null;
   const several = passes.some(({ pid }) => pid !== passes[0].pid);
-  const choice = el("select", { "aria-label": "Search and pass" }, ...passes.map((pass) =>
-    el("option", {},
-      `${pass.search}${several ? `, process ${pass.pid}` : ""}, pass ${pass.number}`)));
+  const names = passes.map((pass) =>
+    `${pass.search}${several ? `, process ${pass.pid}` : ""}, pass ${pass.number}`);
   // The first passes are brief, since the program is only starting. The longest shows the most.
-  const lengths = passes.map(({ iterations }) => iterations.length);
-  choice.selectedIndex = lengths.indexOf(Math.max(...lengths));
-  const holder = el("div", "card-body", passPicture(passes[choice.selectedIndex]));
-  choice.addEventListener("change", () => fill(holder, passPicture(passes[choice.selectedIndex])));
+  const lengths = passes.map(({ iterations }) => iterations.length), holder = el("div");
+  const choice = choiceList("pass", "Search and pass", names, lengths.indexOf(Math.max(...lengths)),
+    (index) => fill(holder, passPicture(passes[index], `iteration of ${index}`)));
   const card = section("steps", "Search steps",
     "Each row is an iteration, and each box a region that it measured. The stronger the colour, " +
-    "the larger its share. An outlined box holds one object." +
+    "the larger its share. An outlined box holds one object. Click a row for its regions." +
     (omitted ? ` The profile had no room for ${plural(omitted, "later iteration")}.` : ""), holder);
-  if (passes.length > 1) card.firstElementChild?.append(choice);
+  if (choice) card.firstElementChild?.append(choice);
   return card;
 }

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /** @file Counts over time, by object. */
 import { columnChart } from "./chart.js";
+import { chosenSet } from "./choices.js";
 import { el, fill, section, toggleFor } from "./dom.js";
 import { capitalised, formatDuration, formatShort, sum } from "./format.js";
 import {
-  OTHER_COLOUR, colourOf, colouredIn, formatValue, nameAmong, profile, spread, tagged, tickFormat,
-  unitOf,
+  OTHER_COLOUR, colourOf, colouredIn, describeValue, formatValue, metricOf, nameAmong, profile,
+  scaleOf, spread, tagged, tickFormat, unitOf,
 } from "./profile.js";
+import { figure } from "./statements.js";
 
 /**
  * @param {import("./profile.js").View} view
@@ -15,12 +17,14 @@ import {
 function seriesOverTime(view, totals) {
   const objects = colouredIn(view);
   const series = objects.map((object) => ({
+    id: String(object),
     name: nameAmong(object, objects),
     colour: colourOf(object),
     values: spread(view.slices?.[object], totals.length),
   }));
   const rest = totals.map((total, i) => total - sum(series.map(({ values }) => values[i])));
-  return sum(rest) ? [...series, { name: "others", colour: OTHER_COLOUR, values: rest }] : series;
+  const others = { id: "others", name: "others", colour: OTHER_COLOUR, values: rest };
+  return sum(rest) ? [...series, others] : series;
 }
 
 /** @param {import("./profile.js").View} view */
@@ -31,17 +35,17 @@ export function timelineSection(view) {
   const series = seriesOverTime(view, totals);
   if (!series.length) return null;
   const timed = profile.slice_unit === "ns", moment = timed ? formatDuration : formatShort;
-  const hidden = new Set();
+  const { basis } = metricOf(view);
   const holder = el("div"), period = el("p", "caption readout");
   const figures = series.map(() => el("b"));
 
   /** @param {number} i */
-  function choose(i) {
+  function showStep(i) {
     const range = `${moment(i * width)} to ${moment(Math.min(span, (i + 1) * width))}`;
-    const when = timed ? range : `Accesses ${range}`, all = formatValue(view, totals[i]);
-    fill(period, when, el("br"), el("b", {}, all), ` ${unitOf(view)}`);
-    return [`${when}: ${all} ${unitOf(view)}`, ...series.map(({ name, values }, k) => {
-      figures[k].textContent = formatValue(view, values[i]);
+    const when = timed ? range : `Accesses ${range}`, all = describeValue(view, totals[i]);
+    fill(period, when, el("br"), el("b", {}, figure(all, basis)));
+    return [`${when}: ${all}`, ...series.map(({ name, values }, k) => {
+      fill(figures[k], figure(formatValue(view, values[i]), basis));
       return `${name} ${figures[k].textContent}`;
     })].join("; ");
   }
@@ -49,19 +53,21 @@ export function timelineSection(view) {
   function draw() {
     fill(holder, columnChart({
       label: `${capitalised(view.title)} over time`,
-      series: series.map((one, k) =>
-        (hidden.has(k) ? { ...one, values: totals.map(() => 0) } : one)),
+      series: series.map((one) =>
+        (chosenSet("hidden").has(one.id) ? { ...one, values: totals.map(() => 0) } : one)),
+      xTitle: timed ? "Time since the start" : "Simulated accesses since the start",
+      yTitle: `${capitalised(unitOf(view))} in each ${moment(width)}${timed ? "" : " accesses"}`,
+      yScale: scaleOf(view),
       xTick: (part) => moment(part * totals.length * width),
       yTick: tickFormat(view),
-      choose,
-    }), el("p", "caption axis-title", timed ? "Time since the start →" : "Simulated accesses →"));
+      showStep,
+    }));
   }
 
-  const toggles = series.map(({ name, colour }, k) =>
-    toggleFor(`Show ${name}`, k, hidden, draw, tagged(name, colour), figures[k]));
+  const toggles = series.map(({ id, name, colour }, k) =>
+    toggleFor(`Show ${name}`, "hidden", id, draw, tagged(name, colour), figures[k]));
   draw();
   return section("timeline", "Over time",
-    `${capitalised(view.title)} in each ${moment(width)}${timed ? "" : " accesses"} of the run. ` +
     "Point at a column or use the arrow keys; choose a name to hide it.",
-    el("div", "card-body timeline", holder, el("div", "key", period, ...toggles)));
+    el("div", "timeline", holder, el("div", "key", period, ...toggles)));
 }
