@@ -6,6 +6,9 @@
  * update although neither reads the other's counter.
  * The fix (-DFIXED): align each counter to a line.
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>

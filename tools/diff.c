@@ -25,7 +25,7 @@ static const struct cb_option options[] = {
     {"--level NAME", "compare one cache level, or another count as in `report`",
      .text = &cb_view.level, CB_CHOICES(cb_profile_levels)},
     {"--fail-above PERCENT",
-     "exit 1 if the total grew by more than this, or if a run failed or was cut short",
+     "exit 1 if the estimated time or else the total grew by more, or if a run failed",
      .percent = &request.limit},
     {.include = cb_selection_options},
     {"-a, --all", "list every row", .flag = &cb_view.all},

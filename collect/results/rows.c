@@ -47,17 +47,17 @@ static struct cb_error *find_hit_footprint(const struct row_writer *out,
     uint64_t fitting = row->bytes && row->bytes <= out->hit_capacity
                            ? row->bytes
                            : cb_footprint_if_fits(&footprint, out->hit_capacity);
-    if (footprint.glimpsed >= ENOUGH_GLIMPSED)
-        row->hit_footprint = footprint.waits_ns >= NOTABLE_WAIT_NS * footprint.accesses
-                                 ? 0
-                                 : fitting ?: out->hit_capacity;
-    else if (fitting && cb_footprint_is_contended(&footprint))
+    bool is_glimpsed = footprint.glimpsed >= ENOUGH_GLIMPSED;
+    if (is_glimpsed && footprint.waits_ns >= NOTABLE_WAIT_NS * footprint.accesses)
+        return NULL;
+    /* Bursts can miss contention, since the collector may take the other thread's core. */
+    if (fitting && cb_footprint_is_contended(&footprint))
         cb_write_note(out->writer,
                       "%s fits in L1, but is ranked: threads take turns on its lines while one "
                       "writes. `cacheblame sim` tells false sharing from true.",
                       row->name);
     else
-        row->hit_footprint = fitting;
+        row->hit_footprint = fitting ?: is_glimpsed ? out->hit_capacity : 0;
     return NULL;
 }
 

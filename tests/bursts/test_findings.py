@@ -126,6 +126,17 @@ class Advice(BurstTest):
         self.assertEqual(shared, {"same": (True, False), "adjacent": (False, True),
                                   "padded": (False, False)})
 
+    def test_lines_that_threads_write_in_turn_are_ranked_although_no_burst_saw_them_wait(self):
+        self.record(workload("hot_lines"), DENSE, preexec_fn=harness.stay_on_one_processor)
+        self.assertFalse(self.report().row("atomic_counters")["likely_hits"])
+
+    def test_a_run_without_a_burst_shows_no_misses(self):
+        self.record(workload("bursts_levels", "chase", 128, 100), DENSE)
+        self.assertRegex(self.cacheblame("report").stdout, r"share .* L1 miss")
+        with sqlite3.connect(self.folder / harness.PROFILE) as profile:
+            profile.execute("UPDATE meta SET value = 0 WHERE key = 'bursts'")
+        self.assertNotRegex(self.cacheblame("report").stdout, r"share .* L1 miss")
+
 
 class Starts(BurstTest):
     seconds = 4
