@@ -182,6 +182,8 @@ struct measured {
     uint64_t range;
     /** What a sample stands for where the amount has none, or 0 if counts are exact. */
     double usual_weight;
+    /** As bursts have. One heavy sample may then be the whole change. */
+    bool has_uneven_weights;
 };
 
 /** How much one sample stands for, or @p if_none. */
@@ -205,9 +207,10 @@ static struct cb_change change_of(const struct cb_diff *diff, const struct measu
     }
     double variance = 0, margin = 0;
     for (int side = 0; side < CB_SIDES; side++) {
+        uint64_t mean =
+            CB_MAX(change.values[!side], sides[side].has_uneven_weights ? change.values[side] : 0);
         if (sides[side].usual_weight > 0)
-            variance += (double)change.values[!side] *
-                        weight_of(sides[side].amount, sides[side].usual_weight) /
+            variance += (double)mean * weight_of(sides[side].amount, sides[side].usual_weight) /
                         (double)runs[side];
         if (cb_diff_knows_spread(diff, side))
             margin = hypot(margin, (double)sides[side].range * margin_for_range(runs[side]));
@@ -276,7 +279,8 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
         sums.of_shown.value += diff->is_narrowed ? 0 : cb_not_found(profile, id);
         sides_ret[side] =
             (struct measured){sums.of_shown, shows_all ? sums.range_of_all : sums.ranges_of_shown,
-                              own->exact || searched ? 0 : weight_of(sums.all, period)};
+                              own->exact || searched ? 0 : weight_of(sums.all, period),
+                              cb_has_bursts(profile) && cb_metric_is_level(own)};
     }
     *ret = (struct cb_diff_total){metric, change_of(diff, sides_ret)};
     return NULL;
@@ -297,7 +301,7 @@ static void add_whole_runs(struct cb_diff *diff)
         uint64_t time = cb_profile_cpu_time(profile);
         times[side] = (struct measured){{.value = time, .squares = (double)time * period},
                                         profile->run.most_cpu_ns - profile->run.least_cpu_ns,
-                                        period};
+                                        .usual_weight = period};
     }
     diff->instructions = change_of(diff, instructions);
     diff->cpu_time = change_of(diff, times);

@@ -91,6 +91,19 @@ class Commands(BurstTest):
             merged = self.report(*files).row("lines")["levels"]
             self.assertEqual({name: level["misses"] for name, level in merged.items()}, expected)
 
+    def test_misses_that_one_burst_gave_are_noise(self):
+        self.record(workload("bursts_levels", "chase", 128, 100), (*DENSE, "-o", "few.db"))
+        shutil.copy(self.folder / "few.db", self.folder / "many.db")
+        for name, misses in ("few.db", 5), ("many.db", 27000):
+            with sqlite3.connect(self.folder / name) as database:
+                key = "metric, object, location, thread, offset, slice"
+                database.execute(f"DELETE FROM count WHERE metric > 0 AND ({key}) <>"
+                                 f" (SELECT {key} FROM count WHERE metric = 1)")
+                database.execute("UPDATE count SET value = ?1, squares = ?1 * ?1 WHERE metric = 1",
+                                 [misses])
+            database.close()
+        self.assertTrue(self.diff("few.db", "many.db")["levels"]["L1"]["within_noise"])
+
     def test_diff_has_the_cpu_time_of_either_source(self):
         self.require_perf_events()
         for source in "timer", "bursts":
