@@ -7,6 +7,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+import bench_advice
 import bench_atc
 import bench_bursts
 import bench_html
@@ -33,6 +34,7 @@ BENCHMARKS = {
     "psnap": bench_psnap.profiles,
     "atc": bench_atc.lossless,
     "atc-lossy": bench_atc.lossy,
+    "advice": bench_advice.savings,
     "predict": bench_predict.accuracy,
     "size": bench_size.accuracy,
     "html": bench_html.opening,
