@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -85,7 +86,10 @@ bool cb_launch_poll(struct cb_launch *launch, bool wait)
         int failed = TEMP_FAILURE_RETRY(
             waitid(P_PID, launch->pid, &info, WEXITED | WNOWAIT | (wait ? 0 : WNOHANG)));
         if (failed || (info.si_pid && info.si_code != CLD_TRAPPED)) {
-            waitpid(launch->pid, &launch->status, WNOHANG);
+            struct rusage usage = {0};
+            wait4(launch->pid, &launch->status, WNOHANG, &usage);
+            launch->kernel_ns = (uint64_t)usage.ru_stime.tv_sec * 1000000000 +
+                                (uint64_t)usage.ru_stime.tv_usec * 1000;
             launch->pid = 0;
         }
         if (!wait)

@@ -14,6 +14,9 @@ struct cb_launch {
     int socket;
     /** As from waitpid, once the child has ended. */
     int status;
+    /** Then also the CPU time that it, and the descendants that it waited for, had in the kernel.
+     */
+    uint64_t kernel_ns;
 };
 
 /**

@@ -105,11 +105,18 @@ static inline bool cb_is_lossy(const struct cb_profile *profile)
 }
 
 /** In nanoseconds of user mode, summed over its runs. 0 unless it is of timer samples. */
-static inline uint64_t cb_profile_cpu_time(const struct cb_profile *profile)
+static inline uint64_t cb_profile_user_time(const struct cb_profile *profile)
 {
     if (profile->metrics.items->unit != CB_UNIT_STALLS)
         return 0;
     return profile->run.cpu_ns ?: profile->run.samples * profile->run.period;
+}
+
+/** The same with the time in the kernel, as far as that is known. */
+static inline uint64_t cb_profile_cpu_time(const struct cb_profile *profile)
+{
+    uint64_t user = cb_profile_user_time(profile);
+    return user ? user + (uint64_t)profile->run.kernel_ns.value : 0;
 }
 
 /** How many runs its counts are the sums of. */

@@ -134,6 +134,7 @@ const struct cb_meta_key cb_meta_keys[] = {
     {KEY(throttled), IF(always), SUM},
     {KEY(hit_capacity)},
     {KEY(cpu_ns), SUM},
+    {KEY(kernel_ns), SUM},
     {KEY(host_cache)},
     {KEY(bursts), SUM},
     {KEY(covered_ns), SUM},

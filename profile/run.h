@@ -55,6 +55,8 @@ struct cb_run_description {
 
     /** What the samples of time stand for together. Their weights may differ from the period. */
     uint64_t cpu_ns;
+    /** The CPU time in the kernel, which has no samples. Known of a command that was waited for. */
+    struct cb_optional kernel_ns;
 
     /* Bursts: the host's caches as a SPEC, and the CPU time that they do and do not stand for. */
     const char *host_cache;

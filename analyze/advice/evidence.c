@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "analyze/advice/evidence.h"
 
-#include <math.h>
-
 #include "analyze/advice/reuse.h"
 #include "base/words.h"
 #include "profile/query.h"
@@ -12,8 +10,6 @@
 #define REGULAR_STEPS (2.0 / 3)
 /** A stream prefetcher follows steps of up to this many lines, and needs as many to start. */
 #define STREAM_LINES 4
-/** A field is cold if it is used in less than this part of the visits to a record. */
-#define COLD_VISITS 0.25
 /** The most copies of an instruction that unrolling a loop is taken to make. */
 #define MOST_COPIES 16
 
@@ -170,27 +166,6 @@ static struct cb_error *take_field(struct cb_result *result, void *context)
     return NULL;
 }
 
-/** An access is counted for the field where it starts, but a wide one uses the next ones too. */
-static struct cb_error *take_field_count(struct cb_result *result, void *context)
-{
-    struct cb_evidence *evidence = context;
-    const struct cb_access_point *point = cb_point_at(evidence, cb_result_number(result));
-    uint64_t start = cb_result_number(result), size = point ? point->steps.size : 0;
-    bool misses = cb_result_number(result);
-    uint64_t value = cb_result_number(result);
-    uint64_t element_size = evidence->row->is_open_ended ? 0 : evidence->row->type_size;
-    cb_vector_for_each (use, &evidence->fields) {
-        uint64_t offset = use->field.offset;
-        if (misses) {
-            use->misses += offset == start ? value : 0;
-        } else if (cb_access_covers(start, size, offset, element_size)) {
-            use->passes += (double)value * (size ? CB_MIN(1, cb_ratio(size, use->field.size)) : 1);
-            use->accesses = CB_MAX(use->accesses, value);
-        }
-    }
-    return NULL;
-}
-
 static struct cb_error *take_processes(struct cb_result *result, void *context)
 {
     struct cb_evidence *evidence = context;
@@ -240,27 +215,12 @@ static struct cb_error *classify_points(struct cb_evidence *evidence)
     return NULL;
 }
 
-/** Estimates visits from misses, since accesses would count repeated uses within one visit. */
-static void find_hot_fields(struct cb_evidence *evidence)
-{
-    double visits = 0;
-    cb_vector_for_each (use, &evidence->fields)
-        visits = CB_MAX(visits, (double)use->misses);
-    if (evidence->walk == CB_WALK_IN_ORDER)
-        visits *= CB_MAX(1, cb_ratio(evidence->levels->line, evidence->row->type_size));
-    cb_vector_for_each (use, &evidence->fields)
-        use->hot =
-            use->accesses && fmax(use->passes, (double)use->accesses) >= COLD_VISITS * visits;
-}
-
 /** Naming the metrics lets SQLite use the table's key. */
 #define OF_THE_OBJECT " WHERE c.metric IN (SELECT id FROM metric) AND c.object = ?1"
 
 struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
 {
-    const int64_t parameters[] = {evidence->row->object, evidence->row->type,
-                                  (int64_t)evidence->levels->metric,
-                                  cb_find_unit(evidence->profile, CB_UNIT_ACCESSES)};
+    const int64_t parameters[] = {evidence->row->object, evidence->row->type};
     static const struct {
         const char *sql;
         cb_result_handler *take;
@@ -277,9 +237,6 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
         {"SELECT offset, size, name, type_name FROM field WHERE type = ?2 AND name IS NOT NULL"
          " ORDER BY offset",
          take_field},
-        {"SELECT location, offset, metric = ?3, sum(value) FROM count"
-         " WHERE metric IN (?3, ?4) AND object = ?1 AND offset >= 0 GROUP BY 1, 2, 3",
-         take_field_count},
         {"SELECT max(1, count(DISTINCT t.process)) FROM count c"
          " JOIN thread t ON t.id = c.thread" OF_THE_OBJECT,
          take_processes},
@@ -290,8 +247,7 @@ struct cb_error *cb_evidence_gather(struct cb_evidence *evidence)
     CB_TRY(add_streams(evidence));
     CB_TRY(classify_points(evidence));
     evidence->is_unread = cb_is_unread(evidence);
-    find_hot_fields(evidence);
-    return NULL;
+    return cb_find_hot_fields(evidence);
 }
 
 void cb_evidence_deinit(struct cb_evidence *evidence)

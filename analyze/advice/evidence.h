@@ -51,6 +51,11 @@ struct cb_access_point {
     /** Whether most of its steps are the same. */
     bool regular;
     enum cb_access_order walk;
+    /**
+     * Its loop uses every field, record after record, as a copy does. That costs the same after a
+     * split, so it makes no field hot.
+     */
+    bool streams_whole_records;
     /** Null unless the profile has reuse distances for it, and its scope. */
     const struct cb_reuse_group *group;
     /** One for each metric. */
@@ -112,6 +117,10 @@ void cb_evidence_deinit(struct cb_evidence *evidence);
 
 /** Tells hash chains and descents of trees from lists, once the points have their walks. */
 struct cb_error *cb_find_chains(struct cb_evidence *evidence);
+/** Fills in the use of the `fields`, once the points have their walks. */
+struct cb_error *cb_find_hot_fields(struct cb_evidence *evidence);
+/** Without one, the profile does not tell which fields are used. */
+bool cb_has_hot_field(const struct cb_evidence *evidence);
 /** For `is_unread`. */
 bool cb_is_unread(const struct cb_evidence *evidence);
 

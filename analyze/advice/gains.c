@@ -138,7 +138,9 @@ static struct cb_error *guess_by_timer(struct cb_profile *profile, struct cb_adv
             nanoseconds += (double)sampled * point->removed;
         }
     }
-    double share = CB_MIN(nanoseconds / (double)cb_profile_cpu_time(profile), 1);
+    /* The kernel's time is known only for the whole run. */
+    uint64_t whole = (profile->run.marked ? cb_profile_user_time : cb_profile_cpu_time)(profile);
+    double share = CB_MIN(nanoseconds / (double)whole, 1);
     for (size_t i = 0; i < count; i++) {
         pieces[i]->gain = (struct cb_gain){CB_GAIN_ROUGH, nanoseconds / 1e9, .share = share,
                                            .is_of_part = profile->run.marked};

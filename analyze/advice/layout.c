@@ -34,12 +34,10 @@ static struct density measure(const struct cb_evidence *evidence, bool in_order,
 
 static bool has_cold_fields(const struct cb_evidence *evidence)
 {
-    bool hot = false, cold = false;
-    cb_vector_for_each (use, &evidence->fields) {
-        hot |= use->hot;
+    bool cold = false;
+    cb_vector_for_each (use, &evidence->fields)
         cold |= !use->hot;
-    }
-    return hot && cold;
+    return cold && cb_has_hot_field(evidence);
 }
 
 /** Whether the level would hold the used fields of all records, with as much again for others. */
@@ -65,7 +63,7 @@ static struct cb_effect assess(const struct cb_evidence *evidence,
     double unused = point->group ? point->group->fragmentation : 0;
     if (skips && !counts.has_line_use && unused >= 1 - CB_LOW_LINE_USE)
         left = (uint64_t)((double)counts.misses * (1 - unused));
-    if (has_cold_fields(evidence)) {
+    if (has_cold_fields(evidence) && !point->streams_whole_records) {
         struct density density = measure(evidence, in_order, level->line);
         left = (uint64_t)((double)counts.misses * cb_ratio(density.packed, density.fetched));
         if (!in_order && would_fit(evidence, level))
@@ -82,7 +80,7 @@ static struct cb_error *complete(const struct cb_evidence *evidence,
     struct cb_advice *advice = draft->advice;
     bool in_order = draft->point->walk == CB_WALK_IN_ORDER;
     advice->stride = in_order ? draft->point->steps.stride : 0;
-    if (!has_cold_fields(evidence))
+    if (!has_cold_fields(evidence) || draft->point->streams_whole_records)
         return NULL;
     advice->hot_bytes = measure(evidence, in_order, draft->level->line).hot;
     advice->reorder = !in_order && !would_fit(evidence, draft->level);

@@ -4,6 +4,8 @@
 
 /** Data that is written and then read is fetched twice, so it takes more to show a loop over it. */
 #define REPEATED_PASSES 2.5
+/** Cold fields are worth a word if they are this much of a record. */
+#define NOTABLE_COLD_PART 0.25
 
 static struct cb_effect assess_stride(const struct cb_evidence *evidence,
                                       const struct cb_access_point *point,
@@ -80,10 +82,16 @@ static struct cb_error *complete_bound(const struct cb_evidence *evidence,
     advice->bound = true;
     if (steps->steps >= CB_ENOUGH_SAMPLES)
         advice->jumps = 1 - cb_ratio(steps->near, steps->steps);
-    bool all = evidence->fields.count > 1;
+    uint64_t cold_bytes = 0;
     cb_vector_for_each (use, &evidence->fields)
-        all &= use->hot;
-    advice->all_fields = all ? evidence->fields.count : 0;
+        cold_bytes += use->hot || draft->point->streams_whole_records ? 0 : use->field.size;
+    advice->all_fields = !cold_bytes && evidence->fields.count > 1 ? evidence->fields.count : 0;
+    double cold = cb_ratio(cold_bytes, evidence->row->type_size);
+    if (cold < NOTABLE_COLD_PART || !cb_has_hot_field(evidence))
+        return NULL;
+    advice->hot_bytes = evidence->row->type_size - CB_MIN(cold_bytes, evidence->row->type_size);
+    cb_vector_for_each (use, &evidence->fields)
+        CB_TRY_ALLOC(use->hot || cb_vector_push(&advice->cold_fields, use->field.name));
     return NULL;
 }
 

@@ -288,8 +288,11 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
 
 static void add_whole_runs(struct cb_diff *diff)
 {
-    struct measured instructions[CB_SIDES] = {0}, times[CB_SIDES] = {0};
+    struct measured instructions[CB_SIDES] = {0}, times[CB_SIDES] = {0},
+                    kernel_times[CB_SIDES] = {0};
     diff->is_whole = !diff->is_narrowed;
+    diff->counts_kernel = diff->profiles[CB_BEFORE]->run.kernel_ns.is_known &&
+                          diff->profiles[CB_AFTER]->run.kernel_ns.is_known;
     for (int side = 0; side < CB_SIDES; side++) {
         const struct cb_profile *profile = diff->profiles[side];
         diff->is_whole &= !profile->selection && !profile->run.marked &&
@@ -298,13 +301,15 @@ static void add_whole_runs(struct cb_diff *diff)
                           profile->run.accesses == profile->run.all_accesses;
         instructions[side].amount.value = profile->run.instructions;
         double period = (double)profile->run.period;
-        uint64_t time = cb_profile_cpu_time(profile);
+        uint64_t time = (diff->counts_kernel ? cb_profile_cpu_time : cb_profile_user_time)(profile);
+        kernel_times[side].amount.value = time - cb_profile_user_time(profile);
         times[side] = (struct measured){{.value = time, .squares = (double)time * period},
                                         profile->run.most_cpu_ns - profile->run.least_cpu_ns,
                                         .usual_weight = period};
     }
     diff->instructions = change_of(diff, instructions);
     diff->cpu_time = change_of(diff, times);
+    diff->kernel_time = change_of(diff, kernel_times);
 }
 
 /** A limit ends the two counts after as many accesses, and not after the same work. */

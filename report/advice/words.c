@@ -90,8 +90,12 @@ static const char *line_use(const struct cb_advice *piece)
                : "";
 }
 
-static const char *all_fields(const struct cb_advice *piece)
+static const char *field_use(const struct cb_advice *piece)
 {
+    if (piece->cold_fields.count)
+        return cb_format(
+            " Moving out what is seldom used (%s) would shrink each record to about %s.",
+            cb_word_list(&piece->cold_fields), cb_format_bytes(piece->hot_bytes));
     return piece->all_fields
                ? cb_format(" %s fields are used, so splitting the record will not help.",
                            piece->all_fields == 2 ? "Both"
@@ -251,14 +255,15 @@ static void word_false_sharing(const struct subject *subject, struct cb_advice_w
 static void word_chasing(const struct subject *subject, struct cb_advice_words *ret)
 {
     const struct cb_advice *piece = subject->piece;
-    const char *jumps = piece->jumps > 0 ? cb_format(", and %s of the steps go past the next line",
-                                                     percent(piece->jumps))
-                                         : "";
+    const char *jumps =
+        piece->jumps > 0
+            ? cb_format(", and %s of the steps go past the next cache line", percent(piece->jumps))
+            : "";
     ret->evidence =
         cb_format("%s %s from following pointers: in %s each address waits for the "
                   "load before%s.%s%s",
                   cb_word_share(piece), piece->unit == CB_UNIT_STALLS ? "comes" : "come",
-                  the_loop(piece), jumps, line_use(piece), all_fields(piece));
+                  the_loop(piece), jumps, line_use(piece), field_use(piece));
     ret->suggestion = "Store the nodes in the order in which they are visited, or several to a "
                       "node, or in an array.";
     if (piece->chain == CB_CHAIN_HASH) {
@@ -285,13 +290,13 @@ static void word_irregular(const struct subject *subject, struct cb_advice_words
 {
     const struct cb_advice *piece = subject->piece;
     const char *steps = piece->jumps > 0.5 || !(piece->jumps > 0)
-                            ? cb_format("%s of the steps%s go past the next line",
+                            ? cb_format("%s of the steps%s go past the next cache line",
                                         percent(piece->jumps), where(piece))
                             : cb_format("the access%s jumps after about %.0f short steps",
                                         where(piece), 1 / piece->jumps);
     ret->evidence = cb_format("%s %s: %s.%s%s", cb_word_share(piece),
                               piece->short_streams ? "come in short streams" : "have no stride",
-                              steps, line_use(piece), all_fields(piece));
+                              steps, line_use(piece), field_use(piece));
     ret->suggestion =
         "Sort or group the accesses by address, or shrink the data. Failing that, prefetch.";
     if (piece->short_streams)
@@ -326,7 +331,7 @@ static void word_streaming(const struct subject *subject, struct cb_advice_words
         "%s are plain streaming, most of all%s: it is fetched in order, %s times "
         "over.%s%s",
         cb_word_share(piece), where(piece), cb_format_count((uint64_t)(piece->passes + 0.5)),
-        line_use(piece), all_fields(piece));
+        line_use(piece), field_use(piece));
     ret->suggestion =
         "A prefetcher hides the wait, but not the traffic. Do more in each pass (fuse "
         "or block the loops), or use smaller elements.";

@@ -85,6 +85,8 @@ void cb_write_json_diff(const struct cb_diff_report *report, FILE *out)
     cb_json_set(root, "instructions", change_if_known(diff->instructions));
     cb_json_set(root, "estimated_time", change_if_known(diff->estimated_time));
     cb_json_set(root, "cpu_time", change_if_known(diff->cpu_time));
+    cb_json_set(root, "kernel_time",
+                diff->counts_kernel ? with_change(json_object(), diff->kernel_time) : json_null());
     cb_vector_for_each (level, &diff->levels)
         cb_json_set(levels, cb_valid_utf8(level->metric->level),
                     with_change(json_object(), level->change));

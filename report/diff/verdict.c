@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "report/diff/diff.h"
 
+/** As a part of the CPU time. */
+#define NOTABLE_KERNEL_CHANGE 0.05
+
 static const char *const openings[CB_DIFF_RESULTS] = {[CB_RESULT_BETTER] = "Better",
                                                       [CB_RESULT_WORSE] = "Worse",
                                                       [CB_RESULT_UNCHANGED] = "No change",
@@ -90,15 +93,34 @@ static const char *explain_estimated_time(const struct cb_diff *diff, enum cb_di
     return cb_format("%s.", time);
 }
 
+static const char *name_cpu_time(const struct cb_diff *diff)
+{
+    return diff->counts_kernel ? "CPU time" : "user CPU time";
+}
+
+static const char *describe_time(const char *name, struct cb_change time)
+{
+    return describe_change(name, time, cb_format_duration(time.values[CB_BEFORE]),
+                           cb_format_duration(time.values[CB_AFTER]));
+}
+
 static const char *explain_cpu_time(const struct cb_diff *diff)
 {
-    struct cb_change time = diff->cpu_time;
-    return cb_format("%s%s; %s.",
-                     describe_change("user CPU time", time,
-                                     cb_format_duration(time.values[CB_BEFORE]),
-                                     cb_format_duration(time.values[CB_AFTER])),
-                     cb_change_is_noise(time) ? cb_format(", within %s", name_noise(diff)) : "",
-                     describe_total(diff));
+    struct cb_change time = diff->cpu_time, kernel = diff->kernel_time;
+    const char *text = describe_time(name_cpu_time(diff), time);
+    if (cb_change_is_noise(time))
+        text = cb_format("%s, within %s (%s)", text, name_noise(diff),
+                         cb_format_duration((uint64_t)time.noise));
+    if (fabs((double)cb_change_amount(kernel)) >=
+        NOTABLE_KERNEL_CHANGE * (double)time.values[CB_BEFORE])
+        text = cb_format("%s; the kernel's part went from %s to %s", text,
+                         cb_format_duration(kernel.values[CB_BEFORE]),
+                         cb_format_duration(kernel.values[CB_AFTER]));
+    return cb_format(
+        "%s; %s.%s", text, describe_total(diff),
+        cb_change_is_noise(time)
+            ? " To see a smaller change, record more runs, with the two builds in turns."
+            : "");
 }
 
 static const char *explain_few_runs(const struct cb_diff *diff)
@@ -190,7 +212,7 @@ const char *cb_describe_excess(const struct cb_diff *diff, const struct cb_judge
     }
     if (judgement->ground == CB_GROUND_CPU_TIME && judgement->result == CB_RESULT_WORSE &&
         cb_change_exceeds(diff->cpu_time, limit))
-        return cb_format("user CPU time rose by %s, %s", cb_format_percent_change(diff->cpu_time),
-                         too_much);
+        return cb_format("%s rose by %s, %s", name_cpu_time(diff),
+                         cb_format_percent_change(diff->cpu_time), too_much);
     return NULL;
 }

@@ -100,6 +100,15 @@ class Examples(Fixes, SimTest):
         [left] = self.report("after.db").row("bodies")["advice"]
         self.assertTrue(left["all_fields_used"])
 
+    def test_a_copy_of_whole_records_makes_no_field_hot(self):
+        self.sim(harness.workload("advice_copies"), "--within", "main")
+        report = self.report()
+        pieces = {piece["kind"]: piece for piece in report.row("shapes")["advice"]}
+        self.assertEqual((pieces["line_use"]["fields"], pieces["line_use"]["cold_fields"]),
+                         (["area", "is_dirty"], ["name"]))
+        [piece] = report.row("points")["advice"]
+        self.assertEqual((piece["kind"], piece["all_fields_used"]), ("streaming", True))
+
     def test_fields_to_reorder(self):
         piece = self.check_fix("sessions", "line_use", "sessions")
         self.assertEqual(piece["fields"], ["requests", "bytes", "last_seen"])
@@ -135,6 +144,7 @@ class Examples(Fixes, SimTest):
         piece = self.check_fix("orders", "pointer_chasing", "order")
         self.assertEqual(piece["loop"], first_site("orders.c", "order = order->next"))
         self.assertFalse(piece["all_fields_used"])
+        self.assertIn("Moving out what is seldom used", piece["evidence"])
 
     def test_streaming(self):
         piece = self.check_fix("signal", "streaming", "recording")

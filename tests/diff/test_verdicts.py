@@ -175,6 +175,22 @@ class Timed(DiffTest):
                          *self.runs("b", 0.2, 0.2, 0.2, cpu_factor=2), status=1)
         self.assertEqual(diff["result"], "worse")
 
+    def test_time_in_the_kernel_counts_if_both_sides_have_it(self):
+        before, after = self.runs("a", 1, 1, 1), self.runs("b", 1.1, 1.1, 1.1)
+        user = self.diff(*before, "--vs", *after)["cpu_time"]["before"]
+        for files, kernel, result, percent in (before, user, "worse", 10), (after, 0, "better", -45):
+            for name in files:
+                self.edit(f"INSERT INTO meta VALUES('kernel_ns', {kernel})", name)
+            diff = self.diff(*before, "--vs", *after)
+            self.assertEqual((diff["result"], round(diff["cpu_time"]["percent"])), (result, percent))
+        self.assertIn("the kernel's part", diff["verdict"])
+
+    def test_a_command_has_its_time_in_the_kernel(self):
+        self.require_perf_events()
+        self.record(["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=8000"],
+                    ("--source", "timer"))
+        self.assertGreater(self.meta("kernel_ns"), 10e6)
+
     def test_a_run_cannot_stand_for_two(self):
         shutil.copy(self.folder / PROFILE, self.folder / "copy.db")
         self.assert_one_line(self.cacheblame("diff", PROFILE, "--vs", PROFILE, "copy.db", status=2),
