@@ -72,8 +72,8 @@ static void put_call(struct callgrind *callgrind, const struct cb_source_place *
 static void put_cell(const struct cb_export_cell *cell, void *context)
 {
     /*
-     * KCachegrind opens on the costliest function called "main", or else on none. The program's own
-     * has few counts here or none, so a root of that name calls every data structure.
+     * KCachegrind opens on the costliest function called "main". An export has no callers of code,
+     * so the program's main may have few counts. A root of that name calls every data structure.
      */
     static const struct cb_source_place root = {.module = "(all data structures)",
                                                 .function = "main"};

@@ -15,7 +15,6 @@ static void add_run(struct cb_page *page)
     cb_json_set(page->root, "command", cb_page_text(run->command));
     cb_json_set(page->root, "source", cb_page_text(run->source));
     cb_json_set(page->root, "cache", cb_page_text(run->cache));
-
     cb_json_set(page->root, "slice_unit", cb_page_text(cb_slice_unit_names[run->slice_unit]));
     cb_json_set(page->root, "started", cb_json_number(run->started));
     cb_json_set(page->root, "slice_width", cb_json_number(run->slice_width));
@@ -26,7 +25,7 @@ static void add_run(struct cb_page *page)
 }
 
 struct view_list {
-    /** It has room for every metric, since a report points to the ranking beside it. */
+    /** Allocated once for all metrics: a view's report points into the view, so none may move. */
     struct cb_page_view *items;
     size_t count;
 };
@@ -109,7 +108,7 @@ static struct cb_error *add_comparison(struct cb_page *page, const struct cb_rep
     return NULL;
 }
 
-/** Few selections go with the costs, so a page with one has them only if they were asked for. */
+/** Most filters do not apply to the costs, so a filtered page has them only with --costs. */
 static struct cb_error *add_costs(struct cb_page *page, const struct cb_report *asked)
 {
     struct cb_profile *profile = page->profile;

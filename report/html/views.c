@@ -79,7 +79,6 @@ static struct cb_error *add_split(struct cb_page *page, size_t metric, enum cb_s
 {
     static const char *const keys[CB_SPLITS] = {[CB_SPLIT_BY_SLICE] = "slices",
                                                 [CB_SPLIT_BY_POSITION] = "positions",
-
                                                 [CB_SPLIT_BY_LOOP] = "loops"};
     if (!keys[split])
         return NULL;

@@ -21,6 +21,7 @@ enum cb_topic {
     CB_TOPIC_FIELDS,
     /** Why the rows miss, and where they find their data. */
     CB_TOPIC_CAUSES,
+    /** The lines that access each row. The page asks for none, and draws them from counts. */
     CB_TOPIC_PARTS,
     CB_TOPIC_ADVICE,
     CB_TOPIC_METHODS,
@@ -47,7 +48,7 @@ enum cb_statement_kind {
 struct cb_remark {
     /** A remark without a text is left out. */
     const char *label, *text;
-    /** If not null, what the terminal prints in its place, since it has printed the text above. */
+    /** If not null, the terminal prints this instead, since an earlier passage had the text. */
     const char *shortened;
     /** The text is for a shell, and so is not wrapped. */
     bool is_command;
@@ -100,7 +101,7 @@ void cb_add_hint(struct cb_report_description *description, enum cb_topic topic,
 void cb_add_table(struct cb_report_description *description, struct cb_statement statement,
                   struct cb_table *table);
 
-/** Also frees it. */
+/** Also frees the description. */
 void cb_print_description(struct cb_report_description *description,
                           const struct cb_terminal *terminal);
 

@@ -47,7 +47,7 @@ export function adviceSection(statements, reveal) {
     groups.set(key, [...groups.get(key) ?? [], passage]);
   }
   return statements.length > 0 && section("advice", "Advice",
-    groups.size ? "In the order of the ranking, and then on the code of loops." : "",
+    groups.size ? "Advice on data comes first, by rank. Advice on code follows." : "",
     ...[...groups.values()].map((group) => groupCard(group, reveal)),
     ...statements.filter(({ kind }) => kind !== "passage").map(show));
 }

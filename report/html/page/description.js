@@ -55,16 +55,16 @@ export function isSum({ role }) {
 }
 
 /**
- * Hands statements out by topic. Without a topic it gives all that is left, so that a topic which
- * has no place of its own is shown all the same.
+ * Returns a function that takes the statements of some topics. Without a topic it takes all that
+ * are left, so that a topic which has no section of its own is still shown.
  * @param {Statement[]} statements
  */
-export function dealer(statements) {
+export function takerOf(statements) {
   const taken = new Set();
   return (/** @type {string[]} */ ...topics) => {
-    const hand = statements.filter(({ topic }) =>
+    const found = statements.filter(({ topic }) =>
       (topics.length ? topics.includes(topic) : !taken.has(topic)));
     for (const topic of topics) taken.add(topic);
-    return hand;
+    return found;
   };
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /** @file Puts the page of a diff together. */
 import { followHistory } from "./choices.js";
-import { dealer, pageData, rowsOf } from "./description.js";
+import { pageData, rowsOf, takerOf } from "./description.js";
 import { byId, el, fill, section } from "./dom.js";
 import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
 import { foldingGrid, show } from "./statements.js";
@@ -58,7 +58,7 @@ function changeSections(statement) {
 }
 
 function showDiff() {
-  const take = dealer(diff.statements);
+  const take = takerOf(diff.statements);
   fill(byId("run"), el("h1", `verdict ${diff.result}`,
     ...take("verdict").map((verdict) => "text" in verdict && verdict.text)),
   ...take("heading").map(show));

@@ -50,7 +50,7 @@ function victimsTable(metric) {
 }
 
 /**
- * It opens at the view's level; or else at that of the first advice, or the nearest.
+ * The section opens at the view's level, or else at that of the first advice, or else the first.
  * @param {import("./profile.js").View} view
  */
 export function evictionsSection(view) {
@@ -65,7 +65,7 @@ export function evictionsSection(view) {
   const choice = choiceList("evictions", "Level of the evictions", levels, first,
     (index) => fill(holder, victimsTable(metrics[index])));
   const card = section("evictions", "Evictions",
-    "Whose lines took the place of each data structure's.", holder);
+    "Which data structures pushed the lines of each one out of the cache.", holder);
   if (choice) card.firstElementChild?.append(choice);
   return card;
 }

@@ -4,7 +4,7 @@ import { choose, chosen } from "./choices.js";
 import { button, byId, configure, fill, section } from "./dom.js";
 import { show } from "./statements.js";
 
-/** It is as the system prefers, until the user chooses. */
+/** The theme follows the system's until the user chooses one. */
 export function setUpTheme() {
   const toggle = byId("theme"), system = matchMedia("(prefers-color-scheme: dark)");
   /** @param {boolean} dark */

@@ -4,7 +4,7 @@ import { adviceSection } from "./advice.js";
 import { choose, chosen, followHistory } from "./choices.js";
 import { comparisonSection } from "./comparison.js";
 import { curvesSection } from "./curves.js";
-import { dealer } from "./description.js";
+import { takerOf } from "./description.js";
 import { byId, el, fill, section } from "./dom.js";
 import { evictionsSection } from "./evictions.js";
 import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
@@ -30,7 +30,7 @@ function causesSection(statements) {
 function showReport() {
   const view = profile.views.find(({ name }) => name === chosen("level")) ??
     profile.views[profile.first_view];
-  const take = dealer([...view.statements, ...profile.statements]);
+  const take = takerOf([...view.statements, ...profile.statements]);
   showHeader(view, take("heading"), take("time"));
   // Each row shows its own layout.
   take("fields");

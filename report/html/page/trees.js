@@ -59,7 +59,7 @@ function showTreePart(statement) {
  */
 export function treeSection(view, statements) {
   return statements.length > 0 && section("tree", "Callers",
-    `The routines and loops that the ${unitOf(view)} of all data structures came from.`,
+    `The ${unitOf(view)}, by routine and loop, summed over the data structures.`,
     ...statements.map(showTreePart));
 }
 
