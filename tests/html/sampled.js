@@ -41,3 +41,8 @@ check("synthetic", "shows what the hardware said", async (page, report) => {
   await assertHas(page, ".badges", "Not cache misses");
   await fitsAPhone(page);
 });
+
+check("withheld", "sets our command as code, and leaves the user's as it is", async (page) => {
+  await assertHas(page, ".verdict code", "cacheblame record");
+  await assertHas(page, "#run .line", "echo `--own`");
+});

@@ -168,3 +168,9 @@ check("L1", "has two themes", async (page) => {
   await click(page, "#theme");
   assert.equal(await ground(), first);
 });
+
+check("weather", "gives a command that can be copied", async (page, report) => {
+  await click(page, "#advice .command span");
+  assert.equal((await page.evaluate(() => String(getSelection()))).trim(),
+    report.rows[0].advice[0].check);
+});

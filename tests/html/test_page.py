@@ -125,7 +125,12 @@ class Sampled(InBothBrowsers, PageTest):
         self.record(workload("html_phases"), FAULTS)
         self.export("faults")
         # A fresh recording of so short a program could have any samples, or none.
-        self.export("timer", harness.TESTS / "formats/1/sampled.db")
+        timer = harness.TESTS / "formats/1/sampled.db"
+        self.export("timer", timer)
+        self.write("quoted.db", timer.read_bytes())
+        self.query("UPDATE meta SET value = 'echo `--own`' WHERE key = 'command'",
+                   profile="quoted.db")
+        self.export("withheld", "quoted.db", "quoted.db", command="diff", formats=["html", "json"])
         self.record(workload("outcomes", "levels"), (),
                     env=SyntheticPmu(self.folder, "zen4").environment)
         self.export("synthetic")

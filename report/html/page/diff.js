@@ -4,7 +4,7 @@ import { followHistory } from "./choices.js";
 import { pageData, rowsOf, takerOf } from "./description.js";
 import { byId, el, fill, section } from "./dom.js";
 import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
-import { foldingGrid, show } from "./statements.js";
+import { foldingGrid, prose, show } from "./statements.js";
 
 /**
  * @typedef {object} Diff
@@ -59,9 +59,8 @@ function changeSections(statement) {
 
 function showDiff() {
   const take = takerOf(diff.statements);
-  fill(byId("run"), el("h1", `verdict ${diff.result}`,
-    ...take("verdict").map((verdict) => "text" in verdict && verdict.text)),
-  ...take("heading").map(show));
+  const verdict = take("verdict").flatMap((note) => ("text" in note ? prose(note.text) : []));
+  fill(byId("run"), el("h1", `verdict ${diff.result}`, ...verdict), ...take("heading").map(show));
   showSections(take("changes").flatMap(changeSections), take());
 }
 

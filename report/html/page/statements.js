@@ -28,13 +28,22 @@ export function figure(text, basis) {
  * Sets the commands that the terminal quotes in backticks as code.
  * @param {string} text
  */
-function prose(text) {
+export function prose(text) {
   return text.split(/`((?:cacheblame |report |--)[^`]*)`/)
     .map((part, i) => (i % 2 ? el("code", {}, part) : part));
 }
 
+/**
+ * Each word is a box, since a browser would otherwise break a line within an option's dashes.
+ * @param {string} text
+ */
+function commandLine(text) {
+  return el("code", "command",
+    ...text.split(/( +)/).map((part, i) => (i % 2 ? part : el("span", {}, part))));
+}
+
 /** @param {Column} column */
-export function classOf({ figures, style }) {
+function classOf({ figures, style }) {
   return `${figures ? "number" : "words"} ${style}`;
 }
 
@@ -107,7 +116,7 @@ export function foldingGrid(label, columns, rows, { first = FIRST_ROWS, makeCell
 export function remarksOf({ remarks }) {
   return el("dl", "remarks", ...remarks.flatMap(({ label, text, command }) => [
     el("dt", {}, capitalised(label)),
-    el("dd", { "data-label": label }, ...(command ? [el("code", "command", text)] : prose(text))),
+    el("dd", { "data-label": label }, ...(command ? [commandLine(text)] : prose(text))),
   ]));
 }
 
@@ -115,7 +124,9 @@ export function remarksOf({ remarks }) {
 function bodyOf(statement) {
   if (statement.kind === "passage") return [remarksOf(statement)];
   if (statement.kind !== "table") {
-    return [el("p", `${statement.kind} ${statement.style}`, ...prose(statement.text))];
+    // A line may be the user's command, whose backticks are its own.
+    const { kind, style, text } = statement;
+    return [el("p", `${kind} ${style}`, ...(kind === "note" ? prose(text) : [text]))];
   }
   const { title, topic, columns } = statement;
   return [foldingGrid(title || topic, columns, rowsOf(statement)), meaningsOf(columns)];
