@@ -174,3 +174,11 @@ check("weather", "gives a command that can be copied", async (page, report) => {
   assert.equal((await page.evaluate(() => String(getSelection()))).trim(),
     report.rows[0].advice[0].check);
 });
+
+check("scattered", "lists advice under its own level", async (page, report) => {
+  const [small, large] = ["small", "large"].map((name) => rowOf(report, name).advice[0]);
+  assert.deepEqual([small.suggestion, small.level, large.level], [large.suggestion, "L1", "L2"]);
+  assert.deepEqual(await texts(page, "#advice .advice-head").then((heads) =>
+    heads.filter((head) => head.startsWith("Irregular")).sort()),
+  ["Irregular in L1small", "Irregular in L2large"]);
+});

@@ -55,6 +55,7 @@ class Simulated(InBothBrowsers, PageTest):
         self.make_markup()
         for name, *options in (
                 ("wide", *CACHE, *IN_MAIN, *workload("html_wide")),
+                ("scattered", "--detail", *CACHE, *IN_MAIN, *workload("html_scattered")),
                 ("nameless", *CACHE, *IN_MAIN, *workload("html_nameless")),
                 ("streams", "--streams", "--cache", "L1=4K:8:64", *workload("sim_streams"))):
             self.sim(*options)

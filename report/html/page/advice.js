@@ -42,8 +42,8 @@ export function adviceSection(statements, reveal) {
   /** @type {Map<string | Passage, Passage[]>} */
   const groups = new Map();
   for (const passage of statements.filter((statement) => statement.kind === "passage")) {
-    // What has no row to show its own figures gets a card of its own.
-    const key = passage.object < 0 ? passage : passage.fix;
+    // Advice without a row shows its figures nowhere else. A card's title names only one level.
+    const key = passage.object < 0 ? passage : `${passage.name} ${passage.fix}`;
     groups.set(key, [...groups.get(key) ?? [], passage]);
   }
   return statements.length > 0 && section("advice", "Advice",
