@@ -118,6 +118,10 @@ check("weather", "closes and opens a node of the tree", async (page) => {
   assert.ok(await nodes() < before);
   await press(page, "Enter");
   assert.equal(await nodes(), before);
+  // Another level has another node in that place.
+  await press(page, "Enter");
+  await click(page, level("L2"));
+  assert.equal(await count(page, "#tree [aria-expanded=false]"), 0);
 });
 
 check("filtered", "says what a filter leaves", async (page, report) => {

@@ -15,9 +15,10 @@ const NOTABLE_NODE = 0.01;
 /**
  * The notable nodes, each of which can be closed, and a button for those ten times smaller.
  * @param {string} key Names the choices.
+ * @param {string} label
  * @param {import("./description.js").Table} tree
  */
-function treeGrid(key, tree) {
+function treeGrid(key, label, tree) {
   const { columns } = tree, rows = rowsOf(tree), holder = el("div", { tabindex: -1 });
   const draw = () => {
     const steps = chosenNumber(`${key}-smaller`, 0), closed = chosenSet(`${key}-closed`);
@@ -38,7 +39,7 @@ function treeGrid(key, tree) {
           toggle), cells[i])));
     });
     const smaller = rows.filter((_, at) => !isLarge(at)).length;
-    fill(holder, gridOf(key, columns, lines), smaller > 0 && button({ class: "more" }, () => {
+    fill(holder, gridOf(label, columns, lines), smaller > 0 && button({ class: "more" }, () => {
       choose({ [`${key}-smaller`]: steps + 1 });
       draw();
       holder.focus({ preventScroll: true });
@@ -48,9 +49,13 @@ function treeGrid(key, tree) {
   return el("div", "statement", holder, meaningsOf(columns));
 }
 
-/** @param {Statement} statement */
-function showTreePart(statement) {
-  return statement.kind === "table" ? treeGrid(statement.topic, statement) : show(statement);
+/**
+ * @param {string} key
+ * @param {string} label
+ * @param {Statement[]} statements
+ */
+function treeParts(key, label, statements) {
+  return statements.map((one) => (one.kind === "table" ? treeGrid(key, label, one) : show(one)));
 }
 
 /**
@@ -60,7 +65,8 @@ function showTreePart(statement) {
 export function treeSection(view, statements) {
   return statements.length > 0 && section("tree", "Callers",
     `The ${unitOf(view)}, by routine and loop, summed over the data structures.`,
-    ...statements.map(showTreePart));
+    // A node is known by its place, which differs from level to level.
+    ...treeParts(`tree-${view.name}`, "Callers", statements));
 }
 
 /**
@@ -77,5 +83,5 @@ export function costsSection(costs, loops) {
   }
   return costs.length > 0 && section("costs", "Costs",
     "Where the CPU time goes, and what limits each hot loop. All of it is a model's estimate.",
-    ...costs.map(showTreePart), ...panels);
+    ...treeParts("costs", "Costs", costs), ...panels);
 }
