@@ -27,8 +27,11 @@ check("wide#level=L1&open=0", "has the used fields in view, and every boundary",
     [2, 3, 4, 5, 6, 7, 8].map((line) => `── line ${line} ──`));
 });
 
-check("wide", "finds a cold field, and opens its row on Enter", async (page) => {
-  await search(page, "f17");
-  await press(page, "Enter");
-  assert.deepEqual([await openRows(page), await texts(page, ".layout mark")], [["rows"], ["f17"]]);
-});
+for (const words of ["f17", "rows.f17"]) {
+  check("wide", `finds the cold field ${words}, and opens its row on Enter`, async (page) => {
+    await search(page, words);
+    await press(page, "Enter");
+    assert.deepEqual(await openRows(page), ["rows"]);
+    assert.deepEqual(await texts(page, ".layout mark"), ["f17"]);
+  });
+}

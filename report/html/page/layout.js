@@ -5,7 +5,7 @@ import { chosenSet, toggleChoice } from "./choices.js";
 import { rowsOf } from "./description.js";
 import { button, el, fill } from "./dom.js";
 import { formatCount, plural } from "./format.js";
-import { colourOf, profile, statementsAbout } from "./profile.js";
+import { colourOf, profile, statementsAbout, textOf } from "./profile.js";
 import { gridOf, meaningsOf, rowElement, show } from "./statements.js";
 
 /** @typedef {import("./description.js").Row} Row */
@@ -76,8 +76,10 @@ export function layoutOf(view, object, words) {
   const { columns } = layout, rows = rowsOf(layout), holder = el("div", { tabindex: -1 });
   const [name, share] = ["field", "share"].map((title) =>
     columns.findIndex((column) => column.title === title));
+  const owner = `${textOf("name", object).toLowerCase()}.`;
+  const sought = words.map((word) => word.replace(owner, "")).filter(Boolean);
   const isSought = (/** @type {Row} */ row) =>
-    isField(row) && words.some((word) => row.cells[name].toLowerCase().includes(word));
+    isField(row) && sought.some((word) => row.cells[name].toLowerCase().includes(word));
   /** @type {import("./statements.js").CellMaker} */
   const makeCell = (row, i) => {
     if (i === name && isField(row)) return el(isSought(row) ? "mark" : "code", {}, row.cells[i]);
