@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import {
-  assertHas, attribute, cellsOf, check, click, count, fitsAPhone, grouped, percent, placeOf, press,
+  assertHas, attribute, cellsOf, check, click, fitsAPhone, grouped, percent, placeOf, press,
   ranksAsReported, rowOf, texts,
 } from "./checks.js";
 
@@ -33,7 +33,7 @@ check("search", "shows the printed iterations", async (page, report) => {
 });
 
 check("compare", "keeps a step that was clicked", async (page) => {
-  await click(page, ".iteration[data-number='2']");
+  await click(page, ".cursor + .iteration + .iteration");
   const { x, y } = await placeOf(page, ".iteration:last-child");
   await page.mouse.move(x, y, { steps: 3 });
   assert.deepEqual(await texts(page, "#steps h3"), ["Iteration 2"]);
@@ -59,10 +59,15 @@ check("compare", "has the methods first, named and explained", async (page, repo
       (estimate.rank ? `#${estimate.rank} ${percent(estimate.share)}` : "not found")));
   }
 
-  const passes = JSON.parse(readFileSync("passes.json", "utf8"));
-  for (const [label, regions] of Object.entries(passes)) {
-    await page.select("#steps select", label);
-    assert.equal(await count(page, ".iteration span"), regions, label);
-  }
   await fitsAPhone(page);
+});
+
+check("compare", "draws the regions of every pass", async (page) => {
+  // In one call, since there are many passes, and the browser would paint each.
+  const drawn = await page.$eval("#steps select", (list) => [...list.options].map((option) => {
+    option.selected = true;
+    list.dispatchEvent(new Event("change"));
+    return [option.text, document.querySelectorAll(".iteration span").length];
+  }));
+  assert.deepEqual(Object.fromEntries(drawn), JSON.parse(readFileSync("passes.json", "utf8")));
 });

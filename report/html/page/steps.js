@@ -8,6 +8,9 @@ import { profile } from "./profile.js";
 
 /** @typedef {import("./profile.js").Region} Region */
 
+/** More rows than this are too low for text, so only some of them show their numbers. */
+const MOST_NUMBERED_ROWS = 20;
+
 /** @param {Region} region */
 function contentsOf(region) {
   return region.objects > 1
@@ -35,9 +38,12 @@ function passPicture({ iterations }, key) {
   const edges = [...new Set(iterations.flatMap(({ regions }) =>
     regions.flatMap(({ start, end }) => [start, end])))].sort();
   const places = new Map(edges.map((edge, i) => [edge, i / (edges.length - 1)]));
-  const picture = el("div", iterations.length > 20 ? "passes dense" : "passes",
-    el("div", "cursor"), ...iterations.map(({ number, regions }) =>
-      el("div", { class: "iteration", "data-number": number }, ...regions.map((region) =>
+  const every = Math.ceil(iterations.length / MOST_NUMBERED_ROWS);
+  const picture = el("div", every > 1 ? "passes dense" : "passes",
+    el("div", "cursor"), ...iterations.map(({ number, regions }, i) =>
+      el("div", {
+        class: "iteration", "data-number": i % every ? null : number,
+      }, ...regions.map((region) =>
         el("span", {
           class: region.objects === 1 ? "single" : null,
           "--from": places.get(region.start) ?? 0,
