@@ -12,7 +12,7 @@ check("diff", "has the verdict first, and then the warnings and figures", async 
   const [L1, , time] = await cellsOf(page, "#levels tbody tr");
   assert.deepEqual(L1.slice(0, 3),
     ["L1 missessimulated", grouped(diff.levels.L1.before), grouped(diff.levels.L1.after)]);
-  assert.equal(time[0], "estimated timeestimated");
+  assert.equal(time[0], "estimated time");
   assert.equal(await count(page, "#levels tbody tr:first-child :is(.estimated, .rise)"), 0);
   assert.equal(await count(page, "#levels tbody tr:last-child .amount"), 3);
   await fitsAPhone(page);

@@ -46,3 +46,14 @@ check("withheld", "sets our command as code, and leaves the user's as it is", as
   await assertHas(page, ".verdict code", "cacheblame record");
   await assertHas(page, "#run .line", "echo `--own`");
 });
+
+check("recorded#open=0.1", "has names and shares in view in narrow windows", async (page) => {
+  for (const width of [920, 400]) {
+    await page.setViewport({ width, height: 900 });
+    for (const selector of [".object .name", ".object .figure"]) {
+      const { left, right } = await page.$eval(selector, (node) =>
+        node.getBoundingClientRect().toJSON());
+      assert.ok(right - left > 20 && right < width - 12, `${selector} at ${width}`);
+    }
+  }
+});

@@ -20,7 +20,8 @@ check("default", "switches levels", async (page, report) => {
 });
 
 check("default", "sets estimates apart from counts", async (page) => {
-  await assertHas(page, "thead [data-column=value]", "estimated");
+  assert.deepEqual(await texts(page, "thead :is([data-column=value], [data-column=share])"),
+    ["Est. wait", "Shareestimated"]);
   await assertHas(page, "thead [data-column=L1-misses]", "simulated");
   assert.equal(await style(page, ".object [data-column=value] > *", "font-style"), "italic");
   assert.equal(await count(page, "[data-column=L1-misses] .estimated"), 0);
@@ -138,6 +139,7 @@ check("top", "has the true top of every level", async (page, report) => {
   await ranksAsReported(page, report);
   await click(page, level("L2"));
   const { rows } = reportOf("L2"), names = await columnOf(page, "name");
+  assert.notEqual(rows[0].name, report.rows[0].name);
   assert.equal(names[0], rows[0].name);
   (await columnOf(page, "rank")).forEach((rank, i) =>
     assert.ok(!rank || rows[Number(rank) - 1].name === names[i], `${rank} ${names[i]}`));

@@ -4,7 +4,7 @@ import { followHistory } from "./choices.js";
 import { pageData, rowsOf, takerOf } from "./description.js";
 import { byId, el, fill, section } from "./dom.js";
 import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
-import { foldingGrid, prose, show } from "./statements.js";
+import { basisUnder, foldingGrid, prose, show } from "./statements.js";
 
 /**
  * @typedef {object} Diff
@@ -45,7 +45,7 @@ function changeSections(statement) {
   const rows = rowsOf(statement), end = rows.findIndex(({ role }) => role === "total") + 1;
   // These rows differ in their bases, so each names its own.
   const sums = rows.slice(end).filter(({ role }) => role !== "rule")
-    .map((row) => ({ ...row, gloss: row.basis }));
+    .map((row) => ({ ...row, gloss: basisUnder(row.cells[0], row.basis) }));
   const [name, ...figures] = statement.columns;
   return [
     section("changes", "Data structures",

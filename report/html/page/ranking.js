@@ -8,7 +8,7 @@ import { button, configure, el, scrolling, section } from "./dom.js";
 import { capitalised, formatCount, plural } from "./format.js";
 import { colourOf, statementsAbout, tagged, textOf } from "./profile.js";
 import { chosenOrder, selectRows, soughtWords } from "./search.js";
-import { columnHeading, rowElement, show } from "./statements.js";
+import { columnHeading, figure, rowElement, show } from "./statements.js";
 
 /** @typedef {import("./description.js").Column} Column */
 /** @typedef {import("./description.js").Row} Row */
@@ -71,6 +71,17 @@ function withColumnIds(columns, line) {
   columns.forEach(({ id }, i) => configure(/** @type {HTMLElement} */ (line.children[i]),
     { "data-column": id || "range" }));
   return line;
+}
+
+/**
+ * The total or the rest. Its share has no bar, but lines up with those above.
+ * @param {Column[]} columns
+ * @param {Row} row
+ */
+function sumRow(columns, row) {
+  return withColumnIds(columns, rowElement(columns, row, ({ cells }, i) =>
+    (columns[i].id !== "share" ? undefined
+      : el("span", "share", el("span", "figure", figure(cells[i], columns[i].basis))))));
 }
 
 /**
@@ -155,7 +166,7 @@ function createRanking(view, ranking) {
     const sums = rows.filter(({ role }) => role === "total" || (role === "rest" && isAsListed));
     for (const part of [...grid.children].slice(1)) part.remove();
     grid.append(...shown.map((row) => openableRow(view, columns, row)),
-      el("tfoot", {}, ...sums.map((row) => withColumnIds(columns, rowElement(columns, row)))));
+      el("tfoot", {}, ...sums.map((row) => sumRow(columns, row))));
     const direction = order.descending ? "descending" : "ascending";
     headings.forEach((heading, i) =>
       configure(heading, { "aria-sort": columns[i].id === order.id ? direction : null }));

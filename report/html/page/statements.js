@@ -48,11 +48,20 @@ function classOf({ figures, style }) {
 }
 
 /**
+ * The basis to write under a title, unless the title already says it.
+ * @param {string} title
+ * @param {string} basis
+ */
+export function basisUnder(title, basis) {
+  return /^est(\.|imated) /.test(title) ? "" : basis;
+}
+
+/**
  * @param {Column} column
  * @param {Child} title
  */
 export function columnHeading(column, title = capitalised(column.title || column.gloss)) {
-  const gloss = (column.title && column.gloss) || column.basis;
+  const gloss = (column.title && column.gloss) || basisUnder(column.title, column.basis);
   return el("th", { scope: "col", class: classOf(column), title: column.meaning || null },
     title, gloss && el("small", {}, gloss));
 }
