@@ -6,7 +6,8 @@ checkAgainstTerminal("weather", ["Estimated CPU time", "To check before editing"
   "Why L1 misses", "evicted by", "inclusive", "est. time"], ["weather", "tree", "costs"]);
 checkAgainstTerminal("L1", ["exact L1 misses", "L2 miss", "why"]);
 checkAgainstTerminal("late", ["Only ", "this filter leaves it out"]);
-checkAgainstTerminal("top", ["others"]);
+checkAgainstTerminal("function", ["Only ", "this filter leaves it out"]);
+checkAgainstTerminal("top", ["other"]);
 checkAgainstTerminal("nameless", ["without debug information", "sim --detail"]);
 checkAgainstTerminal("reuse", ["report --curves"]);
 checkAgainstTerminal("search", ["as estimated by the"]);

@@ -50,12 +50,12 @@ class Simulated(InBothBrowsers, PageTest):
 
     def make_pages(self):
         self.make_phases()
+        self.make_scattered()
         self.make_weather()
         self.make_studies()
         self.make_markup()
         for name, *options in (
                 ("wide", *CACHE, *IN_MAIN, *workload("html_wide")),
-                ("scattered", "--detail", *CACHE, *IN_MAIN, *workload("html_scattered")),
                 ("nameless", *CACHE, *IN_MAIN, *workload("html_nameless")),
                 ("streams", "--streams", "--cache", "L1=4K:8:64", *workload("sim_streams"))):
             self.sim(*options)
@@ -74,6 +74,11 @@ class Simulated(InBothBrowsers, PageTest):
                     formats=["json"])
         self.export("filtered", "--level", "L1", "--object", "table")
         self.export("late", "--time", "50%-100%")
+        self.export("function", "--function", "main")
+
+    def make_scattered(self):
+        self.sim("--detail", *CACHE, *IN_MAIN, *workload("html_scattered"))
+        self.export("scattered", formats=["html", "json"])
         self.export("top", "--level", "L1", "--top", "1")
 
     def make_weather(self):
