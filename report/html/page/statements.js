@@ -25,21 +25,21 @@ export function figure(text, basis) {
 }
 
 /**
- * Sets the commands that the terminal quotes in backticks as code.
- * @param {string} text
- */
-export function prose(text) {
-  return text.split(/`((?:cacheblame |report |--)[^`]*)`/)
-    .map((part, i) => (i % 2 ? el("code", {}, part) : part));
-}
-
-/**
  * Each word is a box, since a browser would otherwise break a line within an option's dashes.
  * @param {string} text
  */
 function commandLine(text) {
   return el("code", "command",
     ...text.split(/( +)/).map((part, i) => (i % 2 ? part : el("span", {}, part))));
+}
+
+/**
+ * Sets the commands that the terminal quotes in backticks as code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`((?:cacheblame |report |--)[^`]*)`/)
+    .map((part, i) => (i % 2 ? commandLine(part) : part));
 }
 
 /** @param {Column} column */
