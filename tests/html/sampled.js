@@ -57,3 +57,12 @@ check("recorded#open=0.1", "has names and shares in view in narrow windows", asy
     }
   }
 });
+
+check("recorded#level=L1&open=0", "marks what bursts estimate", async (page, report) => {
+  if (report.source !== "bursts") return;
+  await assertHas(page, "#causes h3", "Where the lines came from");
+  await assertHas(page, ".detail h3", "Where the lines came from");
+  for (const part of ["#total", ".object [data-column=value]", "#causes", ".panel .facts"]) {
+    assert.ok(await count(page, `${part} .estimated.amount`), part);
+  }
+});

@@ -13,6 +13,7 @@ import {
   colourOf, describeValue, metricOf, profile, scaleOf, spread, statementsAbout, textOf, tickFormat,
   tuplesOf, unitOf, valueOf,
 } from "./profile.js";
+import { figure } from "./statements.js";
 import { streamsOf } from "./streams.js";
 
 /** @typedef {import("./profile.js").View} View */
@@ -49,9 +50,8 @@ function estimatedCauses(view, object) {
     if (statement.kind !== "table" || statement.topic !== "causes") return [];
     const row = rowsOf(statement).find((one) => one.object === object);
     const facts = statement.columns.flatMap(({ title, basis }, i) =>
-      (row && basis === "estimated" ? [[capitalised(title), row.cells[i]]] : []));
-    return facts.length > 1
-      ? [[statement.title, el("div", "estimated", factList(Object.fromEntries(facts)))]] : [];
+      (row && basis === "estimated" ? [[capitalised(title), figure(row.cells[i], basis)]] : []));
+    return facts.length > 1 ? [[statement.title, factList(Object.fromEntries(facts))]] : [];
   });
 }
 
@@ -108,7 +108,7 @@ function positionsOf(view, object) {
   const single = profile.objects.blocks[object] <= 1 && bytes >= POSITIONS;
   const place = (/** @type {number} */ part) =>
     (single ? formatBytes(Math.round(part * bytes)) : `${Math.round(100 * part)}%`);
-  const readout = el("p", "caption readout");
+  const readout = el("p", `caption readout ${metricOf(view).basis}`);
   return el("div", "positions", columnChart({
     label: `${capitalised(view.title)} by position in ${textOf("name", object)}`,
     series: [{ colour: colourOf(object), values }],

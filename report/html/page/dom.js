@@ -81,7 +81,7 @@ export function section(id, title, lead, ...children) {
 
 /**
  * Terms with their values. Those without a value are left out.
- * @param {Record<string, string | 0 | false | undefined>} facts
+ * @param {Record<string, Child | 0>} facts
  * @param {Record<string, string | undefined>} tooltips By term.
  */
 export function factList(facts, tooltips = {}) {
