@@ -41,3 +41,28 @@ check("synthetic", "shows what the hardware said", async (page, report) => {
   await assertHas(page, ".badges", "Not cache misses");
   await fitsAPhone(page);
 });
+
+check("withheld", "sets our command as code, and leaves the user's as it is", async (page) => {
+  await assertHas(page, ".verdict code", "cacheblame record");
+  await assertHas(page, "#run .line", "echo `--own`");
+});
+
+check("recorded#open=0.1", "has names and shares in view in narrow windows", async (page) => {
+  for (const width of [920, 400]) {
+    await page.setViewport({ width, height: 900 });
+    for (const selector of [".object .name", ".object .figure"]) {
+      const { left, right } = await page.$eval(selector, (node) =>
+        node.getBoundingClientRect().toJSON());
+      assert.ok(right - left > 20 && right < width - 12, `${selector} at ${width}`);
+    }
+  }
+});
+
+check("recorded#level=L1&open=0", "marks what bursts estimate", async (page, report) => {
+  if (report.source !== "bursts") return;
+  await assertHas(page, "#causes h3", "Where the lines came from");
+  await assertHas(page, ".detail h3", "Where the lines came from");
+  for (const part of ["#total", ".object [data-column=value]", "#causes", ".panel .facts"]) {
+    assert.ok(await count(page, `${part} .estimated.amount`), part);
+  }
+});

@@ -20,7 +20,8 @@ check("default", "switches levels", async (page, report) => {
 });
 
 check("default", "sets estimates apart from counts", async (page) => {
-  await assertHas(page, "thead [data-column=value]", "estimated");
+  assert.deepEqual(await texts(page, "thead :is([data-column=value], [data-column=share])"),
+    ["Est. wait", "Shareestimated"]);
   await assertHas(page, "thead [data-column=L1-misses]", "simulated");
   assert.equal(await style(page, ".object [data-column=value] > *", "font-style"), "italic");
   assert.equal(await count(page, "[data-column=L1-misses] .estimated"), 0);
@@ -118,6 +119,10 @@ check("weather", "closes and opens a node of the tree", async (page) => {
   assert.ok(await nodes() < before);
   await press(page, "Enter");
   assert.equal(await nodes(), before);
+  // Another level has another node in that place.
+  await press(page, "Enter");
+  await click(page, level("L2"));
+  assert.equal(await count(page, "#tree [aria-expanded=false]"), 0);
 });
 
 check("filtered", "says what a filter leaves", async (page, report) => {
@@ -131,12 +136,11 @@ check("late", "suggests no option that was used", async (page) => {
 });
 
 check("top", "has the true top of every level", async (page, report) => {
+  const first = async () => [(await columnOf(page, "rank"))[0], (await columnOf(page, "name"))[0]];
   await ranksAsReported(page, report);
+  assert.deepEqual(await first(), ["1", "small"]);
   await click(page, level("L2"));
-  const { rows } = reportOf("L2"), names = await columnOf(page, "name");
-  assert.equal(names[0], rows[0].name);
-  (await columnOf(page, "rank")).forEach((rank, i) =>
-    assert.ok(!rank || rows[Number(rank) - 1].name === names[i], `${rank} ${names[i]}`));
+  assert.deepEqual(await first(), ["1", "large"]);
 });
 
 check("nameless", "shows long names whole in a narrow window", async (page) => {
@@ -167,4 +171,18 @@ check("L1", "has two themes", async (page) => {
   assert.notEqual(await ground(), first);
   await click(page, "#theme");
   assert.equal(await ground(), first);
+});
+
+check("weather", "gives a command that can be copied", async (page, report) => {
+  await click(page, "#advice .command span");
+  assert.equal((await page.evaluate(() => String(getSelection()))).trim(),
+    report.rows[0].advice[0].check);
+});
+
+check("scattered", "lists advice under its own level", async (page, report) => {
+  const [small, large] = ["small", "large"].map((name) => rowOf(report, name).advice[0]);
+  assert.deepEqual([small.suggestion, small.level, large.level], [large.suggestion, "L1", "L2"]);
+  assert.deepEqual(await texts(page, "#advice .advice-head").then((heads) =>
+    heads.filter((head) => head.startsWith("Irregular")).sort()),
+  ["Irregular in L1small", "Irregular in L2large"]);
 });

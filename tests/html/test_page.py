@@ -50,6 +50,7 @@ class Simulated(InBothBrowsers, PageTest):
 
     def make_pages(self):
         self.make_phases()
+        self.make_scattered()
         self.make_weather()
         self.make_studies()
         self.make_markup()
@@ -73,6 +74,11 @@ class Simulated(InBothBrowsers, PageTest):
                     formats=["json"])
         self.export("filtered", "--level", "L1", "--object", "table")
         self.export("late", "--time", "50%-100%")
+        self.export("function", "--function", "main")
+
+    def make_scattered(self):
+        self.sim("--detail", *CACHE, *IN_MAIN, *workload("html_scattered"))
+        self.export("scattered", formats=["html", "json"])
         self.export("top", "--level", "L1", "--top", "1")
 
     def make_weather(self):
@@ -125,7 +131,12 @@ class Sampled(InBothBrowsers, PageTest):
         self.record(workload("html_phases"), FAULTS)
         self.export("faults")
         # A fresh recording of so short a program could have any samples, or none.
-        self.export("timer", harness.TESTS / "formats/1/sampled.db")
+        timer = harness.TESTS / "formats/1/sampled.db"
+        self.export("timer", timer)
+        self.write("quoted.db", timer.read_bytes())
+        self.query("UPDATE meta SET value = 'echo `--own`' WHERE key = 'command'",
+                   profile="quoted.db")
+        self.export("withheld", "quoted.db", "quoted.db", command="diff", formats=["html", "json"])
         self.record(workload("outcomes", "levels"), (),
                     env=SyntheticPmu(self.folder, "zen4").environment)
         self.export("synthetic")

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /** @file Puts the page of a diff together. */
 import { followHistory } from "./choices.js";
-import { dealer, pageData, rowsOf } from "./description.js";
+import { pageData, rowsOf, takerOf } from "./description.js";
 import { byId, el, fill, section } from "./dom.js";
 import { scrollToChosenSection, setUpTheme, showSections } from "./frame.js";
-import { foldingGrid, show } from "./statements.js";
+import { basisUnder, foldingGrid, prose, show } from "./statements.js";
 
 /**
  * @typedef {object} Diff
@@ -45,7 +45,7 @@ function changeSections(statement) {
   const rows = rowsOf(statement), end = rows.findIndex(({ role }) => role === "total") + 1;
   // These rows differ in their bases, so each names its own.
   const sums = rows.slice(end).filter(({ role }) => role !== "rule")
-    .map((row) => ({ ...row, gloss: row.basis }));
+    .map((row) => ({ ...row, gloss: basisUnder(row.cells[0], row.basis) }));
   const [name, ...figures] = statement.columns;
   return [
     section("changes", "Data structures",
@@ -58,10 +58,9 @@ function changeSections(statement) {
 }
 
 function showDiff() {
-  const take = dealer(diff.statements);
-  fill(byId("run"), el("h1", `verdict ${diff.result}`,
-    ...take("verdict").map((verdict) => "text" in verdict && verdict.text)),
-  ...take("heading").map(show));
+  const take = takerOf(diff.statements);
+  const verdict = take("verdict").flatMap((note) => ("text" in note ? prose(note.text) : []));
+  fill(byId("run"), el("h1", `verdict ${diff.result}`, ...verdict), ...take("heading").map(show));
   showSections(take("changes").flatMap(changeSections), take());
 }
 

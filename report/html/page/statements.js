@@ -25,17 +25,35 @@ export function figure(text, basis) {
 }
 
 /**
+ * Each word is a box, since a browser would otherwise break a line within an option's dashes.
+ * @param {string} text
+ */
+function commandLine(text) {
+  return el("code", "command",
+    ...text.split(/( +)/).map((part, i) => (i % 2 ? part : el("span", {}, part))));
+}
+
+/**
  * Sets the commands that the terminal quotes in backticks as code.
  * @param {string} text
  */
-function prose(text) {
+export function prose(text) {
   return text.split(/`((?:cacheblame |report |--)[^`]*)`/)
-    .map((part, i) => (i % 2 ? el("code", {}, part) : part));
+    .map((part, i) => (i % 2 ? commandLine(part) : part));
 }
 
 /** @param {Column} column */
-export function classOf({ figures, style }) {
+function classOf({ figures, style }) {
   return `${figures ? "number" : "words"} ${style}`;
+}
+
+/**
+ * The basis to write under a title, unless the title already says it.
+ * @param {string} title
+ * @param {string} basis
+ */
+export function basisUnder(title, basis) {
+  return /^est(\.|imated) /.test(title) ? "" : basis;
 }
 
 /**
@@ -43,7 +61,7 @@ export function classOf({ figures, style }) {
  * @param {Child} title
  */
 export function columnHeading(column, title = capitalised(column.title || column.gloss)) {
-  const gloss = (column.title && column.gloss) || column.basis;
+  const gloss = (column.title && column.gloss) || basisUnder(column.title, column.basis);
   return el("th", { scope: "col", class: classOf(column), title: column.meaning || null },
     title, gloss && el("small", {}, gloss));
 }
@@ -107,7 +125,7 @@ export function foldingGrid(label, columns, rows, { first = FIRST_ROWS, makeCell
 export function remarksOf({ remarks }) {
   return el("dl", "remarks", ...remarks.flatMap(({ label, text, command }) => [
     el("dt", {}, capitalised(label)),
-    el("dd", { "data-label": label }, ...(command ? [el("code", "command", text)] : prose(text))),
+    el("dd", { "data-label": label }, ...(command ? [commandLine(text)] : prose(text))),
   ]));
 }
 
@@ -115,7 +133,9 @@ export function remarksOf({ remarks }) {
 function bodyOf(statement) {
   if (statement.kind === "passage") return [remarksOf(statement)];
   if (statement.kind !== "table") {
-    return [el("p", `${statement.kind} ${statement.style}`, ...prose(statement.text))];
+    // A line may be the user's command, whose backticks are its own.
+    const { kind, style, text } = statement;
+    return [el("p", `${kind} ${style}`, ...(kind === "note" ? prose(text) : [text]))];
   }
   const { title, topic, columns } = statement;
   return [foldingGrid(title || topic, columns, rowsOf(statement)), meaningsOf(columns)];
