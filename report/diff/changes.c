@@ -166,8 +166,8 @@ void cb_describe_diff(const struct cb_diff_report *report,
         [BEFORE] = {"before", .align_right = true, .basis = basis},
         [AFTER] = {"after", .align_right = true, .basis = basis},
         [CHANGE] = {"change", .expendable = 1, .align_right = true, .basis = basis},
-        [PERCENT] = {"", CB_BOLD, .align_right = true, .gloss = "in percent"},
-        [REMARK] = {"", CB_ACCENT, .least_width = 12, .gloss = "remarks"},
+        [PERCENT] = {"", CB_BOLD, .align_right = true, .gloss = "in percent", .basis = basis},
+        [REMARK] = {"", CB_DIM, .least_width = 12, .gloss = "remarks"},
     };
     describe_heading(report, description);
     struct cb_table table = {0};

@@ -83,8 +83,8 @@ void cb_describe_comparison(const struct cb_report *report,
     static const struct cb_column columns[] = {
         {"method", .least_width = 14,
          .meaning =
-             "Sampling takes the address of one miss in so many, at periods that are prime, random "
-             "or fixed. A search narrows ranges of addresses down with so many counters."},
+             "Sampling takes the address of one miss in N, at periods that are prime, random "
+             "or fixed. An N-way search narrows ranges of addresses down with N counters."},
         {"largest error", .align_right = true,
          .meaning = "The largest difference from an exact share, in percentage points. For a "
                     "search, only of the objects that it found."},

@@ -86,12 +86,16 @@ static void describe_likely_hits(const struct cb_report *report,
                                  struct cb_report_description *description)
 {
     struct cb_table table = {.indent = 3};
-    cb_table_add_column(&table, (struct cb_column){.align_right = true});
-    cb_table_add_column(&table, (struct cb_column){.least_width = 16});
-    cb_table_add_column(&table,
-                        (struct cb_column){.least_width = 12, .keep_end = true, .expendable = 1});
-    cb_table_add_column(&table,
-                        (struct cb_column){.style = CB_DIM, .least_width = 20, .expendable = 2});
+    const struct cb_column columns[] = {
+        {.align_right = true, .gloss = "samples"},
+        {.least_width = 16, .gloss = cb_row_title(report->ranking->view)},
+        {.least_width = 12,
+         .keep_end = true,
+         .expendable = 1,
+         .gloss = cb_where_title(report->ranking->view)},
+        {.style = CB_DIM, .least_width = 20, .expendable = 2, .gloss = "size"},
+    };
+    cb_table_add_columns(&table, columns);
     cb_vector_for_each (row, &report->ranking->rows) {
         bool is_folded =
             table.rows.count >= CB_MAX(report->top / 3, 1) && row->kind != CB_KIND_STACK;
@@ -184,7 +188,7 @@ static const char *find_naming_hint(const struct cb_report *report)
         return NULL;
     return "These blocks come from code without debug information, which would give their "
            "variables' names. It was built without -g, or stripped and its debug file was not "
-           "found.";
+           "found. Build it with -g, or install its debug package.";
 }
 
 static void describe_findings(const struct cb_report *report,

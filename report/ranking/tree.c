@@ -103,9 +103,10 @@ void cb_describe_tree(const struct cb_report *report, struct cb_report_descripti
     const struct cb_tree *tree = report->tree;
     enum cb_figure_basis basis = cb_basis_of(report->profile, report->ranking->metric);
     const struct cb_column columns[] = {
-        {"inclusive", CB_BOLD, .align_right = true,
+        {"inclusive", CB_BOLD, .align_right = true, .basis = basis,
          .meaning = "The share of the routine or loop with all that is below it."},
-        {"own", .align_right = true, .meaning = "The share of its own instructions."},
+        {"own", .align_right = true, .basis = basis,
+         .meaning = "The share of its own instructions."},
         {cb_value_title(report->ranking->metric), .align_right = true, .expendable = 2,
          .basis = basis},
         {"routine or loop", .least_width = 48, .is_nested = true},

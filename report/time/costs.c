@@ -113,6 +113,7 @@ static struct cb_column column_for(struct cb_tree_cause cause)
     /* A level's name lies in a geometry, which the description outlives. */
     return (struct cb_column){
         cb_format("%s", cause.name ?: words[cause.cause].title), .align_right = true,
+        .basis = CB_ESTIMATED,
         .meaning = cb_format("The time that would go if %s.", words[cause.cause].condition)};
 }
 

@@ -151,13 +151,13 @@ void cb_describe_hot_loops(const struct cb_report *report,
          i++) {
         const struct cb_hot_loop *loop = &report->time->loops.items[i];
         struct cb_hot_loop_words words = cb_word_hot_loop(report->time, loop);
-        cb_add_statement(description, (struct cb_statement){CB_STATEMENT_PASSAGE,
-                                                            CB_TOPIC_HOT_LOOPS, words.heading,
-                                                            .remarks = {{"limit", words.limit},
-                                                                        {"rounds", words.round},
-                                                                        {"mix", words.mix},
-                                                                        {"needs", words.bandwidth}},
-                                                            .label_width = LABEL_WIDTH});
+        cb_add_statement(description, (struct cb_statement){
+                                          CB_STATEMENT_PASSAGE, CB_TOPIC_HOT_LOOPS, words.heading,
+                                          .remarks = {{"limit", .text = words.limit},
+                                                      {"rounds", .text = words.round},
+                                                      {"mix", .text = words.mix},
+                                                      {"needs", .text = words.bandwidth}},
+                                          .label_width = LABEL_WIDTH});
         cb_describe_hot_loop_advice(report, loop, description);
     }
 }

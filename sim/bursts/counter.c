@@ -119,6 +119,8 @@ static void add_timing(struct cb_burst_counter *counter, const struct cb_burst_m
     bool is_unclear = bounds.end - bounds.start <= latencies->caches[1].size / 2 &&
                       !cb_is_from_memory(latencies, finding->excess);
     cb_add_depth(&object->ahead, latencies, is_unclear ? latencies->from_l2 : finding->excess, 0);
+    object->looking_bursts += object->looking_burst != counter->burst;
+    object->looking_burst = counter->burst;
 }
 
 static struct cb_error *add_glimpsed(struct cb_burst_counter *counter,

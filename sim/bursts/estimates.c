@@ -143,7 +143,11 @@ static struct cb_error *add_to_sums(struct cb_burst_counter *counter,
         memset(object->sums, 0, sizeof(object->sums));
         object->burst = counter->burst;
         object->bursts++;
+        object->lately_streamed = 0;
     }
+    double streamed = !miss->sharing && miss->finding.flags & CB_FOUND_IN_STREAM ? weight : 0;
+    object->streamed += streamed;
+    object->lately_streamed += streamed;
     cell->misses++;
     for (int quantity = 0; quantity < CB_BURST_QUANTITIES; quantity++) {
         cell->sums[quantity] += weight * values[quantity];
@@ -165,6 +169,20 @@ static struct cb_error *add_to_sums(struct cb_burst_counter *counter,
 }
 
 /**
+ * Where a stream's lines come from is known only from the bursts that looked ahead. That error is
+ * common to all bursts, so this is what the latest adds to the variance of their whole sum.
+ */
+static double doubt_of_streams(const struct cb_object_evidence *object, int depth)
+{
+    double looks = (double)object->looking_bursts;
+    double seen =
+        cb_without_noise(cb_mean_depths(&object->ahead, (struct cb_depth_sums){0})).of[depth];
+    double chance = (looks * seen + 1) / (looks + 2);
+    double before = object->streamed - object->lately_streamed;
+    return chance * (1 - chance) / (looks + 2) * (pow(object->streamed, 2) - pow(before, 2));
+}
+
+/**
  * A burst's misses are no independent samples. With this factor for each cell's value, an object's
  * squares add up to the square of all that the burst gave it, and to more for few timings.
  */
@@ -174,7 +192,10 @@ static double square_factor(const struct cb_object_evidence *object, int quantit
     if (quantity == CB_L1_MISSES || quantity > CB_TLB_MISSES)
         return sum;
     double timings = (double)object->timings / (double)object->bursts;
-    return sum * (1 + fmin(fmax(1 - chance, 0) / fmax(chance * timings, 1e-9), MOST_WIDENING));
+    double doubt =
+        quantity == CB_TLB_MISSES ? 0 : doubt_of_streams(object, quantity - CB_L2_MISSES);
+    return sum * (1 + fmin(fmax(1 - chance, 0) / fmax(chance * timings, 1e-9), MOST_WIDENING)) +
+           doubt / sum;
 }
 
 static double find_waits_ns(const struct cb_latencies *latencies, const double *sums)

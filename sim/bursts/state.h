@@ -38,6 +38,10 @@ struct cb_object_evidence {
     /** The latest such burst, and what that adds to each quantity. */
     uint64_t burst;
     double sums[CB_BURST_QUANTITIES];
+    /** How many bursts have looked ahead of its streams, and the latest that did. */
+    uint64_t looking_bursts, looking_burst;
+    /** Its estimated L1 misses in streams: of all bursts so far, and of the latest. */
+    double streamed, lately_streamed;
 };
 
 struct cb_recent_mean {

@@ -161,7 +161,8 @@ static bool is_same_path(const char *a, const char *b)
  * the targets become the members of the class whose constructor was called, in the order in which
  * they are constructed. A member without an initialiser counts only if there is no other.
  */
-static void match_initializers(const struct cb_inline_level *level, struct cb_statement *statement)
+static void match_initializers(const struct cb_inline_level *level,
+                               struct cb_source_statement *statement)
 {
     const char *names[CB_MOST_TARGETS], *class_name = level->given.class_name;
     size_t count = cb_members_of_class(level->class_type, class_name, names, CB_MOST_TARGETS);
@@ -186,7 +187,7 @@ static void match_initializers(const struct cb_inline_level *level, struct cb_st
 }
 
 const struct cb_target *cb_choose_target(const struct cb_inline_level *level,
-                                         struct cb_statement *statement)
+                                         struct cb_source_statement *statement)
 {
     if (statement->in_heading && level->is_constructor && level->class_type.handle &&
         level->given.class_name)

@@ -43,7 +43,7 @@ struct cb_holder cb_result_holder(const struct cb_inline_level *level);
  * the types rule out.
  */
 const struct cb_target *cb_choose_target(const struct cb_inline_level *level,
-                                         struct cb_statement *statement);
+                                         struct cb_source_statement *statement);
 
 /* A file can be older than the program and still not be its source, as after a checkout. */
 bool cb_source_declares_function(const struct cb_inline_level *level,

@@ -160,7 +160,7 @@ static bool is_the_pool(const struct cb_inline_level *level, const char *name)
 }
 
 static void parse_statement(const struct cb_inline_level *level, struct cb_source_file *source,
-                            struct cb_statement *ret)
+                            struct cb_source_statement *ret)
 {
     ret->function_allocations = 0;
     ret->in_heading = false;
@@ -188,7 +188,7 @@ static bool judge_by_source(struct cb_inline_level *level, struct cb_ownership *
     if (!cb_source_declares_function(level, source))
         return false;
 
-    struct cb_statement statement;
+    struct cb_source_statement statement;
     parse_statement(level, source, &statement);
     const struct cb_target *target = cb_choose_target(level, &statement);
     if (target && cb_source_contradicts_dwarf(level, source, target)) {

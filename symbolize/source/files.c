@@ -154,7 +154,7 @@ const struct cb_tokens *cb_source_tokens(struct cb_source_file *source)
 }
 
 void cb_source_parse(struct cb_source_file *source, const struct cb_call *call,
-                     struct cb_statement *ret)
+                     struct cb_source_statement *ret)
 {
     if (source->is_fortran) {
         cb_parse_fortran_statement(source->text, source->size, source->is_fixed_form, call, ret);

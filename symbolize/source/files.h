@@ -44,7 +44,7 @@ bool cb_source_mentions(const struct cb_source_file *source, unsigned line, cons
 const struct cb_tokens *cb_source_tokens(struct cb_source_file *source);
 
 void cb_source_parse(struct cb_source_file *source, const struct cb_call *call,
-                     struct cb_statement *ret);
+                     struct cb_source_statement *ret);
 
 struct cb_source_loop {
     unsigned first, last;

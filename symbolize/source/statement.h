@@ -97,7 +97,7 @@ struct cb_target {
     struct cb_request_text request;
 };
 
-struct cb_statement {
+struct cb_source_statement {
     /** The length of the function, or 0 if unknown. */
     unsigned function_lines;
     /** How many allocations the function's text shows, or 0 if unknown. */
@@ -114,10 +114,10 @@ struct cb_statement {
 
 /** For C, C++ and Rust. */
 void cb_parse_c_statement(const struct cb_tokens *tokens, const struct cb_call *call,
-                          struct cb_statement *ret);
+                          struct cb_source_statement *ret);
 
 void cb_parse_fortran_statement(const char *text, size_t size, bool fixed_form,
-                                const struct cb_call *call, struct cb_statement *ret);
+                                const struct cb_call *call, struct cb_source_statement *ret);
 
 /** Whether containers conventionally grow through a method of this name. */
 static inline bool cb_is_growth_word(const char *word, size_t length)

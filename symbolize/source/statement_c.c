@@ -620,7 +620,7 @@ static bool allocates(const struct parser *parser, int index)
     return IS(index, "new") || (mentions_alloc(parser, index) && IS(index + 1, "( <"));
 }
 
-static void add_target(struct parser *parser, int anchor, struct cb_statement *statement)
+static void add_target(struct parser *parser, int anchor, struct cb_source_statement *statement)
 {
     if (statement->count == CB_MOST_TARGETS)
         return;
@@ -659,7 +659,8 @@ static bool looks_like_call(const struct parser *parser, int index)
 
 /* Adds a target for each token of the range that passes the test. Returns whether any did. */
 static bool add_targets(struct parser *parser, int first, int last,
-                        bool (*test)(const struct parser *, int), struct cb_statement *statement)
+                        bool (*test)(const struct parser *, int),
+                        struct cb_source_statement *statement)
 {
     for (int i = first; i <= last; i++) {
         if (test(parser, i))
@@ -673,7 +674,8 @@ static bool is_initializer_name(const struct parser *parser, int index)
     return IS_NAME(index) && is_member_initializer(parser, index);
 }
 
-static void parse_at_column(struct parser *parser, int anchor, struct cb_statement *statement)
+static void parse_at_column(struct parser *parser, int anchor,
+                            struct cb_source_statement *statement)
 {
     int first = cb_expression_start(parser->tokens, anchor);
     int last = cb_expression_end(parser->tokens, first);
@@ -693,7 +695,7 @@ static void parse_at_column(struct parser *parser, int anchor, struct cb_stateme
 }
 
 void cb_parse_c_statement(const struct cb_tokens *tokens, const struct cb_call *call,
-                          struct cb_statement *ret)
+                          struct cb_source_statement *ret)
 {
     struct parser *parser = &(struct parser){.tokens = tokens, .call = call};
     ret->count = ret->function_lines = ret->function_allocations = 0;

@@ -153,7 +153,7 @@ static bool take_word(struct span *span, const char *word)
 }
 
 /* Adds `a(i)%b` for `a(i)%b(n)`. */
-static struct cb_target *add_target(struct cb_statement *statement, struct span item)
+static struct cb_target *add_target(struct cb_source_statement *statement, struct span item)
 {
     if (item.start == item.end || !isalpha((unsigned char)*item.start) ||
         statement->count == CB_MOST_TARGETS)
@@ -178,7 +178,7 @@ static struct span take_type(struct span *span)
     return type;
 }
 
-static void parse_allocate(struct span list, struct cb_statement *statement)
+static void parse_allocate(struct span list, struct cb_source_statement *statement)
 {
     take_type(&list);
     while (list.start < list.end) {
@@ -203,7 +203,7 @@ static bool take_old_style_type(struct span *span)
 }
 
 /* Automatic arrays go on the heap. Which ones are automatic, the text alone does not show. */
-static bool parse_declaration(struct span span, struct cb_statement *statement)
+static bool parse_declaration(struct span span, struct cb_source_statement *statement)
 {
     struct span type = take_type(&span);
     if (type.start == type.end && !take_old_style_type(&span))
@@ -223,7 +223,8 @@ static bool parse_declaration(struct span span, struct cb_statement *statement)
     return true;
 }
 
-static void parse_one(struct span span, const struct cb_call *call, struct cb_statement *statement)
+static void parse_one(struct span span, const struct cb_call *call,
+                      struct cb_source_statement *statement)
 {
     while (span.start < span.end && isdigit((unsigned char)*span.start))
         span.start++;
@@ -251,7 +252,7 @@ static void parse_one(struct span span, const struct cb_call *call, struct cb_st
 }
 
 void cb_parse_fortran_statement(const char *text, size_t size, bool fixed_form,
-                                const struct cb_call *call, struct cb_statement *ret)
+                                const struct cb_call *call, struct cb_source_statement *ret)
 {
     ret->count = ret->function_lines = 0;
     struct file file = {{text, text + size}, fixed_form};

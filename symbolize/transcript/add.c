@@ -29,7 +29,7 @@ static void read_answers(struct cb_answer_coder *coder, enum cb_question_kind ki
         cb_cursor_take(&coder->in, coder->in.left);
         return;
     }
-    struct cb_topic *topic = cb_transcript_topic(transcript, kind, module, text);
+    struct cb_answer_topic *topic = cb_transcript_topic(transcript, kind, module, text);
     for (struct cb_extent keys = {0}; coder->in.left && cb_coder_is_sound(coder);) {
         keys.start = keys.end + cb_code_number(coder, 0, UINT64_MAX - keys.end);
         keys.end = keys.start + 1;

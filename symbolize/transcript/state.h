@@ -71,7 +71,7 @@ struct cb_noted_answer {
 };
 
 /** The answers of one kind about one module and one text. Module and text may be null. */
-struct cb_topic {
+struct cb_answer_topic {
     enum cb_question_kind kind;
     struct cb_module *module;
     const char *text;
@@ -89,7 +89,7 @@ struct cb_transcript {
     unsigned depth;
     struct cb_arena arena;
     struct cb_answer_table tables[CB_TABLES];
-    CB_VECTOR(struct cb_topic *) topics;
+    CB_VECTOR(struct cb_answer_topic *) topics;
     struct cb_map topics_by_key, path_nodes;
     /** For writing: the keys of each topic, and the additions that have been taken. */
     struct cb_map noted_keys, additions;
@@ -109,8 +109,9 @@ static inline bool cb_transcript_got(struct cb_transcript *transcript, bool allo
 }
 
 /** Finds or makes the topic. Null if memory ran out. */
-struct cb_topic *cb_transcript_topic(struct cb_transcript *transcript, enum cb_question_kind kind,
-                                     struct cb_module *module, const char *text);
+struct cb_answer_topic *cb_transcript_topic(struct cb_transcript *transcript,
+                                            enum cb_question_kind kind, struct cb_module *module,
+                                            const char *text);
 /** Finds or makes the node. @p inner is null for a path of one frame. */
 struct cb_path_node *cb_transcript_path(struct cb_transcript *transcript,
                                         const struct cb_path_node *inner, struct cb_frame frame);

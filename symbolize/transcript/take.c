@@ -3,7 +3,7 @@
 #include "symbolize/module_private.h"
 #include "symbolize/transcript/coder.h"
 
-static uint64_t hash_answer(struct cb_transcript *transcript, const struct cb_topic *topic,
+static uint64_t hash_answer(struct cb_transcript *transcript, const struct cb_answer_topic *topic,
                             union cb_answer answer, struct cb_bytes *contents)
 {
     cb_answer_format(topic->kind)
@@ -15,7 +15,7 @@ static uint64_t hash_answer(struct cb_transcript *transcript, const struct cb_to
     return size ? cb_hash_bytes(contents->items, size) | 1 : 0;
 }
 
-static void write_topic(struct cb_transcript *transcript, struct cb_topic *topic,
+static void write_topic(struct cb_transcript *transcript, struct cb_answer_topic *topic,
                         struct cb_bytes *contents)
 {
     const struct cb_answer_format *format = cb_answer_format(topic->kind);

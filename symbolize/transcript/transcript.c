@@ -53,22 +53,23 @@ static uint64_t hash_topic(enum cb_question_kind kind, const char *text)
     return cb_hash_add(cb_hash_string(text), kind);
 }
 
-struct cb_topic *cb_transcript_topic(struct cb_transcript *transcript, enum cb_question_kind kind,
-                                     struct cb_module *module, const char *text)
+struct cb_answer_topic *cb_transcript_topic(struct cb_transcript *transcript,
+                                            enum cb_question_kind kind, struct cb_module *module,
+                                            const char *text)
 {
     uint64_t hash = hash_topic(kind, text);
-    struct cb_topic *topic = cb_map_get(&transcript->topics_by_key, (uintptr_t)module, hash);
+    struct cb_answer_topic *topic = cb_map_get(&transcript->topics_by_key, (uintptr_t)module, hash);
     if (topic)
         return topic;
     const char *kept = text && !cb_transcript_is_read(transcript)
                            ? cb_arena_strdup(&transcript->arena, text)
                            : text;
-    topic = cb_arena_new(&transcript->arena, struct cb_topic);
+    topic = cb_arena_new(&transcript->arena, struct cb_answer_topic);
     if (!cb_transcript_got(
             transcript, topic && (kept || !text) && cb_vector_push(&transcript->topics, topic) &&
                             cb_map_put(&transcript->topics_by_key, (uintptr_t)module, hash, topic)))
         return NULL;
-    *topic = (struct cb_topic){kind, module, .text = kept};
+    *topic = (struct cb_answer_topic){kind, module, .text = kept};
     return topic;
 }
 
@@ -107,7 +108,7 @@ struct cb_question cb_question_on_path(enum cb_question_kind kind, const struct 
     return question;
 }
 
-static const struct cb_block *find_key(const struct cb_topic *topic, uint64_t key)
+static const struct cb_block *find_key(const struct cb_answer_topic *topic, uint64_t key)
 {
     return cb_block_tree_find(&topic->keys, key, &(struct cb_extent){0, UINT64_MAX});
 }
@@ -115,7 +116,7 @@ static const struct cb_block *find_key(const struct cb_topic *topic, uint64_t ke
 static const struct cb_block *find_question(const struct cb_question *question)
 {
     const struct cb_transcript *transcript = question->transcript;
-    const struct cb_topic *topic =
+    const struct cb_answer_topic *topic =
         cb_map_get(&transcript->topics_by_key, (uintptr_t)question->at.module,
                    hash_topic(question->kind, question->text));
     if (!topic || !question->frames)
@@ -168,7 +169,7 @@ void cb_note(const struct cb_question *question, const void *answer)
     if (!transcript || --transcript->depth || !answer || cb_transcript_is_read(transcript))
         return;
     struct cb_noted_answer noted = {.key = key_of(question)};
-    struct cb_topic *topic =
+    struct cb_answer_topic *topic =
         cb_transcript_topic(transcript, question->kind, question->at.module, question->text);
     /* Ranges of keys exclude their end, so none can hold UINT64_MAX. */
     if (!topic || noted.key == UINT64_MAX ||

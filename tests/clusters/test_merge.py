@@ -34,7 +34,8 @@ class Merge(harness.SamplingTest):
         self.assertRegex(self.cacheblame("report").stdout, r"grid .* 600 .* 100 +200 +300 +rank 2")
         grid = next(csv.DictReader(self.cacheblame("report", "--format=csv").stdout.splitlines()))
         self.assertEqual([float(grid[key]) for key in SPREAD], [600, 100, 200, 300, 2, 3])
-        self.assertIn('"spreads":[[100,200,300,', self.cacheblame("report", "--format=html").stdout)
+        page = self.cacheblame("report", "--format=html").stdout
+        self.assertTrue('"spreads":[[100,200,300]' in page and '"rank 2"' in page)
         self.assertEqual(self.report("--object", "grid").row("grid")["max"], 300)
         self.assertNotIn("max", self.report("--function", "touch").row("grid"))
 

@@ -178,11 +178,13 @@ class Timed(DiffTest):
     def test_time_in_the_kernel_counts_if_both_sides_have_it(self):
         before, after = self.runs("a", 1, 1, 1), self.runs("b", 1.1, 1.1, 1.1)
         user = self.diff(*before, "--vs", *after)["cpu_time"]["before"]
-        for files, kernel, result, percent in (before, user, "worse", 10), (after, 0, "better", -45):
+        for files, kernel, result, percent in ((before, user, "worse", 10),
+                                               (after, 0, "better", -45)):
             for name in files:
                 self.edit(f"INSERT INTO meta VALUES('kernel_ns', {kernel})", name)
             diff = self.diff(*before, "--vs", *after)
-            self.assertEqual((diff["result"], round(diff["cpu_time"]["percent"])), (result, percent))
+            self.assertEqual(diff["result"], result)
+            self.assertAlmostEqual(diff["cpu_time"]["percent"], percent, delta=0.1)
         self.assertIn("the kernel's part", diff["verdict"])
 
     def test_a_command_has_its_time_in_the_kernel(self):

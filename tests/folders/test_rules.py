@@ -4,8 +4,8 @@ import harness
 
 CHECK = harness.ROOT / "scripts" / "check-folders"
 HEADERS = ("base/map.h", "base/ring.h", "profile/reader.h", "collect/preload/host.h",
-           "collect/preload/protocol.h", "base/batch.h", "sim/hierarchy/hierarchy.h", "tools/command.h",
-           "collect/state.h")
+           "collect/preload/protocol.h", "base/batch.h", "sim/hierarchy/hierarchy.h",
+           "tools/command.h", "collect/state.h")
 
 
 class Rules(harness.EndToEndTest):

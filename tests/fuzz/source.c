@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CB_CLEANUP(cb_source_cache_deinit) struct cb_source_cache cache = {0};
     struct cb_source_file *source = cb_source_find(&cache, &newer, path);
     REQUIRE(source);
-    static struct cb_statement statement;
+    static struct cb_source_statement statement;
     cb_source_parse(source, &call, &statement);
     REQUIRE(statement.count <= CB_MOST_TARGETS);
     for (size_t i = 0; i < statement.count; i++)

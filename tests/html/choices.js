@@ -82,6 +82,12 @@ check("weather", "finds a pattern, and opens it on Enter", async (page) => {
   assert.deepEqual(await openRows(page), [names[0]]);
 });
 
+check("weather", "finds the rows that a line accesses", async (page, report) => {
+  const [{ site }] = report.rows[0].lines;
+  await search(page, site);
+  assert.ok((await columnOf(page, "name")).includes(report.rows[0].name), site);
+});
+
 check("L1", "does not open a row whose text is selected", async (page) => {
   const selected = () => page.evaluate(() => String(getSelection()));
   const { left, right, x, y } = await placeOf(page, ".object .name");

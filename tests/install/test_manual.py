@@ -166,7 +166,7 @@ class Completion:
         (self.folder / "solver").touch(0o755)
         (self.folder / "input.dat").touch()
         for line, rest in [("--vers", "ion"), ("help doc", "tor"), ("report --det", ""),
-                           ("report --by=fi", "eld"), ("diff --format h", ""),
+                           ("report --by=fi", "eld"), ("diff --format p", ""),
                            ("record -e tl", "b-misses"), ("sim --cache sky", "lake"),
                            ("report my", r"\ run.db"), ("diff input.dat my", r"\ run.db"),
                            ("record -o inp", "ut.dat"), ("record --period inp", ""),

@@ -80,7 +80,7 @@ static const struct example fixed_form_examples[] = {
 
 /* The copy has no terminator, so that a sanitizer sees any read past its end. */
 static void parse(enum language language, const char *text, size_t size, const struct cb_call *call,
-                  struct cb_statement *ret)
+                  struct cb_source_statement *ret)
 {
     CB_AUTO_FREE char *copy = malloc(size ?: 1);
     assert_non_null(copy);
@@ -110,7 +110,7 @@ static void check_examples(enum language language, const struct example *example
     for (size_t i = 0; i < count; i++) {
         char text[256];
         struct cb_call call;
-        struct cb_statement statement;
+        struct cb_source_statement statement;
         parse(language, text, remove_mark(&examples[i], text, &call), &call, &statement);
         struct cb_short_text names = {0};
         for (size_t j = 0; j < statement.count; j++) {
@@ -135,7 +135,7 @@ TEST(a_place_without_code_has_no_target)
     static const char text[] = "a = malloc(n);\n\nb = malloc(n);";
     static const struct cb_call calls[] = {{.line = 2}, {.line = 4}, {.line = 3, .column = 7}};
     for (size_t i = 0; i < CB_ARRAY_SIZE(calls); i++) {
-        struct cb_statement statement;
+        struct cb_source_statement statement;
         parse(C_FAMILY, text, strlen(text), &calls[i], &statement);
         assert_int_equal(statement.count, 0);
     }
@@ -156,7 +156,7 @@ static void check_mutations(enum language language, const struct example *exampl
         call.out_argument = round % 7 ? 0 : cb_random_below(&seed, 4);
         call.function_line = round % 2;
 
-        struct cb_statement statement;
+        struct cb_source_statement statement;
         parse(language, text, size, &call, &statement);
         assert_in_range(statement.count, 0, CB_MOST_TARGETS);
         for (size_t i = 0; i < statement.count; i++) {

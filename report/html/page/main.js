@@ -22,9 +22,13 @@ const showHeader = createHeader(byId("run"), (view) => {
   showReport();
 });
 
-/** @param {import("./description.js").Statement[]} statements */
-function causesSection(statements) {
-  return statements.length > 0 && section("causes", "Causes", "", ...statements.map(show));
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {import("./description.js").Statement[]} statements
+ */
+function plainSection(id, title, statements) {
+  return statements.length > 0 && section(id, title, "", ...statements.map(show));
 }
 
 function showReport() {
@@ -38,11 +42,12 @@ function showReport() {
     profile.started > 0 && ` · from a run on ${new Date(profile.started * 1000).toUTCString()}`));
   showSections([
     comparisonSection(take("methods")),
-    rankingSection(view, take("ranking", "beside_ranking")),
+    rankingSection(view, take("ranking")),
     adviceSection(take("advice"), (object) => revealRow(object, showReport)),
+    plainSection("beside", "Beside the ranking", take("beside_ranking")),
     costsSection(take("costs"), take("hot_loops")),
     timelineSection(view),
-    causesSection(take("causes")),
+    plainSection("causes", "Causes", take("causes")),
     evictionsSection(view),
     treeSection(view, take("tree")),
     curvesSection(view),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /** @file Which rows of the ranking the user asks for, and in which order. */
 import { chosen } from "./choices.js";
-import { profile, statementsAbout, textOf } from "./profile.js";
+import { profile, statementsAbout, textOf, tuplesOf } from "./profile.js";
 
 /** @typedef {import("./description.js").Column} Column */
 /** @typedef {import("./description.js").Row} Row */
@@ -39,6 +39,18 @@ function searchedText(view, columns, { object, cells }) {
 }
 
 /**
+ * The lines and functions that access an object. A row does not show them, so only a whole name
+ * matches.
+ * @param {View} view
+ * @param {number} object
+ */
+function accessorsOf(view, object) {
+  return tuplesOf(view.lines[object], 4).flatMap(([site, within]) =>
+    [profile.texts[site], ...profile.texts[within].split(/::|\s/)])
+    .map((name) => name.toLowerCase());
+}
+
+/**
  * The numbers behind a column's rounded figures, by object. Null for a column of words.
  * @param {View} view
  * @param {string} id
@@ -63,7 +75,8 @@ export function selectRows(view, columns, rows) {
   const words = soughtWords(), { id, descending } = chosenOrder(columns);
   const found = rows.filter((row) => {
     const text = words.length ? searchedText(view, columns, row) : "";
-    return words.every((word) => text.includes(word));
+    return words.every((word) =>
+      text.includes(word) || accessorsOf(view, row.object).includes(word));
   });
   if (id === "rank") return descending ? found.reverse() : found;
   const at = columns.findIndex((column) => column.id === id), number = numbersBehind(view, id);
