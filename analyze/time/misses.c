@@ -129,9 +129,13 @@ static double find_spacing(const struct cb_time_model *model,
     const struct cb_machine *machine = model->machine;
     bool writes = access->facts & (CB_FACT_DIRTIES | CB_FACT_WRITES);
     double sets = (double)model->geometry.units->sets / (access->step & -access->step ?: 1);
-    return sets > FEW_SETS ? 0
-                           : (writes ? machine->same_set_write_ns : machine->same_set_read_ns) *
-                                 machine->ghz / CB_MAX(sets, 1);
+    if (sets > FEW_SETS)
+        return 0;
+    /* More sets divide only the wait for each other, and not the transfer from the second level. */
+    double in_one_set =
+        (writes ? machine->same_set_write_ns : machine->same_set_read_ns) * machine->ghz;
+    double transfer = CB_MIN(model->costs->loaded, in_one_set);
+    return transfer + (in_one_set - transfer) / CB_MAX(sets, 1);
 }
 
 static void set_costs(const struct cb_time_model *model, const struct cb_excerpt_access *access,
@@ -181,7 +185,7 @@ static int bring_to_front(struct recent_streams *recent, uint16_t name)
     return is_new ? -1 : (int)depth;
 }
 
-/** The prefetchers lose a stream if too many others come between two of its lines. */
+/** If too many streams come between two lines of one, the prefetchers follow only some of them. */
 static void limit_streams(const struct cb_time_model *model, const struct cb_excerpt *excerpt,
                           struct cb_drawn_miss *misses)
 {
@@ -199,7 +203,8 @@ static void limit_streams(const struct cb_time_model *model, const struct cb_exc
         unsigned streams = bring_to_front(&recent, names[i]) + 1;
         if (misses[i].accessor)
             misses[i].accessor->streams = CB_MAX(misses[i].accessor->streams, streams);
-        if (streams > model->machine->streams)
+        if (streams > model->machine->streams &&
+            cb_hash_add(0, names[i]) % streams >= model->machine->streams)
             misses[i].is_streamed = misses[names[i]].is_streamed = false;
     }
 }

@@ -210,6 +210,8 @@ static void plan(struct cb_bench *bench)
              size < most;) {
             size = CB_MIN(size / 3 * 4, most);
             cb_add_probe(bench, CB_LONG_TRIAL, time_chase, level, size);
+            if (level && level + 1 == bench->caches.level_count)
+                cb_add_probe(bench, CB_LONG_TRIAL, time_gather, level, size);
         }
     }
 }
@@ -223,6 +225,40 @@ static void shrink(struct cb_shape *shape, double size)
     shape->ways = (uint32_t)fmax(round(lines / shape->sets), 1);
 }
 
+static bool is_prime(uint32_t number)
+{
+    for (uint32_t divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0)
+            return false;
+    }
+    return true;
+}
+
+/**
+ * The simulator indexes by virtual address, where steps of a power of two collide. With a prime
+ * number of pages in a way, pages spread over the sets as physical ones do.
+ */
+static void spread_pages(struct cb_shape *shape, size_t page_size)
+{
+    uint32_t page_lines = (uint32_t)(page_size >> shape->line_bits);
+    uint32_t pages = shape->sets / page_lines;
+    while (!is_prime(pages))
+        pages--;
+    shape->sets = pages ? pages * page_lines : shape->sets;
+}
+
+/** The size at which a load of @p trial takes halfway to @p next_ns, or 0 if it never does. */
+static double find_end(const struct cb_bench *bench, cb_trial *trial, unsigned level,
+                       double next_ns)
+{
+    bool is_last = level + 1 == bench->caches.level_count;
+    struct cb_probe_curve curve =
+        cb_read_curve(bench, trial, level, is_last ? CB_MEDIAN : CB_LOWER_QUARTILE);
+    double halfway = (cb_probe_ns(bench, trial, level, UNDISTURBED) + next_ns) / 2;
+    double size = cb_curve_crossing(&curve, halfway);
+    return size == 0 && curve.ns[curve.count - 1] > halfway ? curve.x[0] : size;
+}
+
 static void find_usable_sizes(const struct cb_bench *bench, struct cb_machine *machine)
 {
     struct cb_geometry usable = bench->caches;
@@ -230,14 +266,15 @@ static void find_usable_sizes(const struct cb_bench *bench, struct cb_machine *m
         cb_add_source(machine, "The listed caches are: %s.", usable.origin);
     for (unsigned level = 0; level < usable.level_count; level++) {
         bool is_last = level + 1 == usable.level_count;
-        struct cb_probe_curve curve =
-            cb_read_curve(bench, time_chase, level, is_last ? CB_MEDIAN : CB_LOWER_QUARTILE);
-        double own_ns = cb_probe_ns(bench, time_chase, level, UNDISTURBED);
-        double halfway = (own_ns + machine->levels[level].latency_ns) / 2;
-        double size = cb_curve_crossing(&curve, halfway);
-        if (size == 0 && curve.ns[curve.count - 1] > halfway)
-            size = curve.x[0];
+        const struct cb_level_cost *next = &machine->levels[level];
+        double size = find_end(bench, time_chase, level, next->latency_ns);
         size_t listed = listed_size(bench, level);
+        /* A thread keeps more of a shared cache the sooner it comes back to each line. The pace of
+         * a program lies between a chase's and a gather's. */
+        if (level && is_last)
+            size =
+                sqrt(size * (find_end(bench, time_gather, level, next->latency_ns / next->overlap)
+                                 ?: (double)listed));
         if (size > 0 && (is_last || size < CLEARLY_SMALLER * (double)listed)) {
             shrink(&usable.units[level], size);
             cb_add_source(machine,
@@ -251,6 +288,7 @@ static void find_usable_sizes(const struct cb_bench *bench, struct cb_machine *m
                 usable.units[level].name);
         }
     }
+    spread_pages(&usable.units[usable.level_count - 1], bench->memory.page_size);
     cb_format_geometry(&usable, machine->cache);
 }
 
