@@ -14,8 +14,7 @@ struct cb_launch {
     int socket;
     /** As from waitpid, once the child has ended. */
     int status;
-    /** Then also the CPU time that it, and the descendants that it waited for, had in the kernel.
-     */
+    /** Once it has ended: its kernel time, with that of the descendants that it waited for. */
     uint64_t kernel_ns;
 };
 

@@ -49,7 +49,7 @@ static void describe_subject(const struct cb_measurement *measurement, uint64_t 
                       "on this host. For a profile of each rank, put cacheblame after %s and its "
                       "options.",
                       subject->launcher, subject->launcher);
-    /* Under a tracer, most of it is the tracer's. */
+    /* Under the tracers of `sim`, most time in the kernel is the cost of tracing. */
     if (measurement->request->command && subject->has_wait_status && !subject->tracer)
         run->kernel_ns = cb_known((int64_t)subject->launch.kernel_ns);
     const char *death = cb_subject_death_note(subject);

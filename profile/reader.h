@@ -98,6 +98,12 @@ static inline bool cb_is_replayed(const struct cb_profile *profile)
     return *profile->run.trace;
 }
 
+/** It asked for bursts and got none, so its misses are unknown, and not 0. */
+static inline bool cb_lacks_misses(const struct cb_profile *profile)
+{
+    return cb_has_bursts(profile) && !profile->run.bursts;
+}
+
 /** Whether some of its counts are from a trace that only resembles the program's accesses. */
 static inline bool cb_is_lossy(const struct cb_profile *profile)
 {

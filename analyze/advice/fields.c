@@ -31,10 +31,14 @@ static struct cb_error *take_count(struct cb_result *result, void *context)
     return NULL;
 }
 
+/** A call of a library outside any loop, as of memcpy, counts as a loop of its own. */
 static int compare_loops(const void *left, const void *right)
 {
-    const struct offset_count *a = left, *b = right;
-    return CB_COMPARE(a->point->loop_id, b->point->loop_id);
+    const struct cb_access_point *a = ((const struct offset_count *)left)->point,
+                                 *b = ((const struct offset_count *)right)->point;
+    if (a->loop_id || b->loop_id)
+        return CB_COMPARE(a->loop_id, b->loop_id);
+    return CB_COMPARE(a->callee ? a->place.line : 0, b->callee ? b->place.line : 0);
 }
 
 /** An access is counted for the field where it starts, but a wide one uses the next ones too. */
@@ -89,6 +93,26 @@ static bool is_mostly_in_order(const struct offset_count *counts, size_t count)
     return 2 * in_order > all;
 }
 
+/** Marks the loops that stream whole records, unless they are the record's main use. */
+static void find_copies(struct cb_evidence *evidence, struct offset_count *counts, size_t count)
+{
+    uint64_t misses = 0, copied = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && !compare_loops(&counts[first], &counts[end]))
+            end++;
+        bool is_copy = (counts[first].point->loop_id || counts[first].point->callee) &&
+                       is_mostly_in_order(&counts[first], end - first) &&
+                       judge_fields(evidence, &counts[first], end - first, CB_WALK_IN_ORDER);
+        for (size_t i = first; i < end; i++) {
+            counts[i].point->streams_whole_records = is_copy;
+            misses += counts[i].misses;
+            copied += is_copy ? counts[i].misses : 0;
+        }
+    }
+    for (size_t i = 0; i < count && 2 * copied >= misses; i++)
+        counts[i].point->streams_whole_records = false;
+}
+
 struct cb_error *cb_find_hot_fields(struct cb_evidence *evidence)
 {
     if (!evidence->fields.count)
@@ -102,17 +126,8 @@ struct cb_error *cb_find_hot_fields(struct cb_evidence *evidence)
         " FROM count WHERE metric IN (?2, ?3) AND object = ?1 AND offset >= 0 GROUP BY 1, 2",
         parameters, CB_ARRAY_SIZE(parameters), take_count, &counts);
     cb_vector_sort(&counts.list, compare_loops);
-    struct offset_count *items = counts.list.items;
-    for (size_t first = 0, end = 0; first < counts.list.count; first = end) {
-        while (end < counts.list.count && !compare_loops(&items[first], &items[end]))
-            end++;
-        bool is_whole = items[first].point->loop_id &&
-                        is_mostly_in_order(&items[first], end - first) &&
-                        judge_fields(evidence, &items[first], end - first, CB_WALK_IN_ORDER);
-        for (size_t i = first; i < end; i++)
-            items[i].point->streams_whole_records = is_whole;
-    }
-    judge_fields(evidence, items, counts.list.count, evidence->walk);
+    find_copies(evidence, counts.list.items, counts.list.count);
+    judge_fields(evidence, counts.list.items, counts.list.count, evidence->walk);
     cb_vector_deinit(&counts.list);
     return error;
 }

@@ -182,7 +182,7 @@ struct measured {
     uint64_t range;
     /** What a sample stands for where the amount has none, or 0 if counts are exact. */
     double usual_weight;
-    /** As bursts have. One heavy sample may then be the whole change. */
+    /** True for bursts, where one sample can outweigh the rest and be the whole change. */
     bool has_uneven_weights;
 };
 
@@ -286,13 +286,19 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
     return NULL;
 }
 
+/** It is of the whole run, so it does not go with the samples of a marked part. */
+static bool has_kernel_time(const struct cb_profile *profile)
+{
+    return profile->run.kernel_ns.is_known && cb_profile_user_time(profile) && !profile->run.marked;
+}
+
 static void add_whole_runs(struct cb_diff *diff)
 {
     struct measured instructions[CB_SIDES] = {0}, times[CB_SIDES] = {0},
                     kernel_times[CB_SIDES] = {0};
     diff->is_whole = !diff->is_narrowed;
-    diff->counts_kernel = diff->profiles[CB_BEFORE]->run.kernel_ns.is_known &&
-                          diff->profiles[CB_AFTER]->run.kernel_ns.is_known;
+    diff->counts_kernel =
+        has_kernel_time(diff->profiles[CB_BEFORE]) && has_kernel_time(diff->profiles[CB_AFTER]);
     for (int side = 0; side < CB_SIDES; side++) {
         const struct cb_profile *profile = diff->profiles[side];
         diff->is_whole &= !profile->selection && !profile->run.marked &&
@@ -362,8 +368,11 @@ static struct cb_error *add_changes(struct cb_diff *diff, const cb_pairs *pairs)
                          cb_map_put(&shown, pair->rows[side]->object, side, pair));
     }
     struct measured sides[CB_SIDES];
+    bool lacks_misses =
+        cb_lacks_misses(diff->profiles[CB_BEFORE]) || cb_lacks_misses(diff->profiles[CB_AFTER]);
     cb_vector_for_each (metric, &diff->profiles[CB_AFTER]->metrics) {
-        if (!cb_metric_is_level(metric) || !find_metric(diff->profiles[CB_BEFORE], metric))
+        if (lacks_misses || !cb_metric_is_level(metric) ||
+            !find_metric(diff->profiles[CB_BEFORE], metric))
             continue;
         struct cb_diff_total level;
         CB_TRY(find_total(diff, &shown, metric, &level, sides));

@@ -45,7 +45,7 @@ struct cb_diff {
     bool is_narrowed;
     /** Of the whole runs. Their values are 0 where a profile does not have them. */
     struct cb_change instructions, cpu_time;
-    /** The part of `cpu_time` that was in the kernel. Unless both have it, neither's is counted. */
+    /** The kernel's part of `cpu_time`. It is 0 unless both profiles have it. */
     struct cb_change kernel_time;
     bool counts_kernel;
     /** In nanoseconds, by the time model. 0 unless both have it for all that is compared. */

@@ -83,7 +83,7 @@ struct cb_judgement cb_judge_diff(const struct cb_diff *diff)
     if (metric->unit == CB_UNIT_CYCLES && has_both(diff->estimated_time))
         return judge_estimated_time(diff->estimated_time);
     /* Time that only moved from memory instructions to others is no gain. */
-    if (diff->is_whole && has_both(diff->cpu_time))
+    if (cb_metric_is_timed(metric) && diff->is_whole && has_both(diff->cpu_time))
         return (struct cb_judgement){result_of(diff->cpu_time, 0), .ground = CB_GROUND_CPU_TIME};
     bool simulated = cb_is_simulated(diff->profiles[CB_AFTER]);
     return (struct cb_judgement){result_of(diff->total.change, simulated ? CB_SMALLEST_PERCENT : 0),

@@ -131,7 +131,7 @@ static double find_spacing(const struct cb_time_model *model,
     double sets = (double)model->geometry.units->sets / (access->step & -access->step ?: 1);
     if (sets > FEW_SETS)
         return 0;
-    /* More sets divide only the wait for each other, and not the transfer from the second level. */
+    /* More sets shorten the queue, but each line still pays for its transfer from L2. */
     double in_one_set =
         (writes ? machine->same_set_write_ns : machine->same_set_read_ns) * machine->ghz;
     double transfer = CB_MIN(model->costs->loaded, in_one_set);

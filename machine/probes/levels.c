@@ -26,6 +26,8 @@
 #define STREAMED_BYTES ((size_t)6 << 20)
 /** The hardware's own size stands for an inner level unless less than this share is usable. */
 #define CLEARLY_SMALLER 0.6
+/** With fewer pages in a way, the nearest prime would change the size too much. */
+#define FEWEST_SPREAD_PAGES 28
 
 enum direction {
     READ,
@@ -241,10 +243,12 @@ static bool is_prime(uint32_t number)
 static void spread_pages(struct cb_shape *shape, size_t page_size)
 {
     uint32_t page_lines = (uint32_t)(page_size >> shape->line_bits);
-    uint32_t pages = shape->sets / page_lines;
-    while (!is_prime(pages))
-        pages--;
-    shape->sets = pages ? pages * page_lines : shape->sets;
+    uint32_t pages = shape->sets / page_lines, distance = 0;
+    if (pages < FEWEST_SPREAD_PAGES)
+        return;
+    while (!is_prime(pages - distance) && !is_prime(pages + distance))
+        distance++;
+    shape->sets = (is_prime(pages - distance) ? pages - distance : pages + distance) * page_lines;
 }
 
 /** The size at which a load of @p trial takes halfway to @p next_ns, or 0 if it never does. */
@@ -274,7 +278,7 @@ static void find_usable_sizes(const struct cb_bench *bench, struct cb_machine *m
         if (level && is_last)
             size =
                 sqrt(size * (find_end(bench, time_gather, level, next->latency_ns / next->overlap)
-                                 ?: (double)listed));
+                                 ?: (double)CB_MIN(listed, bench->memory.size / 2)));
         if (size > 0 && (is_last || size < CLEARLY_SMALLER * (double)listed)) {
             shrink(&usable.units[level], size);
             cb_add_source(machine,

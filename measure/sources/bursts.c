@@ -220,6 +220,8 @@ void cb_bursts_write(struct cb_bursts *bursts, struct cb_writer *writer)
                       bursts->timer ? "misses are" : "misses and its time are");
     if (bursts->timer)
         return;
+    /* Stops stand for the process's whole CPU time, which has its page faults already. */
+    run->kernel_ns = (struct cb_optional){0};
     cb_write_row_with_id(writer, 0, &(struct cb_metric){.unit = CB_UNIT_STALLS});
     run->source = cb_source_names[CB_SOURCE_BURSTS];
 }

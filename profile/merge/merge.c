@@ -199,13 +199,18 @@ static struct cb_error *count_metrics(struct cb_merge *merge)
     return NULL;
 }
 
-/** The sum over only some profiles would pass for that over all. */
-static void drop_partial_metrics(struct cb_merge *merge)
+/** Drops the metrics that some input lacks, since a partial sum would look like a total. */
+static struct cb_error *drop_partial_metrics(struct cb_merge *merge)
 {
-    for (size_t metric = rows_in(merge, CB_TABLE_METRIC); metric--;) {
+    size_t metrics = rows_in(merge, CB_TABLE_METRIC);
+    for (size_t metric = metrics; metric--;) {
         if ((size_t)cb_map_get(&merge->profiles_by_metric, metric, 0) < merge->profiles)
             cb_fold_drop(merge->folds, CB_TABLE_METRIC, metric);
     }
+    return rows_in(merge, CB_TABLE_METRIC) == metrics
+               ? NULL
+               : cb_merged_runs_note(&merge->runs, "A level is left out, because the clock did not "
+                                                   "tell it from the next in every run.");
 }
 
 struct cb_error *cb_merge_add(struct cb_merge *merge, struct cb_profile *profile)
@@ -268,7 +273,7 @@ struct cb_error *cb_merge_finish(struct cb_merge *merge, const char *name, struc
     CB_CLEANUP(cb_writer_cleanup) struct cb_writer *writer = NULL;
     CB_TRY(cb_writer_create_on(profile, &writer));
     CB_TRY(cb_create_tables(profile, CB_ROLE_MERGE));
-    drop_partial_metrics(merge);
+    CB_TRY(drop_partial_metrics(merge));
     for (size_t i = 0; i < CB_PROFILE_TABLES; i++) {
         CB_TRY(cb_fold_store(&merge->folds[i], profile));
         cb_fold_deinit(&merge->folds[i]);

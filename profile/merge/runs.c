@@ -169,7 +169,11 @@ struct cb_error *cb_merged_runs_add(struct cb_merged_runs *runs, const struct cb
     }
     CB_TRY(compare_metrics(runs, profile));
     struct cb_run_description run = with_extremes(runs, profile);
+    bool lacks_kernel_time =
+        !run.kernel_ns.is_known || (runs->count && !runs->run.kernel_ns.is_known);
     CB_TRY(add_keys(runs, &run));
+    if (lacks_kernel_time)
+        runs->run.kernel_ns = (struct cb_optional){0};
     size_t count = run.repeats ?: 1;
     runs->count += count;
     cb_vector_for_each (note, &profile->notes)

@@ -30,8 +30,7 @@ enum {
 /** The metrics of the levels that the ranking is not by. Returns how many. */
 static size_t list_other_levels(const struct cb_report *report, size_t *ids)
 {
-    /* Without a burst the misses are unknown, and not 0. */
-    if (cb_has_bursts(report->profile) && !report->profile->run.bursts)
+    if (cb_lacks_misses(report->profile))
         return 0;
     size_t count = 0;
     for (size_t id = 0; id < report->profile->metrics.count && count < MAX_LEVELS; id++) {

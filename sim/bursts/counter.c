@@ -196,8 +196,11 @@ static void reset(void *context)
 {
     struct cb_burst_counter *counter = context;
     cb_glimpses_reset(&counter->glimpses);
-    cb_map_for_each (entry, &counter->cells)
-        ((struct cb_burst_cell *)entry->value)->counter->accesses = 0;
+    cb_map_for_each (entry, &counter->cells) {
+        struct cb_burst_cell *cell = entry->value;
+        cell->counter->accesses = 0;
+        cell->object->streamed = 0;
+    }
     counter->misses.count = 0;
     counter->burst++;
 }

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* Only a copy of whole records touches the `name` of a shape. All of a point is used in one loop.
  */
+#include <string.h>
+
 #include "tests/programs/workload.h"
 
 #define SHAPES 8192
 #define POINTS 32768
-#define ROUNDS 8
+#define ROUNDS 7
 
-static struct shape {
+static _Alignas(64) struct shape {
     long area, is_dirty, name[14];
 } shapes[SHAPES], saved[SHAPES];
 
@@ -21,6 +23,13 @@ static NOINLINE void save(void)
         saved[i] = shapes[i];
         __asm__ volatile("" ::"r"(saved) : "memory");
     }
+}
+
+static NOINLINE void save_at_once(void)
+{
+    static volatile size_t size = sizeof(shapes);
+    memcpy(saved, shapes, size);
+    __asm__ volatile("" ::"r"(saved) : "memory");
 }
 
 static NOINLINE void clean(void)
@@ -37,11 +46,12 @@ static NOINLINE void measure(void)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
     for (int round = 0; round < ROUNDS; round++) {
-        if (round % 4 == 0)
-            save();
+        if (round % 3 == 0)
+            (argc > 1 ? save_at_once : save)();
         measure();
         clean();
     }

@@ -101,11 +101,12 @@ class Examples(Fixes, SimTest):
         self.assertTrue(left["all_fields_used"])
 
     def test_a_copy_of_whole_records_makes_no_field_hot(self):
-        self.sim(harness.workload("advice_copies"), "--within", "main")
-        report = self.report()
-        pieces = {piece["kind"]: piece for piece in report.row("shapes")["advice"]}
-        self.assertEqual((pieces["line_use"]["fields"], pieces["line_use"]["cold_fields"]),
-                         (["area", "is_dirty"], ["name"]))
+        for arguments in [], ["with memcpy"]:
+            self.sim(harness.workload("advice_copies", *arguments), "--within", "main")
+            report = self.report()
+            pieces = {piece["kind"]: piece for piece in report.row("shapes")["advice"]}
+            self.assertEqual((pieces["line_use"]["fields"], pieces["line_use"]["cold_fields"]),
+                             (["area", "is_dirty"], ["name"]))
         [piece] = report.row("points")["advice"]
         self.assertEqual((piece["kind"], piece["all_fields_used"]), ("streaming", True))
 

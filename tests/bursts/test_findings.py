@@ -88,7 +88,9 @@ class Commands(BurstTest):
         database.close()
         expected = {name: 2 * level["misses"] for name, level in levels.items() if name != lost}
         for files in ("all.db", "fewer.db"), ("fewer.db", "all.db"):
-            merged = self.report(*files).row("lines")["levels"]
+            report = self.report(*files)
+            self.assertIn("A level is left out", report.notes)
+            merged = report.row("lines")["levels"]
             self.assertEqual({name: level["misses"] for name, level in merged.items()}, expected)
 
     def test_misses_that_one_burst_gave_are_noise(self):
@@ -103,6 +105,8 @@ class Commands(BurstTest):
                                  [misses])
             database.close()
         self.assertTrue(self.diff("few.db", "many.db")["levels"]["L1"]["within_noise"])
+        verdict = self.diff("--level", "L1", "few.db", "many.db")["verdict"]
+        self.assertRegex(verdict, "^No clear change: estimated L1 misses")
 
     def test_diff_has_the_cpu_time_of_either_source(self):
         self.require_perf_events()
@@ -149,6 +153,8 @@ class Advice(BurstTest):
         with sqlite3.connect(self.folder / harness.PROFILE) as profile:
             profile.execute("UPDATE meta SET value = 0 WHERE key = 'bursts'")
         self.assertNotRegex(self.cacheblame("report").stdout, r"share .* L1 miss")
+        shutil.copy(self.folder / harness.PROFILE, self.folder / harness.OLD)
+        self.assertEqual(self.diff()["levels"], {})
 
 
 class Starts(BurstTest):

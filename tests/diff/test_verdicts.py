@@ -186,6 +186,9 @@ class Timed(DiffTest):
             self.assertEqual(diff["result"], result)
             self.assertAlmostEqual(diff["cpu_time"]["percent"], percent, delta=0.1)
         self.assertIn("the kernel's part", diff["verdict"])
+        self.assertEqual([diff["kernel_time"][side] for side in ("before", "after")], [user, 0])
+        self.edit("DELETE FROM meta WHERE key = 'kernel_ns'", before[1])
+        self.assertIsNone(self.diff(*before, "--vs", *after)["kernel_time"])
 
     def test_a_command_has_its_time_in_the_kernel(self):
         self.require_perf_events()

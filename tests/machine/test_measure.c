@@ -23,6 +23,12 @@ TEST(one_trial_of_each_probe_gives_a_description_that_loads)
     CB_AUTO_FREE char *json = cb_format_machine(&measured);
     assert_ok(cb_parse_machine(json, &loaded));
     assert_int_equal(loaded.page_size, getpagesize());
+    /* Pages that are a power of two apart must not meet in the sets of a large last level. */
+    struct cb_geometry caches;
+    assert_ok(cb_parse_geometry(loaded.cache, NULL, &caches));
+    const struct cb_shape *last = &caches.units[caches.level_count - 1];
+    uint64_t pages = ((uint64_t)last->sets << last->line_bits) / loaded.page_size;
+    assert_true(pages < 28 || pages % 2);
     assert_non_null(strstr(loaded.sources, "with 64 MB"));
     assert_non_null(strstr(loaded.sources, "far_walk_ns may be too low"));
 }

@@ -93,7 +93,9 @@ static struct estimate estimate(uint32_t *readings)
 {
     qsort(readings, READINGS, sizeof(*readings), compare_readings);
     size_t count = READINGS;
-    while (readings[count - 1] > STRAY_FACTOR * (uint64_t)readings[READINGS / 2])
+    /* With a very coarse counter the median is 0, and the other readings are no strays. */
+    uint64_t median = readings[READINGS / 2];
+    while (median && readings[count - 1] > STRAY_FACTOR * median)
         count--;
     /* Capping the slowest tenth, and not dropping it, leaves a coarse counter's upper step in. */
     const size_t uncapped = count * 9 / 10;
