@@ -61,6 +61,12 @@ static bool has_slices(const struct cb_run_description *run)
     return run->slice_unit;
 }
 
+/** The least may be 0. */
+static bool has_kernel_range(const struct cb_run_description *run)
+{
+    return run->most_cpu_ns && run->kernel_ns.is_known;
+}
+
 static bool has_starts(const struct cb_run_description *run)
 {
     return run->reuse == CB_REUSE_EXACT && !is_predicted(run);
@@ -116,6 +122,8 @@ const struct cb_meta_key cb_meta_keys[] = {
     {KEY(repeats), DROPPED},
     {KEY(least_cpu_ns), LEAST},
     {KEY(most_cpu_ns), MOST},
+    {KEY(least_kernel_ns), IF(has_kernel_range), LEAST},
+    {KEY(most_kernel_ns), MOST},
     {KEY(seed)},
     {KEY(ranked_by)},
     {KEY(marked), IF(always), MOST},

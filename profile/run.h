@@ -37,8 +37,8 @@ struct cb_run_description {
 
     /** How many profiles this is the merge of, or 0; and the same if they repeat one command. */
     uint64_t merged, repeats;
-    /** Of repeated runs with timer samples. */
-    uint64_t least_cpu_ns, most_cpu_ns;
+    /** Of repeated runs with timer samples: the extremes of `cpu_ns` and of `kernel_ns`. */
+    uint64_t least_cpu_ns, most_cpu_ns, least_kernel_ns, most_kernel_ns;
 
     const char *source;
     struct cb_optional seed;

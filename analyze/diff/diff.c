@@ -11,6 +11,8 @@
 
 /** Stricter than the 95% of a share, which would call one row in twenty changed. */
 #define NOISE_DEVIATIONS 3
+/** With so many on each side, chance puts all of one beyond all of the other once in 126 times. */
+#define RUNS_FOR_NO_OVERLAP 5
 /** There is only one estimated time, and its error is bounded. */
 #define TIME_NOISE_DEVIATIONS 2
 
@@ -174,12 +176,16 @@ static double margin_for_range(uint64_t runs)
     return margins[row].margin;
 }
 
+/** Of repeated runs: the least and the greatest value of one run. */
+struct extremes {
+    uint64_t least, most;
+};
+
 /** One side of a change. */
 struct measured {
     /** Summed over repeated runs. */
     struct cb_amount amount;
-    /** Of repeated runs: the greatest value of one run, less the least. */
-    uint64_t range;
+    struct extremes extremes;
     /** What a sample stands for where the amount has none, or 0 if counts are exact. */
     double usual_weight;
     /** True for bursts, where one sample can outweigh the rest and be the whole change. */
@@ -212,8 +218,17 @@ static struct cb_change change_of(const struct cb_diff *diff, const struct measu
         if (sides[side].usual_weight > 0)
             variance += (double)mean * weight_of(sides[side].amount, sides[side].usual_weight) /
                         (double)runs[side];
+        struct extremes extremes = sides[side].extremes;
         if (cb_diff_knows_spread(diff, side))
-            margin = hypot(margin, (double)sides[side].range * margin_for_range(runs[side]));
+            margin = hypot(margin,
+                           (double)(extremes.most - extremes.least) * margin_for_range(runs[side]));
+    }
+    /* One slow run widens the margin, but runs that do not overlap are no chance either. */
+    if (CB_MIN(runs[CB_BEFORE], runs[CB_AFTER]) >= RUNS_FOR_NO_OVERLAP) {
+        int high = change.values[CB_AFTER] > change.values[CB_BEFORE] ? CB_AFTER : CB_BEFORE;
+        double gap = (double)sides[high].extremes.least - (double)sides[!high].extremes.most;
+        if (gap > 0)
+            margin = fmin(margin, fmax((double)magnitude(change) - gap, 0));
     }
     change.noise = fmax(NOISE_DEVIATIONS * sqrt(variance), margin);
     return change;
@@ -224,7 +239,7 @@ struct sums {
     const struct cb_map *shown;
     int side;
     struct cb_amount all, of_shown;
-    uint64_t range_of_all, ranges_of_shown;
+    struct extremes extremes_of_all, extremes_of_shown;
 };
 
 static struct cb_error *take_sum(struct cb_result *result, void *context)
@@ -239,15 +254,18 @@ static struct cb_error *take_sum(struct cb_result *result, void *context)
     return NULL;
 }
 
-static struct cb_error *take_range(struct cb_result *result, void *context)
+static struct cb_error *take_extremes(struct cb_result *result, void *context)
 {
     struct sums *sums = context;
     bool is_total = cb_result_number(result);
     int64_t object = cb_result_number(result);
-    if (is_total)
-        sums->range_of_all = cb_result_number(result);
-    else if (cb_map_get(sums->shown, object, sums->side))
-        sums->ranges_of_shown += cb_result_number(result);
+    uint64_t least = cb_result_number(result), most = cb_result_number(result);
+    if (is_total) {
+        sums->extremes_of_all = (struct extremes){least, most};
+    } else if (cb_map_get(sums->shown, object, sums->side)) {
+        sums->extremes_of_shown.least += least;
+        sums->extremes_of_shown.most += most;
+    }
     return NULL;
 }
 
@@ -271,16 +289,16 @@ static struct cb_error *find_total(const struct cb_diff *diff, const struct cb_m
             &id, 1, take_sum, &sums));
         if (cb_diff_knows_spread(diff, side))
             CB_TRY(cb_query(profile,
-                            "SELECT object IS NULL, object, most - least FROM spread"
+                            "SELECT object IS NULL, object, least, most FROM spread"
                             " WHERE metric = ?1",
-                            &id, 1, take_range, &sums));
+                            &id, 1, take_extremes, &sums));
         double period = cb_metric_counts_samples(own) ? 1 : (double)profile->run.period;
         bool shows_all = sums.of_shown.value == sums.all.value;
         sums.of_shown.value += diff->is_narrowed ? 0 : cb_not_found(profile, id);
-        sides_ret[side] =
-            (struct measured){sums.of_shown, shows_all ? sums.range_of_all : sums.ranges_of_shown,
-                              own->exact || searched ? 0 : weight_of(sums.all, period),
-                              cb_has_bursts(profile) && cb_metric_is_level(own)};
+        sides_ret[side] = (struct measured){
+            sums.of_shown, shows_all ? sums.extremes_of_all : sums.extremes_of_shown,
+            own->exact || searched ? 0 : weight_of(sums.all, period),
+            cb_has_bursts(profile) && cb_metric_is_level(own)};
     }
     *ret = (struct cb_diff_total){metric, change_of(diff, sides_ret)};
     return NULL;
@@ -307,15 +325,21 @@ static void add_whole_runs(struct cb_diff *diff)
                           profile->run.accesses == profile->run.all_accesses;
         instructions[side].amount.value = profile->run.instructions;
         double period = (double)profile->run.period;
-        uint64_t time = (diff->counts_kernel ? cb_profile_cpu_time : cb_profile_user_time)(profile);
-        kernel_times[side].amount.value = time - cb_profile_user_time(profile);
+        uint64_t time = cb_profile_user_time(profile);
         times[side] = (struct measured){{.value = time, .squares = (double)time * period},
-                                        profile->run.most_cpu_ns - profile->run.least_cpu_ns,
+                                        {profile->run.least_cpu_ns, profile->run.most_cpu_ns},
                                         .usual_weight = period};
+        if (diff->counts_kernel)
+            kernel_times[side] = (struct measured){
+                .amount.value = profile->run.kernel_ns.value,
+                .extremes = {profile->run.least_kernel_ns, profile->run.most_kernel_ns}};
     }
     diff->instructions = change_of(diff, instructions);
-    diff->cpu_time = change_of(diff, times);
+    diff->user_time = change_of(diff, times);
     diff->kernel_time = change_of(diff, kernel_times);
+    diff->cpu_time.noise = hypot(diff->user_time.noise, diff->kernel_time.noise);
+    for (int side = 0; side < CB_SIDES; side++)
+        diff->cpu_time.values[side] = diff->user_time.values[side] + diff->kernel_time.values[side];
 }
 
 /** A limit ends the two counts after as many accesses, and not after the same work. */
@@ -383,7 +407,8 @@ static struct cb_error *add_changes(struct cb_diff *diff, const cb_pairs *pairs)
         for (int side = 0; side < CB_SIDES; side++) {
             const struct cb_row *row = pair->rows[side];
             sides[side].amount = row ? row->amount : (struct cb_amount){0};
-            sides[side].range = row ? row->spread.most - row->spread.least : 0;
+            sides[side].extremes =
+                row ? (struct extremes){row->spread.least, row->spread.most} : (struct extremes){0};
         }
         if (sides[CB_BEFORE].amount.value || sides[CB_AFTER].amount.value)
             CB_TRY_ALLOC(

@@ -45,8 +45,8 @@ struct cb_diff {
     bool is_narrowed;
     /** Of the whole runs. Their values are 0 where a profile does not have them. */
     struct cb_change instructions, cpu_time;
-    /** The kernel's part of `cpu_time`. It is 0 unless both profiles have it. */
-    struct cb_change kernel_time;
+    /** The parts of `cpu_time`. The kernel's is 0 unless both profiles have it. */
+    struct cb_change user_time, kernel_time;
     bool counts_kernel;
     /** In nanoseconds, by the time model. 0 unless both have it for all that is compared. */
     struct cb_change estimated_time;

@@ -65,6 +65,21 @@ static struct cb_judgement judge_estimated_time(struct cb_change time)
                                  .ground = CB_GROUND_ESTIMATED_TIME};
 }
 
+/**
+ * The cost of page faults varies much in a virtual machine. That must not hide a clear change of
+ * the user time, as long as the kernel's time does not undo half of it.
+ */
+static struct cb_judgement judge_cpu_time(const struct cb_diff *diff)
+{
+    double user = (double)cb_change_amount(diff->user_time);
+    bool user_decides = cb_change_is_noise(diff->cpu_time) &&
+                        !cb_change_is_noise(diff->user_time) &&
+                        2 * (double)cb_change_amount(diff->cpu_time) * user > user * user;
+    if (user_decides || !diff->counts_kernel)
+        return (struct cb_judgement){result_of(diff->user_time, 0), .ground = CB_GROUND_USER_TIME};
+    return (struct cb_judgement){result_of(diff->cpu_time, 0), .ground = CB_GROUND_CPU_TIME};
+}
+
 static bool has_both(struct cb_change change)
 {
     return change.values[CB_BEFORE] && change.values[CB_AFTER];
@@ -84,7 +99,7 @@ struct cb_judgement cb_judge_diff(const struct cb_diff *diff)
         return judge_estimated_time(diff->estimated_time);
     /* Time that only moved from memory instructions to others is no gain. */
     if (cb_metric_is_timed(metric) && diff->is_whole && has_both(diff->cpu_time))
-        return (struct cb_judgement){result_of(diff->cpu_time, 0), .ground = CB_GROUND_CPU_TIME};
+        return judge_cpu_time(diff);
     bool simulated = cb_is_simulated(diff->profiles[CB_AFTER]);
     return (struct cb_judgement){result_of(diff->total.change, simulated ? CB_SMALLEST_PERCENT : 0),
                                  .ground = CB_GROUND_TOTAL};

@@ -26,6 +26,7 @@ enum cb_diff_ground {
     CB_GROUND_TOTAL,
     CB_GROUND_ESTIMATED_TIME,
     CB_GROUND_CPU_TIME,
+    CB_GROUND_USER_TIME,
     /* The rest withhold it. */
     CB_GROUND_FEW_RUNS,
     CB_GROUND_CUT_SHORT,

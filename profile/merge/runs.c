@@ -128,7 +128,8 @@ static struct cb_run_description with_extremes(const struct cb_merged_runs *runs
     /* A job's ranks may differ in status in every run, so the job's status is their greatest. */
     if (!run.repeats)
         run.least_exit_status = run.exit_status;
-    run.least_cpu_ns = run.most_cpu_ns = runs->are_repeats ? cb_profile_cpu_time(profile) : 0;
+    run.least_cpu_ns = run.most_cpu_ns = runs->are_repeats ? cb_profile_user_time(profile) : 0;
+    run.least_kernel_ns = run.most_kernel_ns = run.most_cpu_ns ? (uint64_t)run.kernel_ns.value : 0;
     return run;
 }
 

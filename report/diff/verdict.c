@@ -93,9 +93,15 @@ static const char *explain_estimated_time(const struct cb_diff *diff, enum cb_di
     return cb_format("%s.", time);
 }
 
-static const char *name_cpu_time(const struct cb_diff *diff)
+struct named_time {
+    const char *name;
+    struct cb_change change;
+};
+
+static struct named_time judged_time(const struct cb_diff *diff, enum cb_diff_ground ground)
 {
-    return diff->counts_kernel ? "CPU time" : "user CPU time";
+    return ground == CB_GROUND_USER_TIME ? (struct named_time){"user CPU time", diff->user_time}
+                                         : (struct named_time){"CPU time", diff->cpu_time};
 }
 
 static const char *describe_time(const char *name, struct cb_change time)
@@ -104,16 +110,16 @@ static const char *describe_time(const char *name, struct cb_change time)
                            cb_format_duration(time.values[CB_AFTER]));
 }
 
-static const char *explain_cpu_time(const struct cb_diff *diff)
+static const char *explain_cpu_time(const struct cb_diff *diff, struct named_time judged)
 {
-    struct cb_change time = diff->cpu_time, kernel = diff->kernel_time;
-    const char *text = describe_time(name_cpu_time(diff), time);
+    struct cb_change time = judged.change, kernel = diff->kernel_time;
+    const char *text = describe_time(judged.name, time);
     if (cb_change_is_noise(time))
         text = cb_format("%s, within %s (%s)", text, name_noise(diff),
                          cb_format_duration((uint64_t)time.noise));
     if (fabs((double)cb_change_amount(kernel)) >=
         NOTABLE_KERNEL_CHANGE * (double)time.values[CB_BEFORE])
-        text = cb_format("%s; the kernel's part went from %s to %s", text,
+        text = cb_format("%s; time in the kernel went from %s to %s", text,
                          cb_format_duration(kernel.values[CB_BEFORE]),
                          cb_format_duration(kernel.values[CB_AFTER]));
     return cb_format(
@@ -166,7 +172,8 @@ static const char *explain(const struct cb_diff *diff, const struct cb_judgement
     case CB_GROUND_ESTIMATED_TIME:
         return explain_estimated_time(diff, judgement->result);
     case CB_GROUND_CPU_TIME:
-        return explain_cpu_time(diff);
+    case CB_GROUND_USER_TIME:
+        return explain_cpu_time(diff, judged_time(diff, judgement->ground));
     case CB_GROUND_FEW_RUNS:
         return explain_few_runs(diff);
     default:
@@ -210,9 +217,10 @@ const char *cb_describe_excess(const struct cb_diff *diff, const struct cb_judge
                              : "from zero",
                          too_much, doubt);
     }
-    if (judgement->ground == CB_GROUND_CPU_TIME && judgement->result == CB_RESULT_WORSE &&
-        cb_change_exceeds(diff->cpu_time, limit))
-        return cb_format("%s rose by %s, %s", name_cpu_time(diff),
-                         cb_format_percent_change(diff->cpu_time), too_much);
+    struct named_time time = judged_time(diff, judgement->ground);
+    if ((judgement->ground == CB_GROUND_CPU_TIME || judgement->ground == CB_GROUND_USER_TIME) &&
+        judgement->result == CB_RESULT_WORSE && cb_change_exceeds(time.change, limit))
+        return cb_format("%s rose by %s, %s", time.name, cb_format_percent_change(time.change),
+                         too_much);
     return NULL;
 }

@@ -160,6 +160,8 @@ class Timed(DiffTest):
         for factors, result in (((1.1, 1.2, 1.0, 1.15, 1.05), "unclear"),
                                 ((0.5, 0.55, 0.45, 0.5), "better"),
                                 ((1.5, 1.6, 1.4, 1.5, 1.5), "worse"),
+                                ((2, 2, 2, 2, 9), "worse"),
+                                ((2, 2, 2, 9), "unclear"),
                                 ((1, 1, 1, 1, 3.5), "unclear")):
             diff = self.diff(*before, "--vs", *self.runs("b", *factors))
             self.assertEqual(diff["result"], result, factors)
@@ -185,10 +187,18 @@ class Timed(DiffTest):
             diff = self.diff(*before, "--vs", *after)
             self.assertEqual(diff["result"], result)
             self.assertAlmostEqual(diff["cpu_time"]["percent"], percent, delta=0.1)
-        self.assertIn("the kernel's part", diff["verdict"])
+        self.assertIn("time in the kernel", diff["verdict"])
         self.assertEqual([diff["kernel_time"][side] for side in ("before", "after")], [user, 0])
         self.edit("DELETE FROM meta WHERE key = 'kernel_ns'", before[1])
         self.assertIsNone(self.diff(*before, "--vs", *after)["kernel_time"])
+
+    def test_unsteady_time_in_the_kernel_hides_no_change_that_it_does_not_undo(self):
+        user = self.diff(*self.runs("a", 1, 1, 1), "--vs", *self.runs("b", 1))["cpu_time"]["before"]
+        for shift, verdict in (0, "Better: user CPU time fell by 50"), (0.4, "No clear change"):
+            before, after = self.runs("a", 1, 1, 1), self.runs("b", 0.5, 0.5, 0.5)
+            for name, factor in zip(before + after, (0, 0, 1, shift, shift, 1 + shift)):
+                self.edit(f"INSERT INTO meta VALUES('kernel_ns', {int(user * factor)})", name)
+            self.assertRegex(self.diff(*before, "--vs", *after)["verdict"], f"^{verdict}")
 
     def test_a_command_has_its_time_in_the_kernel(self):
         self.require_perf_events()
