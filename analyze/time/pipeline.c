@@ -11,6 +11,8 @@
 /** A software prefetch, with the load of its index and the making of its address. */
 #define PREFETCH_SLOTS 3
 #define LONG_LOOP_ROUNDS 4
+/** Simulated threads run in turns of many accesses, so a few sharing misses show contention. */
+#define CONTENDED_SHARE 0.01
 /** More than any window holds, and a power of two. */
 #define RING (2 * CB_MAX_WINDOW)
 
@@ -257,6 +259,11 @@ static double store(struct cb_pipeline *p, const struct cb_generic_instruction *
     return start + 1;
 }
 
+static bool is_contended(const struct cb_accessor *accessor)
+{
+    return accessor && accessor->served[CB_OTHER_CORE] > CONTENDED_SHARE * accessor->accesses;
+}
+
 /** Its accesses are those from @p first up to @p end. Returns when it has its result. */
 static double run_instruction(struct cb_pipeline *p, const struct cb_timed_instruction *instruction,
                               size_t first, size_t end)
@@ -280,6 +287,10 @@ static double run_instruction(struct cb_pipeline *p, const struct cb_timed_instr
         start = book_class(p, generic->class, ready, passes);
         result = start + machine->classes[generic->class].latency;
     }
+    /* Only one core at a time holds a line, so another thread's atomic comes between two of ours.
+     */
+    if (p->misses && generic->class == CB_CLASS_ATOMIC && is_contended(instruction->accessor))
+        result += machine->classes[CB_CLASS_ATOMIC].latency;
     if (serialises)
         p->barrier = result;
     for (uint64_t registers = generic->writes; registers; registers &= registers - 1)

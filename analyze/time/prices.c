@@ -164,7 +164,8 @@ static void sample_misses(struct cb_time_model *model, const struct cb_timed_exc
                    timed->with_branches;
     /* No prefetcher or window hides the transfers perfectly, least of all when they take as long as
      * the code. */
-    added = CB_MAX(added, hypot(timed->with_branches, transfers) - timed->with_branches);
+    added = CB_MAX(added,
+                   cbrt(pow(timed->with_branches, 3) + pow(transfers, 3)) - timed->with_branches);
     double sum = weigh_misses(pricing, first, count);
     for (size_t i = first; i < count; i++) {
         const struct cb_drawn_miss *miss = &pricing->misses[i];
