@@ -13,7 +13,7 @@ def record(build: Path) -> List[str]:
 
 
 def overhead(build: Path, runs: int) -> None:
-    print_heading("record with the timer, in wall seconds. Goal for bzip2 and xz: 5% + 0.1 s at most.",
+    print_heading("The timer, in wall seconds. Goal for bzip2 and xz: 5% + 0.1 s at most.",
                   "Program", "Native", "record", "Ratio", "Goal")
     for name, command in COMMANDS.items():
         costs = race({"native": command, "record": record(build) + command}, runs)

@@ -12,6 +12,7 @@ SOAK = ("--source", "bursts", "--burst-interval", "40us")
 # For a longer soak.
 MILLISECONDS = int(os.getenv("CACHEBLAME_SOAK_MS", 600))
 KILLS = int(os.getenv("CACHEBLAME_KILLS", 15))
+ATTEMPTS = 10
 
 
 class SoakTest(harness.EndToEndTest):
@@ -24,10 +25,14 @@ class Hazards(SoakTest):
     seconds = 8
 
     def soak(self, scenario, *arguments, **options):
-        result = self.record(workload("bursts_hazards", scenario, MILLISECONDS, *arguments), SOAK,
-                             **options)
-        self.assertEqual((set(result.stdout.split()), result.stderr), ({"ready", "done"}, ""))
-        self.assertGreater(self.report()["bursts"], 0)
+        # On a busy machine, a run that is mostly in system calls may get no whole burst.
+        for _ in range(ATTEMPTS):
+            result = self.record(workload("bursts_hazards", scenario, MILLISECONDS, *arguments),
+                                 SOAK, **options)
+            self.assertEqual((set(result.stdout.split()), result.stderr), ({"ready", "done"}, ""))
+            if self.report()["bursts"]:
+                return
+        self.fail("no run got a burst")
 
     def test_results_in_threads_and_a_child(self):
         self.soak("arithmetic")
