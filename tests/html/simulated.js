@@ -181,7 +181,7 @@ check("weather", "gives a command that can be copied", async (page, report) => {
 
 check("scattered", "lists advice under its own level", async (page, report) => {
   const [small, large] = ["small", "large"].map((name) =>
-    rowOf(report, name).advice.find(({ kind }) => kind === "irregular"));
+    rowOf(report, name).advice.find((/** @type {any} */ { kind }) => kind === "irregular"));
   assert.deepEqual([small.suggestion, small.level, large.level], [large.suggestion, "L1", "L2"]);
   assert.deepEqual(await texts(page, "#advice .advice-head").then((heads) =>
     heads.filter((head) => head.startsWith("Irregular")).sort()),
