@@ -228,7 +228,7 @@ static struct cb_change change_of(const struct cb_diff *diff, const struct measu
         int high = change.values[CB_AFTER] > change.values[CB_BEFORE] ? CB_AFTER : CB_BEFORE;
         double gap = (double)sides[high].extremes.least - (double)sides[!high].extremes.most;
         if (gap > 0)
-            margin = fmin(margin, fmax((double)magnitude(change) - gap, 0));
+            margin = fmin(margin, fmax(magnitude(change) - gap, 0));
     }
     change.noise = fmax(NOISE_DEVIATIONS * sqrt(variance), margin);
     return change;

@@ -60,7 +60,7 @@ class Equal(ReplayTest):
                 live = self.views(views, f"live{number}.db", level)
                 self.assertGreater(live[0]["total"], 500)
                 replayed = self.views(views, options=level)
-                timed = {"instructions", "seconds", "waiting_seconds"}
+                timed = {"instructions", "seconds", "waiting_seconds", "estimated_cost"}
                 # These are two runs, which can differ by an instruction as they start.
                 self.assertAlmostEqual(replayed[0].get("instructions") or 0,
                                        live[0].get("instructions") or 0, delta=20)
